@@ -1,0 +1,90 @@
+package rawjson
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// MaxDepth is how deeply JSON may nest. It is the limit of the jsontext package.
+const MaxDepth = 10_000
+
+// Lenient allows what agents really write: lone surrogates from cut strings, and repeated names.
+func Lenient() []jsontext.Options {
+	return []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
+}
+
+// SyntaxError says where and why data is not JSON. It quotes none of the data's text.
+type SyntaxError struct {
+	Line, Column int
+	// CutOff is true when the data is valid as far as it goes.
+	CutOff bool
+	Cause  string
+}
+
+func (e *SyntaxError) Error() string {
+	return fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, e.Cause)
+}
+
+// Check returns a [*SyntaxError] unless data is exactly one JSON value.
+func Check(data []byte) error {
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), Lenient()...)
+	if _, err := decoder.ReadValue(); err != nil {
+		return describe(data, err)
+	}
+	if rest := bytes.TrimLeft(data[decoder.InputOffset():], " \t\r\n"); len(rest) > 0 {
+		return syntaxErrorAt(data, len(data)-len(rest), "more text follows the end of the JSON value")
+	}
+	return nil
+}
+
+func describe(data []byte, err error) *SyntaxError {
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	switch {
+	case !ok || errors.Is(err, io.ErrUnexpectedEOF):
+		cut := syntaxErrorAt(data, len(data), "the JSON is cut off: it ends in the middle of a value")
+		cut.CutOff = true
+		return cut
+	case strings.Contains(syntax.Err.Error(), "max depth"):
+		return syntaxErrorAt(data, int(syntax.ByteOffset), fmt.Sprintf("the JSON is nested deeper than the limit of %d levels", MaxDepth))
+	}
+	return syntaxErrorAt(data, int(syntax.ByteOffset), "invalid JSON: "+syntax.Err.Error())
+}
+
+func syntaxErrorAt(data []byte, offset int, cause string) *SyntaxError {
+	before := data[:min(offset, len(data))]
+	return &SyntaxError{
+		Line:   bytes.Count(before, []byte{'\n'}) + 1,
+		Column: len(before) - bytes.LastIndexByte(before, '\n'),
+		Cause:  cause,
+	}
+}
+
+// AppendCompact appends v without optional space or escapes, so that its size
+// does not depend on how a file was saved.
+func (v Value) AppendCompact(dst []byte) []byte {
+	if v.isCompact() {
+		return append(dst, v...)
+	}
+	compact, err := jsontext.AppendFormat(dst, []byte(v), Lenient()...)
+	if err != nil {
+		return append(dst, v...)
+	}
+	return compact
+}
+
+func (v Value) isCompact() bool {
+	for at := 0; at < len(v); at++ {
+		if v[at] == '"' {
+			at = v.skipString(at) - 1
+		} else if v[at] <= ' ' {
+			return false
+		}
+	}
+	return !bytes.Contains(v, []byte(`\u`)) && !bytes.Contains(v, []byte(`\/`))
+}

@@ -1,0 +1,85 @@
+package rawjson
+
+import (
+	"bytes"
+	"slices"
+)
+
+// With returns a copy of the object in which the named member has the value.
+// A new member goes last.
+func (v Value) With(name string, value Value) Value {
+	var found member
+	end := 1
+	for m, ok := v.nextMember(1); ok; m, ok = v.nextMember(m.end) {
+		if string(m.name) == name {
+			found = m
+		}
+		end = m.end
+	}
+	if found.end > 0 {
+		return slices.Concat(v[:found.value], value, v[found.end:])
+	}
+	comma := Value(",")
+	if end == 1 {
+		comma = nil
+	}
+	return slices.Concat(v[:end], comma, Quote(name), Value(":"), value, v[end:])
+}
+
+// Without returns the object less every member of that name.
+func (v Value) Without(name string) Value {
+	previousEnd := 0
+	for m, ok := v.nextMember(1); ok; m, ok = v.nextMember(m.end) {
+		if string(m.name) != name {
+			previousEnd = m.end
+			continue
+		}
+		if previousEnd > 0 {
+			v, m.end = slices.Concat(v[:previousEnd], v[m.end:]), previousEnd
+		} else {
+			v, m.end = slices.Concat(v[:m.start], v[v.skipSeparators(m.end):]), m.start
+		}
+	}
+	return v
+}
+
+// Array returns the values as a JSON array.
+func Array(values []Value) Value {
+	return Join("[", values, ",", "]")
+}
+
+// JoinStrings returns one JSON string that holds the strings, a blank line apart.
+func JoinStrings(texts []Value) Value {
+	inner := make([]Value, len(texts))
+	for i, text := range texts {
+		inner[i] = text.Inner()
+	}
+	return Join(`"`, inner, `\n\n`, `"`)
+}
+
+// Join returns open, the values with the separator between them, and end, in one allocation.
+func Join[Text string | []byte](open Text, values []Value, separator, end Text) Value {
+	size := len(open) + len(end)
+	for _, value := range values {
+		size += len(value) + len(separator)
+	}
+	joined := append(make(Value, 0, size), open...)
+	for i, value := range values {
+		if i > 0 {
+			joined = append(joined, separator...)
+		}
+		joined = append(joined, value...)
+	}
+	return append(joined, end...)
+}
+
+// IsBlank reports whether v is absent, null, or a string of nothing but space.
+func (v Value) IsBlank() bool {
+	if !v.IsString() {
+		return v.IsNull()
+	}
+	if inner := v.Inner(); len(inner) > 0 && inner[0] > ' ' && inner[0] != '\\' {
+		return false
+	}
+	return len(bytes.TrimSpace(v.AppendText(nil))) == 0
+}

@@ -1,0 +1,122 @@
+package rawjson
+
+import (
+	"bytes"
+	"encoding/hex"
+	"slices"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Quote returns text as a JSON string. Invalid UTF-8 becomes U+FFFD.
+func Quote(text string) Value {
+	// The only error reports that very replacement.
+	quoted, _ := jsontext.AppendQuote(make([]byte, 0, len(text)+len(text)/16+8), text)
+	return quoted
+}
+
+// Inner returns what stands between a string's quotes, still escaped.
+func (v Value) Inner() []byte {
+	if !v.IsString() {
+		return nil
+	}
+	return bytes.TrimSuffix(v[1:], []byte{'"'})
+}
+
+// Text returns the text of a string, and "" for any other value.
+func (v Value) Text() string {
+	if inner := v.Inner(); bytes.IndexByte(inner, '\\') < 0 {
+		return string(inner)
+	}
+	var small [256]byte
+	return string(v.AppendText(small[:0]))
+}
+
+// Scalar returns the text of a string, or a number or boolean as written.
+func (v Value) Scalar() string {
+	if v.IsString() || v.IsNull() || v.IsArray() || v.IsObject() {
+		return v.Text()
+	}
+	return string(v)
+}
+
+// AppendText appends the text of a string. A lone surrogate becomes U+FFFD.
+func (v Value) AppendText(dst []byte) []byte {
+	rest := v.Inner()
+	dst = slices.Grow(dst, len(rest))
+	for {
+		at := bytes.IndexByte(rest, '\\')
+		if at < 0 {
+			return append(dst, rest...)
+		}
+		r, width := unescape(rest[at:])
+		dst = utf8.AppendRune(append(dst, rest[:at]...), r)
+		rest = rest[at+width:]
+	}
+}
+
+// CutText returns the string less the bytes from:to of its text. The rest keeps its escapes.
+func (v Value) CutText(from, to int) Value {
+	return slices.Concat(v[:v.rawOffset(from)], v[v.rawOffset(to):])
+}
+
+func (v Value) rawOffset(textOffset int) int {
+	at := 1
+	for textOffset > 0 && at < len(v)-1 {
+		text, raw := 1, 1
+		if v[at] == '\\' {
+			r, width := unescape(v[at : len(v)-1])
+			text, raw = utf8.RuneLen(r), width
+		}
+		textOffset, at = textOffset-text, at+raw
+	}
+	return at
+}
+
+// unescape decodes the escape at the start of s and returns its width.
+func unescape(s []byte) (rune, int) {
+	if len(s) < 2 {
+		return utf8.RuneError, len(s)
+	}
+	switch s[1] {
+	case 'n':
+		return '\n', 2
+	case 't':
+		return '\t', 2
+	case 'r':
+		return '\r', 2
+	case 'b':
+		return '\b', 2
+	case 'f':
+		return '\f', 2
+	case 'u':
+		return unescapeUnicode(s)
+	}
+	return rune(s[1]), 2
+}
+
+func unescapeUnicode(s []byte) (rune, int) {
+	first, ok := codeUnit(s)
+	if !ok {
+		return utf8.RuneError, 2
+	}
+	if !utf16.IsSurrogate(first) {
+		return first, 6
+	}
+	second, _ := codeUnit(s[6:])
+	if r := utf16.DecodeRune(first, second); r != utf8.RuneError {
+		return r, 12
+	}
+	return utf8.RuneError, 6
+}
+
+func codeUnit(s []byte) (rune, bool) {
+	if len(s) < 6 || s[0] != '\\' || s[1] != 'u' {
+		return 0, false
+	}
+	var unit [2]byte
+	_, err := hex.Decode(unit[:], s[2:6])
+	return rune(unit[0])<<8 | rune(unit[1]), err == nil
+}

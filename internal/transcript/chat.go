@@ -1,0 +1,101 @@
+package transcript
+
+import (
+	"bytes"
+	"errors"
+
+	"github.com/compactd/compactd/internal/rawjson"
+)
+
+func chat() *dialect {
+	return &dialect{
+		resultMember: "content",
+		textType:     "text",
+		userRow:      `{"role":"user","content":""}`,
+		readRow:      readChatRow,
+		readPart:     readChatPart,
+	}
+}
+
+func readChatRow(t *Transcript, row *Row) (err error) {
+	f := readFields(row.raw)
+	if row.Role, err = readRole(f.role); err != nil {
+		return err
+	}
+	if row.Role == RoleTool {
+		t.add(row, Block{Kind: Result, slot: wholeRow, id: f.answered.Inner(), raw: row.raw, source: f.content, Failed: f.isError.Is("true")})
+		return nil
+	}
+
+	row.sent = f.sent
+	if row.Role == RoleAssistant {
+		readChatReasoning(t, row, &f)
+	}
+	before := row.live
+	if err := t.readContent(row, f.content); err != nil {
+		return err
+	}
+	if err := readChatCalls(t, row, &f); err != nil {
+		return err
+	}
+	if row.live == before {
+		t.add(row, Block{Kind: Text}) // reasoning is only a field here: the row outlives it
+	}
+	return nil
+}
+
+// readChatReasoning adds a block for each field that holds reasoning. Gateways
+// repeat one text in several, so only the first is counted.
+func readChatReasoning(t *Transcript, row *Row, f *fields) {
+	for _, field := range [...]struct {
+		name  string
+		value rawjson.Value
+	}{
+		{"reasoning_content", f.reasoningContent},
+		{"reasoning", f.reasoning},
+		{"reasoning_details", f.details},
+		{"thinking_blocks", f.thinkingBlocks},
+	} {
+		if len(field.value) <= len(`""`) || !field.value.IsString() && !field.value.IsArray() {
+			continue
+		}
+		block := Block{Kind: Reasoning, slot: inMember, member: field.name, raw: field.value}
+		block.Signed = field.value.IsArray() && bytes.Contains(field.value, []byte(`"signature"`))
+		if row.live == 0 {
+			block.source = field.value
+		}
+		t.add(row, block)
+	}
+}
+
+func readChatCalls(t *Transcript, row *Row, f *fields) error {
+	if !f.toolCalls.IsNull() && !f.toolCalls.IsArray() {
+		return errors.New(`its "tool_calls" must be a list`)
+	}
+	for call := range f.toolCalls.Elements() {
+		var id rawjson.Value
+		tool := call // some agents save a call's name and arguments at its top level
+		for name, value := range call.Members() {
+			switch {
+			case string(name) == "id":
+				id = value
+			case (string(name) == "function" || string(name) == "custom") && value.IsObject():
+				tool = value
+			}
+		}
+		named := readFields(tool)
+		t.add(row, Block{Kind: Call, slot: inToolCalls, id: id.Inner(), Tool: named.name.Text(), raw: call, source: named.input})
+	}
+	if f.functionCall.IsObject() && len(f.toolCalls) <= len("null") {
+		named := readFields(f.functionCall)
+		t.add(row, Block{Kind: Call, slot: inMember, member: "function_call", Tool: named.name.Text(), raw: f.functionCall, source: named.input})
+	}
+	return nil
+}
+
+func readChatPart(part rawjson.Value, f *fields) (Block, error) {
+	if f.typ.Is(`"tool_use"`) || f.typ.Is(`"tool_result"`) {
+		return Block{}, errors.New("it holds an Anthropic tool block; a transcript must keep to one format")
+	}
+	return Block{Kind: Opaque, raw: part}, nil
+}

@@ -1,0 +1,128 @@
+package transcript
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/compactd/compactd/internal/rawjson"
+)
+
+// fields are the members that rows and content parts have in any format.
+type fields struct {
+	typ, role, content, sent, text, name, id, answered, callID rawjson.Value
+	input, output, isError, toolCalls, functionCall            rawjson.Value
+	reasoningContent, reasoning, details, thinkingBlocks       rawjson.Value
+	thinking, signature, summary                               rawjson.Value
+}
+
+// readFields finds every known member in one pass over the object.
+func readFields(object rawjson.Value) (f fields) {
+	for name, value := range object.Members() {
+		if field := f.named(name); field != nil {
+			*field = value
+		}
+	}
+	return f
+}
+
+func (f *fields) named(name []byte) *rawjson.Value {
+	switch string(name) {
+	case "type":
+		return &f.typ
+	case "role":
+		return &f.role
+	case "content":
+		return &f.content
+	case "api_content":
+		return &f.sent
+	case "text":
+		return &f.text
+	case "name":
+		return &f.name
+	case "id":
+		return &f.id
+	case "tool_call_id", "tool_use_id":
+		return &f.answered
+	case "call_id":
+		return &f.callID
+	case "input", "arguments":
+		return &f.input
+	case "output":
+		return &f.output
+	case "is_error":
+		return &f.isError
+	case "tool_calls":
+		return &f.toolCalls
+	case "function_call":
+		return &f.functionCall
+	case "reasoning_content":
+		return &f.reasoningContent
+	case "reasoning":
+		return &f.reasoning
+	case "reasoning_details":
+		return &f.details
+	case "thinking_blocks":
+		return &f.thinkingBlocks
+	case "thinking":
+		return &f.thinking
+	case "signature":
+		return &f.signature
+	case "summary":
+		return &f.summary
+	}
+	return nil
+}
+
+func readRole(role rawjson.Value) (Role, error) {
+	is := func(name string) bool { return bytes.EqualFold(role.Inner(), []byte(name)) }
+	switch {
+	case is("user"):
+		return RoleUser, nil
+	case is("assistant"):
+		return RoleAssistant, nil
+	case is("tool"), is("function"):
+		return RoleTool, nil
+	case is("system"), is("developer"):
+		return RoleSystem, nil
+	case role.IsNull():
+		return 0, errors.New(`it has no "role"`)
+	}
+	return 0, fmt.Errorf("its role is %.24s; expected system, developer, user, assistant or tool", role)
+}
+
+// readContent adds the blocks of a row's content: a string, a list of parts, or null.
+func (t *Transcript) readContent(row *Row, content rawjson.Value) error {
+	row.content = content
+	switch {
+	case content.IsString():
+		t.add(row, Block{Kind: Text, source: content})
+	case !content.IsArray() && !content.IsNull():
+		return errors.New(`its "content" must be a string, a list of parts or null`)
+	}
+	for part := range content.Elements() {
+		block, err := t.readPart(part)
+		if err != nil {
+			return err
+		}
+		t.add(row, block)
+	}
+	return nil
+}
+
+func (t *Transcript) readPart(part rawjson.Value) (Block, error) {
+	if part.IsString() {
+		return Block{Kind: Text, raw: part, source: part}, nil
+	}
+	f := readFields(part)
+	switch string(f.typ.Inner()) {
+	case "text", "input_text", "output_text", "":
+		if f.text.IsString() {
+			return Block{Kind: Text, raw: part, source: f.text}, nil
+		}
+	}
+	if isMedia(f.typ) {
+		return Block{Kind: Media, raw: part}, nil
+	}
+	return t.dialect.readPart(part, &f)
+}

@@ -1,0 +1,68 @@
+package transcript
+
+import (
+	"github.com/compactd/compactd/internal/rawjson"
+	"github.com/compactd/compactd/internal/tokens"
+)
+
+// Replace puts text in the place of a result or a text block.
+func (t *Transcript) Replace(b *Block, text string) {
+	t.change(b, blockState{text: rawjson.Quote(text), tokens: tokens.Estimate(text), edit: replaced})
+}
+
+// Remove takes a block out. A row goes with its last block.
+func (t *Transcript) Remove(b *Block) {
+	t.change(b, blockState{edit: removed})
+}
+
+// Trim takes the bytes from:to out of a text block, and the rest counts as its
+// original text from then on. A block that is left blank is removed.
+func (t *Transcript) Trim(b *Block, from, to int) {
+	b.source = b.source.CutText(from, to)
+	if b.source.IsBlank() {
+		t.Remove(b)
+		return
+	}
+	t.change(b, blockState{text: b.source, tokens: tokens.Estimate(b.source.Text()), edit: trimmed})
+}
+
+func (t *Transcript) change(b *Block, next blockState) {
+	if b.Removed() {
+		return
+	}
+	t.firstEdit = min(t.firstEdit, b.Index)
+	t.set(b, next)
+}
+
+func (t *Transcript) set(b *Block, next blockState) {
+	row := b.Row
+	t.tokens += next.tokens - b.tokens
+	switch {
+	case next.edit == removed && !b.Removed():
+		if row.live--; row.live == 0 {
+			t.tokens -= row.overhead
+		}
+	case next.edit != removed && b.Removed():
+		if row.live++; row.live == 1 {
+			t.tokens += row.overhead
+		}
+	}
+	b.blockState = next
+}
+
+// FirstEdit is the index of the first edited block, or the number of blocks if there is none.
+func (t *Transcript) FirstEdit() int { return t.firstEdit }
+
+// Checkpoint returns a function that undoes every later Replace and Remove.
+func (t *Transcript) Checkpoint() (undo func()) {
+	firstEdit, states := t.firstEdit, make([]blockState, len(t.Blocks))
+	for i, b := range t.Blocks {
+		states[i] = b.blockState
+	}
+	return func() {
+		for i, b := range t.Blocks {
+			t.set(b, states[i])
+		}
+		t.firstEdit = firstEdit
+	}
+}

@@ -1,0 +1,29 @@
+package transcript
+
+// Flaws counts what a provider could refuse a transcript for, by kind. An edit may leave a flaw but never add one.
+func (t *Transcript) Flaws() map[string]int {
+	flaws := map[string]int{}
+	count := func(flaw string, found bool) {
+		if found {
+			flaws[flaw]++
+		}
+	}
+	if prompt := t.prompt(); prompt < len(t.Rows) {
+		count("an opening turn that is not the user's", t.Rows[prompt].Role != RoleUser && t.Rows[prompt].Blocks[0].Kind != Anchor)
+	}
+	for i, row := range t.Rows {
+		alternates := row.Role == RoleUser || row.Role == RoleAssistant && !t.dialect.itemized
+		count("two rows of one role side by side", alternates && i > 0 && t.Rows[i-1].Role == row.Role)
+		calls, empty, afterText := false, false, false
+		for _, b := range row.Blocks {
+			count("a call without its result", b.Waiting())
+			count("a result without its call", b.answers && b.Pair == nil)
+			count("a result after text in its row", b.Kind == Result && afterText)
+			count("an empty text block", b.raw != nil && b.Blank())
+			calls, empty = calls || b.Kind == Call, empty || b.raw == nil && b.Blank()
+			afterText = afterText || b.Kind == Text
+		}
+		count("an empty message", empty && !calls)
+	}
+	return flaws
+}

@@ -1,0 +1,67 @@
+package transcript
+
+import (
+	"bytes"
+	"encoding/base64"
+	"image"
+	_ "image/gif"  // for image.DecodeConfig
+	_ "image/jpeg" // for image.DecodeConfig
+	_ "image/png"  // for image.DecodeConfig
+
+	"github.com/compactd/compactd/internal/rawjson"
+	"github.com/compactd/compactd/internal/tokens"
+)
+
+// Providers charge for an image by its area, and scale large ones down.
+const (
+	pixelsPerToken = 750
+	minImageTokens = 85
+	maxImageTokens = 1600
+	// A page of PDF is about 2,000 tokens, and about 100 KB once encoded.
+	documentBytesPerToken = 50
+)
+
+func isMedia(partType rawjson.Value) bool {
+	switch string(partType.Inner()) {
+	case "image", "image_url", "input_image", "document", "file", "input_file", "input_audio":
+		return true
+	}
+	return false
+}
+
+func priceMedia(part rawjson.Value) int {
+	var payload rawjson.Value
+	for _, text := range part.Strings() {
+		if len(text) > len(payload) {
+			payload = text
+		}
+	}
+	switch {
+	case bytes.Contains(part.Get("type"), []byte("image")):
+		return priceImage(payload)
+	case !isEncoded(payload):
+		return tokens.Estimate(appendReadable(nil, part, false))
+	}
+	return max(maxImageTokens, len(payload)/documentBytesPerToken)
+}
+
+func priceImage(payload rawjson.Value) int {
+	const headerBytes = 96 << 10 // a JPEG's size can follow its thumbnail
+	encoded := payload[:min(len(payload), headerBytes)].Inner()
+	if _, data, isURL := bytes.Cut(encoded[:min(len(encoded), 100)], []byte("base64,")); isURL {
+		encoded = encoded[min(len(encoded), 100)-len(data):]
+	}
+	if bytes.IndexByte(encoded, '\\') >= 0 {
+		encoded = bytes.ReplaceAll(encoded, []byte(`\/`), []byte("/"))
+	}
+	size, _, err := image.DecodeConfig(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(encoded)))
+	if err != nil {
+		return maxImageTokens
+	}
+	return min(maxImageTokens, max(minImageTokens, size.Width*size.Height/pixelsPerToken))
+}
+
+// isEncoded tells base64, ids and URLs from prose, which has spaces.
+func isEncoded(text rawjson.Value) bool {
+	return bytes.IndexByte(text[:min(len(text), 256)], ' ') < 0 && (len(text) < 2 || text[1] < 0x80)
+}

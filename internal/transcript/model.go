@@ -1,0 +1,183 @@
+// Package transcript reads a provider's message list into one model and writes
+// it back without loss.
+//
+// The model points into the input's bytes and decodes text only on request.
+// A row that no edit touched is written back byte for byte.
+package transcript
+
+import "github.com/compactd/compactd/internal/rawjson"
+
+// Role is who a row belongs to.
+type Role uint8
+
+// The roles. Anthropic's tool results sit in user rows.
+const (
+	RoleSystem Role = iota
+	RoleUser
+	RoleAssistant
+	RoleTool
+)
+
+// Kind is what a block holds.
+type Kind uint8
+
+// The kinds of block.
+const (
+	Text Kind = iota
+	Reasoning
+	Call
+	Result
+	// Media is an image, a sound or a document.
+	Media
+	// Opaque is a block that is only passed through, such as a server tool's.
+	Opaque
+	// Anchor is a provider's own compaction, which no edit may move or remove.
+	Anchor
+)
+
+func (k Kind) String() string {
+	return [...]string{"text", "reasoning", "call", "result", "media", "opaque", "anchor"}[k]
+}
+
+// Transcript is a parsed message list, with the edits made to it so far.
+type Transcript struct {
+	Format Format
+	// Rows are the messages in order. A system prompt outside the list is not among them.
+	Rows []*Row
+	// Blocks are all blocks in reading order, those of such a system prompt first.
+	Blocks []*Block
+	Groups []Group
+	// Start is the first row that the provider reads.
+	Start int
+
+	dialect   *dialect
+	source    []byte
+	body      rawjson.Value // the request body; nil for a bare array
+	list      rawjson.Value
+	system    *Row
+	tools     rawjson.Value
+	tokens    int
+	firstEdit int
+	scratch   []byte
+	blockSlab []Block
+	rowSlab   []Row
+}
+
+// Row is one message, or one item of a Responses input.
+type Row struct {
+	// Index is the row's place in the list, or -1 for a system prompt outside it.
+	Index  int
+	Role   Role
+	Blocks []*Block
+
+	raw     rawjson.Value
+	content rawjson.Value
+	// sent is Hermes's api_content, which goes to the model in place of content.
+	sent rawjson.Value
+	// ledBy is the reasoning item that a Responses item belongs to.
+	ledBy    *Block
+	overhead int
+	live     int
+}
+
+// Block is the smallest thing that can be replaced or removed.
+type Block struct {
+	// Index is the block's place in [Transcript.Blocks].
+	Index int
+	Row   *Row
+	// Pair is a call's result or a result's call; nil for an orphan or a waiting call.
+	Pair *Block
+	// Hash identifies the original content, however it was escaped.
+	Hash uint64
+	// Chars and OriginalTokens measure the original content.
+	Chars, OriginalTokens int
+	// Tool is the name of the tool that a call asks for.
+	Tool string
+	Kind Kind
+	// Attachments counts the images and other parts of a result that are not text.
+	Attachments int32
+	// Failed is the provider's own error flag on a result.
+	Failed bool
+	// Signed reasoning is valid only while all that precedes it is unchanged.
+	Signed bool
+	// Required reasoning cannot be removed without what follows it.
+	Required bool
+
+	slot    slot
+	answers bool          // a result, or an opaque block that acts as one
+	member  string        // the row's member that holds an inMember block
+	id      []byte        // the call id
+	raw     rawjson.Value // the block's own object, if it has one
+	source  rawjson.Value // its original text: a string, a list of parts, or a call's input
+	blockState
+}
+
+// blockState is the part of a block that edits change.
+type blockState struct {
+	text   rawjson.Value
+	tokens int
+	edit   edit
+}
+
+type edit uint8
+
+const (
+	untouched edit = iota
+	trimmed
+	replaced
+	removed
+)
+
+// slot is where in its row a block is written.
+type slot uint8
+
+const (
+	inContent slot = iota
+	inToolCalls
+	inMember
+	wholeRow
+)
+
+// Group is the rows From up to To, which no cut may separate: calls with their
+// results and the reasoning that led to them, or one plain message.
+type Group struct{ From, To int }
+
+// BlocksOf returns the blocks of a group's rows.
+func (t *Transcript) BlocksOf(g Group) []*Block {
+	last := t.Rows[g.To-1].Blocks
+	return t.Blocks[t.Rows[g.From].Blocks[0].Index : last[len(last)-1].Index+1]
+}
+
+// Setting returns a member of the request body, or nil.
+func (t *Transcript) Setting(name string) rawjson.Value { return t.body.Get(name) }
+
+// Tokens is the estimate for the transcript as edited, less what a [Layout] adds.
+func (t *Transcript) Tokens() int { return t.tokens }
+
+// Tokens is the block's current estimate; 0 once it is removed.
+func (b *Block) Tokens() int { return b.tokens }
+
+// Removed reports whether the block has left the transcript.
+func (b *Block) Removed() bool { return b.edit == removed }
+
+// Intact reports whether the block was neither replaced nor removed.
+func (b *Block) Intact() bool { return b.edit < replaced }
+
+// IsText reports whether the block is text in a row of the role.
+func (b *Block) IsText(role Role) bool { return b.Kind == Text && b.Row.Role == role }
+
+// Raw returns the message as it stands in the input.
+func (r *Row) Raw() rawjson.Value { return r.raw }
+
+// Live reports whether any of the row's blocks remain.
+func (r *Row) Live() bool { return r.live > 0 }
+
+// Answers reports whether the row holds a tool result.
+func (r *Row) Answers() bool {
+	for _, b := range r.Blocks {
+		if b.answers {
+			return true
+		}
+	}
+	return false
+}
