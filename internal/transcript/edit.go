@@ -1,6 +1,8 @@
 package transcript
 
 import (
+	"unicode/utf8"
+
 	"github.com/compactd/compactd/internal/rawjson"
 	"github.com/compactd/compactd/internal/tokens"
 )
@@ -23,7 +25,9 @@ func (t *Transcript) Trim(b *Block, from, to int) {
 		t.Remove(b)
 		return
 	}
-	t.change(b, blockState{text: b.source, tokens: tokens.Estimate(b.source.Text()), edit: trimmed})
+	text := b.source.Text()
+	b.Chars = utf8.RuneCountInString(text)
+	t.change(b, blockState{text: b.source, tokens: tokens.Estimate(text), edit: trimmed})
 }
 
 func (t *Transcript) change(b *Block, next blockState) {

@@ -16,7 +16,8 @@ const RowTokens = 2
 func (t *Transcript) Measure() {
 	if !t.tools.IsNull() {
 		t.scratch = t.tools.AppendCompact(t.scratch[:0])
-		t.tokens = tokens.Estimate(t.scratch)
+		t.toolTokens = tokens.Estimate(t.scratch)
+		t.tokens = t.toolTokens
 	}
 	for _, b := range t.Blocks {
 		t.measure(b)

@@ -50,17 +50,18 @@ type Transcript struct {
 	// Start is the first row that the provider reads.
 	Start int
 
-	dialect   *dialect
-	source    []byte
-	body      rawjson.Value // the request body; nil for a bare array
-	list      rawjson.Value
-	system    *Row
-	tools     rawjson.Value
-	tokens    int
-	firstEdit int
-	scratch   []byte
-	blockSlab []Block
-	rowSlab   []Row
+	dialect    *dialect
+	source     []byte
+	body       rawjson.Value // the request body; nil for a bare array
+	list       rawjson.Value
+	system     *Row
+	tools      rawjson.Value
+	tokens     int
+	toolTokens int
+	firstEdit  int
+	scratch    []byte
+	blockSlab  []Block
+	rowSlab    []Row
 }
 
 // Row is one message, or one item of a Responses input.
@@ -153,6 +154,9 @@ func (t *Transcript) Setting(name string) rawjson.Value { return t.body.Get(name
 
 // Tokens is the estimate for the transcript as edited, less what a [Layout] adds.
 func (t *Transcript) Tokens() int { return t.tokens }
+
+// ToolTokens is the part of the estimate that is the body's tool definitions.
+func (t *Transcript) ToolTokens() int { return t.toolTokens }
 
 // Tokens is the block's current estimate; 0 once it is removed.
 func (b *Block) Tokens() int { return b.tokens }

@@ -1,0 +1,76 @@
+package events
+
+// Result is the answer to one attempt at a job.
+type Result struct {
+	Version int    `json:"version"`
+	Status  string `json:"status"`
+	// Reason is a code, a colon and a sentence; see [Failure].
+	Reason      string `json:"reason,omitempty"`
+	Retryable   bool   `json:"retryable"`
+	Attempt     int    `json:"attempt"`
+	InputDigest string `json:"input_digest"`
+	ExpiresAt   *Time  `json:"expires_at,omitempty"`
+	Format      string `json:"format,omitempty"`
+
+	TokensBefore int  `json:"tokens_before"`
+	TokensAfter  int  `json:"tokens_after"`
+	TargetMet    bool `json:"target_met"`
+
+	// LLMNeeded is true when the pre-pass was not enough and a summary could help.
+	LLMNeeded       bool `json:"llm_needed"`
+	LLMCalls        int  `json:"llm_calls"`
+	LLMInputTokens  int  `json:"llm_input_tokens,omitempty"`
+	LLMOutputTokens int  `json:"llm_output_tokens,omitempty"`
+	// LLMError is why a needed summary was not had, even if the transcript fits without it.
+	LLMError string `json:"llm_error,omitempty"`
+
+	Skills     []Skill `json:"skills"`
+	Phases     []Phase `json:"phases"`
+	TraceID    string  `json:"trace_id,omitempty"`
+	Transcript []byte  `json:"-" msgpack:"transcript,omitempty"`
+}
+
+// Values of [Result.Status].
+const (
+	Unchanged     = "unchanged"
+	Pruned        = "pruned"
+	Summarized    = "summarized"
+	Digested      = "digested"
+	OverThreshold = "over_threshold"
+	Failed        = "failed"
+)
+
+// Skill is the state of one skill, or of one file of a skill.
+type Skill struct {
+	Name  string `json:"name"`
+	State string `json:"state"`
+	File  string `json:"file,omitempty"`
+	// Reload is the call that loads a pruned skill again.
+	Reload string `json:"reload,omitempty"`
+	// Needed marks a pruned skill that an open todo or the latest request depends on.
+	Needed bool `json:"needed,omitempty"`
+}
+
+// Values of [Skill.State].
+const (
+	SkillAvailable = "available"
+	SkillPruned    = "pruned"
+)
+
+// Phase reports one phase that ran.
+type Phase struct {
+	Name        string  `json:"name"`
+	TokensAfter int     `json:"tokens_after"`
+	MS          float64 `json:"ms"`
+}
+
+// NewResult returns a result with no status yet.
+func NewResult() *Result {
+	return &Result{Version: Version, Attempt: 1, Skills: []Skill{}, Phases: []Phase{}}
+}
+
+// Explain gives the result a status that needs a reason, and that reason.
+func (r *Result) Explain(status string, why *Failure) *Result {
+	r.Status, r.Reason, r.Retryable = status, why.Error(), why.Retryable()
+	return r
+}

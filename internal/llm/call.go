@@ -1,0 +1,155 @@
+package llm
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/pipeline"
+	"github.com/compactd/compactd/internal/tokens"
+	"github.com/compactd/compactd/internal/tracing"
+)
+
+const (
+	maxReplyBytes = 8 << 20
+	// maxWait is the longest that a job waits in its slot because a provider said so.
+	maxWait = 2 * time.Minute
+)
+
+// ledger adds up what one summary cost.
+type ledger struct {
+	mu    sync.Mutex
+	spent pipeline.Summary
+}
+
+func (l *ledger) add(r reply) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.spent.Calls++
+	l.spent.InputTokens += r.inputTokens
+	l.spent.OutputTokens += r.outputTokens
+}
+
+// complete gets one answer, applying each failure's remedy.
+func (c *Client) complete(ctx context.Context, p prompt, cost *ledger) (string, error) {
+	pauses := &obedient{BackOff: backoff.NewExponentialBackOff(
+		backoff.WithInitialInterval(c.config.Backoff), backoff.WithMultiplier(2), backoff.WithMaxElapsedTime(0))}
+	legacyLimit, sent := c.legacyLimit.Load(), 0
+	tried := map[remedy]bool{}
+
+	return backoff.RetryWithData(func() (string, error) {
+		for {
+			if err := c.pause.wait(ctx); err != nil {
+				return "", backoff.Permanent(err)
+			}
+			text, failed := c.call(ctx, p, legacyLimit, sent, cost)
+			sent++
+			switch {
+			case failed == nil:
+				if tried[swapLimitName] {
+					c.legacyLimit.Store(legacyLimit)
+				}
+				return text, nil
+			case failed.remedy == retry && failed.after <= maxWait:
+				if pauses.atLeast = failed.after; failed.Code == events.LLMRateLimited {
+					c.pause.extend(max(failed.after, c.config.Backoff))
+				}
+				return "", failed
+			case tried[failed.remedy]:
+				return "", backoff.Permanent(failed)
+			case failed.remedy == swapLimitName:
+				legacyLimit = !legacyLimit
+			case failed.remedy == lowerLimit:
+				p.maxTokens = min(p.maxTokens/2, 4096)
+			case failed.remedy == allowMore:
+				p.maxTokens = max(p.maxTokens, min(4*p.maxTokens, c.config.Window-tokens.Estimate(p.system+p.user)))
+				p.user += beBriefer
+			default:
+				return "", backoff.Permanent(failed)
+			}
+			tried[failed.remedy] = true
+		}
+	}, backoff.WithContext(backoff.WithMaxRetries(pauses, uint64(max(0, c.config.Retries))), ctx))
+}
+
+// obedient waits at least as long as the provider asked.
+type obedient struct {
+	backoff.BackOff
+	atLeast time.Duration
+}
+
+func (o *obedient) NextBackOff() time.Duration { return max(o.BackOff.NextBackOff(), o.atLeast) }
+
+// call sends one request, in a span of its own so that retries show.
+func (c *Client) call(ctx context.Context, p prompt, legacyLimit bool, resends int, cost *ledger) (string, *callError) {
+	ctx, span := c.config.Tracer.Start(ctx, "chat "+c.config.Model, trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(
+		tracing.GenAIOperation.String("chat"), tracing.GenAIProvider.String(c.config.Provider),
+		tracing.GenAIModel.String(c.config.Model), tracing.ResendCount.Int(resends)))
+	defer span.End()
+
+	var text string
+	r, failed := c.exchange(ctx, c.provider.request(c.config.Model, p, legacyLimit))
+	if failed == nil {
+		if r.inputTokens == 0 { // some servers report no usage, and a spending cap needs it
+			r.inputTokens, r.outputTokens = tokens.Estimate(p.system+p.user), tokens.Estimate(r.text)
+		}
+		span.SetAttributes(tracing.GenAIInput.Int(r.inputTokens), tracing.GenAIOutput.Int(r.outputTokens), tracing.GenAIFinish.StringSlice([]string{r.finish}))
+		text, failed = accept(r)
+	}
+	cost.add(r)
+	if failed != nil {
+		tracing.MarkError(span, failed.Code)
+	}
+	return text, failed
+}
+
+func (c *Client) exchange(ctx context.Context, payload any) (reply, *callError) {
+	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
+	defer cancel()
+	response, body, err := c.post(ctx, payload)
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return reply{}, failure(retry, events.LLMUnavailable, "the LLM did not answer within %s; submit a higher attempt later, or raise --llm-timeout", c.config.Timeout)
+	case err != nil:
+		return reply{}, failure(retry, events.LLMUnavailable, "the connection to the LLM failed (%v); check --llm-base-url, and submit a higher attempt", err)
+	}
+	trace.SpanFromContext(ctx).SetAttributes(tracing.HTTPStatus.Int(response.StatusCode))
+	if response.StatusCode == http.StatusOK {
+		if r, err := c.provider.reply(body); err == nil {
+			return r, nil
+		}
+	}
+	return reply{}, classify(response, body)
+}
+
+// post returns the response, closed, and its body.
+func (c *Client) post(ctx context.Context, payload any) (*http.Response, []byte, error) {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(payload); err != nil {
+		return nil, nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.endpoint, &encoded)
+	if err != nil {
+		return nil, nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	c.provider.authorize(request.Header, c.config.Key)
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, nil, errors.Unwrap(err) // without the URL, which may hold a secret
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
+	return response, body, err
+}

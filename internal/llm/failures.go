@@ -1,0 +1,126 @@
+package llm
+
+import (
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/rawjson"
+)
+
+// remedy is what to do about a failed call.
+type remedy uint8
+
+const (
+	giveUp remedy = iota
+	retry
+	splitInput
+	swapLimitName
+	lowerLimit
+	allowMore
+)
+
+// callError is a failed call. A provider's own message can echo the transcript
+// or the key, so it is only matched against and never passed on.
+type callError struct {
+	*events.Failure
+	remedy remedy
+	// after is how long the provider asked us to wait.
+	after time.Duration
+}
+
+func (e *callError) Unwrap() error { return e.Failure }
+
+func failure(r remedy, code events.Code, format string, args ...any) *callError {
+	return &callError{Failure: events.Fail(code, format, args...), remedy: r}
+}
+
+// classify names the failure in an error response, or in a 200 that holds no reply.
+func classify(response *http.Response, body []byte) *callError {
+	status := response.StatusCode
+	// Gateways pass the real status on inside a 200.
+	if inner, err := strconv.Atoi(rawjson.Trim(body).Get("error").Get("code").Scalar()); status == http.StatusOK && err == nil && inner >= 400 && inner < 600 {
+		status = inner
+	}
+	text := strings.ToLower(string(body[:min(len(body), 4096)]))
+	says := func(phrases ...string) bool {
+		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+	}
+
+	var e *callError
+	switch {
+	case status == http.StatusPaymentRequired, says("insufficient_quota", "spend limit", "spending limit", "spend_limit", "credit balance", "usage limits"):
+		e = failure(giveUp, events.LLMQuota, "the LLM account is out of quota or over its spend limit (HTTP %d); check its billing", status)
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		e = failure(giveUp, events.LLMAuth, "the LLM refused the key (HTTP %d); check OPENAI_API_KEY or ANTHROPIC_API_KEY on the worker", status)
+	case status == http.StatusNotFound:
+		e = failure(giveUp, events.LLMRejected, "the LLM has no such model or endpoint (HTTP 404); check --llm-model and --llm-base-url")
+	case status == http.StatusTooManyRequests:
+		e = failure(retry, events.LLMRateLimited, "the LLM is rate limiting (HTTP 429); submit a higher attempt later, or lower --llm-slots")
+	case status == http.StatusRequestEntityTooLarge,
+		says("context_length_exceeded", "prompt is too long", "maximum context length", "exceeds the available context size", "exceed context limit"):
+		e = failure(splitInput, events.LLMRejected, "the LLM found even a small part too long (HTTP %d); set --llm-window to its real window", status)
+	case status == http.StatusRequestTimeout, status == http.StatusConflict, status >= 500:
+		e = failure(retry, events.LLMUnavailable, "the LLM is unavailable (HTTP %d); submit a higher attempt later", status)
+	case status == http.StatusOK:
+		e = failure(retry, events.LLMBadOutput, "the LLM answered 200 with an error or a page, not a reply; check --llm-base-url and --llm-provider")
+	case says("max_tokens", "max_completion_tokens") && says("too large", "maximum allowed", "at most", "less than or equal", "valid range"):
+		e = failure(lowerLimit, events.LLMRejected, "the LLM refused the output limit as too high (HTTP %d); use a model that can write more", status)
+	case says("max_tokens", "max_completion_tokens"):
+		e = failure(swapLimitName, events.LLMRejected, "the LLM refused both max_tokens and max_completion_tokens (HTTP %d); use another server", status)
+	case says("content_filter", "content_policy"):
+		e = errRefused()
+	default:
+		e = failure(giveUp, events.LLMRejected, "the LLM rejected the request (HTTP %d); check --llm-provider, --llm-base-url and --llm-model", status)
+	}
+	e.after = retryAfter(response.Header)
+	return e
+}
+
+func retryAfter(header http.Header) time.Duration {
+	const longest = 24 * time.Hour
+	number := func(name string, unit time.Duration) (time.Duration, bool) {
+		n, err := strconv.ParseFloat(header.Get(name), 64)
+		return time.Duration(min(n*float64(unit), float64(longest))), err == nil && n >= 0
+	}
+	if wait, ok := number("Retry-After-Ms", time.Millisecond); ok {
+		return wait
+	}
+	if wait, ok := number("Retry-After", time.Second); ok {
+		return wait
+	}
+	if at, err := http.ParseTime(header.Get("Retry-After")); err == nil {
+		return time.Until(at)
+	}
+	return 0
+}
+
+var (
+	// A template may open the tag itself, and a cut may leave it unclosed.
+	thinking = regexp.MustCompile(`(?is)<think(?:ing)?>.*?(?:</think(?:ing)?>|$)|^[^#]*?</think(?:ing)?>`)
+	refusal  = regexp.MustCompile(`(?i)^\W*(?:i(?:'|’| a)m (?:sorry|unable|not able|afraid)|sorry\b|i apologi[sz]e|unfortunately, i|i (?:can(?:'|’|no)t|can not|won(?:'|’)t|will not|must decline|refuse)|as an ai)`)
+)
+
+// accept returns a reply's text, unless it must not become history.
+func accept(r reply) (string, *callError) {
+	text := strings.TrimSpace(thinking.ReplaceAllString(r.text, ""))
+	switch {
+	case r.refused, r.finish == "content_filter", r.finish == "refusal", refusal.MatchString(text) && !strings.Contains(text, "## "):
+		return "", errRefused()
+	case r.finish == "model_context_window_exceeded":
+		return "", failure(splitInput, events.LLMBadOutput, "the summary was cut off by the model's window; set --llm-window to its real window")
+	case r.finish == "length", r.finish == "max_tokens":
+		return "", failure(allowMore, events.LLMBadOutput, "the summary was cut off at the output limit; try again, or use a model that reasons less")
+	case r.finish == "error", r.finish == "abort", text == "":
+		return "", failure(retry, events.LLMBadOutput, "the LLM returned no summary; try again, or use another model")
+	}
+	return text, nil
+}
+
+func errRefused() *callError {
+	return failure(giveUp, events.LLMRefused, "the LLM refused to summarize this transcript; use another model")
+}

@@ -1,0 +1,78 @@
+package llm
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
+)
+
+type message struct {
+	Role    string `json:"role"`
+	Content string `json:"content"`
+}
+
+var errNotAReply = errors.New("not a reply")
+
+func openAI() provider {
+	return provider{
+		baseURL: "https://api.openai.com/v1",
+		path:    "chat/completions",
+		authorize: func(header http.Header, key string) {
+			if key != "" {
+				header.Set("Authorization", "Bearer "+key)
+			}
+		},
+		request: func(model string, p prompt, legacyLimit bool) any {
+			limit := "max_completion_tokens"
+			if legacyLimit {
+				limit = "max_tokens"
+			}
+			return map[string]any{"model": model, limit: p.maxTokens, "messages": []message{{"system", p.system}, {"user", p.user}}}
+		},
+		reply: readOpenAIReply,
+	}
+}
+
+func readOpenAIReply(body []byte) (reply, error) {
+	var parsed struct {
+		Choices []struct {
+			Message struct {
+				Content content `json:"content"`
+				Refusal string  `json:"refusal"`
+			} `json:"message"`
+			FinishReason string `json:"finish_reason"`
+		} `json:"choices"`
+		Usage struct {
+			Prompt     int `json:"prompt_tokens"`
+			Completion int `json:"completion_tokens"`
+		} `json:"usage"`
+	}
+	if err := json.Unmarshal(body, &parsed); err != nil || len(parsed.Choices) == 0 {
+		return reply{}, errNotAReply
+	}
+	choice := parsed.Choices[0]
+	return reply{
+		text: string(choice.Message.Content), finish: choice.FinishReason, refused: choice.Message.Refusal != "",
+		inputTokens: parsed.Usage.Prompt, outputTokens: parsed.Usage.Completion,
+	}, nil
+}
+
+// content is a string, or the text parts of a list.
+type content string
+
+func (c *content) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' {
+		return json.Unmarshal(data, (*string)(c))
+	}
+	var parts []struct{ Type, Text string }
+	err := json.Unmarshal(data, &parts)
+	var text strings.Builder
+	for _, part := range parts {
+		if part.Type == "text" {
+			text.WriteString(part.Text)
+		}
+	}
+	*c = content(text.String())
+	return err
+}

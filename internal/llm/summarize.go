@@ -1,0 +1,139 @@
+package llm
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/notes"
+	"github.com/compactd/compactd/internal/pipeline"
+	"github.com/compactd/compactd/internal/tokens"
+)
+
+const (
+	// maxBudget is as long as a summary gets, however large the target.
+	maxBudget = 6000
+	// parallelChunks bounds the requests of one job.
+	parallelChunks = 4
+	// smallestChunk is where splitting stops, because the input's length cannot be the real trouble.
+	smallestChunk = 256
+)
+
+// Summarize implements [pipeline.Summarizer]. Turns that exceed the model's
+// window are summarized in chunks, and the chunks' summaries merged.
+func (c *Client) Summarize(ctx context.Context, m pipeline.Material) (pipeline.Summary, error) {
+	m.Budget = min(m.Budget, maxBudget, c.config.Window/10)
+	w := &writer{client: c, material: m, room: c.config.Window * 55 / 100}
+	text, err := w.write(ctx)
+	w.cost.spent.Text = text
+	return w.cost.spent, err
+}
+
+// writer writes one summary.
+type writer struct {
+	client   *Client
+	material pipeline.Material
+	// room is the most tokens of data in one request. It leaves space for the
+	// answer, and for a tokenizer that counts more than the estimate.
+	room int
+	cost ledger
+}
+
+// write starts again with smaller chunks whenever the model finds one too long.
+func (w *writer) write(ctx context.Context) (string, error) {
+	m := w.material
+	size := tokens.Estimate(m.Previous) + tokens.Estimate(strings.Join(m.Turns, "\n\n"))
+	for {
+		text, err := w.writeInChunks(ctx, size)
+		failed, ok := errors.AsType[*callError](err)
+		if w.room = min(w.room, size) / 2; !ok || failed.remedy != splitInput || w.room < smallestChunk {
+			return text, err
+		}
+		w.material.Budget = min(w.material.Budget, w.room/3)
+	}
+}
+
+func (w *writer) writeInChunks(ctx context.Context, size int) (string, error) {
+	m := w.material
+	if size <= w.room {
+		text, err := w.ask(ctx, summarizeTurns(m, m.Previous, m.Turns))
+		if err != nil {
+			return "", err
+		}
+		return w.withinBudget(ctx, text), nil
+	}
+
+	parts, err := w.askEach(ctx, pack(m.Turns, w.room), func(turns []string) string { return summarizeTurns(m, "", turns) })
+	if m.Previous != "" {
+		parts = slices.Insert(parts, 0, m.Previous)
+	}
+	for err == nil {
+		batches := pack(parts, w.room)
+		parts, err = w.askEach(ctx, batches, func(batch []string) string { return mergeSummaries(m, batch) })
+		if err == nil && len(batches) == 1 {
+			return w.withinBudget(ctx, parts[0]), nil
+		}
+	}
+	return "", err
+}
+
+func (w *writer) askEach(ctx context.Context, chunks [][]string, question func([]string) string) ([]string, error) {
+	answers := make([]string, len(chunks))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelChunks)
+	for i, chunk := range chunks {
+		group.Go(func() (err error) {
+			defer func() {
+				if recover() != nil { // the worker cannot recover it from this goroutine
+					err = events.Fail(events.InternalError, "the summarizer panicked; report this as a bug")
+				}
+			}()
+			answer, err := w.ask(ctx, question(chunk))
+			// With two answers to a batch, each round of merging leaves fewer.
+			answers[i] = notes.Shorten(answer, w.room*2/5)
+			return err
+		})
+	}
+	return answers, group.Wait()
+}
+
+// withinBudget asks once for a shorter text when cutting it would lose much.
+// If that fails the long text is still good, and the pipeline cuts it.
+func (w *writer) withinBudget(ctx context.Context, text string) string {
+	const tolerance = 200
+	if tokens.Estimate(text) <= w.material.Budget*5/4+tolerance {
+		return text
+	}
+	if shorter, err := w.ask(ctx, mergeSummaries(w.material, []string{text})); err == nil {
+		return shorter
+	}
+	return text
+}
+
+func (w *writer) ask(ctx context.Context, question string) (string, error) {
+	const reasoningAllowance = 2048
+	limit := min(2*w.material.Budget+reasoningAllowance, w.client.config.Window/4)
+	return w.client.complete(ctx, prompt{system: instructions, user: question, maxTokens: limit}, &w.cost)
+}
+
+// pack divides texts into chunks of at most room tokens, in order. A text that is too long alone is split.
+func pack(texts []string, room int) [][]string {
+	var chunks [][]string
+	used := room
+	for _, text := range texts {
+		for text != "" {
+			piece := tokens.Prefix(text, room)
+			size := tokens.Estimate(piece) + 1
+			if used+size > room {
+				chunks, used = append(chunks, nil), 0
+			}
+			chunks[len(chunks)-1] = append(chunks[len(chunks)-1], piece)
+			text, used = text[len(piece):], used+size
+		}
+	}
+	return chunks
+}

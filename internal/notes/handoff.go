@@ -1,0 +1,133 @@
+package notes
+
+import (
+	"strings"
+
+	"github.com/compactd/compactd/internal/agents"
+)
+
+const (
+	handoffIntro     = "A record of earlier turns that were compacted. It is background, not a new request."
+	hermesHandoffEnd = "--- END OF CONTEXT SUMMARY"
+	quotesHeading    = "## Earlier User Messages (verbatim, oldest first; any later request takes precedence)"
+	quoteOpen        = "<earlier_message>"
+	quoteClose       = "</earlier_message>"
+	reloadOnce       = "These skills are no longer loaded. One reload of each is enough, however often its marker appears."
+)
+
+// Handoff is the block at the front of a transcript that stands for what was removed.
+type Handoff struct {
+	// Summary must have passed through [CleanSummary].
+	Summary string
+	// Quotes are the user's own messages from the summarized part.
+	Quotes []string
+	// Reloads are the calls for missing skills whose markers have no other place.
+	Reloads []string
+	// Rule and Snapshot are here only when they cannot, or should not, go to their own places.
+	Rule     bool
+	Snapshot string
+}
+
+// Sections returns the parts that have anything to say.
+func (h *Handoff) Sections() []string {
+	var sections []string
+	add := func(wanted bool, lines ...string) {
+		if wanted {
+			sections = append(sections, strings.Join(lines, "\n"))
+		}
+	}
+	quotes := []string{quotesHeading}
+	for _, quote := range h.Quotes {
+		quotes = append(quotes, Quote(quote))
+	}
+	markers := []string{SkillsHeading, reloadOnce}
+	for _, reload := range h.Reloads {
+		markers = append(markers, Marker(reload))
+	}
+	add(h.Summary != "", h.Summary)
+	add(len(h.Quotes) > 0, quotes...)
+	add(len(h.Reloads) > 0, markers...)
+	add(h.Rule, Rule)
+	add(h.Snapshot != "", h.Snapshot)
+	return sections
+}
+
+// Frame returns the handoff that holds the sections.
+func Frame(sections []string) string {
+	return HandoffStart + "\n" + strings.Join(append([]string{handoffIntro}, sections...), "\n\n") + "\n" + HandoffEnd
+}
+
+// Quote returns one of the user's messages as the handoff shows it.
+func Quote(message string) string {
+	return quoteOpen + "\n" + indentFrames(message) + "\n" + quoteClose
+}
+
+// FindHandoff reads the handoff, or another compactor's summary, that text
+// starts with. One that stands later in a text is only being quoted.
+func FindHandoff(text string) (Handoff, Span, bool) {
+	start := len(text) - len(strings.TrimLeft(text, " \r\n"))
+	body, ours := strings.CutPrefix(text[start:], HandoffStart)
+	if !ours && !agents.IsSummary(body) {
+		return Handoff{}, Span{}, false
+	}
+	span := Span{To: len(text)}
+	for _, closing := range []string{HandoffEnd, hermesHandoffEnd} {
+		if end := indexLine(body, closing, 0); end >= 0 {
+			line := closing
+			if closing == hermesHandoffEnd {
+				line, _, _ = strings.Cut(body[end:], "\n")
+			}
+			span.To, body = len(text)-len(body)+end+len(line), body[:end]
+			break
+		}
+	}
+	return readHandoff(body), span.withSeparator(text), true
+}
+
+// readHandoff takes the sections off from the last to the first.
+func readHandoff(body string) (h Handoff) {
+	if found := FindSnapshots(body); len(found) > 0 {
+		last := found[len(found)-1]
+		h.Snapshot, body = last.String(), body[:last.From]+body[last.To:]
+	}
+	if at := indexLine(body, Rule, 0); at >= 0 {
+		body = body[:at] + body[at+len(Rule):]
+	}
+	if at := indexLine(body, quotesHeading, 0); at >= 0 {
+		rest := body[at+len(quotesHeading):]
+		for strings.HasPrefix(rest, "\n"+quoteOpen+"\n") {
+			var quote string
+			quote, rest, _ = strings.Cut(rest[len(quoteOpen)+2:], "\n"+quoteClose)
+			h.Quotes = append(h.Quotes, quote)
+		}
+		body = body[:at] + rest
+	}
+	h.Summary, h.Reloads = CleanSummary(strings.Replace(body, handoffIntro, "", 1))
+	return h
+}
+
+// CleanSummary makes a model's or another compactor's text safe to stand in a
+// handoff. It takes out the markers, which only code may write, and returns their calls.
+func CleanSummary(text string) (summary string, reloads []string) {
+	var kept strings.Builder
+	inSkills := false
+	for line := range strings.Lines(text) {
+		rest, calls := cutMarkers(line)
+		reloads = append(reloads, calls...)
+		bare := strings.Trim(rest, " \t\r\n-*`().")
+		switch {
+		case strings.HasPrefix(line, SkillsHeading):
+			inSkills = true
+		case bare == "" && len(rest) < len(line), bare == HandoffStart, bare == HandoffEnd:
+		case inSkills && (bare == "" || strings.EqualFold(bare, "none") || strings.HasPrefix(line, reloadOnce)):
+		default:
+			inSkills = false
+			kept.WriteString(rest)
+		}
+	}
+	summary = strings.TrimSpace(kept.String())
+	if strings.Contains(summary, "[") {
+		summary = bracketed.Replace(summary)
+	}
+	return indentFrames(summary), reloads
+}

@@ -1,0 +1,49 @@
+package notes
+
+import "strings"
+
+const (
+	stubPrefix  = "[pruned: "
+	stubOutcome = " → "
+	stubSize    = " | "
+	// maxStubBytes is above any stub that this package writes.
+	maxStubBytes = 1500
+)
+
+// Stub stands in for a tool's result.
+type Stub struct {
+	// Call says which tool ran on what, and Outcome how it ended.
+	Call, Outcome string
+	Chars, Images int
+	// Note says where else the content is, if anywhere.
+	Note string
+}
+
+func (s Stub) String() string {
+	size := Count(s.Chars) + " chars"
+	if s.Images > 0 {
+		size += ", " + Count(s.Images) + " attached"
+	}
+	if s.Note != "" {
+		size += ", " + s.Note
+	}
+	return stubPrefix + strings.ReplaceAll(s.Call, stubOutcome, " -> ") + stubOutcome + s.Outcome + stubSize + size + "]"
+}
+
+// ReadStub returns the outcome that a stub records.
+func ReadStub(text []byte) (outcome string, ok bool) {
+	if len(text) > maxStubBytes || len(text) < len(stubPrefix) || string(text[:len(stubPrefix)]) != stubPrefix || text[len(text)-1] != ']' {
+		return "", false
+	}
+	_, rest, _ := strings.Cut(string(text), stubOutcome)
+	end := strings.LastIndex(rest, stubSize)
+	return rest[:max(0, end)], end >= 0
+}
+
+// Cut is the line that stands where the middle of a long result was.
+func Cut(chars int, note string) string {
+	if note != "" {
+		note = "; " + note
+	}
+	return "\n[… " + Count(chars) + " chars cut from the middle of this result" + note + " …]\n"
+}

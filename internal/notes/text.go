@@ -1,0 +1,115 @@
+// Package notes writes the text that compactd adds to a transcript, and reads
+// it back: skill markers, stubs, the handoff, the todo snapshot and the rule.
+package notes
+
+import (
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// Strings that agents match on. They are protocol: keep them exact.
+const (
+	MarkerPrefix  = "[SKILL_PRUNED:"
+	RuleHeading   = "## Skill Safety Rule"
+	HandoffStart  = "[CONTEXT SUMMARY]:"
+	HandoffEnd    = "[END OF CONTEXT SUMMARY]"
+	SkillsHeading = "## Pruned Skills"
+	SnapshotStart = "[Your active task list was preserved across context compression]"
+	ReloadHeading = "[Skills pruned during compression — reload before acting on these tasks]"
+	SnapshotEnd   = "[End of preserved task list]"
+)
+
+// structural lines would be taken for part of a block's frame if quoted text began with one.
+var structural = []string{
+	HandoffStart, HandoffEnd, hermesHandoffEnd, SkillsHeading, RuleHeading, SnapshotStart, ReloadHeading, SnapshotEnd,
+	quotesHeading, quoteOpen, quoteClose,
+}
+
+var bracketed = strings.NewReplacer(
+	MarkerPrefix, "("+MarkerPrefix[1:], HandoffStart, "("+HandoffStart[1:], HandoffEnd, "("+HandoffEnd[1:],
+	SnapshotStart, "("+SnapshotStart[1:], SnapshotEnd, "("+SnapshotEnd[1:],
+)
+
+// indentFrames keeps quoted text from ending the block around it, by putting a
+// space before each line that starts like a frame. Doing it again changes nothing.
+func indentFrames(text string, more ...string) string {
+	var safe strings.Builder
+	for line := range strings.Lines(text) {
+		if hasAnyPrefix(line, structural) || hasAnyPrefix(line, more) {
+			safe.WriteByte(' ')
+		}
+		safe.WriteString(line)
+	}
+	return safe.String()
+}
+
+func hasAnyPrefix(text string, prefixes []string) bool {
+	for _, prefix := range prefixes {
+		if strings.HasPrefix(text, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+// Excerpt returns the start of untrusted text as one line of about limit bytes,
+// in which nothing reads as a marker or a frame.
+func Excerpt(text string, limit int) string {
+	head := text[:min(len(text), 4*limit)]
+	line := strings.Join(strings.Fields(head), " ")
+	if len(line) > limit || len(head) < len(text) {
+		line = line[:min(len(line), limit)]
+		if space := strings.LastIndexByte(line, ' '); space > limit*2/3 {
+			line = line[:space]
+		}
+		line += "…"
+	}
+	if !utf8.ValidString(line) {
+		line = strings.ToValidUTF8(line, "")
+	}
+	if strings.Contains(line, "[") {
+		line = bracketed.Replace(line)
+	}
+	return line
+}
+
+// Count writes a number with thousands separators.
+func Count(n int) string {
+	if n < 0 {
+		return "-" + Count(-n)
+	}
+	digits := strconv.Itoa(n)
+	for at := len(digits) - 3; at > 0; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	return digits
+}
+
+// indexLine finds the first line at or after from that starts with prefix.
+func indexLine(text, prefix string, from int) int {
+	for {
+		at := strings.Index(text[from:], prefix)
+		if at < 0 {
+			return -1
+		}
+		if from += at; from == 0 || text[from-1] == '\n' {
+			return from
+		}
+		from += len(prefix)
+	}
+}
+
+// Span is a range of bytes in a text.
+type Span struct{ From, To int }
+
+// withSeparator widens a block's span over the blank line that joined it to other text.
+func (s Span) withSeparator(text string) Span {
+	switch {
+	case strings.HasSuffix(text[:s.From], "\n\n"):
+		s.From -= 2
+	case strings.HasPrefix(text[s.To:], "\n\n"):
+		s.To += 2
+	}
+	return s
+}

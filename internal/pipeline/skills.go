@@ -1,0 +1,205 @@
+package pipeline
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/compactd/compactd/internal/agents"
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/notes"
+	"github.com/compactd/compactd/internal/transcript"
+)
+
+const (
+	recentMessages = 5
+	recentRequests = 3
+)
+
+// skillBook tracks every skill that a transcript has loaded.
+type skillBook struct {
+	// skills are in the order first seen.
+	skills  []*skill
+	byName  map[[2]string]*skill
+	ownTool agents.SkillTool
+	// loading maps a call to the skill that it asks for.
+	loading map[*transcript.Block]agents.Skill
+	// awaited skills have been launched, and their bodies are the next user texts.
+	awaited []awaitedBody
+}
+
+type awaitedBody struct {
+	agents.Skill
+	// command is the slash command that asked for it, if it was not a call.
+	command *transcript.Block
+}
+
+type skill struct {
+	agents.Skill
+	// bodies held its full text when the job began, and markers stood in for it.
+	bodies, markers []*transcript.Block
+	markedInHandoff bool
+	loads           int
+	wasAvailable    bool
+	// protection says why the pre-pass must leave it alone; "" if it is stale.
+	protection string
+}
+
+func (s *skill) available() bool { return slices.ContainsFunc(s.bodies, (*transcript.Block).Intact) }
+
+// markedInPlace reports whether a marker stands where one of its bodies was.
+func (s *skill) markedInPlace() bool {
+	return slices.ContainsFunc(s.bodies, func(b *transcript.Block) bool { return !b.Intact() && !b.Removed() }) ||
+		slices.ContainsFunc(s.markers, func(b *transcript.Block) bool { return !b.Removed() })
+}
+
+func (k *skillBook) skill(loaded agents.Skill) *skill {
+	name := [2]string{loaded.Name, loaded.File}
+	if k.byName[name] == nil {
+		k.byName[name] = &skill{Skill: loaded}
+		k.skills = append(k.skills, k.byName[name])
+	}
+	return k.byName[name]
+}
+
+func (k *skillBook) asked(call *transcript.Block, loaded agents.Skill) {
+	if k.loading == nil {
+		k.loading = map[*transcript.Block]agents.Skill{}
+	}
+	k.loading[call] = loaded
+}
+
+// readSkillResult reports whether the result belongs to a skill that did load.
+func (s *survey) readSkillResult(b *transcript.Block) bool {
+	loaded, ok := s.loading[b.Pair]
+	if !ok || b.Failed {
+		return false
+	}
+	switch text := s.text(b); loaded.Outcome(text) {
+	case agents.Launched:
+		s.awaited = append(s.awaited, awaitedBody{Skill: loaded})
+		s.items[b.Index].class = kept
+		return true
+	case agents.Loaded:
+		if !failedLoad(text) {
+			s.addLoad(loaded, b, string(text[:min(len(text), 4096)]))
+			return true
+		}
+	case agents.NotLoaded:
+	}
+	return false
+}
+
+// failedLoad is careful: a skill's own text may well start with or mention an error.
+func failedLoad(text []byte) bool {
+	const longestError = 1000
+	return len(text) < longestError && failed(text)
+}
+
+// readSkillBody reports whether user text is the body of a skill that was just launched.
+func (s *survey) readSkillBody(b *transcript.Block, text string) bool {
+	if len(s.awaited) == 0 {
+		return false
+	}
+	next := s.awaited[0]
+	s.awaited = s.awaited[1:]
+	if next.command != nil {
+		s.heard(next.command)
+	}
+	s.addLoad(next.Skill, b, text)
+	return true
+}
+
+// dropBuiltInCommand forgets a slash command that printed output, since it was no skill.
+func (s *survey) dropBuiltInCommand(machineText string) {
+	if len(s.awaited) > 0 && s.awaited[0].command != nil && strings.Contains(machineText, "<local-command-") {
+		s.awaited = nil
+	}
+}
+
+func (s *survey) addLoad(loaded agents.Skill, b *transcript.Block, text string) {
+	known, it := s.skill(loaded), &s.items[b.Index]
+	known.loads++
+	it.skill = known
+	switch stubbed, marked := notes.ReadPrunedSkill(loaded, text); {
+	case s.hidden(b):
+	case marked:
+		it.class, known.markers = skillMarker, append(known.markers, b)
+	case stubbed:
+		it.class = stub // a ghost left by another compactor: the handoff gets its marker
+	default:
+		it.class, known.bodies, known.wasAvailable = skillBody, append(known.bodies, b), true
+	}
+}
+
+func (s *survey) protectSkills() {
+	if len(s.skills) == 0 {
+		return
+	}
+	recent := s.recentlySaid(recentRequests)
+	for _, k := range s.skills {
+		if !k.wasAvailable {
+			continue
+		}
+		switch newest := k.bodies[len(k.bodies)-1]; {
+		case k.loads > 1 || k.markedInHandoff:
+			k.protection = "loaded more than once"
+		case newest.Row.Index >= len(s.t.Rows)-recentMessages:
+			k.protection = "loaded in the last 5 messages"
+		case s.latest != nil && newest.Index > s.latestBlock:
+			k.protection = "loaded since the latest request"
+		case mentions(recent, k.Name):
+			k.protection = "named by the user"
+		}
+	}
+}
+
+// recentlySaid returns the text of the user's last messages, in lower case.
+func (s *survey) recentlySaid(messages int) string {
+	var text strings.Builder
+	var row *transcript.Row
+	for _, b := range slices.Backward(s.said) {
+		if b.Row != row && b.Kind != transcript.Result {
+			if row, messages = b.Row, messages-1; messages < 0 {
+				break
+			}
+		}
+		text.WriteString(strings.ToLower(b.Text()) + "\n")
+	}
+	return text.String()
+}
+
+// mentions reports whether lower-case text holds the name as a whole word. A
+// hyphen joins words, so "doc-builder" does not name the skill "doc".
+func mentions(text, name string) bool {
+	joins := func(r rune) bool {
+		return r == '-' || r == '_' || unicode.IsDigit(r) || unicode.In(r, unicode.Latin, unicode.Cyrillic, unicode.Greek)
+	}
+	name = strings.ToLower(name)
+	for from := 0; ; {
+		at := strings.Index(text[from:], name)
+		if at < 0 || name == "" {
+			return false
+		}
+		before, _ := utf8.DecodeLastRuneInString(text[:from+at])
+		after, _ := utf8.DecodeRuneInString(text[from+at+len(name):])
+		if !joins(before) && !joins(after) {
+			return true
+		}
+		from += at + 1
+	}
+}
+
+// skillStates reports the skills of the input as they stand in this transcript, before any edit to it.
+func (s *survey) skillStates(input *survey) []events.Skill {
+	states := make([]events.Skill, 0, len(input.skills))
+	for _, k := range input.skills {
+		state := events.Skill{Name: k.Name, File: k.File, State: events.SkillAvailable}
+		if now := s.byName[[2]string{k.Name, k.File}]; now == nil || !now.wasAvailable {
+			state.State, state.Reload = events.SkillPruned, k.Reload
+		}
+		states = append(states, state)
+	}
+	return states
+}

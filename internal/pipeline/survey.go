@@ -1,0 +1,254 @@
+package pipeline
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/compactd/compactd/internal/agents"
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/notes"
+	"github.com/compactd/compactd/internal/rawjson"
+	"github.com/compactd/compactd/internal/transcript"
+)
+
+// survey is what a transcript's blocks mean: who said what, which skills are
+// loaded, and what is left to do. Taking it lifts compactd's own earlier blocks
+// out of the transcript, since new ones will replace them.
+type survey struct {
+	t *transcript.Transcript
+	// items has an entry for each block.
+	items []item
+	calls []*call
+	skillBook
+	todos todoList
+	// latest is the row of the latest real request, and latestBlock its last block of words.
+	latest      *transcript.Row
+	latestBlock int
+	// said holds the blocks in which the user speaks, answers included.
+	said []*transcript.Block
+	// previous merges the handoffs and summaries that the transcript came with.
+	previous   notes.Handoff
+	hadHandoff bool
+	hasRule    bool
+
+	keepTools []string
+	scratch   []byte
+}
+
+// class is how the phases may treat a block.
+type class uint8
+
+const (
+	// plain blocks are the assistant's, the system's, or opaque.
+	plain class = iota
+	// words are what the user said or attached. Only a summary may stand in for them.
+	words
+	// answer is the user speaking through a tool's result.
+	answer
+	// output is a tool's result or a machine's text, which may be pruned.
+	output
+	// stub is an output that was pruned before.
+	stub
+	// kept output is never pruned, because the request says so.
+	kept
+	skillBody
+	skillMarker
+)
+
+type item struct {
+	class class
+	call  *call
+	skill *skill
+}
+
+// call is a tool call, with what the phases have learned about it.
+type call struct {
+	agents.Use
+	block *transcript.Block
+	// key is equal for calls of one tool with the same arguments.
+	key uint64
+	// repeat is the next call of the same tool on the same subject.
+	repeat  *call
+	outcome *outcome
+}
+
+func surveyOf(t *transcript.Transcript, request *events.Request) *survey {
+	s := &survey{t: t, items: make([]item, len(t.Blocks)), latestBlock: -1}
+	s.skillBook = skillBook{byName: map[[2]string]*skill{}}
+	for _, b := range t.Blocks {
+		switch {
+		case b.Kind == transcript.Call:
+			s.readCall(b)
+		case b.Kind == transcript.Result:
+			s.readResult(b)
+		case b.IsText(transcript.RoleSystem):
+			s.hasRule = s.hasRule || bytes.Contains(b.Escaped(), []byte(notes.RuleHeading)) && notes.HasRule(b.Text())
+		case b.IsText(transcript.RoleAssistant):
+			s.readAssistantText(b)
+		case b.IsText(transcript.RoleUser):
+			s.readUserText(b)
+		case b.Kind == transcript.Media && b.Row.Role == transcript.RoleUser:
+			s.readAttachment(b)
+		}
+	}
+	s.linkRepeats()
+	s.todos.settle(request.Todos)
+	s.protectSkills()
+	return s
+}
+
+func (s *survey) text(b *transcript.Block) []byte {
+	s.scratch = b.AppendText(s.scratch[:0])
+	return s.scratch
+}
+
+// hidden reports whether the provider skips the block, because its own compaction follows.
+func (s *survey) hidden(b *transcript.Block) bool { return b.Row.Index >= 0 && b.Row.Index < s.t.Start }
+
+func (s *survey) readCall(b *transcript.Block) {
+	s.awaited = nil
+	args := rawjson.Trim(s.text(b))
+	c := &call{block: b, Use: agents.Describe(b.Tool, args)}
+	if c.Effect == agents.Read {
+		c.key = argumentsKey(b.Tool, args)
+	}
+	s.calls = append(s.calls, c)
+	s.items[b.Index].call = c
+	if loaded, ok := s.ownTool.SkillLoad(b.Tool, args, c.Use); ok {
+		s.asked(b, loaded)
+	}
+	if c.Effect == agents.Plan {
+		s.readTodoCall(c)
+	}
+}
+
+func (s *survey) readResult(b *transcript.Block) {
+	it := &s.items[b.Index]
+	it.class = output
+	if b.Pair != nil {
+		it.call = s.items[b.Pair.Index].call
+	}
+	switch {
+	case it.call == nil:
+	case s.readSkillResult(b):
+	case it.call.Effect == agents.Ask && !b.Failed:
+		it.class, s.said = answer, append(s.said, b)
+	case slices.Contains(s.keepTools, b.Pair.Tool):
+		it.class = kept
+	}
+	if it.class == output && s.isStub(b) {
+		it.class = stub
+	}
+}
+
+func (s *survey) isStub(b *transcript.Block) bool {
+	const maxStubTokens = 600
+	if b.Tokens() > maxStubTokens || !bytes.Contains(b.Escaped(), []byte("[pruned: ")) {
+		return false
+	}
+	_, ok := notes.ReadStub(s.text(b))
+	return ok
+}
+
+// readAssistantText looks for a summary: Hermes gives it whichever role keeps the turns alternating.
+func (s *survey) readAssistantText(b *transcript.Block) {
+	s.awaited = nil
+	if head := b.Escaped(); !s.hidden(b) && bytes.Contains(head[:min(len(head), 40)], []byte("[CONTEXT ")) {
+		s.liftHandoff(b, b.Text())
+	}
+}
+
+func (s *survey) readUserText(b *transcript.Block) {
+	text := b.Text()
+	var trailing []notes.Found
+	if !s.hidden(b) {
+		text, trailing = s.liftSnapshots(b, s.liftHandoff(b, text))
+	}
+	if strings.TrimSpace(text) != "" {
+		s.classifyUserText(b, text)
+	}
+	for _, found := range trailing {
+		s.todos.fromSnapshot(found.Snapshot, b.Row)
+	}
+}
+
+func (s *survey) classifyUserText(b *transcript.Block, text string) {
+	author := agents.AuthorOf(text)
+	switch command, isCommand := agents.SlashCommand(text); {
+	case isCommand:
+		s.awaited = []awaitedBody{{Skill: command, command: b}}
+	case author == agents.Instructions:
+	case author == agents.Machine:
+		s.items[b.Index].class = output
+		s.dropBuiltInCommand(text)
+	case s.readSkillBody(b, text):
+	case s.isStub(b):
+		s.items[b.Index].class = stub
+	default:
+		s.heard(b)
+	}
+}
+
+// readAttachment takes an image for a request only where a person could have
+// sent it alone; after a tool's result it is probably that tool's.
+func (s *survey) readAttachment(b *transcript.Block) {
+	s.items[b.Index].class = words
+	if row := b.Row; !s.hidden(b) && !row.Answers() && row.Index > 0 && s.t.Rows[row.Index-1].Role == transcript.RoleAssistant {
+		s.latest, s.latestBlock = row, b.Index
+	}
+}
+
+// heard records a real request.
+func (s *survey) heard(b *transcript.Block) {
+	s.items[b.Index].class = words
+	if !s.hidden(b) {
+		s.latest, s.latestBlock, s.said = b.Row, b.Index, append(s.said, b)
+		s.todos.requested(b.Row)
+	}
+}
+
+// liftHandoff takes earlier summaries off the front of a text, and returns the rest.
+func (s *survey) liftHandoff(b *transcript.Block, text string) string {
+	for {
+		found, span, ok := notes.FindHandoff(text)
+		if !ok {
+			return text
+		}
+		s.t.Trim(b, span.From, span.To)
+		text, s.hadHandoff = text[span.To:], true
+		s.previous.Summary = strings.TrimSpace(s.previous.Summary + "\n\n" + found.Summary)
+		s.previous.Quotes = append(s.previous.Quotes, found.Quotes...)
+		for _, reload := range found.Reloads {
+			if marked, ok := s.ownTool.ParseReload(reload); ok {
+				s.skill(marked).markedInHandoff = true
+			}
+		}
+		for _, snapshot := range notes.FindSnapshots(found.Snapshot) {
+			s.todos.fromSnapshot(snapshot.Snapshot, b.Row)
+		}
+	}
+}
+
+// liftSnapshots takes earlier snapshots out of a text. It returns the rest,
+// and the snapshots that came after some of it.
+func (s *survey) liftSnapshots(b *transcript.Block, text string) (rest string, trailing []notes.Found) {
+	trailing = notes.FindSnapshots(text)
+	for _, found := range slices.Backward(trailing) {
+		s.t.Trim(b, found.From, found.To)
+		text = text[:found.From] + text[found.To:]
+	}
+	if len(trailing) > 0 && trailing[0].From == 0 {
+		s.todos.fromSnapshot(trailing[0].Snapshot, b.Row)
+		trailing = trailing[1:]
+	}
+	return text, trailing
+}
+
+func (s *survey) linkRepeats() {
+	next := make(map[[2]string]*call, len(s.calls))
+	for _, c := range slices.Backward(s.calls) {
+		subject := [2]string{c.block.Tool, c.Subject}
+		c.repeat, next[subject] = next[subject], c
+	}
+}
