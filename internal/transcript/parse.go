@@ -13,16 +13,24 @@ const (
 	MaxMessages = 500_000
 )
 
+// CheckSize refuses a transcript of more than [MaxBytes].
+func CheckSize(bytes int) error {
+	if bytes > MaxBytes {
+		return fmt.Errorf("the transcript is larger than the limit of %d MiB", MaxBytes>>20)
+	}
+	return nil
+}
+
 // Parse reads a bare message array or a whole request body. An empty format is
 // detected. The transcript points into data, which must not change afterwards.
 //
 // Flaws that real transcripts have, such as orphan calls, are not errors.
 func Parse(data []byte, format Format) (*Transcript, error) {
+	if err := CheckSize(len(data)); err != nil {
+		return nil, err
+	}
 	root := rawjson.Trim(data)
-	switch {
-	case len(data) > MaxBytes:
-		return nil, fmt.Errorf("the transcript is %d bytes; the limit is %d MiB", len(data), MaxBytes>>20)
-	case len(root) == 0:
+	if len(root) == 0 {
 		return nil, errors.New("the transcript is empty")
 	}
 	if err := rawjson.Check(data); err != nil {

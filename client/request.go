@@ -1,0 +1,93 @@
+package client
+
+import (
+	"time"
+
+	"github.com/compactd/compactd/internal/events"
+)
+
+// Lane separates waiting agents from bulk work.
+type Lane string
+
+// The lanes.
+const (
+	LaneLive  Lane = "live"
+	LaneBatch Lane = "batch"
+)
+
+// Request asks for one compaction. Transcript and Threshold are required.
+type Request struct {
+	// Transcript is the provider's own JSON: a message array, or a whole request body.
+	Transcript []byte
+	// Threshold is the size in tokens above which anything happens.
+	Threshold int
+	// Target is how far down to aim. The default is half the threshold.
+	Target int
+	// Format is detected when it is empty.
+	Format string
+	// Todos is the agent's task list. Nil means "read it from the transcript",
+	// and an empty list means that nothing is open.
+	Todos []Todo
+
+	// ReportedTokens is the prompt size that the provider last reported for this
+	// transcript. Leave it zero after a compaction, until the provider reports anew.
+	ReportedTokens int
+	// OverheadTokens are spent outside Transcript, such as on tool definitions.
+	OverheadTokens int
+
+	// JobID names the job: letters, digits, - and _. The default is a random id.
+	// With an id of your own, submitting again is safe even after a crash.
+	JobID string
+	// Lane is [LaneLive] by default.
+	Lane Lane
+	// Attempt starts at 1. A higher one replaces a retryable result.
+	Attempt int
+	// Deadline is when a summary stops being worth its cost. The pre-pass runs regardless.
+	Deadline time.Time
+	// SessionID, AgentID and BatchID are for finding the job in traces.
+	SessionID, AgentID, BatchID string
+
+	Options Options
+}
+
+// Todo is one item of a task list.
+type Todo struct {
+	ID      string `json:"id"`
+	Content string `json:"content"`
+	// Status is "pending", "in_progress", "completed" or "cancelled".
+	Status string `json:"status"`
+}
+
+// Options is per-request policy. The zero value is the default of each.
+type Options struct {
+	// Rule is where the Skill Safety Rule goes: [PlaceSystem], [PlaceHandoff] or [PlaceOff].
+	Rule string
+	// Snapshot is where open todos go: [PlaceLast], [PlaceHandoff] or [PlaceOff].
+	Snapshot string
+}
+
+// Places for the rule and the snapshot.
+const (
+	PlaceSystem  = "system"
+	PlaceLast    = "last"
+	PlaceHandoff = "handoff"
+	PlaceOff     = "off"
+)
+
+// Digest identifies the transcript and the settings, as [Result.InputDigest] does.
+func (r Request) Digest() string { return r.event().Digest() }
+
+func (r Request) event() *events.Request {
+	event := &events.Request{
+		Version: events.Version, Transcript: r.Transcript, Threshold: r.Threshold, Target: r.Target, Format: r.Format,
+		ReportedTokens: r.ReportedTokens, OverheadTokens: r.OverheadTokens, Attempt: max(1, r.Attempt), Deadline: events.At(r.Deadline),
+		SessionID: r.SessionID, AgentID: r.AgentID, BatchID: r.BatchID, Options: events.Options(r.Options),
+	}
+	if r.Todos != nil {
+		event.Todos = make([]events.Todo, len(r.Todos))
+	}
+	for i, todo := range r.Todos {
+		event.Todos[i] = events.Todo{ID: events.TodoID(todo.ID), Content: todo.Content, Status: todo.Status}
+	}
+	return event
+}

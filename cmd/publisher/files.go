@@ -1,0 +1,54 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+
+	"github.com/compactd/compactd/internal/atomicfile"
+	"github.com/compactd/compactd/internal/cli"
+	"github.com/compactd/compactd/internal/transcript"
+)
+
+// readFile reads a file, or standard input for "-".
+func readFile(path string, streams cli.Streams) ([]byte, error) {
+	in := streams.In
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, errors.Unwrap(err)
+		}
+		defer file.Close()
+		in = file
+	}
+	return io.ReadAll(io.LimitReader(in, transcript.MaxBytes+1))
+}
+
+// writeFile writes a file, or standard output for "" and "-".
+func writeFile(path string, data []byte, streams cli.Streams) error {
+	if path == "" || path == "-" {
+		_, err := streams.Out.Write(data)
+		return err
+	}
+	return atomicfile.Write(path, data)
+}
+
+func writeJSON(path string, value any, streams cli.Streams) error {
+	data, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	return writeFile(path, append(data, '\n'), streams)
+}
+
+// protectInput refuses to write over the input, which is the only copy of what a compaction removes.
+func protectInput(input string, outputs ...string) error {
+	source, err := os.Stat(input)
+	for _, output := range outputs {
+		if target, statErr := os.Stat(output); err == nil && statErr == nil && source.Mode().IsRegular() && os.SameFile(source, target) {
+			return cli.Usagef("%s is the input, which is never changed; write to another file", output)
+		}
+	}
+	return nil
+}

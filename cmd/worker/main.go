@@ -1,0 +1,85 @@
+// Command worker compacts the transcripts that agents publish to NATS JetStream.
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+
+	"github.com/alecthomas/kong"
+	"github.com/nats-io/nats.go"
+
+	"github.com/compactd/compactd/internal/cli"
+	"github.com/compactd/compactd/internal/embedded"
+	"github.com/compactd/compactd/internal/tracing"
+	"github.com/compactd/compactd/internal/tracing/export"
+	"github.com/compactd/compactd/internal/worker"
+)
+
+func main() { cli.Main(run) }
+
+func run(ctx context.Context, args []string, streams cli.Streams) int {
+	return cli.Run(ctx, parser(streams), args, streams)
+}
+
+func parser(streams cli.Streams) *kong.Kong {
+	return cli.Parser("worker", "Compacts the transcripts that agents publish to NATS JetStream. Give it --nats URL, or --embedded to be the server too.", &flags{}, streams)
+}
+
+// Run serves until ctx ends.
+func (f *flags) Run(ctx context.Context, streams cli.Streams) (err error) {
+	log := f.Log.Logger(streams.Err, slog.LevelInfo)
+	traces, flush, err := export.Start(ctx, "compactd-worker", cli.Version(), log)
+	if err != nil {
+		return cli.WithCode(cli.ExitUsage, err)
+	}
+	defer flush()
+
+	config := f.config()
+	config.Log, config.Tracer = log, traces.Tracer(tracing.Scope)
+	if config.Summarizer, err = f.LLM.Summarizer(config.Tracer); err != nil {
+		return err
+	}
+	nc, address, stopServer, err := f.connect(ctx, log)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		nc.Close()
+		err = errors.Join(err, stopServer())
+	}()
+
+	w, err := worker.New(ctx, nc, config)
+	if err != nil {
+		return err
+	}
+	log.Info("worker ready", "nats", address, "model", f.LLM.Model, "version", cli.Version())
+	defer log.Info("worker stopped")
+	return w.Run(ctx)
+}
+
+func (f *flags) connect(ctx context.Context, log *slog.Logger) (nc *nats.Conn, address string, stopServer func() error, err error) {
+	switch {
+	case !f.Embedded && f.NATS.URL == "":
+		return nil, "", nil, cli.Usagef("pass --nats URL to join a server, or --embedded to run one")
+	case !f.Embedded:
+		nc, err = f.NATS.Connect("compactd-worker", log)
+		return nc, f.NATS.Address(), func() error { return nil }, err
+	case f.NATS.URL != "" && f.NATS.URL != os.Getenv("NATS_URL"):
+		return nil, "", nil, cli.Usagef("pass --nats or --embedded, not both")
+	case f.Store == "":
+		if f.Store, err = cli.DefaultStore("worker"); err != nil {
+			return nil, "", nil, err
+		}
+	}
+	server, err := embedded.Start(ctx, embedded.Config{Listen: f.Listen, Store: f.Store})
+	if err != nil {
+		return nil, "", nil, err
+	}
+	if nc, err = server.Connect(); err != nil {
+		return nil, "", nil, errors.Join(err, server.Close())
+	}
+	log.Info("embedded NATS server ready", "url", server.URL(), "store", f.Store)
+	return nc, server.URL(), server.Close, nil
+}

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/compactd/compactd/internal/llm"
+	"github.com/compactd/compactd/internal/pipeline"
+)
+
+// LLMFlags choose the summarizer, wherever a worker runs.
+type LLMFlags struct {
+	Provider string        `name:"llm-provider" enum:"openai,anthropic" default:"openai" help:"The API that the model speaks: openai or anthropic. The key comes from OPENAI_API_KEY or ANTHROPIC_API_KEY."`
+	BaseURL  string        `name:"llm-base-url" placeholder:"URL" help:"The endpoint, as that provider's SDK takes it. The default is the provider's own."`
+	Model    string        `name:"llm-model" placeholder:"NAME" help:"The model that writes summaries. Without one, no transcript goes to a model."`
+	Window   int           `name:"llm-window" default:"128000" help:"The model's context window in tokens. Longer input is summarized in chunks."`
+	Timeout  time.Duration `name:"llm-timeout" default:"3m" help:"How long one request may take."`
+	Retries  uint8         `name:"llm-retries" default:"4" help:"How often a passing failure is tried again."`
+	Slots    uint16        `name:"llm-slots" default:"16" help:"Summarize jobs at once. Half are kept for the live lane."`
+}
+
+// Summarizer returns nil when no model is named.
+func (f *LLMFlags) Summarizer(tracer trace.Tracer) (pipeline.Summarizer, error) {
+	if f.Model == "" {
+		return nil, nil
+	}
+	client, err := llm.New(llm.Config{
+		Provider: f.Provider, BaseURL: f.BaseURL, Model: f.Model, Key: os.Getenv(strings.ToUpper(f.Provider) + "_API_KEY"),
+		Window: f.Window, Timeout: f.Timeout, Retries: int(f.Retries), Tracer: tracer,
+	})
+	if err != nil {
+		return nil, WithCode(ExitUsage, err)
+	}
+	return client, nil
+}
+
+// LogFlags shape the log.
+type LogFlags struct {
+	Level  string `name:"log-level" enum:",debug,info,warn,error" default:"" placeholder:"LEVEL" help:"debug, info, warn or error. The default is info for a worker and warn for a publisher."`
+	Format string `name:"log-format" enum:"text,json" default:"text" help:"text or json."`
+}
+
+// Logger returns the logger, at the fallback level unless a flag names one.
+func (f *LogFlags) Logger(to io.Writer, level slog.Level) *slog.Logger {
+	_ = level.UnmarshalText([]byte(f.Level)) // the flag allows only valid names, and "" leaves the fallback
+	options := &slog.HandlerOptions{Level: level}
+	if f.Format == "json" {
+		return slog.New(slog.NewJSONHandler(to, options))
+	}
+	return slog.New(slog.NewTextHandler(to, options))
+}
+
+// DefaultStore returns a folder of the user's for an embedded server's streams.
+func DefaultStore(name string) (string, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", Usagef("there is no default place for the store (%w); pass --store DIR", err)
+	}
+	return filepath.Join(cache, "compactd", name), nil
+}

@@ -1,0 +1,140 @@
+// Package embedded runs a real NATS server, with JetStream, inside the process.
+package embedded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+)
+
+// Config configures the server. The zero value opens no port and keeps nothing.
+type Config struct {
+	// Listen is HOST:PORT; port 0 takes a free one.
+	Listen string
+	// Store is the folder that keeps the streams across restarts.
+	Store string
+	// StoreWait is how long to wait for another process to let go of the store.
+	StoreWait time.Duration
+}
+
+// Server is a running server.
+type Server struct {
+	server  *server.Server
+	release func() error
+}
+
+// Start returns once the server takes connections.
+func Start(ctx context.Context, config Config) (*Server, error) {
+	options := &server.Options{JetStream: true, NoSigs: true, DontListen: config.Listen == ""}
+	if config.Listen != "" {
+		var err error
+		if options.Host, options.Port, err = splitAddress(config.Listen); err != nil {
+			return nil, err
+		}
+	}
+	store, release, err := openStore(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	options.StoreDir = store
+	s := &Server{release: release}
+	if s.server, err = server.NewServer(options); err != nil {
+		return nil, errors.Join(err, release())
+	}
+	if err := s.start(); err != nil {
+		return nil, errors.Join(fmt.Errorf("start the embedded NATS server: %w", err), s.Close())
+	}
+	return s, nil
+}
+
+func (s *Server) start() error {
+	fatal := make(fatalLog, 1)
+	s.server.SetLogger(fatal, false, false)
+	s.server.Start()
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		select {
+		case err := <-fatal:
+			return err
+		default:
+			if s.server.ReadyForConnections(time.Millisecond) {
+				return nil
+			}
+		}
+	}
+	return errors.New("it was not ready after a minute")
+}
+
+func splitAddress(address string) (string, int, error) {
+	host, portText, _ := net.SplitHostPort(address) // a bad address has no port either
+	port, err := strconv.ParseUint(portText, 10, 16)
+	if err != nil {
+		return "", 0, fmt.Errorf("cannot listen on %q: write it as HOST:PORT, such as 127.0.0.1:4222", address)
+	}
+	if host == "" {
+		host = "127.0.0.1"
+	}
+	if port == 0 {
+		return host, server.RANDOM_PORT, nil
+	}
+	return host, int(port), nil
+}
+
+// openStore locks the store, since two servers on one folder would corrupt it.
+func openStore(ctx context.Context, config Config) (dir string, release func() error, err error) {
+	if config.Store == "" {
+		dir, err = os.MkdirTemp("", "compactd-")
+		return dir, func() error { return os.RemoveAll(dir) }, err
+	}
+	if err := os.MkdirAll(config.Store, 0o700); err != nil {
+		return "", nil, fmt.Errorf("create the store: %w", err)
+	}
+	lock := flock.New(filepath.Join(config.Store, "lock"))
+	ctx, cancel := context.WithTimeout(ctx, max(config.StoreWait, 100*time.Millisecond))
+	defer cancel()
+	if _, err := lock.TryLockContext(ctx, 25*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+		return "", nil, fmt.Errorf("the store %s is in use by another process; connect to it with --nats, or choose another --store", config.Store)
+	} else if err != nil {
+		return "", nil, fmt.Errorf("lock the store: %w", err)
+	}
+	return config.Store, lock.Unlock, nil
+}
+
+// URL is where other processes connect, if the server listens.
+func (s *Server) URL() string { return s.server.ClientURL() }
+
+// Connect returns a connection that uses no socket.
+func (s *Server) Connect() (*nats.Conn, error) {
+	return nats.Connect("", nats.InProcessServer(s.server), nats.NoReconnect(), nats.Timeout(10*time.Second))
+}
+
+// Close stops the server and lets go of its store.
+func (s *Server) Close() error {
+	s.server.Shutdown()
+	s.server.WaitForShutdown()
+	return s.release()
+}
+
+// fatalLog keeps the reason why the server could not start, and drops its other lines.
+type fatalLog chan error
+
+func (f fatalLog) Fatalf(format string, args ...any) {
+	select {
+	case f <- fmt.Errorf(format, args...):
+	default:
+	}
+}
+
+func (fatalLog) Noticef(string, ...any) {}
+func (fatalLog) Warnf(string, ...any)   {}
+func (fatalLog) Errorf(string, ...any)  {}
+func (fatalLog) Debugf(string, ...any)  {}
+func (fatalLog) Tracef(string, ...any)  {}

@@ -1,0 +1,167 @@
+// Package queue keeps events, payloads and results on JetStream.
+//
+// [Conn] does only what a tenant may do: it publishes, and reads single
+// messages by subject. [Store] adds what workers and operators need.
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// Errors that callers tell apart.
+var (
+	ErrNotFound  = errors.New("no such message")
+	ErrNoStreams = errors.New("no worker has ever run here: compactd's streams do not exist, or this account does not import them; start a worker first")
+	ErrFull      = errors.New("the queue is full; try again later, or add workers")
+	ErrDenied    = errors.New("permission denied")
+	// ErrOccupied means that the subject already holds a message.
+	ErrOccupied = errors.New("the subject is taken")
+)
+
+// requestTimeout bounds one exchange with the server, so that a lost one is tried again.
+const requestTimeout = 5 * time.Second
+
+// Conn is a connection to the queue.
+type Conn struct {
+	nc      *nats.Conn
+	js      jetstream.JetStream
+	denials *denials
+}
+
+// NewConn wraps a NATS connection, and adds to its error handler so as to hear of denied permissions.
+func NewConn(nc *nats.Conn) (*Conn, error) {
+	js, err := jetstream.New(nc)
+	if err != nil {
+		return nil, err
+	}
+	return &Conn{nc: nc, js: js, denials: watchDenials(nc)}, nil
+}
+
+// Message is a stored message.
+type Message struct {
+	Subject  string
+	Header   nats.Header
+	Data     []byte
+	Sequence uint64
+	Time     time.Time
+}
+
+// Get returns the last message on a subject. Any replica may answer, so it can be a few milliseconds stale.
+func (c *Conn) Get(ctx context.Context, stream, subject string) (*Message, error) {
+	reply, err := c.request(ctx, "$JS.API.DIRECT.GET."+stream+"."+subject, nil)
+	if err != nil {
+		return nil, err
+	}
+	switch status := reply.Header.Get("Status"); {
+	case status == "404":
+		return nil, ErrNotFound
+	case status != "":
+		return nil, fmt.Errorf("read %s: %s %s", subject, status, reply.Header.Get("Description"))
+	}
+	m := &Message{Subject: subject, Header: reply.Header, Data: reply.Data}
+	if m.Sequence, err = strconv.ParseUint(reply.Header.Get(jetstream.SequenceHeader), 10, 64); err != nil {
+		return nil, fmt.Errorf("read %s: %w", subject, err)
+	}
+	m.Time, _ = time.Parse(time.RFC3339Nano, reply.Header.Get(jetstream.TimeStampHeaer)) // zero is a safe "long ago"
+	return m, nil
+}
+
+func (c *Conn) request(ctx context.Context, subject string, body []byte) (*nats.Msg, error) {
+	ctx, done := c.denials.watch(ctx, subject, requestTimeout)
+	defer done()
+	reply, err := c.nc.RequestWithContext(ctx, subject, body)
+	return reply, denialOr(ctx, err)
+}
+
+// Publish stores a message. It tries again through a change of leader, until ctx ends.
+func (c *Conn) Publish(ctx context.Context, msg *nats.Msg, options ...jetstream.PublishOpt) error {
+	options = append(options, jetstream.WithRetryAttempts(0))
+	return c.persist(ctx, msg.Subject, func() error {
+		ctx, done := c.denials.watch(ctx, msg.Subject, requestTimeout)
+		defer done()
+		_, err := c.js.PublishMsg(ctx, msg, options...)
+		return refusal(denialOr(ctx, err))
+	})
+}
+
+// Server error codes that the jetstream package has no name for.
+const (
+	codeStoreFailed           jetstream.ErrorCode = 10077
+	codeWriteInFlight         jetstream.ErrorCode = 10164
+	codeUnavailable           jetstream.ErrorCode = 10008
+	codeInsufficientResources jetstream.ErrorCode = 10023
+	codeAccountLimit          jetstream.ErrorCode = 10002
+)
+
+func codeOf(err error) jetstream.ErrorCode {
+	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
+		return api.ErrorCode
+	}
+	return 0
+}
+
+// refusal tells a taken subject from a full stream, which share one code.
+func refusal(err error) error {
+	switch code := codeOf(err); {
+	case code == codeStoreFailed && strings.Contains(err.Error(), "per subject"), code == jetstream.JSErrCodeStreamWrongLastSequence:
+		return ErrOccupied
+	case code == codeStoreFailed && strings.Contains(err.Error(), "maximum"), code == codeInsufficientResources, code == codeAccountLimit:
+		return ErrFull
+	}
+	return err
+}
+
+// IsPassing reports whether an error is one that a reconnect or an election will cure.
+func IsPassing(err error) bool {
+	code := codeOf(err)
+	return unanswered(err) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout) ||
+		errors.Is(err, nats.ErrReconnectBufExceeded) || code == codeWriteInFlight || code == codeUnavailable
+}
+
+func unanswered(err error) bool {
+	return errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrNoStreamResponse)
+}
+
+// persist repeats an operation on a subject while its errors are passing ones.
+func (c *Conn) persist(ctx context.Context, subject string, operation func() error) error {
+	const patience = 4 // about half a second: a server that has just started needs a moment
+	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(40*time.Millisecond), backoff.WithMultiplier(2),
+		backoff.WithMaxInterval(time.Second), backoff.WithMaxElapsedTime(0))
+	silences := 0
+	return backoff.Retry(func() error {
+		err := operation()
+		if unanswered(err) && !c.streamsExist(ctx, subject) {
+			if silences++; silences > patience {
+				return backoff.Permanent(ErrNoStreams)
+			}
+		}
+		if err != nil && !IsPassing(err) {
+			return backoff.Permanent(err)
+		}
+		return err
+	}, backoff.WithContext(pauses, ctx))
+}
+
+// streamsExist tells an election from a server with no streams: replicas answer direct gets without a leader.
+func (c *Conn) streamsExist(ctx context.Context, subject string) bool {
+	_, err := c.Get(ctx, streamOf(subject), subject)
+	return !unanswered(err)
+}
+
+// Read is [Conn.Get], tried again through passing errors.
+func (c *Conn) Read(ctx context.Context, subject string) (m *Message, err error) {
+	err = c.persist(ctx, subject, func() error {
+		m, err = c.Get(ctx, streamOf(subject), subject)
+		return err
+	})
+	return m, err
+}

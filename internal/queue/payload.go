@@ -1,0 +1,224 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/compactd/compactd/internal/events"
+)
+
+const (
+	// headerRoom leaves space for the longer headers of a hand-over.
+	headerRoom = 8 << 10
+	maxChunk   = 512 << 10
+	// maxChunks allows the largest body in chunks of 16 KiB.
+	maxChunks = events.MaxBodyBytes / (16 << 10)
+)
+
+// Both are safe for concurrent use, costly to make, and hold nothing of a job.
+var (
+	encoder = sync.OnceValues(func() (*zstd.Encoder, error) { return zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest)) })
+	decoder = sync.OnceValues(func() (*zstd.Decoder, error) { return zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true)) })
+)
+
+// Packing says how a large body may travel.
+type Packing struct {
+	Uncompressed bool
+	// TTL is how long its chunks live; zero is until they are released.
+	TTL time.Duration
+}
+
+func (c *Conn) inlineLimit() int { return max(1<<10, int(c.nc.MaxPayload())-headerRoom) }
+
+// Pack makes a job's message fit the server's limit: its body stays inline if
+// it can, is compressed if that is enough, and is otherwise stored in chunks.
+func (c *Conn) Pack(ctx context.Context, msg *nats.Msg, how Packing) error {
+	if len(msg.Data) <= c.inlineLimit() {
+		return nil
+	}
+	if header(msg.Header, HeaderSize) == "" {
+		msg.Header.Set(HeaderSize, strconv.Itoa(len(msg.Data)))
+	}
+	if !how.Uncompressed && header(msg.Header, HeaderEncoding) == "" {
+		compressed, err := compress(msg.Data)
+		if err != nil {
+			return err
+		}
+		if len(compressed) < len(msg.Data) {
+			msg.Data = compressed
+			msg.Header.Set(HeaderEncoding, "zstd")
+		}
+	}
+	if len(msg.Data) <= c.inlineLimit() {
+		return nil
+	}
+
+	// The id starts with the job's, so that a sweep can find who still needs it.
+	job := events.JobOf(msg.Subject)
+	blob := job.ID + "_" + rand.Text()
+	var options []jetstream.PublishOpt
+	if how.TTL > 0 {
+		options = append(options, jetstream.WithMsgTTL(how.TTL))
+	}
+	msg.Header.Set(HeaderBlob, blob)
+	return c.spill(ctx, msg, func(n string) string { return events.BlobSubject(job.Tenant, blob, n) }, options...)
+}
+
+func compress(data []byte) ([]byte, error) {
+	zstd, err := encoder()
+	if err != nil {
+		return nil, err
+	}
+	return zstd.EncodeAll(data, make([]byte, 0, len(data)/4)), nil
+}
+
+// spill moves a message's body into chunks, numbered from 0.
+func (c *Conn) spill(ctx context.Context, msg *nats.Msg, subjectOf func(n string) string, options ...jetstream.PublishOpt) error {
+	n := 0
+	for chunk := range slices.Chunk(msg.Data, min(maxChunk, c.inlineLimit())) {
+		// A taken subject means that an earlier try did arrive.
+		if err := c.Publish(ctx, &nats.Msg{Subject: subjectOf(strconv.Itoa(n)), Data: chunk}, options...); err != nil && !errors.Is(err, ErrOccupied) {
+			return err
+		}
+		n++
+	}
+	msg.Header.Set(HeaderChunks, strconv.Itoa(n))
+	msg.Header.Set(HeaderChecksum, checksum(msg.Data))
+	msg.Data = nil
+	return nil
+}
+
+func checksum(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}
+
+// DecodedSize is the size that a message's body will have, as it declares. Its error is a [*events.Failure].
+func (m *Message) DecodedSize() (int, error) {
+	if header(m.Header, HeaderEncoding) == "" && header(m.Header, HeaderChunks) == "" && header(m.Header, HeaderBlob) == "" {
+		return len(m.Data), nil
+	}
+	size, err := strconv.Atoi(header(m.Header, HeaderSize))
+	switch {
+	case err != nil || size < 0:
+		return 0, events.Fail(events.InvalidEvent, "a compressed or chunked body needs its decoded size in the header %s", HeaderSize)
+	case size > events.MaxBodyBytes:
+		return 0, events.Fail(events.InvalidEvent, "the body declares %d bytes; the limit is %d MiB", size, events.MaxBodyBytes>>20)
+	}
+	return size, nil
+}
+
+// blob returns the id of the message's chunks, or "" if it names none of its own job's.
+func (m *Message) blob() string {
+	blob := header(m.Header, HeaderBlob)
+	if job, nonce := splitBlob(blob); job != events.JobOf(m.Subject).ID || events.CheckName("blob", nonce) != nil {
+		return ""
+	}
+	return blob
+}
+
+func splitBlob(blob string) (job, nonce string) {
+	at := strings.LastIndexByte(blob, '_')
+	return blob[:max(0, at)], blob[at+1:]
+}
+
+// Unpack returns a job's message body. A fault of the message is a [*events.Failure]; any other error may pass.
+func (c *Conn) Unpack(ctx context.Context, m *Message) ([]byte, error) {
+	return c.unpack(ctx, m, c.Read)
+}
+
+// reader reads the last message on a subject.
+type reader func(ctx context.Context, subject string) (*Message, error)
+
+func (c *Conn) unpack(ctx context.Context, m *Message, recheck reader) ([]byte, error) {
+	chunked := header(m.Header, HeaderBlob) != "" || header(m.Header, HeaderChunks) != ""
+	if chunked && m.blob() == "" {
+		return nil, events.Fail(events.InvalidEvent, "the header %s must be the job's id, an underscore, and letters or digits", HeaderBlob)
+	}
+	// The tenant comes from the subject, so no header can reach another's chunks.
+	return c.assemble(ctx, m, func(n string) string { return events.BlobSubject(events.JobOf(m.Subject).Tenant, m.blob(), n) }, recheck)
+}
+
+func (c *Conn) assemble(ctx context.Context, m *Message, subjectOf func(n string) string, recheck reader) ([]byte, error) {
+	size, err := m.DecodedSize()
+	if err != nil {
+		return nil, err
+	}
+	data := m.Data
+	if header(m.Header, HeaderChunks) != "" {
+		if data, err = c.gather(ctx, m, size, subjectOf, recheck); err != nil {
+			return nil, err
+		}
+	}
+	switch encoding := cmp.Or(header(m.Header, HeaderEncoding), "identity"); encoding {
+	case "identity":
+	case "zstd":
+		zstd, err := decoder()
+		if err != nil {
+			return nil, err
+		}
+		if data, err = zstd.DecodeAll(data, make([]byte, 0, size)); err != nil {
+			return nil, events.Fail(events.InvalidEvent, "the body is not zstd of the declared %d bytes: %v", size, err)
+		}
+	default:
+		return nil, events.Fail(events.InvalidEvent, "the header %s is %.20q; use zstd, or leave it out", HeaderEncoding, encoding)
+	}
+	if len(data) != size {
+		return nil, events.Fail(events.InvalidEvent, "the body is %d bytes, but %s declares %d", len(data), HeaderSize, size)
+	}
+	return data, nil
+}
+
+func (c *Conn) gather(ctx context.Context, m *Message, size int, subjectOf func(n string) string, recheck reader) ([]byte, error) {
+	chunks, err := strconv.Atoi(header(m.Header, HeaderChunks))
+	if err != nil || chunks < 1 || chunks > maxChunks {
+		return nil, events.Fail(events.InvalidEvent, "the header %s must be a number from 1 to %d", HeaderChunks, maxChunks)
+	}
+	var data []byte
+	for n := range chunks {
+		chunk, err := c.readFresh(ctx, subjectOf(strconv.Itoa(n)), recheck)
+		switch {
+		case errors.Is(err, ErrNotFound):
+			return nil, events.Fail(events.PayloadMissing, "chunk %d of %d is missing or has expired; submit the job again as a higher attempt", n, chunks)
+		case err != nil:
+			return nil, fmt.Errorf("read chunk %d: %w", n, err)
+		case len(data)+len(chunk.Data) > size+size/64+1024: // zstd can grow data a little
+			return nil, events.Fail(events.InvalidEvent, "the chunks hold more than the %d bytes that %s declares", size, HeaderSize)
+		case n == 0:
+			data = make([]byte, 0, min(size, chunks*len(chunk.Data)))
+		}
+		data = append(data, chunk.Data...)
+	}
+	if !strings.EqualFold(checksum(data), header(m.Header, HeaderChecksum)) {
+		return nil, events.Fail(events.InvalidEvent, "the chunks do not match the SHA-256 in the header %s", HeaderChecksum)
+	}
+	return data, nil
+}
+
+// readFresh looks again for a message that should be there, since a replica can lag.
+func (c *Conn) readFresh(ctx context.Context, subject string, recheck reader) (*Message, error) {
+	m, err := c.Read(ctx, subject)
+	for pause := 5 * time.Millisecond; errors.Is(err, ErrNotFound) && pause < 400*time.Millisecond; pause *= 2 {
+		select {
+		case <-time.After(pause):
+			m, err = recheck(ctx, subject)
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+	return m, err
+}

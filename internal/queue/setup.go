@@ -1,0 +1,144 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/compactd/compactd/internal/events"
+)
+
+// The oldest supported server. Older ones silently ignore a message's own TTL.
+const minMajor, minMinor = 2, 11
+
+// Setup creates the streams and consumers that are missing. Any number of workers may call it at once.
+func (c *Conn) Setup(ctx context.Context, settings Settings, log *slog.Logger) (*Store, error) {
+	if err := checkVersion(c.nc.ConnectedServerVersion()); err != nil {
+		return nil, err
+	}
+	s := &setup{Store: c.Store(), settings: settings.withDefaults(), log: log}
+	// A cluster that has just started needs some seconds to elect its leaders.
+	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(100*time.Millisecond), backoff.WithMaxElapsedTime(time.Minute))
+	err := backoff.Retry(func() error {
+		const codeNoPeers = 10005
+		err := s.run(ctx)
+		if err != nil && !IsPassing(err) && codeOf(err) != codeNoPeers {
+			return backoff.Permanent(err)
+		}
+		return err
+	}, backoff.WithContext(pauses, ctx))
+	return s.Store, err
+}
+
+func checkVersion(version string) error {
+	var major, minor int
+	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err == nil && (major < minMajor || major == minMajor && minor < minMinor) {
+		return fmt.Errorf("the NATS server is version %s; compactd needs %d.%d or newer", version, minMajor, minMinor)
+	}
+	return nil
+}
+
+type setup struct {
+	*Store
+	settings Settings
+	log      *slog.Logger
+}
+
+func (s *setup) run(ctx context.Context) error {
+	for _, want := range s.settings.streams() {
+		if err := s.step(ctx, "$JS.API.STREAM.INFO."+want.Name, func(ctx context.Context) error { return s.stream(ctx, want) }); err != nil {
+			return fmt.Errorf("set up stream %s: %w", want.Name, err)
+		}
+	}
+	for _, stage := range events.Stages() {
+		for _, lane := range events.Lanes() {
+			name := streamOf(anyJob.WorkSubject(stage, lane))
+			if err := s.step(ctx, "$JS.API.CONSUMER.INFO."+name+"."+consumerName, func(ctx context.Context) error { return s.consumer(ctx, name, stage, lane) }); err != nil {
+				return fmt.Errorf("set up the consumer of %s: %w", name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *setup) step(ctx context.Context, firstSubject string, step func(context.Context) error) error {
+	ctx, done := s.denials.watch(ctx, firstSubject, requestTimeout)
+	defer done()
+	err := denialOr(ctx, step(ctx))
+	if clustered := s.nc.ConnectedClusterName() != ""; unanswered(err) && !clustered {
+		return errors.New("JetStream is not enabled for this account; start the server with -js")
+	}
+	return err
+}
+
+func (s *setup) stream(ctx context.Context, want jetstream.StreamConfig) error {
+	stream, err := s.js.Stream(ctx, want.Name)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		if stream, err = s.js.CreateStream(ctx, want); errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+			stream, err = s.js.Stream(ctx, want.Name)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	have := stream.CachedInfo().Config
+	if have.MaxAge != want.MaxAge || have.MaxMsgs != want.MaxMsgs || have.Replicas != want.Replicas {
+		if s.settings.Update {
+			have.MaxAge, have.MaxMsgs, have.Replicas, have.Duplicates = want.MaxAge, want.MaxMsgs, want.Replicas, 0
+			if _, err := s.js.UpdateStream(ctx, have); err != nil {
+				return err
+			}
+		} else {
+			s.log.Warn("the stream's settings differ from this worker's flags, and were kept; pass --update-streams to change them",
+				"stream", want.Name, "max_age", have.MaxAge, "max_msgs", have.MaxMsgs, "replicas", have.Replicas)
+		}
+	}
+	s.maxAge[want.Name] = have.MaxAge
+	return checkSafe(have, want)
+}
+
+// checkSafe refuses the settings under which jobs would be lost without a word.
+func checkSafe(have, want jetstream.StreamConfig) error {
+	switch {
+	case want.MaxAge == 0 && (have.MaxAge != 0 || have.Discard != jetstream.DiscardNew || !have.DiscardNewPerSubject):
+		return errors.New("it would delete queued jobs; give it no max age, and discard new per subject")
+	case have.Retention != want.Retention || have.MaxMsgsPerSubject != 1 || !have.AllowDirect:
+		return fmt.Errorf("it needs %s retention, one message per subject, and direct gets", want.Retention)
+	}
+	return nil
+}
+
+func (s *setup) consumer(ctx context.Context, stream string, stage events.Stage, lane events.Lane) error {
+	want := s.settings.consumer(stage, lane)
+	consumer, err := s.js.Consumer(ctx, stream, consumerName)
+	if errors.Is(err, jetstream.ErrConsumerNotFound) {
+		if consumer, err = s.js.CreateConsumer(ctx, stream, want); errors.Is(err, jetstream.ErrConsumerExists) {
+			consumer, err = s.js.Consumer(ctx, stream, consumerName)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	have := consumer.CachedInfo().Config
+	if have.MaxDeliver > 0 {
+		return errors.New("it would strand jobs unseen; remove its max deliver limit")
+	}
+	if have.AckWait != want.AckWait || have.MaxAckPending != want.MaxAckPending {
+		if s.settings.Update {
+			have.AckWait, have.MaxAckPending = want.AckWait, want.MaxAckPending
+			if consumer, err = s.js.UpdateConsumer(ctx, stream, have); err != nil {
+				return err
+			}
+		} else {
+			s.log.Warn("the consumer's settings differ from this worker's flags, and were kept; pass --update-streams to change them",
+				"stream", stream, "lease", have.AckWait, "max_in_flight", have.MaxAckPending)
+		}
+	}
+	s.consumers[stream] = consumer
+	return nil
+}

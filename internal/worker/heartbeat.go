@@ -1,0 +1,31 @@
+package worker
+
+import (
+	"sync"
+	"time"
+)
+
+// heartbeat renews the job's lease until stop is called.
+func (j *job) heartbeat() (stop func()) {
+	const beatsPerLease = 3
+	stopped := make(chan struct{})
+	var beating sync.WaitGroup
+	beating.Go(func() {
+		beats := time.NewTicker(j.src.lease / beatsPerLease)
+		defer beats.Stop()
+		for {
+			select {
+			case <-beats.C:
+				if err := j.msg.InProgress(); err != nil {
+					j.log.Warn("cannot renew the job's lease", "error", err)
+				}
+			case <-stopped:
+				return
+			}
+		}
+	})
+	return func() {
+		close(stopped)
+		beating.Wait()
+	}
+}

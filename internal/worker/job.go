@@ -1,0 +1,116 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"slices"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/pipeline"
+	"github.com/compactd/compactd/internal/queue"
+	"github.com/compactd/compactd/internal/tracing"
+)
+
+// job is one delivery of an event.
+type job struct {
+	*Worker
+	id    events.Job
+	src   *source
+	msg   jetstream.Msg
+	event *queue.Message
+	// stamp comes from the headers until the event is decoded.
+	stamp      queue.Stamp
+	deliveries int
+	span       trace.Span
+	log        *slog.Logger
+}
+
+// errSettled means that a stored result already answers this event.
+var errSettled = errors.New("the job already has its result")
+
+func (w *Worker) serve(ctx context.Context, src *source, msg jetstream.Msg) {
+	j := &job{
+		Worker: w, id: events.JobOf(msg.Subject()), src: src, msg: msg, stamp: queue.StampOf(msg.Headers()),
+		event: &queue.Message{Subject: msg.Subject(), Header: msg.Headers(), Data: msg.Data()},
+	}
+	if meta, err := msg.Metadata(); err == nil {
+		j.event.Sequence, j.event.Time, j.deliveries = meta.Sequence.Stream, meta.Timestamp, int(meta.NumDelivered)
+	}
+	ctx, j.span = tracing.Process.Start(tracing.Extract(ctx, msg.Headers()), w.config.Tracer, msg.Subject(),
+		tracing.Lane.String(string(src.lane)), tracing.Stage.String(string(src.stage)), tracing.Deliveries.Int(j.deliveries))
+	defer j.span.End()
+	j.log = w.config.Log.With("tenant", j.id.Tenant, "job", j.id.ID, "lane", src.lane, "stage", src.stage)
+	if id := j.traceID(); id != "" {
+		j.log = j.log.With("trace_id", id)
+	}
+
+	stop := j.heartbeat()
+	result, err := j.run(ctx)
+	fate := j.record(ctx, result, err)
+	stop()
+	j.settle(ctx, fate)
+}
+
+func (j *job) traceID() string {
+	if id := j.span.SpanContext(); id.HasTraceID() {
+		return id.TraceID().String()
+	}
+	return ""
+}
+
+// run returns the job's result. Otherwise its error decides what happens; see [job.record].
+func (j *job) run(ctx context.Context) (_ *events.Result, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			// The value could quote the transcript; its type and the stack cannot.
+			j.log.Error("the job panicked", "type", fmt.Sprintf("%T", cause), "stack", string(debug.Stack()))
+			err = events.Fail(events.InternalError, "the worker panicked on this job; report this as a bug, with the worker's log")
+		}
+	}()
+	if err := j.id.Validate(); err != nil {
+		return nil, events.AsFailure(err, events.InvalidEvent)
+	}
+	stored, err := j.store.StoredResult(ctx, j.id)
+	if err != nil {
+		return nil, err
+	}
+
+	request, err := j.decode(ctx)
+	switch {
+	case stored != nil && stored.Settles(j.stamp):
+		return nil, errSettled
+	case err != nil:
+		return nil, err
+	}
+	return pipeline.Compact(ctx, request, pipeline.Config{
+		Summarizer: j.config.Summarizer, HandOver: j.handsOver(), Tracer: j.config.Tracer, Log: j.log,
+	})
+}
+
+func (j *job) decode(ctx context.Context) (*events.Request, error) {
+	body, err := j.store.Unpack(ctx, j.event)
+	if err != nil {
+		return nil, err
+	}
+	request, err := queue.CodecOf(j.event.Header).DecodeRequest(body)
+	if err != nil {
+		return nil, err
+	}
+	// A redrive raises the attempt in the header alone.
+	request.Attempt = max(request.Attempt, j.stamp.Attempt)
+	j.stamp = queue.Stamp{Digest: request.Digest(), Attempt: request.Attempt}
+	j.span.SetAttributes(tracing.OfRequest(request)...)
+	return request, request.Validate()
+}
+
+// handsOver reports whether a job that needs a summary goes on to the next
+// stage. A worker that serves that stage with no summarizer can answer at once.
+func (j *job) handsOver() bool {
+	return j.src.stage == events.PrePass && (j.config.Summarizer != nil || !slices.Contains(j.config.Stages, events.Summarize))
+}

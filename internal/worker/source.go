@@ -1,0 +1,50 @@
+package worker
+
+import (
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/compactd/compactd/internal/events"
+)
+
+// source is one stage of one lane. Each has its own slots, so that neither a
+// stalled LLM nor a long batch can take what the others need.
+type source struct {
+	stage    events.Stage
+	lane     events.Lane
+	consumer jetstream.Consumer
+	lease    time.Duration
+	slots    int
+}
+
+func (w *Worker) newSources() []*source {
+	var sources []*source
+	for _, stage := range events.Stages() {
+		for _, lane := range events.Lanes() {
+			if slices.Contains(w.config.Stages, stage) && slices.Contains(w.config.Lanes, lane) {
+				consumer := w.store.Consumer(stage, lane)
+				sources = append(sources, &source{
+					stage: stage, lane: lane, consumer: consumer, lease: consumer.CachedInfo().Config.AckWait, slots: w.slots(stage, lane),
+				})
+			}
+		}
+	}
+	return sources
+}
+
+func (w *Worker) slots(stage events.Stage, lane events.Lane) int {
+	bothLanes := slices.Contains(w.config.Lanes, events.Live) && slices.Contains(w.config.Lanes, events.Batch)
+	switch {
+	case stage == events.PrePass && lane == events.Batch && bothLanes:
+		return max(1, w.config.Slots/2)
+	case stage == events.PrePass:
+		return w.config.Slots
+	case !bothLanes:
+		return w.config.LLMSlots
+	case lane == events.Batch:
+		return max(1, w.config.LLMSlots/2)
+	}
+	return max(1, w.config.LLMSlots-w.config.LLMSlots/2)
+}

@@ -1,0 +1,108 @@
+// Package worker takes jobs from the queue, runs them, and settles each exactly once.
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"go.opentelemetry.io/otel/trace"
+	"go.opentelemetry.io/otel/trace/noop"
+
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/pipeline"
+	"github.com/compactd/compactd/internal/queue"
+)
+
+// Config configures a worker. The zero value serves everything, with no summarizer.
+type Config struct {
+	Summarizer pipeline.Summarizer
+	Streams    queue.Settings
+	// Lanes and Stages limit what the worker serves.
+	Lanes  []events.Lane
+	Stages []events.Stage
+	// Slots is how many live pre-pass jobs run at once; the default is twice the
+	// cores. Batch jobs get half as many. More only adds memory.
+	Slots int
+	// LLMSlots is how many summarize jobs run at once; the default is 16. Too many invite 429s.
+	LLMSlots int
+	// Drain is how long jobs may finish after a stop before they are handed back. Zero hands them back at once.
+	Drain  time.Duration
+	Tracer trace.Tracer
+	Log    *slog.Logger
+}
+
+func (c Config) withDefaults() Config {
+	if len(c.Lanes) == 0 {
+		c.Lanes = events.Lanes()
+	}
+	if len(c.Stages) == 0 {
+		c.Stages = events.Stages()
+	}
+	c.Slots = cmp.Or(c.Slots, 2*runtime.GOMAXPROCS(0))
+	c.LLMSlots = cmp.Or(c.LLMSlots, 16)
+	if c.Tracer == nil {
+		c.Tracer = noop.NewTracerProvider().Tracer("")
+	}
+	if c.Log == nil {
+		c.Log = slog.New(slog.DiscardHandler)
+	}
+	return c
+}
+
+// Worker serves jobs.
+type Worker struct {
+	config  Config
+	nc      *nats.Conn
+	store   *queue.Store
+	sources []*source
+}
+
+// New creates whatever the queue lacks, and returns a worker that is ready to run.
+func New(ctx context.Context, nc *nats.Conn, config Config) (*Worker, error) {
+	conn, err := queue.NewConn(nc)
+	if err != nil {
+		return nil, err
+	}
+	w := &Worker{config: config.withDefaults(), nc: nc}
+	if w.store, err = conn.Setup(ctx, w.config.Streams, w.config.Log); err != nil {
+		return nil, err
+	}
+	w.sources = w.newSources()
+	return w, nil
+}
+
+var errStopping = errors.New("the worker is stopping")
+
+// Run serves until ctx ends. Then it fetches no more, lets jobs finish for the
+// drain time, and hands back the rest. It fails if the connection closes for good.
+func (w *Worker) Run(ctx context.Context) error {
+	fetching, stopFetching := context.WithCancel(ctx)
+	defer stopFetching()
+	working, stopWorking := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer stopWorking(nil)
+
+	var loops sync.WaitGroup
+	for _, src := range w.sources {
+		for range src.slots {
+			loops.Go(func() {
+				w.pull(fetching, working, src)
+				stopFetching()
+			})
+		}
+	}
+
+	<-fetching.Done()
+	drain := time.AfterFunc(w.config.Drain, func() { stopWorking(errStopping) })
+	defer drain.Stop()
+	loops.Wait()
+	if ctx.Err() == nil {
+		return errors.Join(errors.New("the connection to NATS has closed"), w.nc.LastError())
+	}
+	return nil
+}
