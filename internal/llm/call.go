@@ -115,41 +115,47 @@ func (c *Client) call(ctx context.Context, p prompt, legacyLimit bool, resends i
 func (c *Client) exchange(ctx context.Context, payload any) (reply, *callError) {
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
-	response, body, err := c.post(ctx, payload)
+	response, err := c.post(ctx, payload)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return reply{}, failure(retry, events.LLMUnavailable, "the LLM did not answer within %s; submit a higher attempt later, or raise --llm-timeout", c.config.Timeout)
 	case err != nil:
 		return reply{}, failure(retry, events.LLMUnavailable, "the connection to the LLM failed (%v); check --llm-base-url, and submit a higher attempt", err)
 	}
-	trace.SpanFromContext(ctx).SetAttributes(tracing.HTTPStatus.Int(response.StatusCode))
-	if response.StatusCode == http.StatusOK {
-		if r, err := c.provider.reply(body); err == nil {
+	trace.SpanFromContext(ctx).SetAttributes(tracing.HTTPStatus.Int(response.status))
+	if response.status == http.StatusOK {
+		if r, err := c.provider.reply(response.body); err == nil {
 			return r, nil
 		}
 	}
-	return reply{}, classify(response, body)
+	return reply{}, classify(response)
 }
 
-// post returns the response, closed, and its body.
-func (c *Client) post(ctx context.Context, payload any) (*http.Response, []byte, error) {
+// received is a whole HTTP response.
+type received struct {
+	status int
+	header http.Header
+	body   []byte
+}
+
+func (c *Client) post(ctx context.Context, payload any) (received, error) {
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(payload); err != nil {
-		return nil, nil, err
+		return received{}, err
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.endpoint, &encoded)
 	if err != nil {
-		return nil, nil, err
+		return received{}, err
 	}
 	request.Header.Set("Content-Type", "application/json")
 	c.provider.authorize(request.Header, c.config.Key)
 	response, err := c.http.Do(request)
 	if err != nil {
-		return nil, nil, errors.Unwrap(err) // without the URL, which may hold a secret
+		return received{}, errors.Unwrap(err) // without the URL, which may hold a secret
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
-	return response, body, err
+	return received{response.StatusCode, response.Header, body}, err
 }

@@ -40,8 +40,8 @@ func failure(r remedy, code events.Code, format string, args ...any) *callError 
 }
 
 // classify names the failure in an error response, or in a 200 that holds no reply.
-func classify(response *http.Response, body []byte) *callError {
-	status := response.StatusCode
+func classify(response received) *callError {
+	status, body := response.status, response.body
 	// Gateways pass the real status on inside a 200.
 	if inner, err := strconv.Atoi(rawjson.Trim(body).Get("error").Get("code").Scalar()); status == http.StatusOK && err == nil && inner >= 400 && inner < 600 {
 		status = inner
@@ -77,7 +77,7 @@ func classify(response *http.Response, body []byte) *callError {
 	default:
 		e = failure(giveUp, events.LLMRejected, "the LLM rejected the request (HTTP %d); check --llm-provider, --llm-base-url and --llm-model", status)
 	}
-	e.after = retryAfter(response.Header)
+	e.after = retryAfter(response.header)
 	return e
 }
 

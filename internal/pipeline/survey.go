@@ -36,14 +36,12 @@ type survey struct {
 	scratch   []byte
 }
 
-// class is how the phases may treat a block.
+// class is how the phases may treat a block. The assistant's and the system's blocks have none.
 type class uint8
 
 const (
-	// plain blocks are the assistant's, the system's, or opaque.
-	plain class = iota
 	// words are what the user said or attached. Only a summary may stand in for them.
-	words
+	words class = iota + 1
 	// answer is the user speaking through a tool's result.
 	answer
 	// output is a tool's result or a machine's text, which may be pruned.

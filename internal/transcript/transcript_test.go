@@ -1,0 +1,84 @@
+package transcript_test
+
+import (
+	"strings"
+	"testing"
+
+	. "github.com/compactd/compactd/internal/testkit"
+	"github.com/compactd/compactd/internal/transcript"
+)
+
+func parse(t *testing.T, text string) *transcript.Transcript {
+	t.Helper()
+	parsed, err := transcript.Parse([]byte(text), "")
+	Must(t, err)
+	parsed.Measure()
+	return parsed
+}
+
+func TestAnEditKeepsEveryOtherByte(t *testing.T) {
+	t.Parallel()
+	in := `{ "n": 1.50, "messages": [
+	  {"role": "System", "content": "caf\u00e9 \ud83d"},
+	  {"content": "hi \/", "role": "user", "api_content": "hi!", "x": {"b": 1e3, "a": null}},
+	  {"role": "assistant", "content": null, "tool_calls": [{"id": "1", "function": {"name": "f", "arguments": "{broken"}, "extra_content": {"sig": "s"}}]},
+	  {"role": "tool", "tool_call_id": "1", "content": "LONG", "mine": [ 1 ]}
+	], "z": "<>" }` + "\n"
+	parsed := parse(t, in)
+	Equal(t, "with no edit", string(parsed.Encode(transcript.Layout{})), in)
+
+	parsed.Replace(parsed.Blocks[3], "short")
+	want := strings.NewReplacer(`"LONG"`, `"short"`, `\ud83d"`, `\ud83d\n\nrule"`, `"hi \/"`, `"first\n\nhi \/"`, `, "api_content": "hi!"`, "").Replace(in)
+	Equal(t, "with edits", string(parsed.Encode(transcript.Layout{System: "rule", First: "first"})), want)
+}
+
+func TestTextLeftByARemovedCallMovesIntoTheNextAssistantRow(t *testing.T) {
+	t.Parallel()
+	parsed := parse(t, `[{"role":"user","content":"go"},`+
+		`{"role":"assistant","content":"one","tool_calls":[{"id":"1","function":{"name":"f","arguments":"{}"}}]},{"role":"tool","tool_call_id":"1","content":"r"},`+
+		`{"role":"assistant","content":"two","reasoning_content":"why"}]`)
+	parsed.Remove(parsed.Blocks[2])
+	parsed.Remove(parsed.Blocks[3])
+	parsed.Remove(parsed.Blocks[4])
+	Equal(t, "output", string(parsed.Encode(transcript.Layout{})), `[{"role":"user","content":"go"},{"role":"assistant","content":"one\n\ntwo","reasoning_content":""}]`)
+}
+
+func TestCallsPairByPositionAsWellAsByID(t *testing.T) {
+	t.Parallel()
+	call := func(id, tool string) string { return `{"id":"` + id + `","function":{"name":"` + tool + `"}}` }
+	parsed := parse(t, `[{"role":"assistant","tool_calls":[`+call("x", "orphan")+`]},{"role":"user","content":"hi"},`+
+		`{"role":"assistant","tool_calls":[`+call("x", "a")+","+call("x", "b")+`]},{"role":"tool","tool_call_id":"x"},{"role":"tool","tool_call_id":"x"},`+
+		`{"role":"assistant","tool_calls":[`+call("y", "c")+","+call("z", "d")+`]},{"role":"tool"},{"role":"tool"}]`)
+	var answered string
+	for _, b := range parsed.Blocks {
+		if b.Kind == transcript.Result {
+			answered += b.Pair.Tool
+		}
+	}
+	Equal(t, "answered", answered, "abcd")
+	Equal(t, "groups", len(parsed.Groups), 4)
+}
+
+func TestBadInputNamesItsCauseAndPlace(t *testing.T) {
+	t.Parallel()
+	for input, want := range map[string]string{
+		" \n":                                    "empty",
+		"[\n{\"role\":\"user\",\"content\":\"hi": "line 2, column 29: the JSON is cut off",
+		"[{\"role\":\"user\"},\n]":               "line 2, column 1: invalid JSON",
+		`[] []`:                                  "more text follows",
+		`[]`:                                     "no messages",
+		`{"model":"m"}`:                          "no messages",
+		`[{"role":"user"},7]`:                    "message 2 is not a JSON object",
+		`[{"role":"user"},{"content":"x"}]`:      `message 2, read as chat: it has no "role"`,
+		`[{"role":"robot"}]`:                     `"robot"`,
+		`[{"role":"user","content":5}]`:          `"content" must be`,
+		`{"previous_response_id":"r","input":[{}]}`:                 "previous_response_id",
+		strings.Repeat("[", 10_001):                                 "deeper than the limit of 10000",
+		"[" + strings.Repeat("{},", transcript.MaxMessages) + "{}]": "more than 500000 messages",
+	} {
+		_, err := transcript.Parse([]byte(input), "")
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.40q: got %v, want %q", input, err, want)
+		}
+	}
+}

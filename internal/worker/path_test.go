@@ -1,0 +1,192 @@
+package worker_test
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/nats-io/nats.go"
+
+	"github.com/compactd/compactd/client"
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/llm"
+	"github.com/compactd/compactd/internal/pipeline"
+	"github.com/compactd/compactd/internal/queue"
+	. "github.com/compactd/compactd/internal/testkit"
+	"github.com/compactd/compactd/internal/testkit/rig"
+	"github.com/compactd/compactd/internal/worker"
+)
+
+func TestOnlyJobsThatNeedTheLLMPassThroughTheSummarizeStage(t *testing.T) {
+	t.Parallel()
+	url, standIn, ctx := rig.Server(t), NewLLM(t, nil), rig.Context(t)
+	rig.Worker(t, url, worker.Config{Stages: []events.Stage{events.PrePass}})
+	rig.Worker(t, url, worker.Config{Stages: []events.Stage{events.Summarize}, Summarizer: rig.Summarizer(t, standIn, llm.Config{})})
+	c, js := rig.Client(t, url), jetStream(t, url)
+
+	pruned, err := c.Compact(ctx, prunable())
+	Must(t, err)
+	Equal(t, "status", pruned.Status, client.StatusPruned)
+	Equal(t, "digest", pruned.InputDigest, prunable().Digest())
+	summarized, err := c.Compact(ctx, needsSummary("t"))
+	Must(t, err)
+	Has(t, Read(summarized.Transcript).Text("user"), Summary)
+	Equal(t, "LLM calls", len(standIn.Requests()), 1)
+	Equal(t, "events handed over", streamInfo(t, js, "COMPACT_SUMMARIZE_LIVE").State.LastSeq, 1)
+	rig.Eventually(t, "both queues empty", func() bool {
+		return streamInfo(t, js, "COMPACT_REQUEST_LIVE").State.Msgs+streamInfo(t, js, "COMPACT_SUMMARIZE_LIVE").State.Msgs == 0
+	})
+}
+
+func TestAJSONEventIsAnsweredAsJSON(t *testing.T) {
+	t.Parallel()
+	url := rig.Server(t)
+	rig.Worker(t, url, worker.Config{Summarizer: rig.Summarizer(t, NewLLM(t, nil), llm.Config{})})
+	// It fills the message to the limit, which leaves the hand-over no room for its headers.
+	event := `{"version":1,"threshold":3000,"transcript":` + string(needsSummary("t").Transcript) + `,"unknown":"`
+	event += strings.Repeat("x", 1<<20-len(event)-200) + `"}`
+	const trace = "0af7651916cd43dd8448eb211c80319c"
+	stored, result := sendRaw(t, url, "j", nats.Header{"content-type": {"application/json"}, "traceparent": {"00-" + trace + "-b7ad6b7169203331-01"}}, []byte(event))
+	Has(t, string(stored.Data), `"status":"summarized"`, `"transcript":{"messages":[`)
+	Equal(t, "trace", result.TraceID, trace)
+}
+
+func TestBadEventsAreAnsweredAndTheWorkerGoesOn(t *testing.T) {
+	t.Parallel()
+	url := rig.Server(t)
+	rig.Worker(t, url, worker.Config{Slots: 1})
+	zipper, err := zstd.NewWriter(nil)
+	Must(t, err)
+	asJSON := nats.Header{"Content-Type": {"application/json"}}
+	chunks := func(blob string) nats.Header {
+		return nats.Header{"Compactd-Blob": {blob}, "Compactd-Chunks": {"1"}, "Compactd-Size": {"9"}}
+	}
+	for i, c := range []struct {
+		header     nats.Header
+		body, want string
+	}{
+		{chunks("j0_gone"), "", "payload_missing: chunk 0 of 1"},
+		{chunks("other.tenant_x"), "", "invalid_event: the header Compactd-Blob"},
+		{nil, "\x81\xa1a\xc6\xff\xff\xff\xff", "invalid_event: the event is unreadable"},
+		{asJSON, `{"version":9}`, "unsupported_version: version 9"},
+		{asJSON, `{"version":1,"transcript":[{}]}`, "invalid_event: threshold is 0"},
+		{asJSON, `{"version":1,"threshold":5,"transcript":"[{"}`, "invalid_transcript: line 1, column 3"},
+		{nats.Header{"Compactd-Encoding": {"zstd"}, "Compactd-Size": {"100"}}, string(zipper.EncodeAll(make([]byte, 1<<24), nil)), "declared 100 bytes"},
+		{nats.Header{"Compactd-Encoding": {"zstd"}, "Compactd-Size": {"99999999999"}}, "x", "the limit is 132 MiB"},
+	} {
+		_, result := sendRaw(t, url, fmt.Sprint("j", i), c.header, []byte(c.body))
+		Equal(t, "status", result.Status, events.Failed)
+		Has(t, result.Reason, c.want)
+	}
+	_, err = rig.Client(t, url).Compact(rig.Context(t), prunable())
+	Must(t, err)
+}
+
+func TestPayloadsOfAnySizeWorkWithDefaultLimits(t *testing.T) {
+	t.Parallel()
+	url := rig.Server(t)
+	rig.Worker(t, url, worker.Config{})
+	c, js := rig.Client(t, url), jetStream(t, url)
+	noise := make([]byte, 3<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	transcriptOf := func(text string) []byte {
+		return []byte(`[{"role":"user","content":"` + text + `"}]`)
+	}
+
+	for _, transcript := range [][]byte{transcriptOf(strings.Repeat("fifty megabytes ", 50<<20/16)), transcriptOf(base64.StdEncoding.EncodeToString(noise))} {
+		Equal(t, "chunks before the job that needs them", streamInfo(t, js, "COMPACT_BLOB").State.LastSeq, 0)
+		result, err := c.Compact(rig.Context(t), client.Request{Transcript: transcript, Threshold: 1e9})
+		Must(t, err)
+		Equal(t, "it came back whole", string(result.Transcript) == string(transcript), true)
+	}
+	rig.Eventually(t, "the event's chunks are deleted, and the result's are not", func() bool {
+		state := streamInfo(t, js, "COMPACT_BLOB").State
+		return state.Msgs > 0 && state.Msgs == state.LastSeq/2
+	})
+}
+
+func TestHeartbeatsKeepALongCallFromRunningTwice(t *testing.T) {
+	t.Parallel()
+	const lease = 1500 * time.Millisecond
+	url := rig.Server(t)
+	standIn, asked, release := stalledLLM(t)
+	rig.Worker(t, url, worker.Config{Summarizer: rig.Summarizer(t, standIn, llm.Config{}), Streams: queue.Settings{Lease: lease}})
+	c := rig.Client(t, url)
+	job, err := c.Submit(rig.Context(t), needsSummary("t"))
+	Must(t, err)
+	<-asked
+	select {
+	case <-asked:
+		t.Error("the job was delivered again")
+	case <-time.After(2 * lease):
+	}
+	close(release)
+	_, err = c.Wait(rig.Context(t), job)
+	Must(t, err)
+}
+
+func TestAStoppedWorkerHandsItsJobBack(t *testing.T) {
+	t.Parallel()
+	url := rig.Server(t)
+	standIn, asked, _ := stalledLLM(t)
+	streams := queue.Settings{Lease: time.Hour}
+	stop := rig.Worker(t, url, worker.Config{Summarizer: rig.Summarizer(t, standIn, llm.Config{}), Streams: streams, LLMSlots: 2})
+	c := rig.Client(t, url)
+	job, err := c.Submit(rig.Context(t), needsSummary("t"))
+	Must(t, err)
+	<-asked
+	stop()
+
+	rig.Worker(t, url, worker.Config{Summarizer: rig.Summarizer(t, NewLLM(t, nil), llm.Config{}), Streams: streams})
+	result, err := c.Wait(rig.Context(t), job)
+	Must(t, err)
+	Equal(t, "status", result.Status, client.StatusSummarized)
+}
+
+func TestAFullSummarizeStreamMeansWait(t *testing.T) {
+	t.Parallel()
+	url, ctx := rig.Server(t), rig.Context(t)
+	standIn, asked, release := stalledLLM(t)
+	rig.Worker(t, url, worker.Config{Summarizer: rig.Summarizer(t, standIn, llm.Config{})})
+	c, js := rig.Client(t, url), jetStream(t, url)
+	config := streamInfo(t, js, "COMPACT_SUMMARIZE_LIVE").Config
+	config.MaxMsgs = 1
+	_, err := js.UpdateStream(ctx, config)
+	Must(t, err)
+
+	_, err = c.Submit(ctx, needsSummary("first"))
+	Must(t, err)
+	<-asked
+	second, err := c.Submit(ctx, needsSummary("second"))
+	Must(t, err)
+	rig.Eventually(t, "the second job has been put off", func() bool {
+		consumer, err := js.Consumer(ctx, "COMPACT_REQUEST_LIVE", "workers")
+		return err == nil && consumer.CachedInfo().NumRedelivered > 0
+	})
+	close(release)
+	result, err := c.Wait(ctx, second)
+	Must(t, err)
+	Equal(t, "status", result.Status, client.StatusSummarized)
+}
+
+type panicking struct{}
+
+func (panicking) Summarize(context.Context, pipeline.Material) (pipeline.Summary, error) {
+	panic("boom")
+}
+
+func TestAPanicFailsOneJob(t *testing.T) {
+	t.Parallel()
+	url := rig.Server(t)
+	rig.Worker(t, url, worker.Config{Summarizer: panicking{}})
+	c := rig.Client(t, url)
+	result, _ := c.Compact(rig.Context(t), needsSummary("t"))
+	Equal(t, "code", result.Code(), "internal_error")
+	_, err := c.Compact(rig.Context(t), prunable())
+	Must(t, err)
+}
