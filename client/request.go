@@ -23,7 +23,7 @@ type Request struct {
 	Threshold int
 	// Target is how far down to aim. The default is half the threshold.
 	Target int
-	// Format is detected when it is empty.
+	// Format is "chat", "anthropic" or "responses". It is detected when empty.
 	Format string
 	// Todos is the agent's task list. Nil means "read it from the transcript",
 	// and an empty list means that nothing is open.
@@ -64,7 +64,21 @@ type Options struct {
 	Rule string
 	// Snapshot is where open todos go: [PlaceLast], [PlaceHandoff] or [PlaceOff].
 	Snapshot string
+	// Thinking is what happens to Anthropic's signed thinking after the first edit:
+	// [ThinkingDrop], which current models need, or [ThinkingKeep], which older ones do.
+	Thinking string
+	// SkillTool names the agent's own skill tool, if compactd does not know it.
+	// SkillArgument holds the skill's name; the default is the first text argument.
+	SkillTool, SkillArgument string
+	// KeepTools are tools whose results are never pruned.
+	KeepTools []string
 }
+
+// Policies for signed thinking.
+const (
+	ThinkingDrop = "drop"
+	ThinkingKeep = "keep"
+)
 
 // Places for the rule and the snapshot.
 const (

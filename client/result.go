@@ -39,6 +39,8 @@ type Result struct {
 	TokensAfter  int    `json:"tokens_after"`
 	// TargetMet is false when the output is above the target, so that the next compaction may come soon.
 	TargetMet bool `json:"target_met"`
+	// EstimateCorrected is true when reported or overhead tokens raised the estimate.
+	EstimateCorrected bool `json:"estimate_corrected"`
 
 	// LLMNeeded is true when the pre-pass was not enough and a summary could help.
 	LLMNeeded       bool `json:"llm_needed"`
@@ -100,7 +102,7 @@ func resultOf(jobID string, e *events.Result) *Result {
 	return &Result{
 		JobID: jobID, Status: Status(e.Status), Reason: e.Reason, Retryable: e.Retryable, Attempt: e.Attempt,
 		InputDigest: e.InputDigest, ExpiresAt: e.ExpiresAt.Get(), Format: e.Format,
-		Transcript: e.Transcript, TokensBefore: e.TokensBefore, TokensAfter: e.TokensAfter, TargetMet: e.TargetMet,
+		Transcript: e.Transcript, TokensBefore: e.TokensBefore, TokensAfter: e.TokensAfter, TargetMet: e.TargetMet, EstimateCorrected: e.EstimateCorrected,
 		LLMNeeded: e.LLMNeeded, LLMCalls: e.LLMCalls, LLMInputTokens: e.LLMInputTokens, LLMOutputTokens: e.LLMOutputTokens, LLMError: e.LLMError,
 		Skills:  convert(e.Skills, func(s events.Skill) Skill { return Skill(s) }),
 		Phases:  convert(e.Phases, func(p events.Phase) Phase { return Phase(p) }),

@@ -3,12 +3,11 @@ package main
 import (
 	"encoding/json"
 	"errors"
-	"io"
 	"os"
 
 	"github.com/compactd/compactd/internal/atomicfile"
 	"github.com/compactd/compactd/internal/cli"
-	"github.com/compactd/compactd/internal/transcript"
+	"github.com/compactd/compactd/internal/saved"
 )
 
 // readFile reads a file, or standard input for "-".
@@ -22,7 +21,23 @@ func readFile(path string, streams cli.Streams) ([]byte, error) {
 		defer file.Close()
 		in = file
 	}
-	return io.ReadAll(io.LimitReader(in, transcript.MaxBytes+1))
+	return saved.ReadAll(in)
+}
+
+// readSaved reads a transcript or a saved session, and tells the user what there is to know about it.
+func readSaved(path string, streams cli.Streams) (*saved.File, error) {
+	data, err := readFile(path, streams)
+	if err != nil {
+		return nil, cli.Usagef("%s: %w", path, err)
+	}
+	file, err := saved.Parse(data)
+	if err != nil {
+		return nil, cli.Usagef("%s: %w", path, err)
+	}
+	for _, note := range file.Notes {
+		streams.Say("%s", note)
+	}
+	return file, nil
 }
 
 // writeFile writes a file, or standard output for "" and "-".

@@ -10,6 +10,7 @@ import (
 	"github.com/compactd/compactd/internal/cli"
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/rawjson"
+	"github.com/compactd/compactd/internal/saved"
 )
 
 // policyFlags say how to compact any transcript.
@@ -17,9 +18,14 @@ type policyFlags struct {
 	Threshold int  `required:"" placeholder:"N" help:"Compact only above this many tokens."`
 	Target    *int `placeholder:"N" help:"How far down to aim. The default is half the threshold."`
 
-	Rule           string `group:"Policy" enum:"system,handoff,off" default:"system" help:"Where the Skill Safety Rule goes: system, handoff or off."`
-	Snapshot       string `group:"Policy" enum:"last,handoff,off" default:"last" help:"Where open todos go: last, handoff or off."`
-	OverheadTokens int    `group:"Policy" placeholder:"N" help:"Tokens spent outside the transcript, such as on tool definitions."`
+	Rule           string   `group:"Policy" enum:"system,handoff,off" default:"system" help:"Where the Skill Safety Rule goes: system, handoff or off."`
+	Snapshot       string   `group:"Policy" enum:"last,handoff,off" default:"last" help:"Where open todos go: last, handoff or off."`
+	Format         string   `group:"Policy" enum:"auto,chat,anthropic,responses" default:"auto" help:"The transcript's format: auto, chat, anthropic or responses."`
+	Thinking       string   `group:"Policy" enum:"auto,drop,keep" default:"auto" help:"Anthropic's signed thinking after the first edit: drop, keep, or auto, which drops unless the body sets drop_block."`
+	SkillTool      string   `group:"Policy" placeholder:"NAME" help:"The agent's skill tool, if it is not a known one."`
+	SkillArgument  string   `group:"Policy" placeholder:"NAME" help:"That tool's argument for the skill's name. The default is its first text argument."`
+	KeepTools      []string `group:"Policy" placeholder:"NAME" help:"Tools whose results are never pruned."`
+	OverheadTokens int      `group:"Policy" placeholder:"N" help:"Tokens spent outside the transcript, such as on tool definitions."`
 }
 
 // Validate is called by the parser.
@@ -41,8 +47,9 @@ func (f *policyFlags) request() (client.Request, error) {
 		}
 		return value
 	}
-	request := client.Request{Threshold: f.Threshold, OverheadTokens: f.OverheadTokens, Options: client.Options{
+	request := client.Request{Threshold: f.Threshold, OverheadTokens: f.OverheadTokens, Format: unlessDefault(f.Format, "auto"), Options: client.Options{
 		Rule: unlessDefault(f.Rule, client.PlaceSystem), Snapshot: unlessDefault(f.Snapshot, client.PlaceLast),
+		Thinking: unlessDefault(f.Thinking, "auto"), SkillTool: f.SkillTool, SkillArgument: f.SkillArgument, KeepTools: f.KeepTools,
 	}}
 	if f.Target != nil {
 		request.Target = *f.Target
@@ -55,7 +62,7 @@ func (f *policyFlags) request() (client.Request, error) {
 
 // jobFlags describe one transcript's job.
 type jobFlags struct {
-	File   string      `arg:"" help:"The transcript, or - for standard input."`
+	File   string      `arg:"" help:"The transcript or saved session, or - for standard input."`
 	Policy policyFlags `embed:""`
 	Todos  string      `placeholder:"FILE" help:"The agent's task list: a JSON array of {id, content, status}."`
 
@@ -89,6 +96,9 @@ func (f *jobFlags) request(streams cli.Streams) (client.Request, error) {
 func readTodos(path string, streams cli.Streams) ([]client.Todo, error) {
 	data, err := readFile(path, streams)
 	if err != nil {
+		return nil, err
+	}
+	if data, err = saved.ToUTF8(data); err != nil {
 		return nil, err
 	}
 	if err := rawjson.Check(data); err != nil {

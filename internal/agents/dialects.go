@@ -48,6 +48,52 @@ var dialects = []dialect{
 		machinePrefixes: []string{"[System:", "[IMPORTANT: Background process"},
 		summaryPrefixes: []string{"[CONTEXT COMPACTION"},
 	},
+	{
+		agent:  "Claude Code",
+		skills: []skillTool{{tool: "Skill", nameArg: "skill", launch: "Launching skill", slashTag: "command-name"}},
+		todos: []todoTool{
+			{tool: "TodoWrite", listArg: "todos", textKey: "content", idKey: "id"},
+			{tool: "TaskCreate", style: createsItem, textKey: "subject"},
+			{tool: "TaskUpdate", style: updatesItem, textKey: "subject", idKey: "taskId"},
+		},
+		asks:      []string{"AskUserQuestion"},
+		delegates: []string{"Task", "Agent", "TaskOutput"},
+		machineTags: []string{
+			"system-reminder", "local-command-stdout", "local-command-stderr", "local-command-caveat", "bash-input", "bash-stdout", "bash-stderr",
+			"task-notification", "ide_opened_file", "ide_selection", "ide_diagnostics",
+		},
+		machinePrefixes: []string{"[Request interrupted", "Caveat: The messages below were generated"},
+		summaryPrefixes: []string{"This session is being continued from a previous conversation"},
+	},
+	{
+		// Its TodoWrite is Claude Code's with the list as numbered lines, and its Skill returns the body.
+		agent: "Droid",
+		asks:  []string{"AskUser"},
+	},
+	{
+		agent:     "OpenCode and eino",
+		skills:    []skillTool{{tool: "skill", nameArg: "name"}, {tool: "skill", nameArg: "skill"}},
+		todos:     []todoTool{{tool: "todowrite", listArg: "todos", textKey: "content", idKey: "id"}},
+		asks:      []string{"question"},
+		delegates: []string{"task"},
+	},
+	{
+		agent:  "Gemini CLI",
+		skills: []skillTool{{tool: "activate_skill", nameArg: "name"}},
+		asks:   []string{"ask_user"},
+	},
+	{
+		// These three load a skill by reading its SKILL.md, which is recognised for any agent.
+		agent: "Codex, pi and deepagents",
+		todos: []todoTool{
+			{tool: "update_plan", listArg: "plan", textKey: "step"},
+			{tool: "write_todos", listArg: "todos", textKey: "content"},
+		},
+		asks:                []string{"request_user_input"},
+		delegates:           []string{"spawn_agent", "wait_agent", "close_agent"},
+		machineTags:         []string{"environment_context", "subagent_notification", "turn_aborted", "user_shell_command"},
+		instructionPrefixes: []string{"# AGENTS.md instructions", "<user_instructions>", "Another language model started to solve this problem"},
+	},
 }
 
 // find returns the first entry of any dialect's list that matches.

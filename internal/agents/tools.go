@@ -58,6 +58,8 @@ func Describe(tool string, args rawjson.Value) Use {
 	switch {
 	case effect == Run && command != nil:
 		return describeCommand(commandText(command))
+	case effect == Run && args.Get("code") == nil && !strings.Contains(tool, "stdin"):
+		effect = Act // it runs something other than a command
 	case effect == Write && command.Is(`"view"`):
 		effect = Read
 	case effect == Write && !file.IsString():
@@ -107,6 +109,9 @@ func effectOf(tool string) Effect {
 		case "read", "view", "cat":
 			return Read
 		case "write", "edit", "editor", "patch", "replace":
+			if strings.Contains(tool, "stdin") {
+				return Run
+			}
 			return Write
 		case "bash", "shell", "terminal", "exec", "execute", "run", "powershell":
 			return Run

@@ -57,8 +57,12 @@ type Todo struct {
 
 // Options is per-request policy. The zero value is the default of each.
 type Options struct {
-	Rule     string `json:"rule,omitempty"`
-	Snapshot string `json:"snapshot,omitempty"`
+	Rule          string   `json:"rule,omitempty"`
+	Snapshot      string   `json:"snapshot,omitempty"`
+	Thinking      string   `json:"thinking,omitempty"`
+	SkillTool     string   `json:"skill_tool,omitempty"`
+	SkillArgument string   `json:"skill_argument,omitempty"`
+	KeepTools     []string `json:"keep_tools,omitempty"`
 }
 
 // Values of [Options].
@@ -67,6 +71,9 @@ const (
 	InHandoff = "handoff"
 	Last      = "last"
 	Off       = "off"
+
+	ThinkingDrop = "drop"
+	ThinkingKeep = "keep"
 )
 
 // EffectiveTarget is the target, or its default of half the threshold.
@@ -117,6 +124,7 @@ func (o *Options) validate() error {
 	}{
 		{"rule", o.Rule, []string{InSystem, InHandoff, Off}},
 		{"snapshot", o.Snapshot, []string{Last, InHandoff, Off}},
+		{"thinking", o.Thinking, []string{ThinkingDrop, ThinkingKeep}},
 	} {
 		if option.value != "" && !slices.Contains(option.allowed, option.value) {
 			return Fail(InvalidEvent, "options.%s is %.32q; use one of %s", option.name, option.value, strings.Join(option.allowed, ", "))

@@ -15,6 +15,8 @@ type Result struct {
 	TokensBefore int  `json:"tokens_before"`
 	TokensAfter  int  `json:"tokens_after"`
 	TargetMet    bool `json:"target_met"`
+	// EstimateCorrected is true when reported or overhead tokens raised the estimate.
+	EstimateCorrected bool `json:"estimate_corrected"`
 
 	// LLMNeeded is true when the pre-pass was not enough and a summary could help.
 	LLMNeeded       bool `json:"llm_needed"`

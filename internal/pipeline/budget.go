@@ -59,8 +59,6 @@ func (j *job) size() int {
 	return j.t.Tokens() + j.reserved + j.notesTokens
 }
 
-func (j *job) dropUnboundThinking() {}
-
 // checkpoint returns a function that undoes all later edits.
 func (j *job) checkpoint() (undo func()) {
 	undoEdits, draft := j.t.Checkpoint(), j.draft

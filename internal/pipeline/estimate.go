@@ -23,21 +23,10 @@ func (j *job) open(ctx context.Context) error {
 	size := t.Tokens()
 	j.scale = scaleFor(j.request, t)
 	j.result.Format, j.result.TokensBefore = string(t.Format), j.corrected(size)
+	j.result.EstimateCorrected = j.corrects()
 	j.inputFlaws = t.Flaws()
 	j.survey = surveyOf(t, j.request)
 	decode.end(size)
 	estimate.end(size)
 	return nil
 }
-
-// scale turns the estimate into the tokens that the agent's provider would count.
-type scale struct{ overhead int }
-
-func scaleFor(request *events.Request, _ *transcript.Transcript) scale {
-	return scale{overhead: request.OverheadTokens}
-}
-
-func (s scale) corrected(estimate int) int { return estimate + s.overhead }
-
-// allowed is the largest estimate that stays within a limit once corrected.
-func (s scale) allowed(limit int) int { return limit - s.overhead }

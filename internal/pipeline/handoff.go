@@ -18,6 +18,9 @@ type draft struct {
 	// lead is the latest request, when it stands beside the handoff.
 	lead *transcript.Row
 
+	// stillSigned counts the signed blocks that precede every edit.
+	stillSigned int
+
 	// reserved is room held for text that is written last.
 	reserved int
 	// notesTokens is the size of all that compactd adds, valid while notesMeasured.

@@ -44,6 +44,8 @@ func (j *job) render(b *transcript.Block) string {
 		return "[an image or a document]"
 	case b.Kind == transcript.Opaque:
 		return "[a step run by the provider]"
+	case it.class == 0 && b.IsText(transcript.RoleUser):
+		return "[standing instructions] " + b.Text()
 	case it.class == words, it.class == answer:
 		return "[user] " + b.Text()
 	case b.IsText(transcript.RoleAssistant):

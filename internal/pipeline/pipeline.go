@@ -56,6 +56,7 @@ type job struct {
 	Config
 	*survey
 	budget
+	thinking
 	draft
 	request *events.Request
 	result  *events.Result
@@ -68,12 +69,14 @@ type job struct {
 // prePass runs the rungs in order, and stops at the first that reaches the target.
 func (j *job) prePass(ctx context.Context) {
 	j.planBudget()
+	j.planThinking()
 	for _, rung := range []struct {
 		name string
 		run  func()
 	}{
 		{"prune_skills", j.pruneSkills},
 		{"dedupe", j.dedupe},
+		{"prune_reasoning", j.pruneReasoning},
 		{"prune_outputs", j.pruneOutputs},
 	} {
 		j.phase(ctx, rung.name, rung.run)

@@ -55,6 +55,7 @@ func (j *job) relieve(limit int) bool {
 			j.stubOut(b, "")
 		}
 	}
+	j.removeReasoning(len(j.t.Groups)-1, func() bool { return j.fits(limit) })
 	j.clipLastOutputs(limit, 0)
 	return j.fits(limit)
 }

@@ -40,7 +40,8 @@ type skill struct {
 	// bodies held its full text when the job began, and markers stood in for it.
 	bodies, markers []*transcript.Block
 	markedInHandoff bool
-	loads           int
+	// loads counts its loads, and loadedAt is the block of the last.
+	loads, loadedAt int
 	wasAvailable    bool
 	// protection says why the pre-pass must leave it alone; "" if it is stale.
 	protection string
@@ -111,16 +112,16 @@ func (s *survey) readSkillBody(b *transcript.Block, text string) bool {
 	return true
 }
 
-// dropBuiltInCommand forgets a slash command that printed output, since it was no skill.
-func (s *survey) dropBuiltInCommand(machineText string) {
-	if len(s.awaited) > 0 && s.awaited[0].command != nil && strings.Contains(machineText, "<local-command-") {
+// stopAwaiting notices that no body will come: the command was a built-in one, or the user broke in.
+func (s *survey) stopAwaiting(machineText string) {
+	if strings.Contains(machineText, "<local-command-") || strings.HasPrefix(machineText, "[Request interrupted") {
 		s.awaited = nil
 	}
 }
 
 func (s *survey) addLoad(loaded agents.Skill, b *transcript.Block, text string) {
 	known, it := s.skill(loaded), &s.items[b.Index]
-	known.loads++
+	known.loads, known.loadedAt = known.loads+1, b.Index
 	it.skill = known
 	switch stubbed, marked := notes.ReadPrunedSkill(loaded, text); {
 	case s.hidden(b):
@@ -143,6 +144,8 @@ func (s *survey) protectSkills() {
 			continue
 		}
 		switch newest := k.bodies[len(k.bodies)-1]; {
+		case slices.Contains(s.keepTools, k.Tool):
+			k.protection = "its tool's results are kept"
 		case k.loads > 1 || k.markedInHandoff:
 			k.protection = "loaded more than once"
 		case newest.Row.Index >= len(s.t.Rows)-recentMessages:
@@ -193,13 +196,26 @@ func mentions(text, name string) bool {
 
 // skillStates reports the skills of the input as they stand in this transcript, before any edit to it.
 func (s *survey) skillStates(input *survey) []events.Skill {
-	states := make([]events.Skill, 0, len(input.skills))
+	states, wanted := make([]events.Skill, 0, len(input.skills)), ""
+	if len(input.skills) > 0 {
+		wanted = input.recentlySaid(1)
+		for _, todo := range input.todos.items {
+			wanted += strings.ToLower(todo.Content) + "\n"
+		}
+	}
 	for _, k := range input.skills {
 		state := events.Skill{Name: k.Name, File: k.File, State: events.SkillAvailable}
 		if now := s.byName[[2]string{k.Name, k.File}]; now == nil || !now.wasAvailable {
 			state.State, state.Reload = events.SkillPruned, k.Reload
+			state.Needed = k.loadedAt > input.latestBlock && input.latest != nil || refersTo(wanted, k.Name)
 		}
 		states = append(states, state)
 	}
 	return states
+}
+
+// refersTo is a looser [mentions], since a needless reload costs little: "tools/doc-builder" is also "doc builder".
+func refersTo(text, name string) bool {
+	short := name[strings.LastIndexAny(name, "/:")+1:]
+	return mentions(text, name) || mentions(text, short) || mentions(text, strings.NewReplacer("-", " ", "_", " ").Replace(short))
 }

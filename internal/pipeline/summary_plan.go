@@ -34,6 +34,11 @@ func (j *job) planSummary() (summaryPlan, *events.Failure) {
 
 	last := len(j.t.Groups) - 1
 	plan := summaryPlan{cut: j.tail, spared: map[int]bool{}, budget: max(minSummary, j.share(summaryShare))}
+	for i := range last {
+		if j.opensSignedTurn(i) {
+			plan.spared[i] = true
+		}
+	}
 	j.removeTurns(plan, 0)
 	for plan.cut < last && !j.fits(j.threshold-plan.budget-j.frameTokens()) {
 		plan.cut++

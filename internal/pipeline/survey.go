@@ -72,8 +72,8 @@ type call struct {
 }
 
 func surveyOf(t *transcript.Transcript, request *events.Request) *survey {
-	s := &survey{t: t, items: make([]item, len(t.Blocks)), latestBlock: -1}
-	s.skillBook = skillBook{byName: map[[2]string]*skill{}}
+	s := &survey{t: t, items: make([]item, len(t.Blocks)), latestBlock: -1, keepTools: request.Options.KeepTools}
+	s.byName, s.ownTool = map[[2]string]*skill{}, agents.SkillTool{Name: request.Options.SkillTool, Argument: request.Options.SkillArgument}
 	for _, b := range t.Blocks {
 		switch {
 		case b.Kind == transcript.Call:
@@ -179,7 +179,7 @@ func (s *survey) classifyUserText(b *transcript.Block, text string) {
 	case author == agents.Instructions:
 	case author == agents.Machine:
 		s.items[b.Index].class = output
-		s.dropBuiltInCommand(text)
+		s.stopAwaiting(text)
 	case s.readSkillBody(b, text):
 	case s.isStub(b):
 		s.items[b.Index].class = stub

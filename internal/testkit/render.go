@@ -10,7 +10,7 @@ import (
 )
 
 // Formats lists the formats that scripts render to.
-func Formats() []string { return []string{"chat"} }
+func Formats() []string { return []string{"chat", "anthropic", "responses"} }
 
 // Render writes a script as a request body.
 func Render(format string, parts ...any) []byte {

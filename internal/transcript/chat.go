@@ -13,7 +13,7 @@ func chat() *dialect {
 		textType:     "text",
 		userRow:      `{"role":"user","content":""}`,
 		readRow:      readChatRow,
-		readPart:     readChatPart,
+		readPart:     readOpenAIPart,
 	}
 }
 
@@ -86,16 +86,19 @@ func readChatCalls(t *Transcript, row *Row, f *fields) error {
 		named := readFields(tool)
 		t.add(row, Block{Kind: Call, slot: inToolCalls, id: id.Inner(), Tool: named.name.Text(), raw: call, source: named.input})
 	}
-	if f.functionCall.IsObject() && len(f.toolCalls) <= len("null") {
+	if f.functionCall.IsObject() && !f.hasToolCalls() {
 		named := readFields(f.functionCall)
 		t.add(row, Block{Kind: Call, slot: inMember, member: "function_call", Tool: named.name.Text(), raw: f.functionCall, source: named.input})
 	}
 	return nil
 }
 
-func readChatPart(part rawjson.Value, f *fields) (Block, error) {
+func readOpenAIPart(part rawjson.Value, f *fields) (Block, error) {
 	if f.typ.Is(`"tool_use"`) || f.typ.Is(`"tool_result"`) {
 		return Block{}, errors.New("it holds an Anthropic tool block; a transcript must keep to one format")
+	}
+	if f.typ.Is(`"thinking"`) || f.typ.Is(`"redacted_thinking"`) {
+		return readAnthropicPart(part, f) // gateways pass these on
 	}
 	return Block{Kind: Opaque, raw: part}, nil
 }

@@ -74,6 +74,13 @@ func (f *fields) named(name []byte) *rawjson.Value {
 	return nil
 }
 
+func (f *fields) hasToolCalls() bool {
+	for range f.toolCalls.Elements() {
+		return true
+	}
+	return false
+}
+
 func readRole(role rawjson.Value) (Role, error) {
 	is := func(name string) bool { return bytes.EqualFold(role.Inner(), []byte(name)) }
 	switch {

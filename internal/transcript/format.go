@@ -9,8 +9,12 @@ import (
 // Format names a provider's transcript format.
 type Format string
 
-// Chat is the format of OpenAI Chat Completions.
-const Chat Format = "chat"
+// The formats: OpenAI Chat Completions, Anthropic Messages and OpenAI Responses.
+const (
+	Chat      Format = "chat"
+	Anthropic Format = "anthropic"
+	Responses Format = "responses"
+)
 
 // dialect is all that differs between formats.
 type dialect struct {
@@ -29,9 +33,14 @@ type dialect struct {
 	readPart func(rawjson.Value, *fields) (Block, error)
 }
 
-func chooseDialect(format Format, _ map[string]rawjson.Value, _ []rawjson.Value) (Format, *dialect, error) {
-	if format != "" && format != Chat {
-		return "", nil, fmt.Errorf("unknown format %q; use chat", format)
+func dialectOf(format Format) (*dialect, error) {
+	switch format {
+	case Chat:
+		return chat(), nil
+	case Anthropic:
+		return anthropic(), nil
+	case Responses:
+		return responses(), nil
 	}
-	return Chat, chat(), nil
+	return nil, fmt.Errorf("the format is %.32q; use chat, anthropic or responses", format)
 }

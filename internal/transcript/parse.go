@@ -46,7 +46,10 @@ func Parse(data []byte, format Format) (*Transcript, error) {
 	if err != nil {
 		return nil, err
 	}
-	if t.Format, t.dialect, err = chooseDialect(format, members, rows); err != nil {
+	if t.Format = format; format == "" {
+		t.Format = detect(members, rows)
+	}
+	if t.dialect, err = dialectOf(t.Format); err != nil {
 		return nil, err
 	}
 	if err := t.readRows(members[t.dialect.systemMember], rows); err != nil {

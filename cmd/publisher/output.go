@@ -1,0 +1,39 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/compactd/compactd/client"
+	"github.com/compactd/compactd/internal/cli"
+)
+
+// outputFlags say where results go.
+type outputFlags struct {
+	Out    string `short:"o" placeholder:"FILE" help:"Where the transcript goes. The default is standard output."`
+	Report string `placeholder:"FILE" help:"Write the result, less the transcript, as JSON; an array for an export of several sessions."`
+}
+
+// write writes the results of one file's transcripts, which join puts together.
+func (f *outputFlags) write(results []*client.Result, join func([][]byte) []byte, streams cli.Streams) error {
+	var outputs [][]byte
+	var over error
+	for _, result := range results {
+		if outputs = append(outputs, result.Transcript); !result.Fits() {
+			over = cli.WithCode(cli.ExitOverThreshold, errors.New(result.Reason))
+		}
+	}
+	if err := errors.Join(writeFile(f.Out, join(outputs), streams), f.report(results, streams)); err != nil {
+		return err
+	}
+	return over
+}
+
+func (f *outputFlags) report(results []*client.Result, streams cli.Streams) error {
+	switch {
+	case f.Report == "" || len(results) == 0:
+		return nil
+	case len(results) == 1:
+		return writeJSON(f.Report, results[0], streams)
+	}
+	return writeJSON(f.Report, results, streams)
+}

@@ -1,0 +1,72 @@
+package pipeline
+
+import (
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/transcript"
+)
+
+// pruneReasoning removes the reasoning of finished steps, oldest first.
+func (j *job) pruneReasoning() { j.removeReasoning(j.tail, j.reachedTarget) }
+
+func (j *job) removeReasoning(beforeGroup int, enough func() bool) {
+	for i := range beforeGroup {
+		if enough() {
+			return
+		}
+		for _, b := range j.group(i) {
+			// Older models check the thinking of the turn that is still open.
+			open := b.Signed && j.keepsThinking && b.Row.Index >= j.openTurn
+			if b.Kind == transcript.Reasoning && !b.Required && !open && !j.hidden(b) {
+				j.t.Remove(b)
+			}
+		}
+	}
+}
+
+// thinking is how a job treats reasoning that a signature binds to all that precedes it.
+type thinking struct {
+	keepsThinking bool
+	signed        []*transcript.Block
+	// openTurn is the first row after the user last spoke.
+	openTurn int
+}
+
+func (j *job) planThinking() {
+	for _, b := range j.t.Blocks {
+		if b.Signed && !j.hidden(b) {
+			j.signed = append(j.signed, b)
+		}
+		if b.Row.Role == transcript.RoleUser && !b.Row.Answers() && b.Row.Live() {
+			j.openTurn = b.Row.Index + 1
+		}
+	}
+	if len(j.signed) == 0 {
+		return
+	}
+	policy := j.request.Options.Thinking
+	// Such a body has told the API to drop mismatched blocks by itself.
+	tolerant := policy == "" && j.t.Setting("thinking").Get("block_binding").Get("prefix_mismatch_behavior").Is(`"drop_block"`)
+	j.keepsThinking = policy == events.ThinkingKeep || tolerant
+	j.stillSigned = len(j.signed)
+}
+
+// dropUnboundThinking removes the signed reasoning that follows the first edit, which the provider would refuse.
+func (j *job) dropUnboundThinking() {
+	if j.keepsThinking || j.stillSigned == 0 {
+		return
+	}
+	firstEdit := j.t.FirstEdit()
+	if j.opensWithNotes {
+		firstEdit = 0
+	} else if j.hasSnapshot && j.t.Unfinished() {
+		firstEdit = min(firstEdit, j.group(len(j.t.Groups) - 1)[0].Index)
+	}
+	for ; j.stillSigned > 0 && j.signed[j.stillSigned-1].Index >= firstEdit; j.stillSigned-- {
+		j.t.Remove(j.signed[j.stillSigned-1])
+	}
+}
+
+// opensSignedTurn reports whether a group must stay because older models want the open turn to start with its thinking.
+func (j *job) opensSignedTurn(group int) bool {
+	return j.keepsThinking && j.t.Groups[group].From == j.openTurn && j.group(group)[0].Signed
+}

@@ -1,0 +1,14 @@
+package saved
+
+import "github.com/compactd/compactd/internal/rawjson"
+
+// readMiniSWEAgent leaves out what that agent never sends: each message's extra, and its exit record.
+func readMiniSWEAgent(messages rawjson.Value) *File {
+	var rows []rawjson.Value
+	for message := range messages.Elements() {
+		if !message.Get("role").Is(`"exit"`) {
+			rows = append(rows, message.Without("extra"))
+		}
+	}
+	return asRequest("mini-swe-agent", "messages", rows, nil)
+}

@@ -1,0 +1,131 @@
+// Package saved reads the files that agents leave on disk, and turns each into
+// the transcripts that a worker takes. Each kind of file has a reader of its own.
+package saved
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/compactd/compactd/internal/rawjson"
+)
+
+// MaxBytes bounds a file, which may hold much that is not transcript.
+const MaxBytes = 512 << 20
+
+var errTooLarge = fmt.Errorf("the file is larger than the limit of %d MiB", MaxBytes>>20)
+
+// File is a file that has been read.
+type File struct {
+	// Transcripts has one entry, or one for each session of an export.
+	Transcripts [][]byte
+	// Notes are what the user should be told.
+	Notes []string
+
+	// original is the file as UTF-8, if an output that changes nothing may be just that.
+	original []byte
+	// rebuild writes outputs in the file's own format; nil leaves the one output as it is.
+	rebuild func(outputs [][]byte) []byte
+}
+
+// Output returns the file to write, given an output for each transcript.
+func (f *File) Output(outputs [][]byte) []byte {
+	switch {
+	case f.rebuild == nil:
+		return outputs[0]
+	case f.original != nil && slices.EqualFunc(outputs, f.Transcripts, bytes.Equal):
+		return f.original
+	}
+	return f.rebuild(outputs)
+}
+
+// ReadAll returns the bytes of a file or a stream, up to the limit.
+func ReadAll(in io.Reader) ([]byte, error) {
+	var data bytes.Buffer
+	if file, ok := in.(*os.File); ok {
+		if info, err := file.Stat(); err == nil && info.Size() > MaxBytes {
+			return nil, errTooLarge
+		} else if err == nil {
+			data.Grow(int(info.Size()) + bytes.MinRead)
+		}
+	}
+	if _, err := data.ReadFrom(io.LimitReader(in, MaxBytes+1)); err != nil {
+		return nil, err
+	}
+	if data.Len() > MaxBytes {
+		return nil, errTooLarge
+	}
+	return data.Bytes(), nil
+}
+
+// Parse recognises a file by its content.
+func Parse(data []byte) (*File, error) {
+	text, err := ToUTF8(data)
+	if err != nil {
+		return nil, err
+	}
+	records, cutLine, err := splitRecords(text)
+	if err != nil {
+		return nil, err
+	}
+	f, err := read(records, text)
+	if err != nil {
+		return nil, err
+	}
+	if cutLine > 0 {
+		f.Notes = append(f.Notes, fmt.Sprintf("Warning: line %d is cut off, as if the agent is still writing, and was left out.", cutLine))
+	} else {
+		f.original = text
+	}
+	return f, nil
+}
+
+func read(records []record, text []byte) (*File, error) {
+	first := members(records[0].Value)
+	switch single := len(records) == 1; {
+	case single && first["history"].IsArray() && first["messages"] == nil:
+		return readSWEAgent(first["history"]), nil
+	case single && first["trajectory_format"].IsString():
+		return readMiniSWEAgent(first["messages"]), nil
+	case first["messages"].IsArray() && (!single || first["system_prompt"] != nil || first["started_at"] != nil):
+		return readHermesExport(records)
+	case first["payload"].IsObject() && first["type"].IsString():
+		return readCodex(records)
+	case first["role"] == nil && slices.ContainsFunc(records, isClaudeCode):
+		return readClaudeCode(records)
+	case first["role"] != nil || !single && first["type"] != nil:
+		return readLines(records)
+	case single && len(records[0].Value) == len(rawjson.Trim(text)):
+		return &File{Transcripts: [][]byte{text}}, nil
+	case single:
+		return &File{Transcripts: [][]byte{records[0].Value}}, nil
+	}
+	return nil, fmt.Errorf("line %d is neither a message nor a record of an agent that compactd knows", records[0].line)
+}
+
+func members(object rawjson.Value) map[string]rawjson.Value {
+	found := map[string]rawjson.Value{}
+	for name, value := range object.Members() {
+		found[string(name)] = value
+	}
+	return found
+}
+
+var errNoMessages = errors.New("no messages: the session is empty")
+
+// asRequest returns a file whose output is a request body.
+func asRequest(agent, list string, rows []rawjson.Value, settings map[string]rawjson.Value) *File {
+	body := rawjson.Value("{}")
+	for _, name := range []string{"model", "instructions"} {
+		if settings[name].IsString() {
+			body = body.With(name, settings[name])
+		}
+	}
+	return &File{
+		Transcripts: [][]byte{append(body.With(list, rawjson.Array(rows)), '\n')},
+		Notes:       []string{"This is a saved " + agent + " session. The output is the request body that it would send next, not a file that it can resume."},
+	}
+}

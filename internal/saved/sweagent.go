@@ -1,0 +1,30 @@
+package saved
+
+import "github.com/compactd/compactd/internal/rawjson"
+
+// readSWEAgent reads a trajectory's history, which is Chat messages with bookkeeping beside them.
+func readSWEAgent(history rawjson.Value) *File {
+	var rows []rawjson.Value
+	var main string
+	for entry := range history.Elements() {
+		m := members(entry)
+		if rows == nil {
+			main = m["agent"].Text()
+		}
+		if m["agent"] != nil && m["agent"].Text() != main {
+			continue
+		}
+		for id := range m["tool_call_ids"].Elements() {
+			m["tool_call_id"] = id
+			break
+		}
+		row := rawjson.Value("{}")
+		for _, name := range []string{"role", "content", "tool_calls", "tool_call_id", "thinking_blocks", "reasoning_content", "cache_control"} {
+			if m[name] != nil && (name == "content" || !m[name].IsNull() && !m[name].Is("[]")) {
+				row = row.With(name, m[name])
+			}
+		}
+		rows = append(rows, row)
+	}
+	return asRequest("SWE-agent", "messages", rows, nil)
+}
