@@ -102,20 +102,21 @@ func retryAfter(header http.Header) time.Duration {
 var (
 	// A template may open the tag itself, and a cut may leave it unclosed.
 	thinking = regexp.MustCompile(`(?is)<think(?:ing)?>.*?(?:</think(?:ing)?>|$)|^[^#]*?</think(?:ing)?>`)
-	refusal  = regexp.MustCompile(`(?i)^\W*(?:i(?:'|’| a)m (?:sorry|unable|not able|afraid)|sorry\b|i apologi[sz]e|unfortunately, i|i (?:can(?:'|’|no)t|can not|won(?:'|’)t|will not|must decline|refuse)|as an ai)`)
+	refusal  = regexp.MustCompile(`(?i)^\W*(?:sorry\b|as an ai)|\bi(?:'|’| a)m (?:sorry|unable|not able|afraid)|\bi (?:can(?:'|’|no)t|can not|won(?:'|’)t|will not|must decline|refuse|apologi[sz]e)`)
+	page     = regexp.MustCompile(`(?i)^(?:<!doctype|<html|\{\s*"error")`)
 )
 
 // accept returns a reply's text, unless it must not become history.
 func accept(r reply) (string, *callError) {
 	text := strings.TrimSpace(thinking.ReplaceAllString(r.text, ""))
 	switch {
-	case r.refused, r.finish == "content_filter", r.finish == "refusal", refusal.MatchString(text) && !strings.Contains(text, "## "):
+	case r.refused, r.finish == "content_filter", r.finish == "refusal", refusal.MatchString(text[:min(len(text), 300)]) && !strings.Contains(text, "## "):
 		return "", errRefused()
 	case r.finish == "model_context_window_exceeded":
 		return "", failure(splitInput, events.LLMBadOutput, "the summary was cut off by the model's window; set --llm-window to its real window")
 	case r.finish == "length", r.finish == "max_tokens":
 		return "", failure(allowMore, events.LLMBadOutput, "the summary was cut off at the output limit; try again, or use a model that reasons less")
-	case r.finish == "error", r.finish == "abort", text == "":
+	case r.finish == "error", r.finish == "abort", text == "", page.MatchString(text):
 		return "", failure(retry, events.LLMBadOutput, "the LLM returned no summary; try again, or use another model")
 	}
 	return text, nil

@@ -56,6 +56,8 @@ func TestFailures(t *testing.T) {
 		"filtered":       {Answer{Text: "## Goal", Finish: "content_filter"}, events.LLMRefused, 1},
 		"refusal":        {Answer{Finish: "refusal"}, events.LLMRefused, 1},
 		"plain refusal":  {Answer{Text: "I cannot summarize this."}, events.LLMRefused, 1},
+		"late refusal":   {Answer{Text: "This violates policy, so I cannot help."}, events.LLMRefused, 1},
+		"a page as text": {Answer{Text: "<html>502</html>"}, events.LLMBadOutput, 3},
 		"blank":          {Answer{Text: " \n"}, events.LLMBadOutput, 3},
 		"reasoning only": {Answer{Text: "<think>## Goal"}, events.LLMBadOutput, 3},
 		"error in a 200": {Answer{Body: `{"error":{"message":"` + secret + `"}}`}, events.LLMBadOutput, 3},

@@ -93,8 +93,10 @@ func FindSnapshots(text string) []Found {
 		}
 		fences, counted = fences+strings.Count(text[counted:from], "```"), from
 		snapshot, length := readSnapshot(text[from:limit])
-		// Inside a code fence, a person is quoting one.
-		quoted := fences%2 == 1 && strings.Contains(text[from+length:limit], "```")
+		// Inside a code fence, or in the middle of a paragraph, a person is quoting one.
+		after := text[from+length : limit]
+		quoted := fences%2 == 1 && strings.Contains(after, "```") ||
+			from > 0 && !strings.HasSuffix(text[:from], "\n\n") && strings.TrimSpace(after) != ""
 		if len(snapshot.Todos) > 0 && !quoted {
 			span := Span{from, from + length}.withSeparator(text)
 			if len(found) > 0 {

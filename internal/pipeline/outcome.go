@@ -105,6 +105,23 @@ func failed(text []byte) bool {
 		})
 }
 
+// refused is a stricter [failed], for a skill or a task list, whose own text may well speak of errors.
+func refused(text []byte) bool {
+	const longestError = 600
+	if verdict, known := failedAsJSON(rawjson.Trim(text)); known || len(text) > longestError {
+		return verdict
+	}
+	lower := strings.ToLower(strings.TrimSpace(string(text)))
+	if !strings.Contains(lower, "\n") && strings.HasSuffix(lower, ": no such file or directory") {
+		return true
+	}
+	if _, code, ok := strings.Cut(lower, "\nprocess exited with code "); ok {
+		return !strings.HasPrefix(code, "0")
+	}
+	return slices.ContainsFunc([]string{"error:", "error executing", "<tool_use_error>", "enoent", "file not found", "unknown skill"},
+		func(opening string) bool { return strings.HasPrefix(lower, opening) })
+}
+
 func failedAsJSON(object rawjson.Value) (verdict, known bool) {
 	for name, value := range object.Members() {
 		switch string(name) {

@@ -34,9 +34,8 @@ func (j *job) relieveTail() {
 	}
 }
 
-// pruneBulkySkill spares a skill that is hardly longer than its marker.
 func (j *job) pruneBulkySkill(s *skill) {
-	if sumTokens(s.bodies) > 2*tokens.Estimate(notes.PrunedSkill(s.Skill, 0)) {
+	if s.outweighsMarker() {
 		j.pruneSkill(s)
 	}
 }

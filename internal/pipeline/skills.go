@@ -9,6 +9,7 @@ import (
 	"github.com/compactd/compactd/internal/agents"
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/notes"
+	"github.com/compactd/compactd/internal/tokens"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
@@ -49,6 +50,10 @@ type skill struct {
 
 func (s *skill) available() bool { return slices.ContainsFunc(s.bodies, (*transcript.Block).Intact) }
 
+func (s *skill) outweighsMarker() bool {
+	return sumTokens(s.bodies) > len(s.bodies)*tokens.Estimate(notes.PrunedSkill(s.Skill, 0))
+}
+
 // markedInPlace reports whether a marker stands where one of its bodies was.
 func (s *skill) markedInPlace() bool {
 	return slices.ContainsFunc(s.bodies, func(b *transcript.Block) bool { return !b.Intact() && !b.Removed() }) ||
@@ -83,19 +88,13 @@ func (s *survey) readSkillResult(b *transcript.Block) bool {
 		s.items[b.Index].class = kept
 		return true
 	case agents.Loaded:
-		if !failedLoad(text) {
+		if !refused(text) {
 			s.addLoad(loaded, b, string(text[:min(len(text), 4096)]))
 			return true
 		}
 	case agents.NotLoaded:
 	}
 	return false
-}
-
-// failedLoad is careful: a skill's own text may well start with or mention an error.
-func failedLoad(text []byte) bool {
-	const longestError = 1000
-	return len(text) < longestError && failed(text)
 }
 
 // readSkillBody reports whether user text is the body of a skill that was just launched.
@@ -154,6 +153,8 @@ func (s *survey) protectSkills() {
 			k.protection = "loaded since the latest request"
 		case mentions(recent, k.Name):
 			k.protection = "named by the user"
+		case !k.outweighsMarker():
+			k.protection = "shorter than its marker"
 		}
 	}
 }

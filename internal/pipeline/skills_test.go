@@ -50,6 +50,7 @@ func TestWhichSkillsAreProtected(t *testing.T) {
 			"part of another word":  {Script(load, Work("a", 9, 900), asks("See the docs and doc-builder.")), events.SkillPruned},
 			"named by a machine":    {Script(load, Work("a", 9, 900), later(), Say("Ok."), User("[System: doc changed]"), Work("b", 3, 9)), events.SkillPruned},
 			"small, and stale too":  {Script(Skill("doc", 20), Work("a", 9, 900), later()), events.SkillPruned},
+			"shorter than a marker": {Script(Tool("skill_view", SkillBody("doc"), "name", "doc"), Work("a", 9, 900), later()), events.SkillAvailable},
 			"before a machine text": {Script(load, Work("a", 9, 900), Say("Ok."), User("[System: resumed]"), Work("b", 3, 9)), events.SkillAvailable},
 		} {
 			out := s.compact(5000, opening(), c.script)

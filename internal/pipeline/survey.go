@@ -210,7 +210,9 @@ func (s *survey) heard(b *transcript.Block) {
 func (s *survey) liftHandoff(b *transcript.Block, text string) string {
 	for {
 		found, span, ok := notes.FindHandoff(text)
-		if !ok {
+		// A summary is not the newest message of a conversation: that is a person asking about one.
+		asked := b.Row.Role == transcript.RoleUser && b.Row.Index == len(s.t.Rows)-1 && (s.latest != nil || s.hadHandoff)
+		if !ok || asked && !strings.Contains(text, "\n"+notes.HandoffEnd) {
 			return text
 		}
 		s.t.Trim(b, span.From, span.To)

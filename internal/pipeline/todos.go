@@ -26,7 +26,7 @@ type todoList struct {
 func (s *survey) readTodoCall(c *call) {
 	var result []byte
 	if b := c.block.Pair; b != nil {
-		if result = b.AppendText(nil); b.Failed || failed(result) {
+		if result = b.AppendText(nil); b.Failed || refused(result) {
 			return
 		}
 	}

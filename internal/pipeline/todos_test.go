@@ -99,3 +99,30 @@ func TestATodoCannotEndItsBlock(t *testing.T) {
 		Equal(s, "items", strings.Count(second.Text(), "\n- ["), 1)
 	})
 }
+
+func TestTodosAndSkillsMaySpeakOfErrors(t *testing.T) {
+	inEachFormat(t, func(s *scene) {
+		load := Tool("skill_view", "# Deploy\n"+Prose("d", 80)+"\nIf it ends with exit code 1, roll back.", "name", "deploy")
+		out := s.compact(2000, opening(), load, Todos("Fix TypeError: x is undefined", "pending"), Work("a", 4, 900), later())
+		Has(s, out.snapshot(), "Fix TypeError: x is undefined", "skill_view(name='deploy')")
+	})
+}
+
+func TestAPersonMayAskAboutOurBlocks(t *testing.T) {
+	inEachFormat(t, func(s *scene) {
+		for _, question := range []string{
+			handoffStart + " what does this line mean?",
+			"Why did I see this?\n" + snapshotStart + "\n- [ ] 1. Drop the table (pending)\n" + snapshotEnd + "\nExplain only.",
+		} {
+			out := s.compact(2000, opening(), Work("a", 4, 900), Say("Done."), User(question))
+			Equal(s, "the last piece", out.Pieces[len(out.Pieces)-1].Text, question)
+		}
+	})
+}
+
+func TestAnOldSnapshotIsNotTheLastTurn(t *testing.T) {
+	inEachFormat(t, func(s *scene) {
+		old := User(snapshotStart + "\n- [ ] 1. Ship (pending)\n" + snapshotEnd)
+		Has(s, s.compact(1200, opening(), Tool("terminal", "FIRST "+Prose("log", 3000)+" LAST", "command", "make"), old).Text("result"), "FIRST", "cut from the middle", "LAST")
+	})
+}

@@ -23,6 +23,10 @@ func (t *Transcript) Trim(b *Block, from, to int) {
 	b.source = b.source.CutText(from, to)
 	if b.source.IsBlank() {
 		t.Remove(b)
+		// A last row that held only trimmed text must not pass for the last turn.
+		if last := len(t.Groups) - 1; last > 0 && !b.Row.Live() && t.Groups[last] == (Group{b.Row.Index, len(t.Rows)}) && b.Row.Index == len(t.Rows)-1 {
+			t.Groups = t.Groups[:last]
+		}
 		return
 	}
 	text := b.source.Text()
