@@ -105,3 +105,12 @@ func TestTheEmbeddedStoreOutlivesItsWorker(t *testing.T) {
 	}
 	Equal(t, "LLM calls", len(standIn.Requests()), 1)
 }
+
+func TestEverySessionOfAnExportIsCompacted(t *testing.T) {
+	t.Parallel()
+	session := JSON(Object("system_prompt", "Be careful.", "messages", Rows("chat", "c", Script(User("Go."), Skill("doc", 3000), Talk("t", 4, 9))))) + "\r\n"
+	done := publisher(t, "compact", file(t, []byte("\ufeff"+session+session+session[:50])), "--threshold=2000").exits(t, 0)
+	Equal(t, "lines", strings.Count(done.out, "\n"), 2)
+	Equal(t, "rules", strings.Count(done.out, `"system_prompt":"Be careful.\n\n## Skill Safety Rule`), 2)
+	Has(t, done.err, "line 3 is cut off", "session 2")
+}

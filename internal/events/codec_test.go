@@ -99,3 +99,22 @@ func TestValidationAndDigestSeeEverySetting(t *testing.T) {
 	retry.Attempt, retry.Deadline, retry.SessionID = 3, nil, ""
 	Equal(t, "the digest of another attempt", retry.Digest(), fullRequest().Digest())
 }
+
+func FuzzDecodeRequest(f *testing.F) {
+	for _, codec := range []events.Codec{events.Msgpack, events.JSON} {
+		body, err := codec.EncodeRequest(fullRequest())
+		Must(f, err)
+		f.Add(body, string(codec))
+	}
+	f.Fuzz(func(t *testing.T, body []byte, contentType string) {
+		request, err := events.CodecFor(contentType).DecodeRequest(body)
+		if err != nil || request.Validate() != nil {
+			return
+		}
+		again, err := events.Msgpack.EncodeRequest(request)
+		Must(t, err)
+		if reread, err := events.Msgpack.DecodeRequest(again); err == nil {
+			Equal(t, "digest", reread.Digest(), request.Digest())
+		}
+	})
+}
