@@ -1,7 +1,8 @@
 // Package client is how a Go agent uses compactd.
 //
 // [Client.Compact] sends a transcript and waits for its result. An agent that
-// would rather keep working calls [Client.Submit], and later [Client.Wait].
+// would rather keep working calls [Client.Submit], and later [Client.Wait]
+// and [Result.Splice].
 package client
 
 import (

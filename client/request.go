@@ -91,6 +91,15 @@ const (
 // Digest identifies the transcript and the settings, as [Result.InputDigest] does.
 func (r Request) Digest() string { return r.event().Digest() }
 
+// MarshalBinary returns the request as the body of an event, which leaves out JobID and Lane.
+func (r Request) MarshalBinary() ([]byte, error) {
+	event := r.event()
+	if err := event.Validate(); err != nil {
+		return nil, invalid(err)
+	}
+	return events.Msgpack.EncodeRequest(event)
+}
+
 func (r Request) event() *events.Request {
 	event := &events.Request{
 		Version: events.Version, Transcript: r.Transcript, Threshold: r.Threshold, Target: r.Target, Format: r.Format,

@@ -50,9 +50,20 @@ type Result struct {
 	// LLMError is why a needed summary was not had, in the form of Reason. The transcript may fit without it.
 	LLMError string `json:"llm_error,omitempty"`
 
+	Covers Covers `json:"covers"`
+	// Thinking is the policy that was applied to signed thinking.
+	Thinking string `json:"thinking,omitempty"`
+
 	Skills  []Skill `json:"skills"`
 	Phases  []Phase `json:"phases"`
 	TraceID string  `json:"trace_id,omitempty"`
+}
+
+// Covers says which messages a result stands for; see [Result.Splice].
+type Covers struct {
+	// Messages counts them from the start of the list.
+	Messages    int    `json:"messages"`
+	Fingerprint string `json:"fingerprint"`
 }
 
 // Skill is the state of one skill, or of one file of a skill.
@@ -106,7 +117,7 @@ func resultOf(jobID string, e *events.Result) *Result {
 		LLMNeeded: e.LLMNeeded, LLMCalls: e.LLMCalls, LLMInputTokens: e.LLMInputTokens, LLMOutputTokens: e.LLMOutputTokens, LLMError: e.LLMError,
 		Skills:  convert(e.Skills, func(s events.Skill) Skill { return Skill(s) }),
 		Phases:  convert(e.Phases, func(p events.Phase) Phase { return Phase(p) }),
-		TraceID: e.TraceID,
+		TraceID: e.TraceID, Covers: Covers(e.Covers), Thinking: e.Thinking,
 	}
 }
 

@@ -11,6 +11,11 @@ import (
 
 type commands struct {
 	Compact compactCommand `cmd:"" help:"Compact one transcript and wait for the result."`
+	Batch   batchCommand   `cmd:"" help:"Compact a folder of transcripts. Run it again to do only what is left."`
+	Submit  submitCommand  `cmd:"" help:"Queue one transcript and print its job's id."`
+	Result  resultCommand  `cmd:"" help:"Collect a submitted job's result."`
+	Status  statusCommand  `cmd:"" help:"Show the backlog, the work in flight and the dead letters."`
+	Dead    deadCommand    `cmd:"" help:"List, show, redrive or purge the events that workers gave up."`
 
 	Version kong.VersionFlag `env:"-" help:"Print the version."`
 }

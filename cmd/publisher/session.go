@@ -35,6 +35,7 @@ type local struct {
 // session is a connection to a fleet, or to this process's own.
 type session struct {
 	*client.Client
+	store   *queue.Store
 	nc      *nats.Conn
 	traces  trace.TracerProvider
 	log     *slog.Logger
@@ -70,6 +71,11 @@ func (f *serverFlags) open(ctx context.Context, streams cli.Streams, own *local)
 	if err != nil {
 		return nil, err
 	}
+	conn, err := queue.NewConn(s.nc)
+	if err != nil {
+		return nil, err
+	}
+	s.store = conn.Store()
 	s.Client, err = client.New(s.nc, client.WithTenant(f.Tenant), client.WithTracerProvider(s.traces))
 	return s, withExitCode(err)
 }

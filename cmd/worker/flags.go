@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -18,10 +19,11 @@ type flags struct {
 	Listen   string        `group:"NATS" default:"127.0.0.1:4222" placeholder:"HOST:PORT" help:"Where the embedded server listens. It has no authentication."`
 	Store    string        `group:"NATS" placeholder:"DIR" help:"Where the embedded server keeps its streams. The default is compactd/worker in the user's cache folder."`
 
-	Lanes  []events.Lane `group:"Work" enum:"live,batch" default:"live,batch" help:"The lanes to serve."`
-	Stages []string      `group:"Work" enum:"prepass,summarize" default:"prepass,summarize" help:"The stages to serve."`
-	Slots  uint16        `group:"Work" placeholder:"N" help:"Live pre-pass jobs at once; batch gets half as many. The default is twice the cores."`
-	Drain  time.Duration `group:"Work" default:"25s" help:"How long jobs may finish after SIGTERM before they are handed back."`
+	Lanes          []events.Lane `group:"Work" enum:"live,batch" default:"live,batch" help:"The lanes to serve."`
+	Stages         []string      `group:"Work" enum:"prepass,summarize" default:"prepass,summarize" help:"The stages to serve."`
+	Slots          uint16        `group:"Work" placeholder:"N" help:"Live pre-pass jobs at once; batch gets half as many. The default is twice the cores."`
+	MaxInflightMiB uint32        `group:"Work" name:"max-inflight-mib" default:"256" help:"Transcript bytes held at once, shared evenly between the lanes and stages. Allow the process four times as much."`
+	Drain          time.Duration `group:"Work" default:"25s" help:"How long jobs may finish after SIGTERM before they are handed back."`
 
 	LLM cli.LLMFlags `embed:"" group:"Summarizer"`
 
@@ -31,6 +33,7 @@ type flags struct {
 	LiveSummaries  uint16        `group:"Streams" default:"256" help:"The whole fleet's cap on live summarize jobs in flight."`
 	BatchSummaries uint16        `group:"Streams" default:"64" help:"The whole fleet's cap on batch summarize jobs in flight."`
 	ResultTTL      time.Duration `group:"Streams" default:"24h" help:"How long a result can be collected."`
+	DeadTTL        time.Duration `group:"Streams" default:"168h" help:"How long a dead letter is kept."`
 	Lease          time.Duration `group:"Streams" default:"30s" help:"How long a silent worker keeps a job."`
 	UpdateStreams  bool          `group:"Streams" help:"Apply these settings to streams that exist. Without it they apply only to new ones."`
 
@@ -40,7 +43,7 @@ type flags struct {
 
 // Validate is called by the parser.
 func (f *flags) Validate() error {
-	if min(f.Lease, f.ResultTTL) < time.Second {
+	if min(f.Lease, f.ResultTTL, f.DeadTTL) < time.Second {
 		return errors.New("--lease and the TTL flags must each be a second or more")
 	}
 	return nil
@@ -48,15 +51,17 @@ func (f *flags) Validate() error {
 
 func (f *flags) config() worker.Config {
 	config := worker.Config{
-		Lanes: f.Lanes, Slots: int(f.Slots), LLMSlots: int(f.LLM.Slots), Drain: f.Drain,
+		Lanes: f.Lanes, Slots: int(f.Slots), LLMSlots: int(f.LLM.Slots), Drain: f.Drain, MaxBytes: int64(f.MaxInflightMiB) << 20,
 		Streams: queue.Settings{
 			Replicas: int(f.Replicas), LiveBacklog: int64(f.LiveBacklog), BatchBacklog: int64(f.BatchBacklog),
 			LiveSummaries: int(f.LiveSummaries), BatchSummaries: int(f.BatchSummaries),
-			ResultTTL: f.ResultTTL, Lease: f.Lease, Update: f.UpdateStreams,
+			ResultTTL: f.ResultTTL, DeadTTL: f.DeadTTL, Lease: f.Lease, Update: f.UpdateStreams,
 		},
 	}
-	for _, stage := range f.Stages {
-		config.Stages = append(config.Stages, map[string]events.Stage{"prepass": events.PrePass, "summarize": events.Summarize}[stage])
+	for _, stage := range events.Stages() {
+		if slices.Contains(f.Stages, stage.Name()) {
+			config.Stages = append(config.Stages, stage)
+		}
 	}
 	return config
 }

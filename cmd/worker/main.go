@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"runtime/debug"
 
 	"github.com/alecthomas/kong"
 	"github.com/nats-io/nats.go"
@@ -37,6 +38,10 @@ func (f *flags) Run(ctx context.Context, streams cli.Streams) (err error) {
 	defer flush()
 
 	config := f.config()
+	if os.Getenv("GOMEMLIMIT") == "" && config.MaxBytes > 0 {
+		// The collector would otherwise let the heap grow to twice what large jobs hold.
+		debug.SetMemoryLimit(max(3*config.MaxBytes, 256<<20))
+	}
 	config.Log, config.Tracer = log, traces.Tracer(tracing.Scope)
 	if config.Summarizer, err = f.LLM.Summarizer(config.Tracer); err != nil {
 		return err

@@ -26,10 +26,20 @@ type Result struct {
 	// LLMError is why a needed summary was not had, even if the transcript fits without it.
 	LLMError string `json:"llm_error,omitempty"`
 
+	Covers Covers `json:"covers"`
+	// Thinking is the policy that was applied to signed thinking, which a splice must apply too.
+	Thinking string `json:"thinking,omitempty"`
+
 	Skills     []Skill `json:"skills"`
 	Phases     []Phase `json:"phases"`
 	TraceID    string  `json:"trace_id,omitempty"`
 	Transcript []byte  `json:"-" msgpack:"transcript,omitempty"`
+}
+
+// Covers says which messages the output stands for: the first so many, with this fingerprint.
+type Covers struct {
+	Messages    int    `json:"messages"`
+	Fingerprint string `json:"fingerprint"`
 }
 
 // Values of [Result.Status].

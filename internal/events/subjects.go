@@ -23,6 +23,14 @@ const (
 	Summarize Stage = "summarize"
 )
 
+// Name is the stage as flags and metrics call it.
+func (s Stage) Name() string {
+	if s == PrePass {
+		return "prepass"
+	}
+	return string(s)
+}
+
 // Lanes lists every lane.
 func Lanes() []Lane { return []Lane{Live, Batch} }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/notes"
 	"github.com/compactd/compactd/internal/pipeline"
+	"github.com/compactd/compactd/internal/secrets"
 	"github.com/compactd/compactd/internal/tokens"
 )
 
@@ -27,10 +28,19 @@ const (
 // window are summarized in chunks, and the chunks' summaries merged.
 func (c *Client) Summarize(ctx context.Context, m pipeline.Material) (pipeline.Summary, error) {
 	m.Budget = min(m.Budget, maxBudget, c.config.Window/10)
+	m.Previous, m.Turns = secrets.Mask(m.Previous), slices.Clone(m.Turns)
+	for i, turn := range m.Turns {
+		m.Turns[i] = secrets.Mask(turn)
+	}
 	w := &writer{client: c, material: m, room: c.config.Window * 55 / 100}
 	text, err := w.write(ctx)
 	w.cost.spent.Text = text
 	return w.cost.spent, err
+}
+
+// Cost is about how many tokens a summary takes, in and out, if it needs one request and uses its whole budget.
+func Cost(m pipeline.Material) int {
+	return tokens.Estimate(instructions+summarizeTurns(m, m.Previous, m.Turns)) + min(m.Budget, maxBudget)
 }
 
 // writer writes one summary.

@@ -24,6 +24,7 @@ func (j *job) open(ctx context.Context) error {
 	j.scale = scaleFor(j.request, t)
 	j.result.Format, j.result.TokensBefore = string(t.Format), j.corrected(size)
 	j.result.EstimateCorrected = j.corrects()
+	j.result.Covers = events.Covers{Messages: len(t.Rows), Fingerprint: t.Fingerprint(len(t.Rows))}
 	j.inputFlaws = t.Flaws()
 	j.survey = surveyOf(t, j.request)
 	decode.end(size)

@@ -40,14 +40,14 @@ func (j *job) planThinking() {
 			j.openTurn = b.Row.Index + 1
 		}
 	}
-	if len(j.signed) == 0 {
-		return
-	}
 	policy := j.request.Options.Thinking
 	// Such a body has told the API to drop mismatched blocks by itself.
 	tolerant := policy == "" && j.t.Setting("thinking").Get("block_binding").Get("prefix_mismatch_behavior").Is(`"drop_block"`)
 	j.keepsThinking = policy == events.ThinkingKeep || tolerant
-	j.stillSigned = len(j.signed)
+	j.stillSigned, j.result.Thinking = len(j.signed), events.ThinkingDrop
+	if j.keepsThinking {
+		j.result.Thinking = events.ThinkingKeep
+	}
 }
 
 // dropUnboundThinking removes the signed reasoning that follows the first edit, which the provider would refuse.

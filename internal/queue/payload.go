@@ -3,7 +3,6 @@ package queue
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -68,14 +67,15 @@ func (c *Conn) Pack(ctx context.Context, msg *nats.Msg, how Packing) error {
 	}
 
 	// The id starts with the job's, so that a sweep can find who still needs it.
-	job := events.JobOf(msg.Subject)
-	blob := job.ID + "_" + rand.Text()
+	// It ends in the content's hash, so that sending the same body again stores nothing new.
+	job, sum := events.JobOf(msg.Subject), checksum(msg.Data)
+	blob := job.ID + "_" + sum[:24]
 	var options []jetstream.PublishOpt
 	if how.TTL > 0 {
 		options = append(options, jetstream.WithMsgTTL(how.TTL))
 	}
 	msg.Header.Set(HeaderBlob, blob)
-	return c.spill(ctx, msg, func(n string) string { return events.BlobSubject(job.Tenant, blob, n) }, options...)
+	return c.spill(ctx, msg, sum, func(n string) string { return events.BlobSubject(job.Tenant, blob, n) }, options...)
 }
 
 func compress(data []byte) ([]byte, error) {
@@ -87,7 +87,7 @@ func compress(data []byte) ([]byte, error) {
 }
 
 // spill moves a message's body into chunks, numbered from 0.
-func (c *Conn) spill(ctx context.Context, msg *nats.Msg, subjectOf func(n string) string, options ...jetstream.PublishOpt) error {
+func (c *Conn) spill(ctx context.Context, msg *nats.Msg, sum string, subjectOf func(n string) string, options ...jetstream.PublishOpt) error {
 	n := 0
 	for chunk := range slices.Chunk(msg.Data, min(maxChunk, c.inlineLimit())) {
 		// A taken subject means that an earlier try did arrive.
@@ -97,7 +97,7 @@ func (c *Conn) spill(ctx context.Context, msg *nats.Msg, subjectOf func(n string
 		n++
 	}
 	msg.Header.Set(HeaderChunks, strconv.Itoa(n))
-	msg.Header.Set(HeaderChecksum, checksum(msg.Data))
+	msg.Header.Set(HeaderChecksum, sum)
 	msg.Data = nil
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 const (
 	resultStream = "COMPACT_RESULT"
 	blobStream   = "COMPACT_BLOB"
+	deadStream   = "COMPACT_DEAD"
 	consumerName = "workers"
 )
 
@@ -41,6 +42,8 @@ type Settings struct {
 	LiveSummaries, BatchSummaries int
 	// ResultTTL is how long a result can be collected: 24 hours.
 	ResultTTL time.Duration
+	// DeadTTL is how long a dead letter is kept: 7 days.
+	DeadTTL time.Duration
 	// Lease is how long a silent worker keeps a job: 30 seconds. Too short, and
 	// a pause runs jobs twice; too long, and a crash delays them.
 	Lease time.Duration
@@ -55,6 +58,7 @@ func (s Settings) withDefaults() Settings {
 	s.LiveBacklog, s.BatchBacklog = cmp.Or(s.LiveBacklog, 10_000), cmp.Or(s.BatchBacklog, 1_000_000)
 	s.LiveSummaries, s.BatchSummaries = cmp.Or(s.LiveSummaries, 256), cmp.Or(s.BatchSummaries, 64)
 	s.ResultTTL = cmp.Or(s.ResultTTL, 24*time.Hour)
+	s.DeadTTL = cmp.Or(s.DeadTTL, 7*24*time.Hour)
 	s.Lease = cmp.Or(s.Lease, 30*time.Second)
 	return s
 }
@@ -79,7 +83,7 @@ func (s Settings) streams() []jetstream.StreamConfig {
 	results.RePublish = &jetstream.RePublish{Source: "compact.result.>", Destination: "compact.done.>", HeadersOnly: true}
 	blobs := stream(events.BlobSubject("*", "*", "*"), 0)
 	blobs.AllowMsgTTL = true
-	all := []jetstream.StreamConfig{results, blobs}
+	all := []jetstream.StreamConfig{results, blobs, stream(anyJob.DeadSubject("*"), s.DeadTTL), stream(crashSubject("*.*.*.*"), crashTTL)}
 
 	// The request streams come last: once they exist, clients take the rest for granted.
 	for _, stage := range []events.Stage{events.Summarize, events.PrePass} {

@@ -69,6 +69,15 @@ func (v Value) Get(name string) Value {
 	return found
 }
 
+// Map returns an object's members by name.
+func (v Value) Map() map[string]Value {
+	members := map[string]Value{}
+	for name, value := range v.Members() {
+		members[string(name)] = value
+	}
+	return members
+}
+
 // Strings yields every string inside v at any depth, with the name of the
 // member that holds it (nil for an array's element).
 func (v Value) Strings() iter.Seq2[[]byte, Value] {

@@ -23,14 +23,14 @@ func readClaudeCode(records []record) (*File, error) {
 	var tree []*claudeRecord
 	places := map[string]int{}
 	for _, r := range records {
-		m := members(r.Value)
+		m := r.Map()
 		id := m["uuid"].Text()
 		if _, repeated := places[id]; repeated || id == "" || m["isSidechain"].Is("true") {
 			continue
 		}
 		node := &claudeRecord{parent: m["parentUuid"].Text(), kind: m["type"].Text(), line: r.line}
 		if (node.kind == "user" || node.kind == "assistant") && !m["isApiErrorMessage"].Is("true") && m["message"].IsObject() {
-			node.message = members(m["message"])
+			node.message = m["message"].Map()
 		}
 		if m["subtype"].Is(`"compact_boundary"`) || m["isCompactSummary"].Is("true") {
 			node.parent = ""

@@ -42,6 +42,9 @@ func (f *File) Output(outputs [][]byte) []byte {
 	return f.rebuild(outputs)
 }
 
+// Rebuilds reports whether the file has a format of its own, which [File.Output] restores.
+func (f *File) Rebuilds() bool { return f.rebuild != nil }
+
 // ReadAll returns the bytes of a file or a stream, up to the limit.
 func ReadAll(in io.Reader) ([]byte, error) {
 	var data bytes.Buffer
@@ -84,7 +87,7 @@ func Parse(data []byte) (*File, error) {
 }
 
 func read(records []record, text []byte) (*File, error) {
-	first := members(records[0].Value)
+	first := records[0].Map()
 	switch single := len(records) == 1; {
 	case single && first["history"].IsArray() && first["messages"] == nil:
 		return readSWEAgent(first["history"]), nil
@@ -104,14 +107,6 @@ func read(records []record, text []byte) (*File, error) {
 		return &File{Transcripts: [][]byte{records[0].Value}}, nil
 	}
 	return nil, fmt.Errorf("line %d is neither a message nor a record of an agent that compactd knows", records[0].line)
-}
-
-func members(object rawjson.Value) map[string]rawjson.Value {
-	found := map[string]rawjson.Value{}
-	for name, value := range object.Members() {
-		found[string(name)] = value
-	}
-	return found
 }
 
 var errNoMessages = errors.New("no messages: the session is empty")

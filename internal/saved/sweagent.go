@@ -7,7 +7,7 @@ func readSWEAgent(history rawjson.Value) *File {
 	var rows []rawjson.Value
 	var main string
 	for entry := range history.Elements() {
-		m := members(entry)
+		m := entry.Map()
 		if rows == nil {
 			main = m["agent"].Text()
 		}

@@ -16,6 +16,8 @@ type Layout struct {
 	Last string
 	// Lead is a user row to move ahead of all other turns.
 	Lead *Row
+	// Seam is a row that did not follow its predecessor in the agent's own transcript.
+	Seam *Row
 }
 
 // AddedTokens is the most that placing one text of a [Layout] costs beyond the text itself.
@@ -40,7 +42,7 @@ func (t *Transcript) arrange(layout Layout) []line {
 	front, previous := t.front(), -1
 	place := func(row *Row) {
 		next := lineOf(row)
-		if last := len(lines) - 1; last >= 0 && row.Index != previous+1 && t.mustJoin(lines[last], next) {
+		if last := len(lines) - 1; last >= 0 && (row.Index != previous+1 || row == layout.Seam) && t.mustJoin(lines[last], next) {
 			next.insert(next.pinned(), movable(lines[last].content())...)
 			lines = lines[:last]
 		}

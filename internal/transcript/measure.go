@@ -14,8 +14,8 @@ const RowTokens = 2
 
 // Measure estimates and hashes every block. Call it once, before any edit.
 func (t *Transcript) Measure() {
-	if !t.tools.IsNull() {
-		t.scratch = t.tools.AppendCompact(t.scratch[:0])
+	if tools := t.body["tools"]; !tools.IsNull() {
+		t.scratch = tools.AppendCompact(t.scratch[:0])
 		t.toolTokens = tokens.Estimate(t.scratch)
 		t.tokens = t.toolTokens
 	}

@@ -52,10 +52,9 @@ type Transcript struct {
 
 	dialect    *dialect
 	source     []byte
-	body       rawjson.Value // the request body; nil for a bare array
+	body       map[string]rawjson.Value // the request body's members; empty for a bare array
 	list       rawjson.Value
 	system     *Row
-	tools      rawjson.Value
 	tokens     int
 	toolTokens int
 	firstEdit  int
@@ -150,7 +149,7 @@ func (t *Transcript) BlocksOf(g Group) []*Block {
 }
 
 // Setting returns a member of the request body, or nil.
-func (t *Transcript) Setting(name string) rawjson.Value { return t.body.Get(name) }
+func (t *Transcript) Setting(name string) rawjson.Value { return t.body[name] }
 
 // Tokens is the estimate for the transcript as edited, less what a [Layout] adds.
 func (t *Transcript) Tokens() int { return t.tokens }
@@ -170,8 +169,14 @@ func (b *Block) Intact() bool { return b.edit < replaced }
 // IsText reports whether the block is text in a row of the role.
 func (b *Block) IsText(role Role) bool { return b.Kind == Text && b.Row.Role == role }
 
-// Raw returns the message as it stands in the input.
-func (r *Row) Raw() rawjson.Value { return r.raw }
+// RawRows returns the messages as they stand in the input.
+func RawRows(rows []*Row) []rawjson.Value {
+	raw := make([]rawjson.Value, len(rows))
+	for i, row := range rows {
+		raw[i] = row.raw
+	}
+	return raw
+}
 
 // Live reports whether any of the row's blocks remain.
 func (r *Row) Live() bool { return r.live > 0 }

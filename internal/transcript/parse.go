@@ -38,8 +38,7 @@ func Parse(data []byte, format Format) (*Transcript, error) {
 	}
 
 	t := &Transcript{source: data}
-	members, err := t.findList(root)
-	if err != nil {
+	if err := t.findList(root); err != nil {
 		return nil, err
 	}
 	rows, err := splitRows(t.list)
@@ -47,12 +46,12 @@ func Parse(data []byte, format Format) (*Transcript, error) {
 		return nil, err
 	}
 	if t.Format = format; format == "" {
-		t.Format = detect(members, rows)
+		t.Format = detect(t.body, rows)
 	}
 	if t.dialect, err = dialectOf(t.Format); err != nil {
 		return nil, err
 	}
-	if err := t.readRows(members[t.dialect.systemMember], rows); err != nil {
+	if err := t.readRows(t.body[t.dialect.systemMember], rows); err != nil {
 		return nil, err
 	}
 	t.pair()
@@ -60,27 +59,22 @@ func Parse(data []byte, format Format) (*Transcript, error) {
 	return t, nil
 }
 
-// findList locates the message list, and returns the members of the body around it.
-func (t *Transcript) findList(root rawjson.Value) (map[string]rawjson.Value, error) {
-	if root.IsArray() {
-		t.list = root
-		return map[string]rawjson.Value{}, nil
+// findList locates the message list, in a body or bare.
+func (t *Transcript) findList(root rawjson.Value) error {
+	if t.list = root; root.IsArray() {
+		return nil
 	}
-	members := map[string]rawjson.Value{}
-	for name, value := range root.Members() {
-		members[string(name)] = value
-	}
-	t.body, t.list, t.tools = root, members["messages"], members["tools"]
-	if t.list.IsNull() {
-		t.list = members["input"]
+	t.body = root.Map()
+	if t.list = t.body["messages"]; t.list.IsNull() {
+		t.list = t.body["input"]
 	}
 	switch {
-	case !members["previous_response_id"].IsBlank():
-		return nil, errors.New(`the body has "previous_response_id", so the provider holds most of the transcript; send the whole input instead`)
+	case !t.body["previous_response_id"].IsBlank():
+		return errors.New(`the body has "previous_response_id", so the provider holds most of the transcript; send the whole input instead`)
 	case !t.list.IsArray():
-		return nil, errors.New(`no messages: expected a JSON array of messages, or an object with a "messages" or "input" array`)
+		return errors.New(`no messages: expected a JSON array of messages, or an object with a "messages" or "input" array`)
 	}
-	return members, nil
+	return nil
 }
 
 func splitRows(list rawjson.Value) ([]rawjson.Value, error) {

@@ -27,8 +27,13 @@ type job struct {
 	// stamp comes from the headers until the event is decoded.
 	stamp      queue.Stamp
 	deliveries int
-	span       trace.Span
-	log        *slog.Logger
+	// crashes is the event's count before this delivery, and counted says that it was raised for it.
+	crashes int
+	counted bool
+	// free gives back the job's share of memory.
+	free func()
+	span trace.Span
+	log  *slog.Logger
 }
 
 // errSettled means that a stored result already answers this event.
@@ -43,16 +48,21 @@ func (w *Worker) serve(ctx context.Context, src *source, msg jetstream.Msg) {
 		j.event.Sequence, j.event.Time, j.deliveries = meta.Sequence.Stream, meta.Timestamp, int(meta.NumDelivered)
 	}
 	ctx, j.span = tracing.Process.Start(tracing.Extract(ctx, msg.Headers()), w.config.Tracer, msg.Subject(),
-		tracing.Lane.String(string(src.lane)), tracing.Stage.String(string(src.stage)), tracing.Deliveries.Int(j.deliveries))
+		tracing.Lane.String(string(src.lane)), tracing.Stage.String(src.stage.Name()), tracing.Deliveries.Int(j.deliveries))
 	defer j.span.End()
-	j.log = w.config.Log.With("tenant", j.id.Tenant, "job", j.id.ID, "lane", src.lane, "stage", src.stage)
+	j.log = w.config.Log.With("tenant", j.id.Tenant, "job", j.id.ID, "lane", src.lane, "stage", src.stage.Name())
 	if id := j.traceID(); id != "" {
 		j.log = j.log.With("trace_id", id)
 	}
 
+	src.load.add(1)
+	defer src.load.add(-1)
 	stop := j.heartbeat()
 	result, err := j.run(ctx)
 	fate := j.record(ctx, result, err)
+	if j.free != nil {
+		j.free()
+	}
 	stop()
 	j.settle(ctx, fate)
 }
@@ -78,6 +88,13 @@ func (j *job) run(ctx context.Context) (_ *events.Result, err error) {
 	}
 	stored, err := j.store.StoredResult(ctx, j.id)
 	if err != nil {
+		return nil, err
+	}
+	// A repeat that says which attempt it is need not be decoded.
+	if stored != nil && j.stamp.Digest != "" && stored.Settles(j.stamp) {
+		return nil, errSettled
+	}
+	if j.free, err = j.admit(ctx); err != nil {
 		return nil, err
 	}
 

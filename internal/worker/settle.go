@@ -17,6 +17,7 @@ type fate string
 const (
 	answered   fate = "answered"
 	handedOver fate = "handed_over"
+	buried     fate = "dead_lettered"
 	duplicate  fate = "duplicate"
 	// These give the event back to the queue.
 	handedBack fate = "handed_back"
@@ -31,11 +32,15 @@ const settleTimeout = 20 * time.Second
 func (j *job) record(ctx context.Context, result *events.Result, err error) fate {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
 	defer cancel()
+	outcome := answered
 	if failure, ok := errors.AsType[*events.Failure](err); ok {
 		result, err = events.NewResult().Explain(events.Failed, failure), nil
+		if failure.Code == events.DeadLettered || failure.Code == events.InternalError {
+			j.log.Error("the event was dead-lettered", "reason", failure.Code)
+			outcome, err = buried, j.store.Bury(ctx, j.event, j.src.lane, j.stamp, failure)
+		}
 	}
 
-	outcome := answered
 	switch {
 	case err == nil:
 		err = j.answer(ctx, result)
@@ -89,13 +94,18 @@ func (j *job) settle(ctx context.Context, outcome fate) {
 	j.span.SetAttributes(tracing.Outcome.String(string(outcome)))
 
 	var err error
+	if j.counted && (outcome == handedBack || outcome == waiting || outcome == retrying) {
+		if err := j.store.SetCrashes(ctx, j.event, j.crashes); err != nil {
+			j.log.Warn("this hand-back will count as a crash", "error", err)
+		}
+	}
 	switch outcome {
 	case handedBack:
 		err = j.msg.Nak()
 	case waiting, retrying:
 		const longestDelay = 30 * time.Second
 		err = j.msg.NakWithDelay(min(longestDelay, 250*time.Millisecond<<min(j.deliveries, 8)))
-	case answered, handedOver, duplicate:
+	case answered, handedOver, buried, duplicate:
 		if err = j.msg.DoubleAck(ctx); err == nil {
 			err = j.store.Release(ctx, j.event)
 		}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/compactd/compactd/internal/events"
 )
@@ -17,6 +18,10 @@ type source struct {
 	consumer jetstream.Consumer
 	lease    time.Duration
 	slots    int
+	memory   *semaphore.Weighted
+	load     load
+	// ahead is the live source that this batch source gives way to.
+	ahead *source
 }
 
 func (w *Worker) newSources() []*source {
@@ -29,6 +34,12 @@ func (w *Worker) newSources() []*source {
 					stage: stage, lane: lane, consumer: consumer, lease: consumer.CachedInfo().Config.AckWait, slots: w.slots(stage, lane),
 				})
 			}
+		}
+	}
+	for i, src := range sources {
+		src.memory = semaphore.NewWeighted(w.config.MaxBytes / int64(len(sources)))
+		if i > 0 && sources[i-1].stage == src.stage {
+			src.ahead = sources[i-1]
 		}
 	}
 	return sources

@@ -31,6 +31,9 @@ type Config struct {
 	Slots int
 	// LLMSlots is how many summarize jobs run at once; the default is 16. Too many invite 429s.
 	LLMSlots int
+	// MaxBytes bounds the decoded events in flight; the default is 256 MiB. Each
+	// stage and lane gets an equal share, and a larger event runs alone in its own.
+	MaxBytes int64
 	// Drain is how long jobs may finish after a stop before they are handed back. Zero hands them back at once.
 	Drain  time.Duration
 	Tracer trace.Tracer
@@ -45,6 +48,7 @@ func (c Config) withDefaults() Config {
 		c.Stages = events.Stages()
 	}
 	c.Slots = cmp.Or(c.Slots, 2*runtime.GOMAXPROCS(0))
+	c.MaxBytes = cmp.Or(c.MaxBytes, 256<<20)
 	c.LLMSlots = cmp.Or(c.LLMSlots, 16)
 	if c.Tracer == nil {
 		c.Tracer = noop.NewTracerProvider().Tracer("")
@@ -88,6 +92,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	defer stopWorking(nil)
 
 	var loops sync.WaitGroup
+	loops.Go(func() { w.sweep(fetching) })
 	for _, src := range w.sources {
 		for range src.slots {
 			loops.Go(func() {

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/compactd/compactd/client"
+	"github.com/compactd/compactd/internal/batch"
+	"github.com/compactd/compactd/internal/cli"
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/notes"
+	"github.com/compactd/compactd/internal/queue"
+)
+
+type batchCommand struct {
+	Dir          string      `arg:"" help:"The folder of transcripts or saved sessions."`
+	Out          string      `required:"" placeholder:"DIR" help:"Where the outputs go, each under its relative path."`
+	Policy       policyFlags `embed:""`
+	InFlight     uint16      `default:"64" help:"Files in flight at once."`
+	MaxLLMTokens uint        `name:"max-llm-tokens" placeholder:"N" help:"Leave the files whose summaries would take this run past N tokens."`
+	Detach       bool        `xor:"mode" help:"Submit and leave. Run again without it to collect."`
+	DryRun       bool        `xor:"mode" help:"Say how many files would need the LLM and what that would cost. Nothing is sent or written."`
+	Cancel       bool        `xor:"mode" help:"Withdraw the queued jobs of a detached run. It needs the workers' permissions."`
+	BatchID      string      `placeholder:"ID" help:"For finding the jobs in traces. The default is random."`
+
+	Server serverFlags  `embed:""`
+	LLM    cli.LLMFlags `embed:"" group:"Summarizer, without --nats"`
+}
+
+func (c *batchCommand) Run(ctx context.Context, streams cli.Streams) error {
+	request, err := c.Policy.request()
+	if err != nil {
+		return err
+	}
+	if request.BatchID = c.BatchID; c.BatchID == "" {
+		request.BatchID = rand.Text()[:12]
+	}
+	bar := newProgress(streams)
+	config := batch.Config{Dir: c.Dir, Out: c.Out, Request: request, InFlight: int(c.InFlight), MaxLLMTokens: int(c.MaxLLMTokens), Report: bar.report}
+	if c.Server.NATS.URL == "" {
+		config.Model = c.LLM.Model
+	}
+	// Results are collected at once, so the local server need not keep them long.
+	own := &local{llm: &c.LLM, streams: queue.Settings{ResultTTL: 5 * time.Minute}}
+	switch {
+	case c.DryRun:
+		config.Mode = batch.DryRun
+	case c.Detach:
+		config.Mode, own = batch.Detach, nil
+	case c.Cancel:
+		config.Mode, own = batch.Cancel, nil
+	}
+	if !c.DryRun {
+		s, err := c.Server.open(ctx, streams, own)
+		if err != nil {
+			return err
+		}
+		defer s.close()
+		config.Client = s.Client
+		config.Withdraw = func(ctx context.Context, id string) error {
+			return s.store.Withdraw(ctx, events.Job{Tenant: c.Server.Tenant, ID: id}, events.Batch)
+		}
+	}
+
+	tally, err := batch.Run(ctx, config)
+	bar.clear()
+	if errors.Is(err, batch.ErrUsage) {
+		return cli.WithCode(cli.ExitUsage, err)
+	}
+	c.print(streams, tally, request.BatchID)
+	return verdict(tally, err)
+}
+
+func (c *batchCommand) print(streams cli.Streams, t batch.Tally, batchID string) {
+	row := func(label string, n int) { streams.Say("%-28s %12s", label, notes.Count(n)) }
+	streams.Say("")
+	for _, label := range slices.Sorted(maps.Keys(t.Files)) {
+		row(label, t.Files[label])
+	}
+	if t.Ended < t.Total {
+		row("not reached", t.Total-t.Ended)
+	}
+	if t.Ignored > 0 {
+		row("ignored (other extensions)", t.Ignored)
+	}
+	switch {
+	case c.DryRun:
+		row("LLM tokens, about", t.LLMTokens)
+		return
+	case !c.Detach && !c.Cancel:
+		row("tokens saved", t.TokensSaved)
+		row("LLM calls made", t.LLMCalls)
+		row("LLM calls avoided", t.LLMAvoided)
+		row("LLM tokens spent", t.LLMTokens)
+	}
+	streams.Say("%-28s %12s", "batch id", batchID)
+}
+
+func verdict(t batch.Tally, stopped error) error {
+	switch failed := t.Files[string(client.StatusFailed)]; {
+	case errors.Is(stopped, context.Canceled):
+		return errors.New("cancelled; run the same command again to do what is left")
+	case stopped != nil:
+		return stopped
+	case failed > 0:
+		return fmt.Errorf("%d of %d files failed", failed, t.Total)
+	case t.Files[batch.OverCap] > 0:
+		return errors.New("the cap on LLM tokens left some files undone; run again to go on")
+	case t.StillOver > 0:
+		return cli.WithCode(cli.ExitOverThreshold, fmt.Errorf("%d outputs are still above the threshold; publisher compact on one says why", t.StillOver))
+	}
+	return nil
+}

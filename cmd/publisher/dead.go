@@ -1,0 +1,121 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/compactd/compactd/internal/cli"
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/queue"
+)
+
+type deadCommand struct {
+	List    deadList    `cmd:"" default:"withargs" help:"List the dead letters of every tenant."`
+	Show    deadShow    `cmd:"" help:"Show one, and save its transcript."`
+	Redrive deadRedrive `cmd:"" help:"Queue one again, or all."`
+	Purge   deadPurge   `cmd:"" help:"Delete one, or all."`
+}
+
+type deadFlags struct {
+	JSON   bool        `help:"Print JSON."`
+	Server serverFlags `embed:""`
+}
+
+// each acts on a job's dead letters, or on every tenant's if the id is empty, and prints those it acted on.
+func (f *deadFlags) each(ctx context.Context, streams cli.Streams, id string, act func(*queue.Store, queue.DeadLetter) error) error {
+	job := events.Job{Tenant: "*", ID: "*"}
+	if id != "" {
+		job = events.Job{Tenant: f.Server.Tenant, ID: id}
+		if err := job.Validate(); err != nil {
+			return cli.WithCode(cli.ExitUsage, err)
+		}
+	}
+	s, err := f.Server.open(ctx, streams, nil)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+
+	letters := []queue.DeadLetter{}
+	var table []byte
+	for letter, readErr := range s.store.DeadLetters(ctx, job) {
+		if err = readErr; err == nil {
+			err = act(s.store, letter)
+		}
+		if err != nil {
+			break
+		}
+		table = fmt.Appendf(table, "%s  %s  %s  %s  attempt %d  %d bytes  %s\n", letter.Time.Format(time.RFC3339),
+			printable(letter.Tenant), printable(letter.JobID), letter.Lane, letter.Attempt, letter.Bytes, letter.Reason)
+		letters = append(letters, letter.Detached())
+	}
+	switch {
+	case err == nil && len(letters) == 0 && id != "":
+		return fmt.Errorf("tenant %s has no dead letter %s", job.Tenant, id)
+	case f.JSON:
+		return cmp.Or(writeJSON("", letters, streams), err)
+	case err == nil && len(letters) == 0:
+		streams.Say("No dead letters.")
+	}
+	return cmp.Or(writeFile("", table, streams), err)
+}
+
+type deadList struct {
+	Flags deadFlags `embed:""`
+}
+
+func (c *deadList) Run(ctx context.Context, streams cli.Streams) error {
+	return c.Flags.each(ctx, streams, "", func(*queue.Store, queue.DeadLetter) error { return nil })
+}
+
+type deadShow struct {
+	ID    string    `arg:"" name:"job" help:"The job's id."`
+	Out   string    `short:"o" placeholder:"FILE" help:"Save the event's transcript."`
+	Flags deadFlags `embed:""`
+}
+
+func (c *deadShow) Run(ctx context.Context, streams cli.Streams) error {
+	return c.Flags.each(ctx, streams, c.ID, func(store *queue.Store, letter queue.DeadLetter) error {
+		event, err := store.Open(ctx, letter)
+		if err != nil {
+			streams.Say("The event cannot be opened: %v", err)
+			return nil
+		}
+		streams.Say("threshold %d, target %d, session %q, agent %q, options %+v", event.Threshold, event.EffectiveTarget(), event.SessionID, event.AgentID, event.Options)
+		if c.Out == "" {
+			return nil
+		}
+		return writeFile(c.Out, event.Transcript, streams)
+	})
+}
+
+type deadChoice struct {
+	ID    string    `arg:"" name:"job" optional:"" help:"The job's id."`
+	All   bool      `env:"-" help:"Every dead letter of every tenant."`
+	Flags deadFlags `embed:""`
+}
+
+func (c *deadChoice) apply(ctx context.Context, streams cli.Streams, act func(*queue.Store, context.Context, queue.DeadLetter) error) error {
+	if c.All == (c.ID != "") {
+		return cli.Usagef("name one job, or pass --all")
+	}
+	return c.Flags.each(ctx, streams, c.ID, func(store *queue.Store, letter queue.DeadLetter) error { return act(store, ctx, letter) })
+}
+
+type deadRedrive struct {
+	Choice deadChoice `embed:""`
+}
+
+func (c *deadRedrive) Run(ctx context.Context, streams cli.Streams) error {
+	return c.Choice.apply(ctx, streams, (*queue.Store).Redrive)
+}
+
+type deadPurge struct {
+	Choice deadChoice `embed:""`
+}
+
+func (c *deadPurge) Run(ctx context.Context, streams cli.Streams) error {
+	return c.Choice.apply(ctx, streams, (*queue.Store).Discard)
+}

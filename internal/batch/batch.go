@@ -1,0 +1,159 @@
+// Package batch compacts a tree of files, and can be stopped and run again at any point.
+//
+// A job's id is made from its file and settings, so running again finds the
+// jobs and results of an earlier run without having to remember them.
+package batch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/compactd/compactd/client"
+)
+
+// Mode is what a run does with each file that is left.
+type Mode uint8
+
+// The modes.
+const (
+	// Collect submits it, waits and writes the output.
+	Collect Mode = iota
+	// Detach only submits it.
+	Detach
+	// DryRun only works out what it would cost.
+	DryRun
+	// Cancel withdraws it from the queue.
+	Cancel
+)
+
+// maxBytes bounds the files that are in memory at once.
+const maxBytes = 128 << 20
+
+// Config describes a run.
+type Config struct {
+	Dir, Out string
+	Mode     Mode
+	// Request holds the settings for every file.
+	Request client.Request
+	// Model is the summarizer, if the caller knows it. Files that lacked one are done anew when it changes.
+	Model  string
+	Client *client.Client
+	// Withdraw takes a job out of the queue, for [Cancel].
+	Withdraw func(ctx context.Context, jobID string) error
+	// InFlight is how many files are worked on at once; the default is 64.
+	InFlight int
+	// MaxLLMTokens caps what this run may spend; zero is no cap.
+	MaxLLMTokens int
+	// Report hears of each file as it ends, one at a time. Err is why it failed.
+	Report func(path string, tally Tally, err error)
+}
+
+// Outcomes of a file, beside the statuses of a result.
+const (
+	AlreadyDone = "already done"
+	Submitted   = "submitted"
+	Withdrawn   = "withdrawn"
+	OverCap     = "left by the cap"
+	NeedsLLM    = "would need the LLM"
+)
+
+// Tally is what a run has done so far.
+type Tally struct {
+	// Total is the files found, and Ignored those with other extensions.
+	Total, Ended, Ignored int
+	Files                 map[string]int
+	// StillOver counts outputs above the threshold, those of earlier runs included.
+	StillOver, TokensSaved int
+	// LLMAvoided counts transcripts that crossed the threshold and fit without a summary.
+	LLMCalls, LLMAvoided, LLMTokens int
+}
+
+type run struct {
+	Config
+	journal *journal
+	spend   *spending
+	stop    context.CancelCauseFunc
+	// settings identifies all that shapes an output, apart from its file.
+	settings string
+
+	mu    sync.Mutex
+	tally Tally
+}
+
+// Run works through the tree. A bad file is reported and the rest go on; its error is why the run stopped early.
+func Run(ctx context.Context, config Config) (_ Tally, err error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	r := &run{Config: config, stop: stop, spend: &spending{limit: config.MaxLLMTokens}, tally: Tally{Files: map[string]int{}}}
+	r.Request.Lane, r.settings = client.LaneBatch, config.Request.Digest()
+	if r.Dir, r.Out, err = resolve(config.Dir, config.Out); err != nil {
+		return r.tally, err
+	}
+	if r.journal, err = openJournal(r.Out, r.Mode == Collect); err != nil {
+		return r.tally, err
+	}
+	defer func() { err = errors.Join(err, r.journal.close()) }()
+
+	r.tally.Ignored = r.walk(ctx, func(string, fs.FileInfo, error) { r.tally.Total++ })
+	if r.tally.Total == 0 && ctx.Err() == nil {
+		return r.tally, fmt.Errorf("%w: %s holds no .json, .jsonl, .ndjson or .traj file", ErrUsage, config.Dir)
+	}
+	var files errgroup.Group
+	files.SetLimit(cmp.Or(r.InFlight, 64))
+	memory := semaphore.NewWeighted(maxBytes)
+	r.walk(ctx, func(path string, info fs.FileInfo, err error) {
+		if err != nil {
+			r.end(ctx, path, outcome{}, err)
+			return
+		}
+		if size := min(info.Size(), maxBytes); memory.Acquire(ctx, size) == nil {
+			files.Go(func() error {
+				defer memory.Release(size)
+				result, err := r.do(ctx, path)
+				r.end(ctx, path, result, err)
+				return nil
+			})
+		}
+	})
+	err = cmp.Or(files.Wait(), context.Cause(ctx))
+	return r.tally, err
+}
+
+// outcome is what came of one file.
+type outcome struct {
+	label                              string
+	over                               bool
+	saved, calls, avoided, tokensSpent int
+}
+
+func (r *run) end(ctx context.Context, path string, o outcome, err error) {
+	switch {
+	case errors.Is(err, client.ErrNoWorker), errors.Is(err, client.ErrPermission), errors.Is(err, nats.ErrConnectionClosed):
+		r.stop(err) // every other file would fail the same way
+		return
+	case err != nil && ctx.Err() != nil:
+		return
+	case err != nil:
+		o.label = string(client.StatusFailed)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	t := &r.tally
+	t.Ended++
+	t.Files[o.label]++
+	t.TokensSaved, t.LLMCalls, t.LLMAvoided, t.LLMTokens = t.TokensSaved+o.saved, t.LLMCalls+o.calls, t.LLMAvoided+o.avoided, t.LLMTokens+o.tokensSpent
+	if o.over {
+		t.StillOver++
+	}
+	if r.Report != nil {
+		r.Report(path, *t, err)
+	}
+}

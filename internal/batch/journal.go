@@ -1,0 +1,126 @@
+package batch
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"github.com/compactd/compactd/internal/atomicfile"
+)
+
+const (
+	ownPrefix      = ".compactd-"
+	journalName    = ownPrefix + "batch"
+	journalVersion = 1
+)
+
+// entry is one line of the journal. The last line for a path counts.
+type entry struct {
+	Version int    `json:"v"`
+	Path    string `json:"path,omitempty"`
+	// Key identifies the file's content and the settings.
+	Key    string `json:"key"`
+	Status string `json:"status"`
+	// Size is the output's, to notice one that was deleted or did not reach the disk.
+	Size int64 `json:"size"`
+	// Redo means that another run should try again, as this Attempt of this Generation of job ids.
+	Redo       bool `json:"redo,omitempty"`
+	Attempt    int  `json:"attempt,omitempty"`
+	Generation int  `json:"generation,omitempty"`
+	// Model is set for a file that lacked a summarizer: it is what the run had.
+	Model *string `json:"model,omitempty"`
+}
+
+// journal remembers what earlier runs finished. It is only ever appended to, so a kill costs a line at most.
+type journal struct {
+	earlier map[string]entry
+	file    *os.File
+	lock    *flock.Flock
+}
+
+func openJournal(out string, writable bool) (*journal, error) {
+	j, path := &journal{earlier: map[string]entry{}}, filepath.Join(out, journalName)
+	if writable {
+		if err := j.acquire(out, path); err != nil {
+			return nil, err
+		}
+	}
+	if err := j.load(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, errors.Join(fmt.Errorf("read %s: %w", path, err), j.close())
+	}
+	return j, nil
+}
+
+func (j *journal) acquire(out, path string) (err error) {
+	if err := os.MkdirAll(out, 0o750); err != nil {
+		return err
+	}
+	j.lock = flock.New(filepath.Join(out, ownPrefix+"lock"))
+	if locked, err := j.lock.TryLock(); err != nil || !locked {
+		return errors.Join(fmt.Errorf("another batch is writing to %s", out), err)
+	}
+	// A killed run leaves half-written outputs, and half a line.
+	err = filepath.WalkDir(out, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && strings.HasPrefix(entry.Name(), atomicfile.TempPrefix) {
+			return os.Remove(path)
+		}
+		return nil
+	})
+	if err == nil {
+		j.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	}
+	if err == nil {
+		_, err = j.file.WriteString("\n")
+	}
+	if err != nil {
+		return errors.Join(err, j.close())
+	}
+	return nil
+}
+
+func (j *journal) load(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	lines := bufio.NewScanner(file)
+	for lines.Buffer(nil, 16<<20); lines.Scan(); {
+		var e entry
+		if json.Unmarshal(lines.Bytes(), &e) != nil {
+			continue // that file is simply done again
+		}
+		if e.Version > journalVersion {
+			return fmt.Errorf("it has version %d, from a newer release", e.Version)
+		}
+		j.earlier[e.Path] = e
+	}
+	return lines.Err()
+}
+
+// add is safe for concurrent use, since each line is one write.
+func (j *journal) add(e entry) error {
+	e.Version = journalVersion
+	line, err := json.Marshal(e)
+	if err == nil {
+		_, err = j.file.Write(append(line, '\n'))
+	}
+	return err
+}
+
+func (j *journal) close() (err error) {
+	if j.file != nil {
+		err = j.file.Close()
+	}
+	if j.lock != nil {
+		err = errors.Join(err, j.lock.Unlock())
+	}
+	return err
+}

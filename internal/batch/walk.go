@@ -1,0 +1,69 @@
+package batch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// ErrUsage marks an error in how the run was asked for.
+var ErrUsage = errors.New("cannot start")
+
+// resolve returns both folders without links, so that they can be compared.
+func resolve(dir, out string) (_, _ string, err error) {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return "", "", fmt.Errorf("%w: %s is not a folder", ErrUsage, dir)
+	}
+	for _, path := range []*string{&dir, &out} {
+		if *path, err = filepath.Abs(*path); err != nil {
+			return "", "", err
+		}
+		*path = withoutLinks(*path)
+	}
+	if rel, err := filepath.Rel(out, dir); err == nil && filepath.IsLocal(rel) {
+		return "", "", fmt.Errorf("%w: --out holds the input folder, whose files are never changed; choose another", ErrUsage)
+	}
+	return dir, out, nil
+}
+
+func withoutLinks(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(withoutLinks(parent), filepath.Base(path))
+	}
+	return path
+}
+
+// walk visits each transcript by its relative path, and returns how many other files there are.
+func (r *run) walk(ctx context.Context, visit func(path string, info fs.FileInfo, err error)) (ignored int) {
+	// The callback passes every error on to visit, so there is none left to return.
+	_ = filepath.WalkDir(r.Dir, func(path string, entry fs.DirEntry, err error) error {
+		rel := strings.TrimPrefix(path[len(r.Dir):], string(filepath.Separator))
+		switch {
+		case ctx.Err() != nil:
+			return fs.SkipAll
+		case err != nil:
+			visit(rel, nil, err)
+		case entry.IsDir() && (path == r.Out || entry.Name() == ".git"):
+			return fs.SkipDir
+		case entry.IsDir(), strings.HasPrefix(entry.Name(), ownPrefix):
+		case !slices.Contains([]string{".json", ".jsonl", ".ndjson", ".traj"}, strings.ToLower(filepath.Ext(path))), strings.HasPrefix(entry.Name(), "._"):
+			ignored++
+		default:
+			if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() {
+				visit(rel, info, err)
+			} else {
+				ignored++
+			}
+		}
+		return nil
+	})
+	return ignored
+}

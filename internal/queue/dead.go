@@ -1,0 +1,110 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"strings"
+	"time"
+
+	"github.com/compactd/compactd/internal/events"
+)
+
+// DeadLetter is an event that workers gave up.
+type DeadLetter struct {
+	Tenant  string      `json:"tenant"`
+	JobID   string      `json:"job_id"`
+	Lane    events.Lane `json:"lane"`
+	Attempt int         `json:"attempt"`
+	Reason  string      `json:"reason"`
+	Bytes   int         `json:"bytes"`
+	Time    time.Time   `json:"time"`
+
+	event *Message
+}
+
+// Detached returns the letter without its event, which can be large.
+func (d DeadLetter) Detached() DeadLetter {
+	d.event = nil
+	return d
+}
+
+// Bury keeps an event, and its chunks, for an operator.
+func (s *Store) Bury(ctx context.Context, event *Message, lane events.Lane, stamp Stamp, why *events.Failure) error {
+	msg := copyOf(event, events.JobOf(event.Subject).DeadSubject(lane))
+	stamp.Write(msg.Header)
+	msg.Header.Set(HeaderReason, why.Error())
+	if err := s.Pack(ctx, msg, Packing{}); err != nil {
+		return err
+	}
+	return s.Publish(ctx, msg)
+}
+
+// DeadLetters yields the dead letters of a job, oldest first. Either name may be "*".
+func (s *Store) DeadLetters(ctx context.Context, job events.Job) iter.Seq2[DeadLetter, error] {
+	return func(yield func(DeadLetter, error) bool) {
+		subject := job.DeadSubject("*")
+		// A redriven job can die again while the caller is still going through the list.
+		last, err := s.Latest(ctx, subject)
+		for next := uint64(1); err == nil && next <= last.Sequence; {
+			var m *Message
+			if m, err = s.getMessage(ctx, subject, map[string]any{"seq": next, "next_by_subj": subject}); err == nil {
+				if next = m.Sequence + 1; !yield(deadLetter(m), nil) {
+					return
+				}
+			}
+		}
+		if err != nil && !errors.Is(err, ErrNotFound) {
+			yield(DeadLetter{}, err)
+		}
+	}
+}
+
+func deadLetter(m *Message) DeadLetter {
+	job := events.JobOf(m.Subject)
+	size, _ := m.DecodedSize() // zero if the event does not say
+	return DeadLetter{
+		Tenant: job.Tenant, JobID: job.ID, Lane: events.Lane(strings.Split(m.Subject, ".")[2]),
+		Attempt: StampOf(m.Header).Attempt, Reason: header(m.Header, HeaderReason), Bytes: size, Time: m.Time, event: m,
+	}
+}
+
+// Open decodes a dead letter's event.
+func (s *Store) Open(ctx context.Context, letter DeadLetter) (*events.Request, error) {
+	body, err := s.Unpack(ctx, letter.event)
+	if err != nil {
+		return nil, err
+	}
+	return CodecOf(letter.event.Header).DecodeRequest(body)
+}
+
+// Redrive queues the event again as the next attempt, whose result will replace the failed one.
+func (s *Store) Redrive(ctx context.Context, letter DeadLetter) error {
+	job, stamp := events.JobOf(letter.event.Subject), StampOf(letter.event.Header)
+	stored, err := s.StoredResult(ctx, job)
+	if err != nil {
+		return err
+	}
+	if stored != nil {
+		stamp.Attempt = max(stamp.Attempt, StampOf(stored.Header).Attempt)
+	}
+	stamp.Attempt++
+	msg := copyOf(letter.event, job.WorkSubject(events.PrePass, letter.Lane))
+	stamp.Write(msg.Header)
+	if err := s.Publish(ctx, msg); errors.Is(err, ErrOccupied) {
+		return errors.New("the job is in the queue again; wait for its result")
+	} else if err != nil {
+		return err
+	}
+	return s.Discard(ctx, letter)
+}
+
+// Discard deletes a dead letter, and its chunks unless it was redriven.
+func (s *Store) Discard(ctx context.Context, letter DeadLetter) error {
+	// Up to this letter only: the job may have died again since.
+	request := map[string]any{"filter": letter.event.Subject, "seq": letter.event.Sequence + 1}
+	if err := s.api(ctx, "STREAM.PURGE", letter.event.Subject, request, &struct{}{}); err != nil {
+		return err
+	}
+	return s.Release(ctx, letter.event)
+}

@@ -1,0 +1,56 @@
+package queue
+
+import (
+	"context"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/compactd/compactd/internal/events"
+)
+
+// Status is the state of the whole queue.
+type Status struct {
+	Queues      []Depth `json:"queues"`
+	Results     uint64  `json:"results"`
+	DeadLetters uint64  `json:"dead_letters"`
+	// Bytes is the size of one replica of all streams.
+	Bytes uint64 `json:"bytes"`
+}
+
+// Depth is the state of one stage of one lane.
+type Depth struct {
+	Stage    string      `json:"stage"`
+	Lane     events.Lane `json:"lane"`
+	Backlog  uint64      `json:"backlog"`
+	InFlight int         `json:"in_flight"`
+	// FreeSlots counts the workers' slots that are waiting for a job.
+	FreeSlots int `json:"free_slots"`
+}
+
+// Status reads the state of every stream.
+func (s *Store) Status(ctx context.Context) (Status, error) {
+	var status Status
+	for _, stream := range (Settings{}).withDefaults().streams() {
+		var info jetstream.StreamInfo
+		if err := s.api(ctx, "STREAM.INFO", stream.Subjects[0], struct{}{}, &info); err != nil {
+			return status, err
+		}
+		switch status.Bytes += info.State.Bytes; stream.Name {
+		case resultStream:
+			status.Results = info.State.Msgs
+		case deadStream:
+			status.DeadLetters = info.State.Msgs
+		}
+	}
+	for _, stage := range events.Stages() {
+		for _, lane := range events.Lanes() {
+			consumer, err := s.js.Consumer(ctx, streamOf(anyJob.WorkSubject(stage, lane)), consumerName)
+			if err != nil {
+				return status, err
+			}
+			info := consumer.CachedInfo()
+			status.Queues = append(status.Queues, Depth{stage.Name(), lane, info.NumPending, info.NumAckPending, info.NumWaiting})
+		}
+	}
+	return status, nil
+}

@@ -1,0 +1,102 @@
+// Package splice joins a compacted transcript to the messages that arrived while it was being made.
+package splice
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/compactd/compactd/internal/rawjson"
+	"github.com/compactd/compactd/internal/transcript"
+)
+
+// ErrChanged means that the messages which a result stands for are not the ones that the agent now has.
+var ErrChanged = errors.New("the messages that the result covers have changed since they were sent; compact again")
+
+// Compacted is an output, and what it stands for.
+type Compacted struct {
+	// Output is nil if the compaction changed nothing.
+	Output       []byte
+	Format       transcript.Format
+	Messages     int
+	Fingerprint  string
+	KeepThinking bool
+}
+
+// Join returns current with the covered messages replaced by the output.
+func (c Compacted) Join(current []byte) ([]byte, error) {
+	if c.Format == transcript.Chat {
+		c.Format = "" // plain text passes for Chat, and the new messages may show otherwise
+	}
+	now, err := read(current, c.Format)
+	if err != nil {
+		return nil, err
+	}
+	if len(now.Rows) < c.Messages || now.Fingerprint(c.Messages) != c.Fingerprint {
+		return nil, ErrChanged
+	}
+	if c.Output == nil {
+		return current, nil
+	}
+	out, err := transcript.Parse(c.Output, now.Format)
+	if err != nil {
+		return nil, err
+	}
+	old, fresh := transcript.RawRows(out.Rows), transcript.RawRows(now.Rows[c.Messages:])
+	if now.Format == transcript.Anthropic {
+		unmark(old, cacheMarks(now.Rewrite(slices.Concat(old, fresh), out.System()))-maxCacheMarks)
+	}
+	joined, err := read(now.Rewrite(slices.Concat(old, fresh), out.System()), now.Format)
+	if err != nil {
+		return nil, err
+	}
+
+	var layout transcript.Layout
+	for _, row := range joined.Rows[len(old):] {
+		for _, b := range row.Blocks {
+			if b.Signed && !c.KeepThinking {
+				joined.Remove(b) // it was signed over the messages that were compacted
+			}
+		}
+	}
+	if len(fresh) > 0 && now.Rows[c.Messages-1].Role != transcript.RoleUser && joined.Rows[len(old)].Role == transcript.RoleUser {
+		layout.Seam = joined.Rows[len(old)] // which may now follow the snapshot's row
+	}
+	return joined.Encode(layout), nil
+}
+
+func read(data []byte, format transcript.Format) (*transcript.Transcript, error) {
+	t, err := transcript.Parse(data, format)
+	if err == nil {
+		t.Measure()
+	}
+	return t, err
+}
+
+// Anthropic allows four cache marks. Agents move theirs to the newest messages
+// each turn, while the output still has them where they were.
+const maxCacheMarks = 4
+
+func cacheMarks(body rawjson.Value) (marks int) {
+	for name, text := range body.Strings() {
+		if string(name) == "type" && text.Is(`"ephemeral"`) {
+			marks++
+		}
+	}
+	return marks
+}
+
+// unmark takes the oldest marks off the rows.
+func unmark(rows []rawjson.Value, excess int) {
+	for i := 0; i < len(rows) && excess > 0; i++ {
+		if cacheMarks(rows[i]) == 0 {
+			continue
+		}
+		parts := slices.Collect(rows[i].Get("content").Elements())
+		for k, part := range parts {
+			if excess > 0 && part.Get("cache_control").IsObject() {
+				parts[k], excess = part.Without("cache_control"), excess-1
+				rows[i] = rows[i].With("content", rawjson.Array(parts))
+			}
+		}
+	}
+}

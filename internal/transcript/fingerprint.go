@@ -1,0 +1,29 @@
+package transcript
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+// Fingerprint identifies what a model reads in the system prompt and the first
+// rows, before any edit. Spacing, escapes, bookkeeping and cache marks do not change it.
+//
+// Stored results hold fingerprints, so what goes into one is part of the protocol.
+func (t *Transcript) Fingerprint(rows int) string {
+	digest := xxhash.New()
+	var entry []byte
+	for _, b := range t.Blocks {
+		if b.Row.Index >= rows {
+			break
+		}
+		if b.Kind == Text && b.OriginalTokens == 0 {
+			continue // null and "" say the same
+		}
+		entry = binary.BigEndian.AppendUint64(append(entry[:0], byte(b.Row.Role), byte(b.Kind)), b.Hash)
+		entry = append(append(append(entry, b.Tool...), 0), b.id...)
+		_, _ = digest.Write(entry) // a hash accepts every write
+	}
+	return fmt.Sprintf("%016x", digest.Sum64())
+}
