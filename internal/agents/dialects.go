@@ -9,6 +9,8 @@ type dialect struct {
 	todos  []todoTool
 	// asks are tools whose result is the user speaking.
 	asks []string
+	// userPhrases mark any other result in which the user speaks.
+	userPhrases []string
 	// delegates are tools whose result is another agent's report.
 	delegates []string
 	// machineTags and machinePrefixes mark text in a user row that no person wrote.
@@ -26,6 +28,10 @@ type skillTool struct {
 	launch string
 	// slashTag marks user text that invokes a skill with no call.
 	slashTag string
+	// builtIn slash commands are no skills.
+	builtIn []string
+	// restored is in machine text that holds skills again after the agent's own compaction, each under the heading.
+	restored, heading string
 }
 
 type todoTool struct {
@@ -49,8 +55,13 @@ var dialects = []dialect{
 		summaryPrefixes: []string{"[CONTEXT COMPACTION"},
 	},
 	{
-		agent:  "Claude Code",
-		skills: []skillTool{{tool: "Skill", nameArg: "skill", launch: "Launching skill", slashTag: "command-name"}},
+		agent: "Claude Code",
+		skills: []skillTool{{
+			tool: "Skill", nameArg: "skill", launch: "Launching skill", slashTag: "command-name",
+			builtIn:  []string{"clear", "compact", "config", "context", "cost", "exit", "help", "login", "mcp", "model", "permissions", "resume", "status"},
+			restored: "The following skills were invoked", heading: "### Skill: ",
+		}},
+		userPhrases: []string{"To tell you how to proceed, the user said"},
 		todos: []todoTool{
 			{tool: "TodoWrite", listArg: "todos", textKey: "content", idKey: "id"},
 			{tool: "TaskCreate", style: createsItem, textKey: "subject"},

@@ -29,10 +29,11 @@ func describeCommand(command string) Use {
 		use.Effect = Run
 		return use
 	}
+	acts := false
 	for _, words := range simpleCommands(command) {
 		switch effectOfCommand(words) {
 		case Run:
-			return Use{Effect: Run, Subject: use.Subject}
+			acts = true
 		case Read:
 			for _, word := range words[1:] {
 				if strings.ContainsAny(word, "./") && !strings.ContainsAny(word, "*$,^>") && word[0] != '-' && !strings.HasSuffix(word, "/p") {
@@ -40,6 +41,9 @@ func describeCommand(command string) Use {
 				}
 			}
 		}
+	}
+	if acts {
+		use.Effect = Run
 	}
 	return use
 }

@@ -3,6 +3,7 @@ package agents
 import (
 	"bytes"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/compactd/compactd/internal/rawjson"
@@ -52,29 +53,52 @@ func (t skillTool) load(name, file string) (Skill, bool) {
 
 // skillFileRead recognises agents that have no skill tool and read a SKILL.md like any file.
 func skillFileRead(tool string, args rawjson.Value, use Use) (Skill, bool) {
-	if use.Effect != Read {
+	if use.Effect != Read || len(use.Paths) != 1 || skillName(use.Paths[0]) == "" || peeks(use) {
 		return Skill{}, false
 	}
-	for _, file := range use.Paths {
-		if file = strings.ReplaceAll(file, `\`, "/"); path.Base(file) != "SKILL.md" {
-			continue
+	call := reloadCall{tool: tool}
+	for name, value := range args.Members() {
+		if value.IsString() && locatesFile(string(name)) {
+			call.args = append(call.args, string(name), value.Text())
 		}
-		call := reloadCall{tool: tool}
-		for name, value := range args.Members() {
-			if value.IsString() && locatesFile(string(name)) {
-				call.args = append(call.args, string(name), value.Text())
-			}
-		}
-		if len(call.args) == 0 {
-			call.args = []string{"command", use.Subject}
-		}
-		name := path.Base(path.Dir(file))
-		if name == "." || name == "/" {
-			name = "SKILL.md"
-		}
-		return Skill{Name: name, Tool: tool, Reload: call.String()}, true
 	}
-	return Skill{}, false
+	if len(call.args) == 0 {
+		call.args = []string{"command", use.Subject}
+	}
+	return Skill{Name: skillName(use.Paths[0]), Tool: tool, Reload: call.String()}, true
+}
+
+// SkillsAmong returns the skills that a command shows along with other things.
+func SkillsAmong(tool string, args rawjson.Value, use Use) (skills []Skill) {
+	if use.Effect != Read && use.Effect != Run || peeks(use) {
+		return nil
+	}
+	for _, file := range use.Paths {
+		if name := skillName(file); name != "" {
+			call := reloadCall{tool: tool, args: []string{"command", `cat "` + file + `"`}}
+			if args.Get("cmd") != nil {
+				call.args[0] = "cmd"
+			}
+			skills = append(skills, Skill{Name: name, Tool: tool, Reload: call.String()})
+		}
+	}
+	return skills
+}
+
+func skillName(file string) string {
+	if !strings.HasSuffix(file, "SKILL.md") {
+		return ""
+	}
+	folder, base := path.Split(strings.ReplaceAll(file, `\`, "/"))
+	if name := path.Base(folder); base == "SKILL.md" && name != "." && name != "/" {
+		return name
+	}
+	return base
+}
+
+// peeks reports whether a command shows only one end of a file, which loads nothing.
+func peeks(use Use) bool {
+	return strings.HasPrefix(use.Subject, "head ") || strings.HasPrefix(use.Subject, "tail ")
 }
 
 // ParseReload reads the reload call at the start of text, as a marker gives it.
@@ -118,7 +142,7 @@ func (s Skill) Outcome(result []byte) Load {
 
 // SlashCommand reports whether user text invokes a skill by name, so that the next user text is its body.
 func SlashCommand(text string) (Skill, bool) {
-	if !strings.HasPrefix(strings.TrimSpace(text), "<command-") {
+	if !IsCommand(text) {
 		return Skill{}, false
 	}
 	tool, ok := find(skillTools, func(t skillTool) bool { return t.slashTag != "" && strings.Contains(text, "<"+t.slashTag+">") })
@@ -127,5 +151,29 @@ func SlashCommand(text string) (Skill, bool) {
 	}
 	_, name, _ := strings.Cut(text, "<"+tool.slashTag+">")
 	name, _, _ = strings.Cut(name, "<")
-	return tool.load(strings.TrimPrefix(strings.TrimSpace(name), "/"), "")
+	if name = strings.TrimPrefix(strings.TrimSpace(name), "/"); slices.Contains(tool.builtIn, name) {
+		return Skill{}, false
+	}
+	return tool.load(name, "")
+}
+
+// IsCommand reports whether user text is a slash command of any kind.
+func IsCommand(text string) bool { return strings.HasPrefix(strings.TrimSpace(text), "<command-") }
+
+// RestoredSkills returns the skills whose bodies an agent has put back into machine text.
+func RestoredSkills(text string) (skills []Skill) {
+	tool, ok := find(skillTools, func(t skillTool) bool {
+		return t.restored != "" && strings.Contains(text[:min(len(text), 200)], t.restored)
+	})
+	if !ok {
+		return nil
+	}
+	for line := range strings.Lines(text) {
+		if name, isHeading := strings.CutPrefix(line, tool.heading); isHeading {
+			if skill, named := tool.load(strings.TrimSpace(name), ""); named {
+				skills = append(skills, skill)
+			}
+		}
+	}
+	return skills
 }

@@ -1,6 +1,9 @@
 package agents
 
-import "strings"
+import (
+	"bytes"
+	"strings"
+)
 
 // Author is who wrote a text in a user row.
 type Author uint8
@@ -26,13 +29,23 @@ func AuthorOf(text string) Author {
 		if _, known := find(func(d *dialect) []string { return d.machineTags }, func(tag string) bool { return tag == name }); !known {
 			return Person
 		}
-		_, rest, _ := strings.Cut(text, "</"+name+">")
+		_, rest, closed := strings.Cut(text, "</"+name+">")
+		if !closed {
+			return Person
+		}
 		text = strings.TrimSpace(rest)
 	}
 	if text == "" || startsWithAny(text, func(d *dialect) []string { return d.machinePrefixes }) {
 		return Machine
 	}
 	return Person
+}
+
+// QuotesUser reports whether a result passes on the user's words, as a rejected call's does.
+func QuotesUser(result []byte) bool {
+	start := result[:min(len(result), 400)]
+	_, found := find(func(d *dialect) []string { return d.userPhrases }, func(phrase string) bool { return bytes.Contains(start, []byte(phrase)) })
+	return found
 }
 
 // IsSummary reports whether text is a summary that an agent's own compactor wrote.

@@ -40,10 +40,13 @@ func ReadStub(text []byte) (outcome string, ok bool) {
 	return rest[:max(0, end)], end >= 0
 }
 
+// CutPhrase is in every line that [Cut] writes.
+const CutPhrase = " chars cut from the middle of this result"
+
 // Cut is the line that stands where the middle of a long result was.
 func Cut(chars int, note string) string {
 	if note != "" {
 		note = "; " + note
 	}
-	return "\n[… " + Count(chars) + " chars cut from the middle of this result" + note + " …]\n"
+	return "\n[… " + Count(chars) + CutPhrase + note + " …]\n"
 }

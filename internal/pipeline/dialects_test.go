@@ -120,3 +120,34 @@ func TestTheResultMarksThePrunedSkillsThatAreNeeded(t *testing.T) {
 			`{"name":"lint","state":"pruned","reload":"skill_view(name='lint')"}]`)
 	})
 }
+
+func TestSkillsThatShareABlockEachGetAMarker(t *testing.T) {
+	inEachFormat(t, func(s *scene) {
+		restored := User("<system-reminder>The following skills were invoked in this session:\n### Skill: pdf\n" + Prose("pdf", 900) + "</system-reminder>")
+		script := Script(opening(), Say("Ok."), restored, Tool("bash", Prose("ab", 900), "command", "cat a/SKILL.md b/SKILL.md && npm test"), Work("w", 2, 900))
+		kept := s.compact(3000, script)
+		Equal(s, "since the request", kept.state("pdf")+kept.state("a")+kept.state("b"), "availableavailableavailable")
+
+		request := events.Request{Transcript: s.body(script, later()), Threshold: 1500}
+		for _, tag := range []string{"x", "y"} {
+			out := s.run(request)
+			Equal(s, "skills", len(out.Skills), 3)
+			Has(s, out.handoff(), "Skill(skill='pdf')]", `bash(command='cat "a/SKILL.md"')]`, `bash(command='cat "b/SKILL.md"')]`)
+			request.Transcript = Continue(s.format, out.Transcript, tag, Tool("bash", Prose("h", 50), "command", "head -3 a/SKILL.md"), Work(tag, 3, 900))
+		}
+	})
+}
+
+func TestTheUsersWordsAreKnownWhereverTheyStand(t *testing.T) {
+	inEachFormat(t, func(s *scene) {
+		words := Prose("words", 300)
+		rejected := Call{Tool: "Edit", Args: "{}", Failed: true, Result: "Rejected. To tell you how to proceed, the user said:\n" + words}
+		for _, said := range [][]Step{
+			Script(Do(rejected)),
+			Script(Say("Ok."), User("<command-name>/model</command-name>"), User(words)),
+			Script(Say("Ok."), User("<system-reminder> tags show up. "+words)),
+		} {
+			Has(s, s.compact(1500, opening(), said, Work("a", 4, 900), later()).Text(), words)
+		}
+	})
+}

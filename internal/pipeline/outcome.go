@@ -112,7 +112,8 @@ func refused(text []byte) bool {
 		return verdict
 	}
 	lower := strings.ToLower(strings.TrimSpace(string(text)))
-	if !strings.Contains(lower, "\n") && strings.HasSuffix(lower, ": no such file or directory") {
+	if first, _, more := strings.Cut(lower, "\n"); !more && strings.HasSuffix(first, ": no such file or directory") ||
+		strings.HasPrefix(first, "skill ") && strings.Contains(first, " not found") {
 		return true
 	}
 	if _, code, ok := strings.Cut(lower, "\nprocess exited with code "); ok {

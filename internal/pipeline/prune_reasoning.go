@@ -1,6 +1,8 @@
 package pipeline
 
 import (
+	"regexp"
+
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/transcript"
 )
@@ -41,13 +43,21 @@ func (j *job) planThinking() {
 		}
 	}
 	policy := j.request.Options.Thinking
-	// Such a body has told the API to drop mismatched blocks by itself.
-	tolerant := policy == "" && j.t.Setting("thinking").Get("block_binding").Get("prefix_mismatch_behavior").Is(`"drop_block"`)
-	j.keepsThinking = policy == events.ThinkingKeep || tolerant
+	j.keepsThinking = policy == events.ThinkingKeep || policy == "" && bodyWantsThinkingKept(j.t)
 	j.stillSigned, j.result.Thinking = len(j.signed), events.ThinkingDrop
 	if j.keepsThinking {
 		j.result.Thinking = events.ThinkingKeep
 	}
+}
+
+var modelsBeforeBinding = regexp.MustCompile(`claude-(3|(opus|sonnet|haiku)-4)`)
+
+// bodyWantsThinkingKept reports whether the body tells the API to drop mismatched
+// blocks by itself, or turns thinking on for a model that never checks what precedes them.
+func bodyWantsThinkingKept(t *transcript.Transcript) bool {
+	setting := t.Setting("thinking")
+	return setting.Get("block_binding").Get("prefix_mismatch_behavior").Is(`"drop_block"`) ||
+		setting.Get("type").Is(`"enabled"`) && modelsBeforeBinding.Match(t.Setting("model"))
 }
 
 // dropUnboundThinking removes the signed reasoning that follows the first edit, which the provider would refuse.

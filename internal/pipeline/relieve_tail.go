@@ -38,6 +38,11 @@ func (j *job) pruneBulkySkill(s *skill) {
 	if s.outweighsMarker() {
 		j.pruneSkill(s)
 	}
+	for _, b := range s.shared {
+		if b.Intact() {
+			j.stubOut(b, "")
+		}
+	}
 }
 
 // relieve takes from the tail, skills apart, the least useful first, until the output is within the limit.
@@ -98,5 +103,5 @@ func (j *job) clip(b *transcript.Block, size int) {
 	start := tokens.Prefix(text, shown*3/5)
 	end := tokens.Suffix(text[len(start):], shown-tokens.Estimate(start))
 	cut := b.Chars - utf8.RuneCountInString(start) - utf8.RuneCountInString(end)
-	j.t.Replace(b, start+notes.Cut(cut, note)+end)
+	j.replace(b, start+notes.Cut(cut, note)+end)
 }

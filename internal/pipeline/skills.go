@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 	"unicode"
@@ -26,6 +27,8 @@ type skillBook struct {
 	ownTool agents.SkillTool
 	// loading maps a call to the skill that it asks for.
 	loading map[*transcript.Block]agents.Skill
+	// among maps a call to the skills that its result shows along with other things.
+	among map[*transcript.Block][]agents.Skill
 	// awaited skills have been launched, and their bodies are the next user texts.
 	awaited []awaitedBody
 }
@@ -40,6 +43,8 @@ type skill struct {
 	agents.Skill
 	// bodies held its full text when the job began, and markers stood in for it.
 	bodies, markers []*transcript.Block
+	// shared blocks hold its text among other things, so its marker cannot take their place.
+	shared          []*transcript.Block
 	markedInHandoff bool
 	// loads counts its loads, and loadedAt is the block of the last.
 	loads, loadedAt int
@@ -48,7 +53,9 @@ type skill struct {
 	protection string
 }
 
-func (s *skill) available() bool { return slices.ContainsFunc(s.bodies, (*transcript.Block).Intact) }
+func (s *skill) available() bool {
+	return slices.ContainsFunc(s.bodies, (*transcript.Block).Intact) || slices.ContainsFunc(s.shared, (*transcript.Block).Intact)
+}
 
 func (s *skill) outweighsMarker() bool {
 	return sumTokens(s.bodies) > len(s.bodies)*tokens.Estimate(notes.PrunedSkill(s.Skill, 0))
@@ -69,15 +76,9 @@ func (k *skillBook) skill(loaded agents.Skill) *skill {
 	return k.byName[name]
 }
 
-func (k *skillBook) asked(call *transcript.Block, loaded agents.Skill) {
-	if k.loading == nil {
-		k.loading = map[*transcript.Block]agents.Skill{}
-	}
-	k.loading[call] = loaded
-}
-
 // readSkillResult reports whether the result belongs to a skill that did load.
 func (s *survey) readSkillResult(b *transcript.Block) bool {
+	s.addShared(s.among[b.Pair], b)
 	loaded, ok := s.loading[b.Pair]
 	if !ok || b.Failed {
 		return false
@@ -133,6 +134,17 @@ func (s *survey) addLoad(loaded agents.Skill, b *transcript.Block, text string) 
 	}
 }
 
+func (s *survey) addShared(skills []agents.Skill, b *transcript.Block) {
+	for _, loaded := range skills {
+		known := s.skill(loaded)
+		known.loads, known.loadedAt, s.items[b.Index].sharesSkills = known.loads+1, b.Index, true
+		// A result that was cut short may have lost the skill.
+		if !s.hidden(b) && !s.isStub(b) && !bytes.Contains(b.Escaped(), []byte(notes.CutPhrase)) {
+			known.shared, known.wasAvailable = append(known.shared, b), true
+		}
+	}
+}
+
 func (s *survey) protectSkills() {
 	if len(s.skills) == 0 {
 		return
@@ -142,7 +154,7 @@ func (s *survey) protectSkills() {
 		if !k.wasAvailable {
 			continue
 		}
-		switch newest := k.bodies[len(k.bodies)-1]; {
+		switch newest := s.t.Blocks[k.loadedAt]; {
 		case slices.Contains(s.keepTools, k.Tool):
 			k.protection = "its tool's results are kept"
 		case k.loads > 1 || k.markedInHandoff:
@@ -153,8 +165,11 @@ func (s *survey) protectSkills() {
 			k.protection = "loaded since the latest request"
 		case mentions(recent, k.Name):
 			k.protection = "named by the user"
-		case !k.outweighsMarker():
+		case len(k.bodies) > 0 && !k.outweighsMarker():
 			k.protection = "shorter than its marker"
+		}
+		for _, b := range k.shared {
+			s.items[b.Index].guardsSkill = s.items[b.Index].guardsSkill || k.protection != ""
 		}
 	}
 }

@@ -14,7 +14,7 @@ const minSaving = 16
 // prunable reports whether a block is output that still has its text, and enough of it to matter.
 func (j *job) prunable(b *transcript.Block) bool {
 	const bulkyMachineText = 200
-	if j.items[b.Index].class != output || !b.Intact() {
+	if it := j.items[b.Index]; it.class != output || it.guardsSkill || !b.Intact() {
 		return false
 	}
 	return b.Tokens() > bulkyMachineText || b.Kind == transcript.Result && b.Tokens() > 2*minSaving
@@ -29,8 +29,13 @@ func (j *job) stubOut(b *transcript.Block, note string) {
 		stub.Call, stub.Outcome = "output", excerpt(j.text(b), 100)
 	}
 	if text := stub.String(); tokens.Estimate(text)+minSaving <= b.Tokens() {
-		j.t.Replace(b, text)
+		j.replace(b, text)
 	}
+}
+
+func (j *job) replace(b *transcript.Block, text string) {
+	j.t.Replace(b, text)
+	j.notesMeasured = j.notesMeasured && !j.items[b.Index].sharesSkills
 }
 
 // label says which tool ran on what.

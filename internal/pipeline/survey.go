@@ -58,6 +58,10 @@ type item struct {
 	class class
 	call  *call
 	skill *skill
+	// sharesSkills is true when the block holds skills among other things.
+	sharesSkills bool
+	// guardsSkill is true when one of those is protected.
+	guardsSkill bool
 }
 
 // call is a tool call, with what the phases have learned about it.
@@ -74,6 +78,7 @@ type call struct {
 func surveyOf(t *transcript.Transcript, request *events.Request) *survey {
 	s := &survey{t: t, items: make([]item, len(t.Blocks)), latestBlock: -1, keepTools: request.Options.KeepTools}
 	s.byName, s.ownTool = map[[2]string]*skill{}, agents.SkillTool{Name: request.Options.SkillTool, Argument: request.Options.SkillArgument}
+	s.loading, s.among = map[*transcript.Block]agents.Skill{}, map[*transcript.Block][]agents.Skill{}
 	for _, b := range t.Blocks {
 		switch {
 		case b.Kind == transcript.Call:
@@ -114,7 +119,9 @@ func (s *survey) readCall(b *transcript.Block) {
 	s.calls = append(s.calls, c)
 	s.items[b.Index].call = c
 	if loaded, ok := s.ownTool.SkillLoad(b.Tool, args, c.Use); ok {
-		s.asked(b, loaded)
+		s.loading[b] = loaded
+	} else if several := agents.SkillsAmong(b.Tool, args, c.Use); several != nil {
+		s.among[b] = several
 	}
 	if c.Effect == agents.Plan {
 		s.readTodoCall(c)
@@ -130,7 +137,7 @@ func (s *survey) readResult(b *transcript.Block) {
 	switch {
 	case it.call == nil:
 	case s.readSkillResult(b):
-	case it.call.Effect == agents.Ask && !b.Failed:
+	case it.call.Effect == agents.Ask && !b.Failed, agents.QuotesUser(b.Escaped()):
 		it.class, s.said = answer, append(s.said, b)
 	case slices.Contains(s.keepTools, b.Pair.Tool):
 		it.class = kept
@@ -176,10 +183,11 @@ func (s *survey) classifyUserText(b *transcript.Block, text string) {
 	switch command, isCommand := agents.SlashCommand(text); {
 	case isCommand:
 		s.awaited = []awaitedBody{{Skill: command, command: b}}
-	case author == agents.Instructions:
+	case author == agents.Instructions, agents.IsCommand(text):
 	case author == agents.Machine:
 		s.items[b.Index].class = output
 		s.stopAwaiting(text)
+		s.addShared(agents.RestoredSkills(text), b)
 	case s.readSkillBody(b, text):
 	case s.isStub(b):
 		s.items[b.Index].class = stub

@@ -32,6 +32,12 @@ func readClaudeCode(records []record) (*File, error) {
 		if (node.kind == "user" || node.kind == "assistant") && !m["isApiErrorMessage"].Is("true") && m["message"].IsObject() {
 			node.message = m["message"].Map()
 		}
+		// These reach the model as user text: a built-in command's output, and what the user typed in mid-turn.
+		if m["subtype"].Is(`"local_command"`) {
+			node.kind, node.message = "user", map[string]rawjson.Value{"content": m["content"]}
+		} else if m["attachment"].Get("type").Is(`"queued_command"`) {
+			node.kind, node.message = "user", map[string]rawjson.Value{"content": m["attachment"].Get("prompt")}
+		}
 		if m["subtype"].Is(`"compact_boundary"`) || m["isCompactSummary"].Is("true") {
 			node.parent = ""
 		}

@@ -23,6 +23,7 @@ const (
 {"uuid":"5","parentUuid":"4","type":"assistant","message":{"id":"m1","content":[{"type":"tool_use","id":"b","input":2}]}}
 {"uuid":"6","parentUuid":"5","type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"b","content":"B"}]}}
 {"uuid":"7","parentUuid":"4","type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"a","content":"A"}]}}
+{"uuid":"9","parentUuid":"7","type":"attachment","attachment":{"type":"queued_command","prompt":"stop"}}
 {"uuid":"8","parentUuid":null,"isSidechain":true,"type":"user","message":{"content":"side chain"}}
 `
 	codex = `{"type":"session_meta","payload":{"base_instructions":{"text":"rules"}}}
@@ -58,7 +59,7 @@ func outline(transcript []byte) (line string) {
 func TestOnlyTheLiveBranchIsRead(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
-		claudeCode:   "user:go call:a1 call:b2 result:bB result:aA",
+		claudeCode:   "user:go call:a1 call:b2 result:bB result:aA user:stop",
 		codex:        "system:rules user:kept call:a1",
 		sweAgent:     "user:go call:a1 result:aA",
 		miniSWEAgent: "user:go",

@@ -65,7 +65,13 @@ func (t *Transcript) pricePart(part rawjson.Value) int {
 		return priceMedia(part)
 	}
 	t.scratch = appendReadable(t.scratch[:0], part, false)
-	return tokens.Estimate(t.scratch)
+	price := tokens.Estimate(t.scratch)
+	for name, text := range part.Strings() {
+		if string(name) == "image_url" { // such as a computer tool's screenshot
+			price += priceImage(text)
+		}
+	}
+	return price
 }
 
 // appendReadable appends the strings of a block whose shape is unknown. Sealed
