@@ -72,7 +72,18 @@ type Options struct {
 	SkillTool, SkillArgument string
 	// KeepTools are tools whose results are never pruned.
 	KeepTools []string
+	// Focus is a topic that a summary should keep in the most detail.
+	Focus string
+	// Fallback set to [FallbackDigest] has code write the summary when no model can.
+	Fallback string
+	// Archive stores what is removed, for [Client.Recall] and [Client.Restore].
+	Archive bool
+	// Explain fills [Result.Blocks].
+	Explain bool
 }
+
+// FallbackDigest is a value of [Options.Fallback].
+const FallbackDigest = "digest"
 
 // Policies for signed thinking.
 const (

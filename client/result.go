@@ -54,8 +54,10 @@ type Result struct {
 	// Thinking is the policy that was applied to signed thinking.
 	Thinking string `json:"thinking,omitempty"`
 
-	Skills  []Skill `json:"skills"`
-	Phases  []Phase `json:"phases"`
+	Skills []Skill `json:"skills"`
+	Phases []Phase `json:"phases"`
+	// Blocks is filled when [Options.Explain] asks for it.
+	Blocks  []Block `json:"blocks,omitempty"`
 	TraceID string  `json:"trace_id,omitempty"`
 }
 
@@ -83,6 +85,20 @@ const (
 	SkillAvailable = "available"
 	SkillPruned    = "pruned"
 )
+
+// Block says what became of one part of a message, in uncorrected tokens.
+type Block struct {
+	// Message counts from 1, and is 0 for a system prompt outside the list.
+	Message int `json:"message"`
+	// Kind is system, user, assistant, reasoning, call, result, skill or other.
+	Kind         string `json:"kind"`
+	Tool         string `json:"tool,omitempty"`
+	Excerpt      string `json:"excerpt"`
+	TokensBefore int    `json:"tokens_before"`
+	TokensAfter  int    `json:"tokens_after"`
+	// Phase is the last that changed it.
+	Phase string `json:"phase,omitempty"`
+}
 
 // Phase reports one phase that ran.
 type Phase struct {
@@ -117,6 +133,7 @@ func resultOf(jobID string, e *events.Result) *Result {
 		LLMNeeded: e.LLMNeeded, LLMCalls: e.LLMCalls, LLMInputTokens: e.LLMInputTokens, LLMOutputTokens: e.LLMOutputTokens, LLMError: e.LLMError,
 		Skills:  convert(e.Skills, func(s events.Skill) Skill { return Skill(s) }),
 		Phases:  convert(e.Phases, func(p events.Phase) Phase { return Phase(p) }),
+		Blocks:  convert(e.Blocks, func(b events.Block) Block { return Block(b) }),
 		TraceID: e.TraceID, Covers: Covers(e.Covers), Thinking: e.Thinking,
 	}
 }

@@ -34,6 +34,7 @@ type flags struct {
 	BatchSummaries uint16        `group:"Streams" default:"64" help:"The whole fleet's cap on batch summarize jobs in flight."`
 	ResultTTL      time.Duration `group:"Streams" default:"24h" help:"How long a result can be collected."`
 	DeadTTL        time.Duration `group:"Streams" default:"168h" help:"How long a dead letter is kept."`
+	ArchiveTTL     time.Duration `group:"Streams" default:"720h" help:"How long an archived piece is kept after a compaction last needed it."`
 	Lease          time.Duration `group:"Streams" default:"30s" help:"How long a silent worker keeps a job."`
 	UpdateStreams  bool          `group:"Streams" help:"Apply these settings to streams that exist. Without it they apply only to new ones."`
 
@@ -43,7 +44,7 @@ type flags struct {
 
 // Validate is called by the parser.
 func (f *flags) Validate() error {
-	if min(f.Lease, f.ResultTTL, f.DeadTTL) < time.Second {
+	if min(f.Lease, f.ResultTTL, f.DeadTTL, f.ArchiveTTL) < time.Second {
 		return errors.New("--lease and the TTL flags must each be a second or more")
 	}
 	return nil
@@ -55,7 +56,7 @@ func (f *flags) config() worker.Config {
 		Streams: queue.Settings{
 			Replicas: int(f.Replicas), LiveBacklog: int64(f.LiveBacklog), BatchBacklog: int64(f.BatchBacklog),
 			LiveSummaries: int(f.LiveSummaries), BatchSummaries: int(f.BatchSummaries),
-			ResultTTL: f.ResultTTL, DeadTTL: f.DeadTTL, Lease: f.Lease, Update: f.UpdateStreams,
+			ResultTTL: f.ResultTTL, DeadTTL: f.DeadTTL, ArchiveTTL: f.ArchiveTTL, Lease: f.Lease, Update: f.UpdateStreams,
 		},
 	}
 	for _, stage := range events.Stages() {

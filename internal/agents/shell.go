@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/compactd/compactd/internal/rawjson"
@@ -21,10 +22,17 @@ func commandText(command rawjson.Value) string {
 	return strings.Join(words, " ")
 }
 
+// publishing commands reach beyond the working folder, and must not be run twice.
+var publishing = []string{"git push", " pr create", " pr merge", " issue create", "-X POST", "kubectl apply", "terraform apply", "npm publish", "sbatch "}
+
 // describeCommand tells commands that only look from those that may act. It is
 // no shell parser: whatever it does not recognise may act.
 func describeCommand(command string) Use {
 	use := Use{Effect: Lookup, Subject: withoutChangeOfFolder(command)}
+	if slices.ContainsFunc(publishing, func(words string) bool { return strings.Contains(command, words) }) && !strings.Contains(command, "grep ") {
+		use.Effect = Act
+		return use
+	}
 	if len(command) > maxSubjectBytes || redirects(command) {
 		use.Effect = Run
 		return use

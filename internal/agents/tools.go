@@ -29,7 +29,12 @@ const (
 	// Plan keeps the task list, and Think only talks to itself.
 	Plan
 	Think
+	// Recall reads archived text back.
+	Recall
 )
+
+// RecallTool is the name of compactd's own tool.
+const RecallTool = "compactd_recall"
 
 // Use describes one call.
 type Use struct {
@@ -94,6 +99,9 @@ func locatesFile(name string) bool { return isPathArg(name) || isCommandArg(name
 
 func effectOf(tool string) Effect {
 	isTool := func(name string) bool { return name == tool }
+	if strings.HasSuffix(tool, RecallTool) { // a host may add a prefix
+		return Recall
+	}
 	if _, ok := findTodoTool(tool); ok {
 		return Plan
 	}

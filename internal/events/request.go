@@ -27,6 +27,8 @@ const (
 	MaxTokens = 1<<31 - 1
 	// MaxLabelBytes bounds the ids that are copied into spans and logs.
 	MaxLabelBytes = 256
+	// MaxFocusBytes bounds the focus, which goes into every request to the summarizer.
+	MaxFocusBytes = 1000
 )
 
 // Request is the event that an agent publishes when it crosses its threshold.
@@ -63,6 +65,10 @@ type Options struct {
 	SkillTool     string   `json:"skill_tool,omitempty"`
 	SkillArgument string   `json:"skill_argument,omitempty"`
 	KeepTools     []string `json:"keep_tools,omitempty"`
+	Focus         string   `json:"focus,omitempty"`
+	Fallback      string   `json:"fallback,omitempty"`
+	Archive       bool     `json:"archive,omitempty"`
+	Explain       bool     `json:"explain,omitempty"`
 }
 
 // Values of [Options].
@@ -74,6 +80,9 @@ const (
 
 	ThinkingDrop = "drop"
 	ThinkingKeep = "keep"
+
+	FallbackNone   = "none"
+	FallbackDigest = "digest"
 )
 
 // EffectiveTarget is the target, or its default of half the threshold.
@@ -118,6 +127,9 @@ func (r *Request) Validate() error {
 }
 
 func (o *Options) validate() error {
+	if len(o.Focus) > MaxFocusBytes {
+		return Fail(InvalidEvent, "options.focus may be %d bytes at most", MaxFocusBytes)
+	}
 	for _, option := range []struct {
 		name, value string
 		allowed     []string
@@ -125,6 +137,7 @@ func (o *Options) validate() error {
 		{"rule", o.Rule, []string{InSystem, InHandoff, Off}},
 		{"snapshot", o.Snapshot, []string{Last, InHandoff, Off}},
 		{"thinking", o.Thinking, []string{ThinkingDrop, ThinkingKeep}},
+		{"fallback", o.Fallback, []string{FallbackNone, FallbackDigest}},
 	} {
 		if option.value != "" && !slices.Contains(option.allowed, option.value) {
 			return Fail(InvalidEvent, "options.%s is %.32q; use one of %s", option.name, option.value, strings.Join(option.allowed, ", "))

@@ -32,6 +32,7 @@ type Result struct {
 
 	Skills     []Skill `json:"skills"`
 	Phases     []Phase `json:"phases"`
+	Blocks     []Block `json:"blocks,omitempty"`
 	TraceID    string  `json:"trace_id,omitempty"`
 	Transcript []byte  `json:"-" msgpack:"transcript,omitempty"`
 }
@@ -68,6 +69,20 @@ const (
 	SkillAvailable = "available"
 	SkillPruned    = "pruned"
 )
+
+// Block says what became of one part of a message, in uncorrected tokens.
+type Block struct {
+	// Message counts from 1, and is 0 for a system prompt outside the list.
+	Message int `json:"message"`
+	// Kind is system, user, assistant, reasoning, call, result, skill or other.
+	Kind         string `json:"kind"`
+	Tool         string `json:"tool,omitempty"`
+	Excerpt      string `json:"excerpt"`
+	TokensBefore int    `json:"tokens_before"`
+	TokensAfter  int    `json:"tokens_after"`
+	// Phase is the last that changed it.
+	Phase string `json:"phase,omitempty"`
+}
 
 // Phase reports one phase that ran.
 type Phase struct {

@@ -86,6 +86,11 @@ func BlobSubject(tenant, blob, chunk string) string {
 	return "compact.blob." + tenant + "." + blob + "." + chunk
 }
 
+// ArchiveSubject holds one part of an archived piece: its "head", or a numbered chunk.
+func ArchiveSubject(tenant, id, part string) string {
+	return "compact.archive." + tenant + "." + id + "." + part
+}
+
 // JobOf returns the job that a work, result or dead-letter subject ends in.
 func JobOf(subject string) Job {
 	rest, id := cutLast(subject)

@@ -38,6 +38,9 @@ func data(tag, text string) string {
 func task(m pipeline.Material, order string) string {
 	const wordsPerToken = 0.55 // low, since summaries are full of paths
 	lines := []string{order}
+	if m.Focus != "" {
+		lines = append(lines, fmt.Sprintf("Keep the most detail on this topic: %q.", m.Focus))
+	}
 	if !m.HasRequest {
 		lines = append(lines, "No user request appears in this session. Under Goal, say that there was none; do not invent one.")
 	}

@@ -28,7 +28,7 @@ const (
 // window are summarized in chunks, and the chunks' summaries merged.
 func (c *Client) Summarize(ctx context.Context, m pipeline.Material) (pipeline.Summary, error) {
 	m.Budget = min(m.Budget, maxBudget, c.config.Window/10)
-	m.Previous, m.Turns = secrets.Mask(m.Previous), slices.Clone(m.Turns)
+	m.Previous, m.Focus, m.Turns = secrets.Mask(m.Previous), secrets.Mask(m.Focus), slices.Clone(m.Turns)
 	for i, turn := range m.Turns {
 		m.Turns[i] = secrets.Mask(turn)
 	}

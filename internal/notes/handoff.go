@@ -20,7 +20,9 @@ type Handoff struct {
 	// Summary must have passed through [CleanSummary].
 	Summary string
 	// Quotes are the user's own messages from the summarized part.
-	Quotes []string
+	Quotes   []string
+	Lists    Lists
+	Archived Archived
 	// Reloads are the calls for missing skills whose markers have no other place.
 	Reloads []string
 	// Rule and Snapshot are here only when they cannot, or should not, go to their own places.
@@ -46,6 +48,9 @@ func (h *Handoff) Sections() []string {
 	}
 	add(h.Summary != "", h.Summary)
 	add(len(h.Quotes) > 0, quotes...)
+	lists := h.Lists.String()
+	add(lists != "", lists)
+	add(h.Archived.Point != "", h.Archived.String())
 	add(len(h.Reloads) > 0, markers...)
 	add(h.Rule, Rule)
 	add(h.Snapshot != "", h.Snapshot)
@@ -102,8 +107,21 @@ func readHandoff(body string) (h Handoff) {
 		}
 		body = body[:at] + rest
 	}
+	lists, body := cutSection(body, listsHeading)
+	archived, body := cutSection(body, archiveHeading+"\nTo read")
+	h.Lists, h.Archived = readLists(lists), readArchived(archived)
 	h.Summary, h.Reloads = CleanSummary(strings.Replace(body, handoffIntro, "", 1))
 	return h
+}
+
+// cutSection takes out a section that runs from its heading to the next blank line.
+func cutSection(body, heading string) (section, rest string) {
+	at := indexLine(body, heading, 0)
+	if at < 0 {
+		return "", body
+	}
+	section, after, _ := strings.Cut(body[at:], "\n\n")
+	return section, body[:at] + after
 }
 
 // CleanSummary makes a model's or another compactor's text safe to stand in a

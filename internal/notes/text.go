@@ -23,7 +23,7 @@ const (
 // structural lines would be taken for part of a block's frame if quoted text began with one.
 var structural = []string{
 	HandoffStart, HandoffEnd, hermesHandoffEnd, SkillsHeading, RuleHeading, SnapshotStart, ReloadHeading, SnapshotEnd,
-	quotesHeading, quoteOpen, quoteClose,
+	quotesHeading, quoteOpen, quoteClose, listsHeading, archiveHeading,
 }
 
 var bracketed = strings.NewReplacer(

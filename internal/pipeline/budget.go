@@ -1,11 +1,15 @@
 package pipeline
 
-import "github.com/compactd/compactd/internal/transcript"
+import (
+	"github.com/compactd/compactd/internal/tokens"
+	"github.com/compactd/compactd/internal/transcript"
+)
 
 // Shares of the target, in percent.
 const (
 	tailShare    = 40
 	summaryShare = 20
+	listsShare   = 15
 	quotesShare  = 10
 )
 
@@ -28,6 +32,9 @@ func (j *job) planBudget() {
 		j.target = j.threshold / 2 // the overhead alone exceeds the target
 	}
 	j.summary, j.quotes = j.previous.Summary, j.previous.Quotes
+	if earlier := j.previous.Lists.String(); earlier != "" {
+		j.reserve(tokens.Estimate(earlier) + minLists)
+	}
 
 	last := len(j.t.Groups) - 1
 	j.tail = last

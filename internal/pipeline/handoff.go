@@ -12,17 +12,18 @@ import (
 
 // draft is all that a job has decided, apart from its edits to blocks.
 type draft struct {
-	summary    string
-	summarized bool
-	quotes     []string
+	summary              string
+	summarized, digested bool
+	lists                notes.Lists
+	quotes               []string
 	// lead is the latest request, when it stands beside the handoff.
 	lead *transcript.Row
 
 	// stillSigned counts the signed blocks that precede every edit.
 	stillSigned int
 
-	// reserved is room held for text that is written last.
-	reserved int
+	// reserved is the room held for the lists, and receipts the part of it that actions need.
+	reserved, receipts int
 	// notesTokens is the size of all that compactd adds, valid while notesMeasured.
 	notesTokens   int
 	notesMeasured bool
@@ -34,7 +35,7 @@ type draft struct {
 
 // handoff writes the three blocks of text, as the transcript now stands.
 func (j *job) handoff() transcript.Layout {
-	h := notes.Handoff{Summary: j.summary, Quotes: j.quotes}
+	h := notes.Handoff{Summary: j.summary, Quotes: j.quotes, Lists: j.lists, Archived: j.archived()}
 	snapshot := notes.Snapshot{Todos: j.todos.items, Age: j.todos.age}
 	marked := false
 	for _, s := range j.skills {
@@ -62,7 +63,7 @@ func (j *job) handoff() transcript.Layout {
 	case events.Last, "":
 		layout.Last = snapshot.String()
 	}
-	if sections := h.Sections(); len(sections) > 0 || j.lostOpening() {
+	if sections := h.Sections(); len(sections) > 0 || j.hasLists() || j.lostOpening() {
 		layout.First = notes.Frame(sections)
 	}
 	return layout

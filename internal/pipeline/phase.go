@@ -45,6 +45,7 @@ func (p *running) end(size int) {
 	if p.stopped.IsZero() {
 		p.stop()
 	}
+	p.job.explain(p.name)
 	result := p.job.result
 	before, after := result.TokensBefore, p.job.corrected(size)
 	if n := len(result.Phases); n > 0 {

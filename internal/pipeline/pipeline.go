@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"go.opentelemetry.io/otel/trace/noop"
 
+	"github.com/compactd/compactd/internal/archive"
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/transcript"
 )
@@ -44,6 +45,11 @@ func Compact(ctx context.Context, request *events.Request, config Config) (*even
 	if j.result.TokensBefore <= request.Threshold {
 		return j.keepInput(events.Unchanged), nil
 	}
+	defer func() {
+		if j.index != nil {
+			j.index.release()
+		}
+	}()
 	j.prePass(ctx)
 	if err := j.lastResorts(ctx); err != nil {
 		return nil, err
@@ -62,12 +68,18 @@ type job struct {
 	result  *events.Result
 	// inputFlaws are counted before any edit, for validate.
 	inputFlaws map[string]int
+	index      *nameIndex
+	// archiveID is where the input will be archived, if it will.
+	archiveID string
 	// obstacle is why a transcript that does not fit was not summarized.
 	obstacle *events.Failure
 }
 
 // prePass runs the rungs in order, and stops at the first that reaches the target.
 func (j *job) prePass(ctx context.Context) {
+	if j.request.Options.Archive {
+		j.archiveID = archive.ID(j.request.Transcript)
+	}
 	j.planBudget()
 	j.planThinking()
 	for _, rung := range []struct {
@@ -78,6 +90,7 @@ func (j *job) prePass(ctx context.Context) {
 		{"dedupe", j.dedupe},
 		{"prune_reasoning", j.pruneReasoning},
 		{"prune_outputs", j.pruneOutputs},
+		{"fold_calls", j.foldCalls},
 	} {
 		j.phase(ctx, rung.name, rung.run)
 		if j.reachedTarget() {
@@ -108,6 +121,9 @@ func (j *job) lastResorts(ctx context.Context) error {
 		if err := j.summarizeIfPossible(ctx, plan); err != nil {
 			return err
 		}
+		if !j.summarized && j.request.Options.Fallback == events.FallbackDigest {
+			j.phase(ctx, "digest", func() { j.digest(plan) })
+		}
 	}
 	if !j.fits(j.threshold) {
 		j.phase(ctx, "relieve_tail", j.relieveTail)
@@ -121,7 +137,11 @@ func (j *job) finish(ctx context.Context) *events.Result {
 	var output []byte
 	var checked *survey
 	var broken error
-	j.phase(ctx, "handoff", func() { layout = j.handoff() })
+	j.phase(ctx, "handoff", func() {
+		j.lists, j.reserved, j.notesMeasured = j.writeLists(), 0, false
+		j.size() // the last notes may unbind more thinking
+		layout = j.handoff()
+	})
 	j.phase(ctx, "encode", func() { output = j.t.Encode(layout) })
 
 	validate := j.begin(ctx, "validate")
@@ -142,6 +162,8 @@ func (j *job) finish(ctx context.Context) *events.Result {
 		return j.keepInput(events.OverThreshold).Explain(events.OverThreshold, j.whyOver())
 	case r.TokensAfter > j.request.Threshold:
 		return r.Explain(events.OverThreshold, j.whyOver())
+	case j.digested:
+		r.Status = events.Digested
 	case j.summarized:
 		r.Status = events.Summarized
 	default:
@@ -152,6 +174,9 @@ func (j *job) finish(ctx context.Context) *events.Result {
 
 func (j *job) keepInput(status string) *events.Result {
 	r := j.result
+	for i := range r.Blocks {
+		r.Blocks[i].TokensAfter, r.Blocks[i].Phase = r.Blocks[i].TokensBefore, ""
+	}
 	r.Status, r.TokensAfter, r.Transcript, r.Skills = status, r.TokensBefore, j.request.Transcript, j.skillStates(j.survey)
 	r.TargetMet = r.TokensAfter <= j.request.EffectiveTarget()
 	return r

@@ -59,7 +59,14 @@ func (j *job) relieve(limit int) bool {
 			j.stubOut(b, "")
 		}
 	}
-	j.removeReasoning(len(j.t.Groups)-1, func() bool { return j.fits(limit) })
+	enough := func() bool { return j.fits(limit) }
+	j.removeReasoning(len(j.t.Groups)-1, enough)
+	j.fold(len(j.t.Groups)-1, enough)
+	j.clipLastOutputs(limit, j.share(tailShare)/2)
+	if !enough() {
+		// The lists shrink, but not below the receipts of the actions that were folded.
+		j.reserve(-min(j.size()-limit, max(0, j.reserved-j.receipts-minLists)))
+	}
 	j.clipLastOutputs(limit, 0)
 	return j.fits(limit)
 }
@@ -91,9 +98,9 @@ func (j *job) clipLastOutputs(limit, floor int) {
 // clip keeps an output's start and end, in about the given number of tokens.
 func (j *job) clip(b *transcript.Block, size int) {
 	const minShown, slack = 24, 4
-	text, note := b.Text(), ""
+	text, note := b.Text(), j.recall(b)
 	if b.Attachments > 0 {
-		note = notes.Count(int(b.Attachments)) + " attached parts were removed too"
+		note = joinNotes(notes.Count(int(b.Attachments))+" attached parts were removed too", note)
 	}
 	shown := size - tokens.Estimate(notes.Cut(b.Chars, note)) - slack
 	if shown < minShown || text == "" {

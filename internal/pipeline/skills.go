@@ -35,8 +35,8 @@ type skillBook struct {
 
 type awaitedBody struct {
 	agents.Skill
-	// command is the slash command that asked for it, if it was not a call.
-	command *transcript.Block
+	// by is the call or the slash command that asked for it.
+	by *transcript.Block
 }
 
 type skill struct {
@@ -48,7 +48,9 @@ type skill struct {
 	markedInHandoff bool
 	// loads counts its loads, and loadedAt is the block of the last.
 	loads, loadedAt int
-	wasAvailable    bool
+	// loadedBy is the call or the slash command that brought its last body.
+	loadedBy     *transcript.Block
+	wasAvailable bool
 	// protection says why the pre-pass must leave it alone; "" if it is stale.
 	protection string
 }
@@ -85,12 +87,12 @@ func (s *survey) readSkillResult(b *transcript.Block) bool {
 	}
 	switch text := s.text(b); loaded.Outcome(text) {
 	case agents.Launched:
-		s.awaited = append(s.awaited, awaitedBody{Skill: loaded})
+		s.awaited = append(s.awaited, awaitedBody{loaded, b.Pair})
 		s.items[b.Index].class = kept
 		return true
 	case agents.Loaded:
 		if !refused(text) {
-			s.addLoad(loaded, b, string(text[:min(len(text), 4096)]))
+			s.addLoad(loaded, b.Pair, b, string(text[:min(len(text), 4096)]))
 			return true
 		}
 	case agents.NotLoaded:
@@ -105,10 +107,10 @@ func (s *survey) readSkillBody(b *transcript.Block, text string) bool {
 	}
 	next := s.awaited[0]
 	s.awaited = s.awaited[1:]
-	if next.command != nil {
-		s.heard(next.command)
+	if next.by.Kind == transcript.Text {
+		s.heard(next.by)
 	}
-	s.addLoad(next.Skill, b, text)
+	s.addLoad(next.Skill, next.by, b, text)
 	return true
 }
 
@@ -119,7 +121,7 @@ func (s *survey) stopAwaiting(machineText string) {
 	}
 }
 
-func (s *survey) addLoad(loaded agents.Skill, b *transcript.Block, text string) {
+func (s *survey) addLoad(loaded agents.Skill, by, b *transcript.Block, text string) {
 	known, it := s.skill(loaded), &s.items[b.Index]
 	known.loads, known.loadedAt = known.loads+1, b.Index
 	it.skill = known
@@ -130,7 +132,7 @@ func (s *survey) addLoad(loaded agents.Skill, b *transcript.Block, text string) 
 	case stubbed:
 		it.class = stub // a ghost left by another compactor: the handoff gets its marker
 	default:
-		it.class, known.bodies, known.wasAvailable = skillBody, append(known.bodies, b), true
+		it.class, known.bodies, known.loadedBy, known.wasAvailable = skillBody, append(known.bodies, b), by, true
 	}
 }
 

@@ -20,18 +20,23 @@ func (j *job) prunable(b *transcript.Block) bool {
 	return b.Tokens() > bulkyMachineText || b.Kind == transcript.Result && b.Tokens() > 2*minSaving
 }
 
-// stubOut replaces an output with its stub, if that saves anything.
+// stubOut replaces an output with its stub, if that saves anything. A note says where else its content is.
 func (j *job) stubOut(b *transcript.Block, note string) {
-	stub := notes.Stub{Chars: b.Chars, Images: int(b.Attachments), Note: note}
+	stub := notes.Stub{Chars: b.Chars, Images: int(b.Attachments), Note: joinNotes(note, j.recall(b))}
 	if c := j.items[b.Index].call; c != nil {
 		stub.Call, stub.Outcome = c.label(), j.ending(c)
 	} else {
 		stub.Call, stub.Outcome = "output", excerpt(j.text(b), 100)
 	}
 	if text := stub.String(); tokens.Estimate(text)+minSaving <= b.Tokens() {
+		if note == "" {
+			j.reserve(b.Tokens() / namesPerRemoved)
+		}
 		j.replace(b, text)
 	}
 }
+
+func joinNotes(first, second string) string { return strings.Trim(first+", "+second, ", ") }
 
 func (j *job) replace(b *transcript.Block, text string) {
 	j.t.Replace(b, text)

@@ -27,6 +27,8 @@ type Material struct {
 	Turns []string
 	// HasRequest is false when no person asked for anything anywhere in the transcript.
 	HasRequest bool
+	// Focus is a topic to keep in the most detail.
+	Focus string
 	// Budget is the most tokens that the summary may have.
 	Budget int
 }

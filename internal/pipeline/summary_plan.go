@@ -50,7 +50,8 @@ func (j *job) planSummary() (summaryPlan, *events.Failure) {
 	}
 
 	room := j.threshold - j.size() - j.frameTokens()
-	if room < plan.budget/2 {
+	relieved := room < plan.budget/2
+	if relieved {
 		j.relieve(0)
 		for _, s := range j.skills {
 			j.pruneBulkySkill(s)
@@ -60,7 +61,52 @@ func (j *job) planSummary() (summaryPlan, *events.Failure) {
 	if plan.budget = min(plan.budget, room); plan.budget < minSummary || !j.hasMaterial(plan) {
 		return summaryPlan{}, j.irreducible()
 	}
+	// Halfway to the threshold, so that a skill is worth missing the target for, but not compacting every turn.
+	spare := min(room, (j.target+j.threshold)/2-j.size()-j.frameTokens()) - plan.budget
+	undo()
+	if !relieved {
+		j.spareSkills(&plan, spare)
+	}
 	return plan, nil
+}
+
+// spareSkills lets protected skills cross the summary whole, the newest first, as far as there is room.
+func (j *job) spareSkills(plan *summaryPlan, room int) {
+	// A user row straight after a spared result would be new, and some providers refuse it.
+	cut := plan.cut
+	if cut > 0 && j.group(cut)[0].Row.Role == transcript.RoleUser {
+		cut--
+		room -= j.groupTokens(cut)
+	}
+	spared := false
+	for _, s := range slices.Backward(j.skills) {
+		if s.protection == "" || len(s.bodies) == 0 {
+			continue
+		}
+		body := s.bodies[len(s.bodies)-1]
+		last := j.groupOf(body.Row)
+		first := j.groupOf(s.loadedBy.Row)
+		size := 0
+		for i := first; i <= last; i++ {
+			size += j.groupTokens(i)
+		}
+		// An old slash command would become the latest request if it stayed.
+		if last < plan.cut && s.loadedBy.Kind == transcript.Call && last-first <= 1 && size <= room && !j.holdsWords(first, last) {
+			plan.spared[first], plan.spared[last], room, spared = true, true, room-size, true
+		}
+	}
+	if spared {
+		plan.cut = cut
+	}
+}
+
+func (j *job) groupOf(row *transcript.Row) int {
+	at, _ := slices.BinarySearchFunc(j.t.Groups, row.Index+1, func(g transcript.Group, to int) int { return g.To - to })
+	return min(at, len(j.t.Groups)-1)
+}
+
+func (j *job) holdsWords(first, last int) bool {
+	return slices.ContainsFunc(slices.Concat(j.group(first), j.group(last)), func(b *transcript.Block) bool { return j.items[b.Index].class == words })
 }
 
 func (j *job) irreducible() *events.Failure {
@@ -92,6 +138,9 @@ func (j *job) removeTurns(plan summaryPlan, from int) {
 	for i := from; i < plan.cut; i++ {
 		for _, b := range j.group(i) {
 			c := j.items[b.Index].call
+			if b.Kind == transcript.Call && !b.Removed() && !plan.spared[i] {
+				j.reserve(minLists + b.Tokens()/namesPerRemoved)
+			}
 			// An old todo call must not outlive the later ones that finished it.
 			if spared := plan.spared[i] && (c == nil || c.Effect != agents.Plan); !spared && !j.outlivesSummary(b) {
 				j.t.Remove(b)

@@ -73,6 +73,8 @@ type call struct {
 	// repeat is the next call of the same tool on the same subject.
 	repeat  *call
 	outcome *outcome
+	// entry is its place in the lists, plus one.
+	entry int32
 }
 
 func surveyOf(t *transcript.Transcript, request *events.Request) *survey {
@@ -182,7 +184,7 @@ func (s *survey) classifyUserText(b *transcript.Block, text string) {
 	author := agents.AuthorOf(text)
 	switch command, isCommand := agents.SlashCommand(text); {
 	case isCommand:
-		s.awaited = []awaitedBody{{Skill: command, command: b}}
+		s.awaited = []awaitedBody{{command, b}}
 	case author == agents.Instructions, agents.IsCommand(text):
 	case author == agents.Machine:
 		s.items[b.Index].class = output
@@ -226,6 +228,8 @@ func (s *survey) liftHandoff(b *transcript.Block, text string) string {
 		s.t.Trim(b, span.From, span.To)
 		text, s.hadHandoff = text[span.To:], true
 		s.previous.Summary = strings.TrimSpace(s.previous.Summary + "\n\n" + found.Summary)
+		s.previous.Lists.Entries = append(s.previous.Lists.Entries, found.Lists.Entries...)
+		s.previous.Lists.Unlisted += found.Lists.Unlisted
 		s.previous.Quotes = append(s.previous.Quotes, found.Quotes...)
 		for _, reload := range found.Reloads {
 			if marked, ok := s.ownTool.ParseReload(reload); ok {

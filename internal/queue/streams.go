@@ -11,10 +11,11 @@ import (
 )
 
 const (
-	resultStream = "COMPACT_RESULT"
-	blobStream   = "COMPACT_BLOB"
-	deadStream   = "COMPACT_DEAD"
-	consumerName = "workers"
+	resultStream  = "COMPACT_RESULT"
+	blobStream    = "COMPACT_BLOB"
+	deadStream    = "COMPACT_DEAD"
+	archiveStream = "COMPACT_ARCHIVE"
+	consumerName  = "workers"
 )
 
 // streamOf names the stream that holds a subject: compact.result.… is in
@@ -44,6 +45,8 @@ type Settings struct {
 	ResultTTL time.Duration
 	// DeadTTL is how long a dead letter is kept: 7 days.
 	DeadTTL time.Duration
+	// ArchiveTTL is how long an archived piece is kept after a compaction last needed it: 30 days.
+	ArchiveTTL time.Duration
 	// Lease is how long a silent worker keeps a job: 30 seconds. Too short, and
 	// a pause runs jobs twice; too long, and a crash delays them.
 	Lease time.Duration
@@ -59,6 +62,7 @@ func (s Settings) withDefaults() Settings {
 	s.LiveSummaries, s.BatchSummaries = cmp.Or(s.LiveSummaries, 256), cmp.Or(s.BatchSummaries, 64)
 	s.ResultTTL = cmp.Or(s.ResultTTL, 24*time.Hour)
 	s.DeadTTL = cmp.Or(s.DeadTTL, 7*24*time.Hour)
+	s.ArchiveTTL = cmp.Or(s.ArchiveTTL, 30*24*time.Hour)
 	s.Lease = cmp.Or(s.Lease, 30*time.Second)
 	return s
 }
@@ -83,7 +87,10 @@ func (s Settings) streams() []jetstream.StreamConfig {
 	results.RePublish = &jetstream.RePublish{Source: "compact.result.>", Destination: "compact.done.>", HeadersOnly: true}
 	blobs := stream(events.BlobSubject("*", "*", "*"), 0)
 	blobs.AllowMsgTTL = true
-	all := []jetstream.StreamConfig{results, blobs, stream(anyJob.DeadSubject("*"), s.DeadTTL), stream(crashSubject("*.*.*.*"), crashTTL)}
+	all := []jetstream.StreamConfig{
+		results, blobs, stream(anyJob.DeadSubject("*"), s.DeadTTL), stream(crashSubject("*.*.*.*"), crashTTL),
+		stream(events.ArchiveSubject("*", "*", "*"), s.ArchiveTTL),
+	}
 
 	// The request streams come last: once they exist, clients take the rest for granted.
 	for _, stage := range []events.Stage{events.Summarize, events.PrePass} {

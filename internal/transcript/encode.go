@@ -21,6 +21,14 @@ func (t *Transcript) Encode(layout Layout) []byte {
 	return t.Rewrite(rows, system)
 }
 
+// EncodeRow writes one edited row, or returns nil if it is gone.
+func (t *Transcript) EncodeRow(row *Row) rawjson.Value {
+	if !row.Live() {
+		return nil
+	}
+	return t.encodeLine(lineOf(row))
+}
+
 // Rewrite returns the input with other rows in its list, and with another
 // system prompt outside the list unless that is nil.
 func (t *Transcript) Rewrite(rows []rawjson.Value, system rawjson.Value) []byte {

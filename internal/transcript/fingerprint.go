@@ -11,14 +11,19 @@ import (
 // rows, before any edit. Spacing, escapes, bookkeeping and cache marks do not change it.
 //
 // Stored results hold fingerprints, so what goes into one is part of the protocol.
-func (t *Transcript) Fingerprint(rows int) string {
+func (t *Transcript) Fingerprint(rows int) string { return t.fingerprint(rows, true) }
+
+// TurnsFingerprint leaves out the system prompt, which an agent may write anew each turn.
+func (t *Transcript) TurnsFingerprint(rows int) string { return t.fingerprint(rows, false) }
+
+func (t *Transcript) fingerprint(rows int, withSystem bool) string {
 	digest := xxhash.New()
 	var entry []byte
 	for _, b := range t.Blocks {
 		if b.Row.Index >= rows {
 			break
 		}
-		if b.Kind == Text && b.OriginalTokens == 0 {
+		if b.Kind == Text && b.OriginalTokens == 0 || b.Row.Role == RoleSystem && !withSystem {
 			continue // null and "" say the same
 		}
 		entry = binary.BigEndian.AppendUint64(append(entry[:0], byte(b.Row.Role), byte(b.Kind)), b.Hash)

@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/compactd/compactd/internal/archive"
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/pipeline"
 	"github.com/compactd/compactd/internal/queue"
@@ -105,9 +106,26 @@ func (j *job) run(ctx context.Context) (_ *events.Result, err error) {
 	case err != nil:
 		return nil, err
 	}
-	return pipeline.Compact(ctx, request, pipeline.Config{
+	result, err := pipeline.Compact(ctx, request, pipeline.Config{
 		Summarizer: j.config.Summarizer, HandOver: j.handsOver(), Tracer: j.config.Tracer, Log: j.log,
 	})
+	if err == nil && request.Options.Archive && result.Transcript != nil && result.TokensAfter < result.TokensBefore {
+		err = j.archive(ctx, request.Transcript, result.Transcript)
+	}
+	return result, err
+}
+
+// archive comes before the result, so that no stub promises what was not stored.
+func (j *job) archive(ctx context.Context, input, output []byte) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*settleTimeout)
+	defer cancel()
+	ctx, span := j.config.Tracer.Start(ctx, "archive")
+	defer span.End()
+	err := archive.Save(ctx, j.store.Archive(j.id.Tenant), input, output)
+	if err != nil {
+		tracing.MarkError(span, "queue_error")
+	}
+	return err
 }
 
 func (j *job) decode(ctx context.Context) (*events.Request, error) {

@@ -1,0 +1,89 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/compactd/compactd/internal/agents"
+	"github.com/compactd/compactd/internal/archive"
+	"github.com/compactd/compactd/internal/transcript"
+)
+
+// Errors of the archive, to test for with [errors.Is].
+var (
+	// ErrBadRef means that a reference is malformed, or points past what was archived.
+	ErrBadRef = archive.ErrBadRef
+	// ErrExpired means that the archive no longer has the piece.
+	ErrExpired = archive.ErrExpired
+	// ErrNotArchived means that a transcript has nothing to restore from.
+	ErrNotArchived = archive.ErrNotArchived
+	// ErrEdited means that a transcript's compacted part was changed, so that it cannot be restored.
+	ErrEdited = archive.ErrEdited
+)
+
+// Recall returns text that a compaction with [Options.Archive] removed. The
+// reference is what follows the word "recall" in a stub or a list.
+func (c *Client) Recall(ctx context.Context, ref string) (string, error) {
+	parsed, err := archive.ParseRef(ref)
+	if err != nil {
+		return "", err
+	}
+	return archive.Recall(ctx, c.conn.Archive(c.tenant), parsed)
+}
+
+// Restore undoes the archived compactions of a transcript, back to the first or
+// to one that was not archived. Messages that came after them are kept.
+func (c *Client) Restore(ctx context.Context, compacted []byte) ([]byte, error) {
+	if _, err := transcript.Parse(compacted, ""); err != nil {
+		return nil, invalid(err)
+	}
+	return archive.Restore(ctx, c.conn.Archive(c.tenant), compacted)
+}
+
+// RecallToolName is the tool that stubs tell the model to call.
+const RecallToolName = agents.RecallTool
+
+const (
+	recallPage        = 20_000
+	recallDescription = `"Read back text that was removed when this conversation was compacted."`
+	recallSchema      = `{"type":"object","properties":{` +
+		`"ref":{"type":"string","description":"The reference after the word recall, such as 123456789012345678:12.1. ID:FROM-TO is a range of messages."},` +
+		`"offset":{"type":"integer","description":"Characters to skip."},` +
+		`"limit":{"type":"integer","description":"The most characters to return; 20000 by default."}},"required":["ref"]}`
+)
+
+// RecallTool returns the tool's definition for a format: "chat", "anthropic" or "responses".
+func RecallTool(format string) (json.RawMessage, error) {
+	const named = `"name":"` + RecallToolName + `","description":` + recallDescription
+	switch transcript.Format(format) {
+	case transcript.Chat:
+		return json.RawMessage(`{"type":"function","function":{` + named + `,"parameters":` + recallSchema + `}}`), nil
+	case transcript.Anthropic:
+		return json.RawMessage(`{` + named + `,"input_schema":` + recallSchema + `}`), nil
+	case transcript.Responses:
+		return json.RawMessage(`{"type":"function",` + named + `,"parameters":` + recallSchema + `,"strict":false}`), nil
+	}
+	return nil, invalid(fmt.Errorf("the format is %q; use chat, anthropic or responses", format))
+}
+
+// HandleRecall answers the model's call of the recall tool, a page at a time.
+func (c *Client) HandleRecall(ctx context.Context, arguments []byte) (string, error) {
+	var call struct {
+		Ref           string
+		Offset, Limit uint32
+	}
+	if err := json.Unmarshal(arguments, &call); err != nil {
+		return "", invalid(fmt.Errorf("the arguments must be {ref, offset, limit}: %w", err))
+	}
+	text, err := c.Recall(ctx, call.Ref)
+	if err != nil {
+		return "", err
+	}
+	page, more := archive.Page(text, int(call.Offset), int(cmp.Or(call.Limit, recallPage)))
+	if more > 0 {
+		page += fmt.Sprintf("\n[%d more characters; call again with offset %d]", more, call.Offset+cmp.Or(call.Limit, recallPage))
+	}
+	return page, nil
+}

@@ -1,0 +1,41 @@
+package notes
+
+import (
+	"regexp"
+
+	"github.com/compactd/compactd/internal/agents"
+)
+
+const (
+	archiveHeading = "## Archive"
+	recallPrefix   = "recall "
+)
+
+var (
+	pointPattern = regexp.MustCompile(`Restore point: (\d{18})\b`)
+	// CitationPattern finds the archive id in each reference.
+	CitationPattern = regexp.MustCompile(recallPrefix + `(\d{18}):`)
+)
+
+// Recall says how to get an archived piece back.
+func Recall(ref string) string { return recallPrefix + ref }
+
+// Archived is the handoff's note that nothing is gone for good.
+type Archived struct {
+	// All refers to every message as it was before this compaction.
+	All string
+	// Point names the record from which they can be restored.
+	Point string
+}
+
+func (a Archived) String() string {
+	return archiveHeading + "\nTo read removed text, pass the reference after the word recall to the tool " + agents.RecallTool +
+		". For all earlier messages, or a range of them: " + Recall(a.All) + "\nRestore point: " + a.Point
+}
+
+func readArchived(section string) (a Archived) {
+	if match := pointPattern.FindStringSubmatch(section); match != nil {
+		a.Point = match[1]
+	}
+	return a
+}

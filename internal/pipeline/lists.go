@@ -1,0 +1,269 @@
+package pipeline
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/compactd/compactd/internal/agents"
+	"github.com/compactd/compactd/internal/notes"
+	"github.com/compactd/compactd/internal/tokens"
+	"github.com/compactd/compactd/internal/transcript"
+)
+
+const (
+	// minLists is the least room in which the lists can say anything.
+	minLists = 60
+	// namesPerRemoved gives the lists one token for so many removed.
+	namesPerRemoved = 12
+	// namesPerEntry keeps a line readable.
+	namesPerEntry = 40
+)
+
+// reserve sets room aside for the lists. They are written last, into just that room.
+func (j *job) reserve(tokens int) {
+	had := j.hasLists()
+	j.reserved = max(0, min(j.reserved+tokens, j.share(listsShare)))
+	if had != j.hasLists() {
+		j.notesMeasured, j.notesTokens = false, 0
+	}
+}
+
+func (j *job) hasLists() bool { return j.reserved >= minLists }
+
+// listing is an entry that competes for room.
+type listing struct {
+	notes.Entry
+	worth float32
+	// calls counts those that have left the transcript with no other trace.
+	calls  int
+	chosen bool
+}
+
+// ledger collects the entries, oldest first, with one for each file.
+type ledger struct {
+	listings []listing
+	places   map[string]int32
+}
+
+func (l *ledger) add(entry notes.Entry, worth float32, calls int) int32 {
+	key := entry.Subject
+	if entry.Section == notes.Actions {
+		key += entry.Outcome // each receipt is its own
+	}
+	at, known := l.places[key]
+	if !known {
+		l.places[key], l.listings = int32(len(l.listings)), append(l.listings, listing{Entry: entry, worth: worth, calls: calls})
+		return l.places[key]
+	}
+	earlier := &l.listings[at]
+	if earlier.Section == notes.Changed {
+		entry.Section = notes.Changed
+	}
+	earlier.Entry, earlier.worth, earlier.calls = entry, max(earlier.worth, worth), earlier.calls+calls
+	return at
+}
+
+// sectionWorth ranks an entry against a name, whose worth is about 1 when it was just seen once.
+var sectionWorth = [...]float32{notes.Changed: 200, notes.Read: 20, notes.Failed: 10, notes.Actions: 1e6, notes.Others: 2}
+
+// recency falls by half over the first few groups, and slowly after that.
+func (j *job) recency(group int) float32 {
+	const halfLife = 8
+	return halfLife / float32(halfLife+len(j.t.Groups)-1-group)
+}
+
+// writeLists chooses what the handoff says about the calls and the names that are gone.
+func (j *job) writeLists() notes.Lists {
+	if !j.hasLists() {
+		return notes.Lists{}
+	}
+	l, index := &ledger{places: map[string]int32{}}, j.mentions()
+	j.carryOver(l)
+	for i := range j.t.Groups {
+		for _, b := range j.group(i) {
+			j.record(l, b, j.recency(i))
+		}
+	}
+	for text := range namesInText([]byte(j.summary+"\n"+strings.Join(j.quotes, "\n")), false) {
+		index.add(text).visible = true
+	}
+	return j.chooseLists(l)
+}
+
+// carryOver enters the earlier lists as older than anything in the transcript.
+func (j *job) carryOver(l *ledger) {
+	earlier := j.previous.Lists.Entries
+	for i, entry := range earlier {
+		age := j.recency(0) * (1 + float32(i)/float32(len(earlier))) / 2
+		names := entry.Names
+		entry.Names = nil
+		at := l.add(entry, sectionWorth[entry.Section]*age, 1)
+		for _, text := range names {
+			if n := j.index.add([]byte(text)); !strings.ContainsAny(text, " [") {
+				n.worth, n.entry, n.weight = n.worth+2*age, at, age
+			}
+		}
+	}
+}
+
+// record notes what is gone of a block, and which of its names are still there to see.
+func (j *job) record(l *ledger, b *transcript.Block, recency float32) {
+	it := j.items[b.Index]
+	switch {
+	case j.hidden(b), b.Kind == transcript.Media, it.skill != nil:
+	case b.Intact():
+		for text := range namesIn(b) {
+			j.index.add(text).visible = true
+		}
+	case it.call != nil && it.call.Effect == agents.Plan:
+	case it.call != nil:
+		j.weigh(b, j.enter(l, it.call, b, recency), recency)
+	case b.Kind == transcript.Reasoning, b.IsText(transcript.RoleAssistant), it.class == words:
+		j.weigh(b, -1, recency)
+	case it.class == output:
+		j.weigh(b, l.add(notes.Entry{Section: notes.Others, Subject: "notice " + excerpt(j.text(b), 60), Recall: j.recallRows(b.Row, b.Row)}, 0, 0), recency)
+	}
+}
+
+// enter lists a call, under each file that it touched if it touched any. A call
+// that is still in the transcript is listed only for the sake of its names.
+func (j *job) enter(l *ledger, c *call, b *transcript.Block, recency float32) int32 {
+	if c.entry > 0 {
+		return c.entry - 1
+	}
+	entry, calls := j.entryFor(c), 0
+	if b.Kind == transcript.Call {
+		calls = 1
+	} else {
+		recency, entry.Outcome = 0, ""
+	}
+	if entry.Section == notes.Changed || entry.Section == notes.Read {
+		for _, path := range c.Paths[1:] {
+			other := entry
+			other.Subject = notes.Excerpt(path, maxName*2)
+			l.add(other, sectionWorth[entry.Section]*recency, 0)
+		}
+	}
+	c.entry = l.add(entry, sectionWorth[entry.Section]*recency, calls) + 1
+	return c.entry - 1
+}
+
+func (j *job) entryFor(c *call) notes.Entry {
+	entry := notes.Entry{Section: notes.Others, Recall: j.recallRows(c.block.Row, cmp.Or(c.block.Pair, c.block).Row)}
+	switch outcome := j.outcomeOf(c); {
+	case outcome.failed:
+		entry.Section, entry.Outcome = notes.Failed, strings.TrimPrefix(j.ending(c), endedBadly+": ")
+	case c.block.Pair == nil:
+		entry.Outcome = outcome.text
+	case c.Effect == agents.Write:
+		entry.Section, entry.Subject = notes.Changed, notes.Excerpt(c.Paths[0], maxName*2)
+	case c.Effect == agents.Read:
+		entry.Section, entry.Subject = notes.Read, notes.Excerpt(c.Paths[0], maxName*2)
+	case c.Effect == agents.Act:
+		entry.Section, entry.Outcome = notes.Actions, outcome.text
+	case c.Effect == agents.Delegate:
+		entry.Outcome = outcome.text
+	}
+	if entry.Subject == "" {
+		entry.Subject = c.label()
+	}
+	return entry
+}
+
+// weigh adds a removed block to the worth of its names. What the agent wrote
+// itself, and what a file defines, it is likelier to write again than what it only saw.
+func (j *job) weigh(b *transcript.Block, entry int32, recency float32) {
+	const written, defined, seen = 4, 3, 1
+	for text, before := range namesIn(b) {
+		weight := seen * recency
+		if b.Kind != transcript.Result {
+			weight = written * recency
+		} else if defines(before) {
+			weight = defined * recency
+		}
+		n := j.index.add(text)
+		if n.seenIn == int32(b.Index)+1 {
+			n.worth += weight / 8
+		} else {
+			n.worth, n.seenIn = n.worth+weight, int32(b.Index)+1
+		}
+		if entry >= 0 && weight >= n.weight {
+			n.entry, n.weight = entry, weight
+		}
+	}
+}
+
+// chooseLists fills the reserved room with the entries and names that are worth the most for their size.
+func (j *job) chooseLists(l *ledger) notes.Lists {
+	type choice struct {
+		entry, name int32 // name is -1 for the entry alone
+		worth       float32
+	}
+	choices := make([]choice, 0, len(l.listings)+len(j.index.names)/2)
+	for at, entry := range l.listings {
+		if entry.worth > 0 {
+			choices = append(choices, choice{int32(at), -1, entry.worth})
+		}
+	}
+	for at, n := range j.index.names {
+		if !n.visible && n.entry >= 0 {
+			const typicalName = 24
+			choices = append(choices, choice{n.entry, int32(at), n.worth * 2 * typicalName / float32(typicalName+len(n.text))})
+		}
+	}
+	slices.SortFunc(choices, func(a, b choice) int {
+		return cmp.Or(cmp.Compare(b.worth, a.worth), cmp.Compare(b.entry, a.entry), cmp.Compare(a.name, b.name))
+	})
+
+	const headings, label, comma = 50, 4, 1
+	room := j.reserved - headings
+	for _, c := range choices {
+		entry, cost := &l.listings[c.entry], 0
+		if room < 4 {
+			break
+		}
+		var text []byte
+		if c.name >= 0 {
+			text = j.index.names[c.name].text
+			if len(entry.Names) == namesPerEntry || strings.Contains(entry.Subject, string(text)) || strings.Contains(entry.Outcome, string(text)) {
+				continue
+			}
+			if cost = tokens.Estimate(text) + comma; len(entry.Names) == 0 {
+				cost += label
+			}
+		}
+		if !entry.chosen {
+			cost += tokens.Estimate(entry.String()) + 1
+		}
+		if cost <= room {
+			if room, entry.chosen = room-cost, true; text != nil {
+				entry.Names = append(entry.Names, string(text))
+			}
+		}
+	}
+	return j.fitLists(l)
+}
+
+// fitLists gathers the chosen entries, and drops the least worthy should the whole exceed the sum of its parts.
+func (j *job) fitLists(l *ledger) notes.Lists {
+	for {
+		lists := notes.Lists{Unlisted: j.previous.Lists.Unlisted}
+		var weakest *listing
+		for i := range l.listings {
+			entry := &l.listings[i]
+			if !entry.chosen {
+				lists.Unlisted += entry.calls
+				continue
+			}
+			if lists.Entries = append(lists.Entries, entry.Entry); weakest == nil || entry.worth < weakest.worth {
+				weakest = entry
+			}
+		}
+		const separator = 2
+		if weakest == nil || tokens.Estimate(lists.String())+separator <= j.reserved {
+			return lists
+		}
+		weakest.chosen = false
+	}
+}
