@@ -34,7 +34,7 @@ var (
 	// ErrNotReady means that the job is queued or running.
 	ErrNotReady = errors.New("the job has no result yet")
 	// ErrUnknownJob means that the job is neither queued nor answered.
-	ErrUnknownJob = errors.New("no such job: it was never submitted, or its result has expired")
+	ErrUnknownJob = errors.New("no such job: it was never submitted, was withdrawn, or its result has expired")
 )
 
 // Client submits jobs for one tenant. It is safe for concurrent use.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"go.opentelemetry.io/otel/trace"
 
@@ -33,7 +35,7 @@ func (c *Client) Compact(ctx context.Context, request Request) (result *Result, 
 	if err := c.submit(ctx, s); err != nil {
 		return nil, err
 	}
-	stored, err := waiter.Wait(s.stamp(), s.named)
+	stored, err := c.await(ctx, waiter, s.Job, s.named)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +43,8 @@ func (c *Client) Compact(ctx context.Context, request Request) (result *Result, 
 }
 
 // Wait returns a submitted job's result as [Client.Compact] does. It creates no
-// consumer and survives a reconnect.
+// consumer and survives a reconnect. If the job is nowhere to be found for half a
+// minute, it fails with [ErrUnknownJob].
 func (c *Client) Wait(ctx context.Context, job Job) (result *Result, err error) {
 	address, err := c.address(job)
 	if err != nil {
@@ -57,7 +60,7 @@ func (c *Client) Wait(ctx context.Context, job Job) (result *Result, err error) 
 	defer waiter.Close()
 	stored, err := c.conn.Read(ctx, address.ResultSubject())
 	if errors.Is(err, queue.ErrNotFound) || err == nil && !stored.Settles(job.stamp()) {
-		stored, err = waiter.Wait(job.stamp(), false)
+		stored, err = c.await(ctx, waiter, job, false)
 	}
 	if err != nil {
 		return nil, err
@@ -67,22 +70,45 @@ func (c *Client) Wait(ctx context.Context, job Job) (result *Result, err error) 
 
 // Result is [Client.Wait] without the waiting: it fails with [ErrNotReady] or [ErrUnknownJob].
 func (c *Client) Result(ctx context.Context, job Job) (*Result, error) {
+	stored, err := c.find(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	return c.open(ctx, job, stored)
+}
+
+// await waits for the result, and now and then makes sure that the job still exists.
+func (c *Client) await(ctx context.Context, waiter *queue.Waiter, job Job, mayExist bool) (*queue.Message, error) {
+	const patience = 15 * time.Second
+	for missed := false; ; mayExist = true {
+		if stored, err := waiter.Wait(job.stamp(), mayExist, patience); !errors.Is(err, queue.ErrNotFound) {
+			return stored, err
+		}
+		_, err := c.find(ctx, job)
+		if errors.Is(err, ErrUnknownJob) && missed { // once could be a replica that lags
+			return nil, err
+		}
+		missed = errors.Is(err, ErrUnknownJob)
+	}
+}
+
+func (c *Client) find(ctx context.Context, job Job) (*queue.Message, error) {
 	address, err := c.address(job)
 	if err != nil {
 		return nil, err
 	}
 	// The result is read again last, in case the job finished during the search.
-	missing := ErrUnknownJob
-	for _, subject := range append(append([]string{address.ResultSubject()}, queueSubjects(address)...), address.ResultSubject()) {
+	missing, result := ErrUnknownJob, []string{address.ResultSubject()}
+	for _, subject := range slices.Concat(result, queueSubjects(address), result) {
 		m, err := c.conn.Read(ctx, subject)
 		switch {
 		case errors.Is(err, queue.ErrNotFound):
 		case err != nil:
 			return nil, err
-		case subject != address.ResultSubject():
+		case subject != result[0]:
 			missing = ErrNotReady
 		case m.Settles(job.stamp()):
-			return c.open(ctx, job, m)
+			return m, nil
 		}
 	}
 	return nil, missing
@@ -110,6 +136,7 @@ func (c *Client) open(ctx context.Context, job Job, stored *queue.Message) (*Res
 	}
 	tracing.RecordResult(trace.SpanFromContext(ctx), decoded)
 	result := resultOf(job.ID, decoded)
+	result.StoredAt = stored.Time
 	return result, result.err()
 }
 

@@ -27,11 +27,13 @@ type Result struct {
 	// Reason is a stable code, a colon and a sentence, for the last two statuses.
 	Reason string `json:"reason,omitempty"`
 	// Retryable says whether a higher attempt could end differently.
-	Retryable   bool      `json:"retryable"`
-	Attempt     int       `json:"attempt"`
-	InputDigest string    `json:"input_digest"`
-	ExpiresAt   time.Time `json:"expires_at,omitzero"`
-	Format      string    `json:"format,omitempty"`
+	Retryable   bool   `json:"retryable"`
+	Attempt     int    `json:"attempt"`
+	InputDigest string `json:"input_digest"`
+	// StoredAt is by the server's clock.
+	StoredAt  time.Time `json:"-"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	Format    string    `json:"format,omitempty"`
 
 	// Transcript is the output, in the shape of the input. A failed job has none.
 	Transcript   []byte `json:"-"`

@@ -114,6 +114,11 @@ func TestABatchMindsItsLLMBudgetAndStopsInAnOutage(t *testing.T) {
 		batch("--in-flight=1").exits(t, 1).shows(t, fmt.Sprintf("(HTTP %d)", code), "stopped after 5 summaries in a row failed")
 		Equal(t, "LLM calls in the outage", len(standIn.Requests())-before, 5)
 	}
+	publisher(t, "batch", dir, "--out", out, "--threshold=3000", "--nats", url, "--detach").exits(t, 0)
+	rig.Eventually(t, "the detached jobs have failed too", func() bool { return len(standIn.Requests()) == 2+5+5+10 })
+	rig.Eventually(t, "and are answered", func() bool {
+		return strings.Count(publisher(t, "status", "--json", "--nats", url).out, `"in_flight": 0`) == 4
+	})
 	status.Store(200)
 	batch().exits(t, 0).shows(t, "summarized 10\n")
 }

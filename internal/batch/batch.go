@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io/fs"
 	"sync"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
@@ -83,6 +84,7 @@ type run struct {
 	stop    context.CancelCauseFunc
 	// settings identifies all that shapes an output, apart from its file.
 	settings string
+	started  time.Time
 
 	mu    sync.Mutex
 	tally Tally
@@ -92,7 +94,7 @@ type run struct {
 func Run(ctx context.Context, config Config) (_ Tally, err error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	r := &run{Config: config, stop: stop, spend: &spending{limit: config.MaxLLMTokens}, tally: Tally{Files: map[string]int{}}}
+	r := &run{Config: config, stop: stop, started: time.Now(), spend: &spending{limit: config.MaxLLMTokens}, tally: Tally{Files: map[string]int{}}}
 	r.Request.Lane, r.settings = client.LaneBatch, config.Request.Digest()
 	if r.Dir, r.Out, err = resolve(config.Dir, config.Out); err != nil {
 		return r.tally, err

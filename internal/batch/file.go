@@ -24,6 +24,8 @@ type task struct {
 	entry
 	file     *saved.File
 	requests []client.Request
+	// stale counts the old failures that this run has gone past.
+	stale int
 }
 
 func (r *run) do(ctx context.Context, path string) (outcome, error) {
@@ -41,6 +43,9 @@ func (r *run) do(ctx context.Context, path string) (outcome, error) {
 	if r.Mode == DryRun || r.MaxLLMTokens > 0 {
 		if expected, err = t.forecast(ctx); err != nil || r.Mode == DryRun {
 			return expected, err
+		}
+		if expected.tokensSpent > 0 && r.paidFor(ctx, t) {
+			expected.tokensSpent = 0
 		}
 	}
 	switch {
@@ -83,6 +88,13 @@ func (r *run) plan(path string) (*task, error) {
 	if t.file, err = saved.Parse(data); err != nil {
 		return nil, err
 	}
+	r.name(t)
+	return t, nil
+}
+
+// name makes the task's requests, for its attempt and generation.
+func (r *run) name(t *task) {
+	t.requests = nil
 	for _, transcript := range t.file.Transcripts {
 		request := r.Request
 		request.Transcript, request.Attempt = transcript, t.Attempt
@@ -90,8 +102,24 @@ func (r *run) plan(path string) (*task, error) {
 		request.JobID = fmt.Sprintf("%.32s-%.6x-%d", request.Digest(), sha256.Sum256([]byte(t.Path+r.Model)), t.Generation)
 		t.requests = append(t.requests, request)
 	}
-	return t, nil
 }
+
+// paidFor reports whether an earlier run has queued the task, or had it answered.
+func (r *run) paidFor(ctx context.Context, t *task) bool {
+	return nil == t.each(func(request client.Request) error {
+		result, err := r.Client.Result(ctx, client.Job{ID: request.JobID, Attempt: request.Attempt})
+		switch {
+		case errors.Is(err, client.ErrNotReady):
+			return nil
+		case err == nil && llmFailed(result):
+			return errStale
+		}
+		return err
+	})
+}
+
+// errStale is a failure that was stored before this run, and may well be mended by now.
+var errStale = errors.New("an earlier run's failure")
 
 func (t *task) each(do func(client.Request) error) error {
 	for i, request := range t.requests {
@@ -111,7 +139,7 @@ func (t *task) forecast(ctx context.Context) (o outcome, err error) {
 		if err == nil && result.LLMNeeded {
 			o.label, o.calls, o.tokensSpent = NeedsLLM, o.calls+1, o.tokensSpent+cost
 		} else if err == nil {
-			o.count(result.Status, result.TokensBefore-result.TokensAfter)
+			o.count(result.Status, result.TokensBefore-result.TokensAfter, false)
 		}
 		return err
 	})
@@ -119,12 +147,12 @@ func (t *task) forecast(ctx context.Context) (o outcome, err error) {
 }
 
 // count adds one transcript. A file is labelled by the gravest status in it.
-func (o *outcome) count(status string, saved int) {
+func (o *outcome) count(status string, saved int, llmNeeded bool) {
 	gravity := []string{events.Unchanged, events.Pruned, events.Summarized, events.Digested, events.OverThreshold, NeedsLLM, events.Failed}
 	if slices.Index(gravity, status) > slices.Index(gravity, o.label) {
 		o.label = status
 	}
-	if o.saved += saved; status == events.Pruned {
+	if o.saved += saved; status == events.Pruned && !llmNeeded {
 		o.avoided++
 	}
 }
@@ -139,21 +167,35 @@ func (r *run) collect(ctx context.Context, t *task) (o outcome, err error) {
 			return err
 		}
 		outputs = append(outputs, result.Transcript)
-		o.count(string(result.Status), result.TokensBefore-result.TokensAfter)
-		o.calls, o.tokensSpent = o.calls+result.LLMCalls, o.tokensSpent+result.LLMInputTokens+result.LLMOutputTokens
+		o.count(string(result.Status), result.TokensBefore-result.TokensAfter, result.LLMNeeded)
 		switch {
 		case result.Retryable:
 			next.Redo, next.Attempt = true, max(next.Attempt, result.Attempt+1)
-		case !result.Fits() && llmFailed(result):
-			next.Redo, next.Generation = true, t.Generation+1 // a final result, but someone can mend the key or the quota
+		case llmFailed(result):
+			next.Redo, next.Generation = true, t.Generation+1 // the result is final, so only a new job can do better
 		case result.Code() == string(events.NoSummarizer):
 			next.Model = &r.Model
 		}
+		if result.StoredAt.Before(r.started) {
+			if result.Retryable || llmFailed(result) {
+				return errStale
+			}
+			return err
+		}
+		o.calls, o.tokensSpent = o.calls+result.LLMCalls, o.tokensSpent+result.LLMInputTokens+result.LLMOutputTokens
 		if outage := r.spend.observe(result); outage != nil {
 			r.stop(outage)
 		}
 		return err
 	})
+	// The bound is for a server whose clock is behind, which makes every failure look old.
+	if t.stale++; errors.Is(err, errStale) && t.stale <= 3 {
+		t.Attempt, t.Generation = next.Attempt, next.Generation
+		r.name(t)
+		return r.collect(ctx, t)
+	} else if errors.Is(err, errStale) {
+		r.stop(errors.New("the LLM keeps failing, and the server's clock is behind this machine's"))
+	}
 	if next.Status = o.label; err != nil {
 		if next.Redo {
 			err = errors.Join(err, r.journal.add(next))

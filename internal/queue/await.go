@@ -42,14 +42,15 @@ func (w *Waiter) Close() {
 	w.done()
 }
 
-// Wait returns the stored result once it settles the attempt. Pass mayExist
-// unless the job was submitted after Listen and has never run.
-func (w *Waiter) Wait(attempt Stamp, mayExist bool) (*Message, error) {
+// Wait returns the stored result once it settles the attempt, or [ErrNotFound] when
+// its patience ends. Pass mayExist unless the job is known to have had no result at Listen.
+func (w *Waiter) Wait(attempt Stamp, mayExist bool, patience time.Duration) (*Message, error) {
 	const poll, lag = time.Second, 2 * time.Millisecond
 	reconnected := w.conn.nc.StatusChanged(nats.CONNECTED, nats.CLOSED)
 	defer w.conn.nc.RemoveStatusListener(reconnected)
 
 	var announced uint64
+	giveUp := time.After(patience)
 	pause := lag
 	for look := mayExist; ; look = true {
 		var seen uint64
@@ -72,6 +73,8 @@ func (w *Waiter) Wait(attempt Stamp, mayExist bool) (*Message, error) {
 			announced, _ = strconv.ParseUint(wake.Header.Get(jetstream.SequenceHeader), 10, 64) // zero leaves it to the poll
 			pause = lag
 		case <-reconnected:
+		case <-giveUp:
+			return nil, ErrNotFound
 		case <-time.After(pause):
 		case <-w.ctx.Done():
 			return nil, context.Cause(w.ctx)

@@ -122,9 +122,13 @@ func (s *Store) PutResult(ctx context.Context, event *Message, result *events.Re
 	if err := s.Pack(ctx, msg, packing); err != nil {
 		return false, err
 	}
+	var ttl time.Duration
+	if msg.Data == nil {
+		ttl = s.maxAge[resultStream] // so that it cannot outlive its chunks if the stream's limit is raised
+	}
 
 	for previous := uint64(0); ; {
-		err := s.Publish(ctx, msg, jetstream.WithExpectLastSequencePerSubject(previous))
+		err := s.Publish(ctx, msg, jetstream.WithExpectLastSequencePerSubject(previous), jetstream.WithMsgTTL(ttl))
 		if !errors.Is(err, ErrOccupied) {
 			return err == nil, err
 		}

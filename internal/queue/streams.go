@@ -86,7 +86,7 @@ func (s Settings) streams() []jetstream.StreamConfig {
 	results := stream(anyJob.ResultSubject(), s.ResultTTL)
 	results.RePublish = &jetstream.RePublish{Source: "compact.result.>", Destination: "compact.done.>", HeadersOnly: true}
 	blobs := stream(events.BlobSubject("*", "*", "*"), 0)
-	blobs.AllowMsgTTL = true
+	results.AllowMsgTTL, blobs.AllowMsgTTL = true, true
 	all := []jetstream.StreamConfig{
 		results, blobs, stream(anyJob.DeadSubject("*"), s.DeadTTL), stream(crashSubject("*.*.*.*"), crashTTL),
 		stream(events.ArchiveSubject("*", "*", "*"), s.ArchiveTTL),

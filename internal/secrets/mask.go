@@ -6,7 +6,7 @@ import "regexp"
 
 const mask = "[REDACTED]"
 
-const secretName = `(?:api[_-]?key|access[_-]?key|private[_-]?key|secret(?:[_-]?key)?|token|passw(?:or)?d|passphrase|credentials?)`
+const secretName = `(?:api[_-]?key|access[_-]?key|private[_-]?key|secret(?:[_-]?key(?:[_-]?base)?)?|token|passw(?:or)?d|passphrase|credentials?)`
 
 // Each pattern's first group is kept, and the rest of its match is masked.
 var patterns = []*regexp.Regexp{
@@ -18,7 +18,7 @@ var patterns = []*regexp.Regexp{
 	regexp.MustCompile(`(?i)(authorization\W{1,6}basic |\bbearer )[\w.~+/=-]{12,}`),
 	regexp.MustCompile(`(://[^\s/:@]*:)[^\s/@]+(@)`),
 	regexp.MustCompile(`(?i)(` + secretName + `\\*["']?\s*[:=]\s*\\*["'])[^"'\\\n]{4,}`),
-	regexp.MustCompile(`(?i)(` + secretName + `(?:=|: ))[^\s"'\\&,;(){}\[\]]{6,}(\s|$|["'\\&,;])`),
+	regexp.MustCompile(`(?i)(` + secretName + `(?:=|: | = )|--(?:password|token|api-key|secret) )[^\s"'\\&,;(){}\[\]]{6,}(\s|$|["'\\&,;])`),
 }
 
 // Mask returns the text with every credential that it recognises replaced.

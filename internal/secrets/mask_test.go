@@ -13,7 +13,7 @@ func TestMask(t *testing.T) {
 	fake := strings.Repeat("Xx00", 9)
 	for _, shape := range []string{
 		"use sk-ant-%s now", `"a\nghp_%s"`, "Authorization: Bearer %s", "postgres://app:%s@db/x", `{\"password\": \"%s\"}`,
-		"AWS_SECRET_ACCESS_KEY=%s\n", "token: %s", "-----BEGIN RSA PRIVATE KEY-----\n%s\n[…]\n%s\n-----END RSA PRIVATE KEY-----",
+		"AWS_SECRET_ACCESS_KEY=%s\n", "token: %s", "aws_secret_access_key = %s", "SECRET_KEY_BASE=%s", "run --password %s", "-----BEGIN RSA PRIVATE KEY-----\n%s\n[…]\n%s\n-----END RSA PRIVATE KEY-----",
 	} {
 		masked := secrets.Mask(strings.ReplaceAll(shape, "%s", fake))
 		Lacks(t, masked, "Xx00")

@@ -7,11 +7,12 @@ import (
 
 // heartbeat renews the job's lease until stop is called.
 func (j *job) heartbeat() (stop func()) {
-	const beatsPerLease = 3
+	// Often, whatever the lease: an operator may shorten it while this worker runs.
+	const beatsPerLease, slowest = 3, 500 * time.Millisecond
 	stopped := make(chan struct{})
 	var beating sync.WaitGroup
 	beating.Go(func() {
-		beats := time.NewTicker(j.src.lease / beatsPerLease)
+		beats := time.NewTicker(min(slowest, j.src.lease/beatsPerLease))
 		defer beats.Stop()
 		for {
 			select {

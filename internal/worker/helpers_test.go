@@ -2,6 +2,7 @@ package worker_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -48,7 +49,7 @@ func sendRaw(t *testing.T, url, id string, header nats.Header, body []byte) (*qu
 	Must(t, err)
 	defer waiter.Close()
 	Must(t, conn.Publish(ctx, &nats.Msg{Subject: "compact.request.live.default." + id, Header: header, Data: body}))
-	stored, err := waiter.Wait(queue.Stamp{}, true)
+	stored, err := waiter.Wait(queue.Stamp{}, true, time.Minute)
 	Must(t, err)
 	data, err := conn.Unpack(ctx, stored)
 	Must(t, err)

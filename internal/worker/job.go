@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"slices"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"go.opentelemetry.io/otel/trace"
@@ -95,8 +96,14 @@ func (j *job) run(ctx context.Context) (_ *events.Result, err error) {
 	if stored != nil && j.stamp.Digest != "" && stored.Settles(j.stamp) {
 		return nil, errSettled
 	}
+	arrived := time.Now()
 	if j.free, err = j.admit(ctx); err != nil {
 		return nil, err
+	}
+	if time.Since(arrived) > time.Second { // another worker may have answered meanwhile
+		if stored, err = j.store.StoredResult(ctx, j.id); err != nil {
+			return nil, err
+		}
 	}
 
 	request, err := j.decode(ctx)
