@@ -15,9 +15,9 @@ const (
 	// minLists is the least room in which the lists can say anything.
 	minLists = 60
 	// namesPerRemoved gives the lists one token for so many removed.
-	namesPerRemoved = 12
+	namesPerRemoved = 8
 	// namesPerEntry keeps a line readable.
-	namesPerEntry = 40
+	namesPerEntry = 60
 )
 
 // reserve sets room aside for the lists. They are written last, into just that room.
@@ -69,7 +69,7 @@ var sectionWorth = [...]float32{notes.Changed: 200, notes.Read: 20, notes.Failed
 
 // recency falls by half over the first few groups, and slowly after that.
 func (j *job) recency(group int) float32 {
-	const halfLife = 8
+	const halfLife = 16
 	return halfLife / float32(halfLife+len(j.t.Groups)-1-group)
 }
 
@@ -78,6 +78,7 @@ func (j *job) writeLists() notes.Lists {
 	if !j.hasLists() {
 		return notes.Lists{}
 	}
+	j.reserve(max(0, j.target-j.size())) // the last cut may have freed more than was needed
 	l, index := &ledger{places: map[string]int32{}}, j.mentions()
 	j.carryOver(l)
 	for i := range j.t.Groups {
@@ -85,7 +86,7 @@ func (j *job) writeLists() notes.Lists {
 			j.record(l, b, j.recency(i))
 		}
 	}
-	for text := range namesInText([]byte(j.summary+"\n"+strings.Join(j.quotes, "\n")), false) {
+	for text := range namesInText([]byte(j.summary + "\n" + strings.Join(j.quotes, "\n"))) {
 		index.add(text).visible = true
 	}
 	return j.chooseLists(l)
@@ -118,12 +119,26 @@ func (j *job) record(l *ledger, b *transcript.Block, recency float32) {
 		}
 	case it.call != nil && it.call.Effect == agents.Plan:
 	case it.call != nil:
-		j.weigh(b, j.enter(l, it.call, b, recency), recency)
-	case b.Kind == transcript.Reasoning, b.IsText(transcript.RoleAssistant), it.class == words:
+		j.weigh(b, j.enter(l, it.call, b, recency), max(recency, j.fileRecency(it.call)))
+	case b.Kind == transcript.Reasoning:
+		j.weigh(b, l.add(notes.Entry{Section: notes.Others, Subject: "(your earlier reasoning)"}, 0, 0), recency/2)
+	case b.IsText(transcript.RoleAssistant), it.class == words:
 		j.weigh(b, -1, recency)
 	case it.class == output:
 		j.weigh(b, l.add(notes.Entry{Section: notes.Others, Subject: "notice " + excerpt(j.text(b), 60), Recall: j.recallRows(b.Row, b.Row)}, 0, 0), recency)
 	}
+}
+
+// fileRecency makes an old read or write count for more while the agent is still at that file.
+func (j *job) fileRecency(c *call) float32 {
+	if len(c.Paths) == 0 {
+		return 0
+	}
+	n := j.index.find([]byte(c.Paths[0]))
+	if n == nil {
+		return 0
+	}
+	return j.recency(j.groupOf(j.t.Blocks[n.lastUse].Row)) / 2
 }
 
 // enter lists a call, under each file that it touched if it touched any. A call
@@ -138,12 +153,13 @@ func (j *job) enter(l *ledger, c *call, b *transcript.Block, recency float32) in
 	} else {
 		recency, entry.Outcome = 0, ""
 	}
-	if entry.Section == notes.Changed || entry.Section == notes.Read {
-		for _, path := range c.Paths[1:] {
-			other := entry
-			other.Subject = notes.Excerpt(path, maxName*2)
-			l.add(other, sectionWorth[entry.Section]*recency, 0)
+	if len(c.Paths) > 1 && (entry.Section == notes.Changed || entry.Section == notes.Read) {
+		for _, path := range c.Paths {
+			entry.Subject = notes.Excerpt(path, maxName*2)
+			l.add(entry, sectionWorth[entry.Section]*recency, 0)
 		}
+		// Its names could be from any of them, so they go under the call.
+		entry.Section, entry.Subject, recency, calls = notes.Others, c.label(), 0, 0
 	}
 	c.entry = l.add(entry, sectionWorth[entry.Section]*recency, calls) + 1
 	return c.entry - 1
@@ -187,6 +203,9 @@ func (j *job) weigh(b *transcript.Block, entry int32, recency float32) {
 			n.worth += weight / 8
 		} else {
 			n.worth, n.seenIn = n.worth+weight, int32(b.Index)+1
+		}
+		if b.Kind == transcript.Reasoning {
+			weight = 0 // a file or a call says more about a name
 		}
 		if entry >= 0 && weight >= n.weight {
 			n.entry, n.weight = entry, weight

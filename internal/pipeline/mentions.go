@@ -89,7 +89,7 @@ func (j *job) mentions() *nameIndex {
 func (j *job) referredToLater(b *transcript.Block) bool {
 	const sampled = 1024
 	usedLater := func(text []byte) bool {
-		for candidate := range namesInText(text, false) {
+		for candidate := range namesInText(text) {
 			if n := j.mentions().find(candidate); n != nil && int(n.lastUse) > b.Index {
 				return true
 			}

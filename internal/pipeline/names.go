@@ -45,18 +45,14 @@ var traits = func() (table [256]uint8) {
 }()
 
 // namesIn yields each name in a block's original text, with the text before it. It reads the JSON as it is, to spare decoding it.
-func namesIn(b *transcript.Block) iter.Seq2[[]byte, []byte] {
-	text := b.Escaped()
-	// Arguments, and many results, are JSON inside a JSON string.
-	return namesInText(text, len(text) > 1 && text[0] == '"' && (text[1] == '{' || text[1] == '['))
-}
+func namesIn(b *transcript.Block) iter.Seq2[[]byte, []byte] { return namesInText(b.Escaped()) }
 
-func namesInText(text []byte, twiceEscaped bool) iter.Seq2[[]byte, []byte] {
+func namesInText(text []byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func(name, before []byte) bool) {
 		for at := 0; at < len(text); {
 			if traits[text[at]] == 0 {
 				if at++; text[at-1] == '\\' {
-					at = skipEscape(text, at, twiceEscaped)
+					at = skipEscape(text, at)
 				}
 				continue
 			}
@@ -74,26 +70,46 @@ func namesInText(text []byte, twiceEscaped bool) iter.Seq2[[]byte, []byte] {
 	}
 }
 
-// skipEscape returns the end of the escape whose backslash stands just before the offset.
-func skipEscape(text []byte, at int, twiceEscaped bool) int {
-	if twiceEscaped && at+1 < len(text) && text[at] == '\\' && traits[text[at+1]] != 0 && text[at-2] != '\\' {
+// skipEscape returns the end of the escape whose backslash stands just before the
+// offset. JSON inside JSON, and code inside either, have more backslashes to an escape.
+func skipEscape(text []byte, at int) int {
+	start := at
+	for at < len(text) && text[at] == '\\' {
 		at++
 	}
-	if at < len(text) && text[at] == 'u' {
-		return at + len("uXXXX")
+	if at == len(text) {
+		return at
 	}
-	return at + 1
+	if (at-start)%2 == 1 { // an escaped backslash, which in a Windows path is just that
+		before := text[max(0, start-maxName):start]
+		if bytes.Contains(text[start-len(before)+bytes.LastIndexAny(before, " \"")+1:at], []byte(`:\`)) {
+			return at
+		}
+	}
+	switch text[at] {
+	case 'u':
+		return at + len("uXXXX")
+	case 'n', 't', 'r', 'b', 'f':
+		return at + 1
+	}
+	return at
 }
 
-// trimName returns the word less the punctuation of its sentence, or nil if that leaves no name.
+// trimName returns the word less its sentence's punctuation and a search's line number, or nil if that leaves no name.
 func trimName(word []byte) []byte {
+	if at := digitsEnd(word); at > 0 && at < len(word) && word[at] == '-' && digitsEnd(word[at+1:]) == 0 && at < 6 {
+		word = word[at+1:]
+	}
 	for len(word) > 0 && traits[word[len(word)-1]]&isEdge != 0 {
 		word = word[:len(word)-1]
 	}
-	for len(word) > 1 && (word[0] == '-' || word[0] == '.' && word[1] == '.' && !bytes.HasPrefix(word, []byte("../"))) {
+	for len(word) > 1 && (word[0] == '-' || word[0] == '/' && word[1] == '/' || word[0] == '.' && word[1] == '.' && !bytes.HasPrefix(word, []byte("../"))) {
 		word = word[1:]
 	}
-	if len(word) < minName || len(word) > maxName {
+	if dash := bytes.LastIndexByte(word, '-'); dash > 4 && dash+1+digitsEnd(word[dash+1:]) == len(word) && bytes.IndexByte(word[dash-4:dash], '.') >= 0 {
+		word = word[:dash]
+	}
+	if len(word) < minName || len(word) > maxName || isQuantity(word) {
 		return nil
 	}
 	var all, previous uint8
@@ -103,12 +119,31 @@ func trimName(word []byte) []byte {
 		previous = traits[c]
 		all |= previous
 	}
-	const longNumber = 6
-	hasLetter := all&(isLower|isUpper) != 0
-	if hasLetter && (hump || all&(isJoiner|isDigit) != 0) || all&isDigit != 0 && len(word) >= longNumber {
+	if hump || all&isDigit != 0 || all&isJoiner != 0 && all&(isLower|isUpper) != 0 {
 		return word
 	}
 	return nil
+}
+
+func digitsEnd(word []byte) (n int) {
+	for n < len(word) && traits[word[n]]&isDigit != 0 {
+		n++
+	}
+	return n
+}
+
+// isQuantity recognises measurements, addresses and short checksums, which look like ids but name nothing.
+func isQuantity(word []byte) bool {
+	const shortestID = 7
+	digits := digitsEnd(word)
+	if len(word) < shortestID {
+		return digits != shortestID-1 && (digits > 0 || len(bytes.Trim(word, "0123456789abcdef")) == 0)
+	}
+	if digits == 0 || digits == len(word) {
+		return false
+	}
+	const longestUnit = 3
+	return word[0] == '0' && word[1] == 'x' || word[digits] == '.' && len(word)-digits-1-digitsEnd(word[digits+1:]) < longestUnit
 }
 
 // defines reports whether the text before a name declares it.
