@@ -36,6 +36,12 @@ func TestATenantHasEveryFeatureAndReachesNoOtherTenant(t *testing.T) {
 	result, err := acme.Compact(ctx, large)
 	Must(t, err)
 	Equal(t, "a large payload comes back", string(result.Transcript) == string(large.Transcript), true)
+	archived, err := acme.Compact(ctx, client.Request{Transcript: Render("chat", User("Go."), Work("a", 4, 900)), Threshold: 2000, Options: client.Options{Archive: true}})
+	Must(t, err)
+	_, err = acme.Restore(ctx, archived.Transcript)
+	Must(t, err)
+	_, err = rig.Client(t, loginAs("globex"), client.WithTenant("globex")).Restore(ctx, archived.Transcript)
+	is(t, err, client.ErrExpired)
 	_, err = acme.Result(ctx, client.Job{ID: "absent"})
 	is(t, err, client.ErrUnknownJob)
 

@@ -83,7 +83,7 @@ func TestOneTraceRunsAcrossProcessesAndStages(t *testing.T) {
 	}
 	const prePass = "compact > publish compact.request.live > process compact.request.live"
 	const summarize = prePass + " > publish compact.summarize.live > process compact.summarize.live"
-	for _, phase := range strings.Fields("decode estimate prune_skills dedupe prune_outputs summarize handoff encode validate") {
+	for _, phase := range strings.Fields("decode estimate prune_skills dedupe prune_reasoning prune_outputs fold_calls summarize handoff encode validate") {
 		Has(t, JSON(paths[summarize+" > "+phase].Attributes), "compactd.tokens_before", "compactd.tokens_after", "compactd.blocks_removed")
 	}
 	Equal(t, "the first stage's phases", paths[prePass+" > prune_outputs"].Name, "prune_outputs")
@@ -113,4 +113,40 @@ func TestEverySessionOfAnExportIsCompacted(t *testing.T) {
 	Equal(t, "lines", strings.Count(done.out, "\n"), 2)
 	Equal(t, "rules", strings.Count(done.out, `"system_prompt":"Be careful.\n\n## Skill Safety Rule`), 2)
 	Has(t, done.err, "line 3 is cut off", "session 2")
+}
+
+func TestArchiveRecallRestoreAndRecompact(t *testing.T) {
+	t.Parallel()
+	store, dir := "--store="+t.TempDir(), t.TempDir()
+	compacted := filepath.Join(dir, "session.json")
+	publisher(t, "compact", example, "--threshold=5000", "--archive", store, "-o", compacted).exits(t, 0)
+	ref := regexp.MustCompile(`mismatched_totals.sql →.*?recall ([\d:.]+)`).FindStringSubmatch(read(t, compacted))[1]
+	Has(t, publisher(t, "recall", ref, store).exits(t, 0).out, "INV-20425")
+	Equal(t, "a range", publisher(t, "recall", ref, "--offset=2", "--limit=6", store).exits(t, 0).out, "output")
+	Equal(t, "restored", publisher(t, "restore", compacted, store).exits(t, 0).out, read(t, example))
+
+	out := t.TempDir()
+	publisher(t, "batch", dir, "--out", out, "--threshold=100000", "--from-originals", store).exits(t, 0)
+	Equal(t, "recompacted from the original", read(t, filepath.Join(out, "session.json")), read(t, example))
+	Has(t, publisher(t, "restore", compacted).exits(t, 1).err, "has expired")
+	Has(t, publisher(t, "restore", example).exits(t, 2).err, "no restore point")
+	Has(t, publisher(t, "recall", "*.>").exits(t, 2).err, "not a valid reference")
+}
+
+func TestReplayCountsCrossings(t *testing.T) {
+	t.Parallel()
+	replay := func(body []byte, threshold string) string {
+		return publisher(t, "replay", file(t, body), threshold, "--json").exits(t, 0).out
+	}
+	// Nine reads of about 540 tokens cross 2,000 at the fourth, and then at every third.
+	Has(t, replay(work("w"), "--threshold=2000"), `"turns": 10`, `"compactions": 2`, `"llm_calls_needed": 0`, `"peak_tokens": 1`)
+	Has(t, replay(talk("t"), "--threshold=4000"), `"llm_calls_needed": 1`, `"turns_over_threshold": 0`)
+}
+
+func TestThePageKeepsTextAsText(t *testing.T) {
+	t.Parallel()
+	page := file(t, nil)
+	publisher(t, "compact", file(t, Render("chat", User("<script>alert(1)</script>"), Work("a", 9, 500))), "--threshold=3000", "--html", page).exits(t, 0)
+	Has(t, read(t, page), "&lt;script&gt;alert(1)", "shortened by prune_outputs")
+	Lacks(t, read(t, page), "<script", "ZgotmplZ", "http://", "https://")
 }

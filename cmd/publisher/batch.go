@@ -7,27 +7,27 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/compactd/compactd/client"
 	"github.com/compactd/compactd/internal/batch"
 	"github.com/compactd/compactd/internal/cli"
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/notes"
-	"github.com/compactd/compactd/internal/queue"
 )
 
 type batchCommand struct {
-	Dir          string      `arg:"" help:"The folder of transcripts or saved sessions."`
-	Out          string      `required:"" placeholder:"DIR" help:"Where the outputs go, each under its relative path."`
-	Policy       policyFlags `embed:""`
-	InFlight     uint16      `default:"64" help:"Files in flight at once."`
-	MaxLLMTokens uint        `name:"max-llm-tokens" placeholder:"N" help:"Leave the files whose summaries would take this run past N tokens."`
-	Detach       bool        `xor:"mode" help:"Submit and leave. Run again without it to collect."`
-	DryRun       bool        `xor:"mode" help:"Say how many files would need the LLM and what that would cost. Nothing is sent or written."`
-	Cancel       bool        `xor:"mode" help:"Withdraw the queued jobs of a detached run. It needs the workers' permissions."`
-	BatchID      string      `placeholder:"ID" help:"For finding the jobs in traces. The default is random."`
+	Dir           string      `arg:"" help:"The folder of transcripts or saved sessions."`
+	Out           string      `required:"" placeholder:"DIR" help:"Where the outputs go, each under its relative path."`
+	Policy        policyFlags `embed:""`
+	InFlight      uint16      `default:"64" help:"Files in flight at once."`
+	MaxLLMTokens  uint        `name:"max-llm-tokens" placeholder:"N" help:"Leave the files whose summaries would take this run past N tokens."`
+	FromOriginals bool        `help:"Restore each archived file first, so that no summary is made of a summary."`
+	Detach        bool        `xor:"mode" help:"Submit and leave. Run again without it to collect."`
+	DryRun        bool        `xor:"mode" help:"Say how many files would need the LLM and what that would cost. Nothing is sent or written."`
+	Cancel        bool        `xor:"mode" help:"Withdraw the queued jobs of a detached run. It needs the workers' permissions."`
+	BatchID       string      `placeholder:"ID" help:"For finding the jobs in traces. The default is random."`
 
+	Store  storeFlags   `embed:""`
 	Server serverFlags  `embed:""`
 	LLM    cli.LLMFlags `embed:"" group:"Summarizer, without --nats"`
 }
@@ -45,8 +45,7 @@ func (c *batchCommand) Run(ctx context.Context, streams cli.Streams) error {
 	if c.Server.NATS.URL == "" {
 		config.Model = c.LLM.Model
 	}
-	// Results are collected at once, so the local server need not keep them long.
-	own := &local{llm: &c.LLM, streams: queue.Settings{ResultTTL: 5 * time.Minute}}
+	own := &local{llm: &c.LLM, store: c.Store, keeps: request.Options.Archive || c.FromOriginals}
 	switch {
 	case c.DryRun:
 		config.Mode = batch.DryRun
@@ -55,7 +54,7 @@ func (c *batchCommand) Run(ctx context.Context, streams cli.Streams) error {
 	case c.Cancel:
 		config.Mode, own = batch.Cancel, nil
 	}
-	if !c.DryRun {
+	if config.FromOriginals = c.FromOriginals; !c.DryRun || c.FromOriginals {
 		s, err := c.Server.open(ctx, streams, own)
 		if err != nil {
 			return err

@@ -4,17 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"github.com/compactd/compactd/client"
 	"github.com/compactd/compactd/internal/cli"
-	"github.com/compactd/compactd/internal/queue"
+	"github.com/compactd/compactd/internal/report"
 )
 
 type compactCommand struct {
 	Job     jobFlags      `embed:""`
 	Output  outputFlags   `embed:""`
+	HTML    string        `name:"html" placeholder:"FILE" help:"Write a page that shows what happened to each message."`
 	Timeout time.Duration `default:"15m" help:"How long to wait for each result."`
+	Store   storeFlags    `embed:""`
 	Server  serverFlags   `embed:""`
 	LLM     cli.LLMFlags  `embed:"" group:"Summarizer, without --nats"`
 }
@@ -24,7 +27,8 @@ func (c *compactCommand) Run(ctx context.Context, streams cli.Streams) error {
 	if err != nil {
 		return err
 	}
-	if err := protectInput(c.Job.File, c.Output.Out, c.Output.Report); err != nil {
+	request.Options.Explain = c.HTML != ""
+	if err := protectInput(c.Job.File, c.Output.Out, c.Output.Report, c.HTML); err != nil {
 		return err
 	}
 	file, err := readSaved(c.Job.File, streams)
@@ -34,7 +38,7 @@ func (c *compactCommand) Run(ctx context.Context, streams cli.Streams) error {
 	if len(file.Transcripts) > 1 && (request.Todos != nil || request.ReportedTokens != 0) {
 		return cli.Usagef("%s holds %d sessions, and --todos and --reported-tokens describe one", c.Job.File, len(file.Transcripts))
 	}
-	s, err := c.Server.open(ctx, streams, &local{llm: &c.LLM, streams: queue.Settings{InMemory: true}})
+	s, err := c.Server.open(ctx, streams, &local{llm: &c.LLM, store: c.Store, keeps: request.Options.Archive, small: true})
 	if err != nil {
 		return err
 	}
@@ -60,7 +64,18 @@ func (c *compactCommand) Run(ctx context.Context, streams cli.Streams) error {
 		}
 		printResult(streams, result)
 	}
-	return c.Output.write(results, file.Output, streams)
+	return errors.Join(c.writePage(results, streams), c.Output.write(results, file.Output, streams))
+}
+
+func (c *compactCommand) writePage(results []*client.Result, streams cli.Streams) error {
+	if c.HTML == "" {
+		return nil
+	}
+	page, err := report.HTML(filepath.Base(c.Job.File), results)
+	if err != nil {
+		return err
+	}
+	return writeFile(c.HTML, page, streams)
 }
 
 func (c *compactCommand) compact(ctx context.Context, s *session, request client.Request) (*client.Result, error) {

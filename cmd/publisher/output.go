@@ -29,11 +29,16 @@ func (f *outputFlags) write(results []*client.Result, join func([][]byte) []byte
 }
 
 func (f *outputFlags) report(results []*client.Result, streams cli.Streams) error {
-	switch {
-	case f.Report == "" || len(results) == 0:
+	if f.Report == "" || len(results) == 0 {
 		return nil
-	case len(results) == 1:
-		return writeJSON(f.Report, results[0], streams)
 	}
-	return writeJSON(f.Report, results, streams)
+	return writeJSON(f.Report, oneOrAll(results), streams)
+}
+
+// oneOrAll keeps the usual case, a file of one session, from being a list.
+func oneOrAll[T any](values []T) any {
+	if len(values) == 1 {
+		return values[0]
+	}
+	return values
 }

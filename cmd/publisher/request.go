@@ -25,6 +25,9 @@ type policyFlags struct {
 	SkillTool      string   `group:"Policy" placeholder:"NAME" help:"The agent's skill tool, if it is not a known one."`
 	SkillArgument  string   `group:"Policy" placeholder:"NAME" help:"That tool's argument for the skill's name. The default is its first text argument."`
 	KeepTools      []string `group:"Policy" placeholder:"NAME" help:"Tools whose results are never pruned."`
+	Focus          string   `group:"Policy" placeholder:"TEXT" help:"A topic that a summary should keep in the most detail."`
+	Fallback       string   `group:"Policy" enum:"none,digest" default:"none" help:"When no summary can be had: none, or digest to have code write one."`
+	Archive        bool     `group:"Policy" help:"Store what is removed, for recall and restore."`
 	OverheadTokens int      `group:"Policy" placeholder:"N" help:"Tokens spent outside the transcript, such as on tool definitions."`
 }
 
@@ -50,6 +53,7 @@ func (f *policyFlags) request() (client.Request, error) {
 	request := client.Request{Threshold: f.Threshold, OverheadTokens: f.OverheadTokens, Format: unlessDefault(f.Format, "auto"), Options: client.Options{
 		Rule: unlessDefault(f.Rule, client.PlaceSystem), Snapshot: unlessDefault(f.Snapshot, client.PlaceLast),
 		Thinking: unlessDefault(f.Thinking, "auto"), SkillTool: f.SkillTool, SkillArgument: f.SkillArgument, KeepTools: f.KeepTools,
+		Focus: f.Focus, Fallback: unlessDefault(f.Fallback, "none"), Archive: f.Archive,
 	}}
 	if f.Target != nil {
 		request.Target = *f.Target

@@ -11,11 +11,8 @@ import (
 
 	"github.com/compactd/compactd/client"
 	"github.com/compactd/compactd/internal/cli"
-	"github.com/compactd/compactd/internal/embedded"
 	"github.com/compactd/compactd/internal/queue"
-	"github.com/compactd/compactd/internal/tracing"
 	"github.com/compactd/compactd/internal/tracing/export"
-	"github.com/compactd/compactd/internal/worker"
 )
 
 // serverFlags say where jobs go.
@@ -23,13 +20,6 @@ type serverFlags struct {
 	NATS   cli.NATSFlags `embed:"" group:"NATS"`
 	Tenant string        `group:"NATS" default:"default" help:"The tenant whose subjects to use."`
 	Log    cli.LogFlags  `embed:"" group:"Logging"`
-}
-
-// local is the server and worker that run inside this process when no server is named.
-type local struct {
-	llm     *cli.LLMFlags
-	server  embedded.Config
-	streams queue.Settings
 }
 
 // session is a connection to a fleet, or to this process's own.
@@ -58,15 +48,14 @@ func (f *serverFlags) open(ctx context.Context, streams cli.Streams, own *local)
 
 	switch {
 	case f.NATS.URL != "":
-		if own != nil && own.llm.Model != "" {
+		if own != nil && own.llm != nil && own.llm.Model != "" {
 			streams.Say("The --llm flags are ignored with --nats: the workers there choose the model.")
 		}
 		err = s.keep(f.NATS.Connect("compactd-publisher", s.log))
 	case own == nil:
 		err = cli.Usagef("this command needs a running server: pass --nats URL or set NATS_URL")
 	default:
-		streams.Say("No --nats given: running a NATS server and a worker inside this process.")
-		err = s.startLocal(ctx, own)
+		err = s.startLocal(ctx, streams, own)
 	}
 	if err != nil {
 		return nil, err
@@ -87,31 +76,6 @@ func (s *session) keep(nc *nats.Conn, err error) error {
 	return err
 }
 
-func (s *session) startLocal(ctx context.Context, own *local) error {
-	config := worker.Config{Streams: own.streams, LLMSlots: int(own.llm.Slots), Tracer: s.traces.Tracer(tracing.Scope), Log: s.log}
-	var err error
-	if config.Summarizer, err = own.llm.Summarizer(config.Tracer); err != nil {
-		return err
-	}
-	server, err := embedded.Start(ctx, own.server)
-	if err != nil {
-		return err
-	}
-	s.closers = append(s.closers, server.Close)
-	if err := s.keep(server.Connect()); err != nil {
-		return err
-	}
-	w, err := worker.New(ctx, s.nc, config)
-	if err != nil {
-		return err
-	}
-	ctx, stop := context.WithCancel(ctx)
-	stopped := make(chan error, 1)
-	go func() { stopped <- w.Run(ctx) }()
-	s.closers = append(s.closers, func() error { stop(); return <-stopped })
-	return nil
-}
-
 func (s *session) close() {
 	for _, closer := range slices.Backward(s.closers) {
 		if err := closer(); err != nil {
@@ -122,7 +86,7 @@ func (s *session) close() {
 
 // withExitCode marks the client's errors that are the user's to mend.
 func withExitCode(err error) error {
-	if errors.Is(err, client.ErrInvalid) || errors.Is(err, client.ErrJobConflict) {
+	if errors.Is(err, client.ErrInvalid) || errors.Is(err, client.ErrJobConflict) || errors.Is(err, client.ErrBadRef) || errors.Is(err, client.ErrEdited) {
 		return cli.WithCode(cli.ExitUsage, err)
 	}
 	return err

@@ -49,6 +49,8 @@ type Config struct {
 	Client *client.Client
 	// Withdraw takes a job out of the queue, for [Cancel].
 	Withdraw func(ctx context.Context, jobID string) error
+	// FromOriginals restores each archived transcript before it is compacted.
+	FromOriginals bool
 	// InFlight is how many files are worked on at once; the default is 64.
 	InFlight int
 	// MaxLLMTokens caps what this run may spend; zero is no cap.
@@ -96,6 +98,9 @@ func Run(ctx context.Context, config Config) (_ Tally, err error) {
 	defer stop(nil)
 	r := &run{Config: config, stop: stop, started: time.Now(), spend: &spending{limit: config.MaxLLMTokens}, tally: Tally{Files: map[string]int{}}}
 	r.Request.Lane, r.settings = client.LaneBatch, config.Request.Digest()
+	if r.FromOriginals {
+		r.settings = "o" + r.settings
+	}
 	if r.Dir, r.Out, err = resolve(config.Dir, config.Out); err != nil {
 		return r.tally, err
 	}

@@ -22,14 +22,15 @@ import (
 // task is one file that is left to do.
 type task struct {
 	entry
-	file     *saved.File
-	requests []client.Request
+	file        *saved.File
+	transcripts [][]byte
+	requests    []client.Request
 	// stale counts the old failures that this run has gone past.
 	stale int
 }
 
 func (r *run) do(ctx context.Context, path string) (outcome, error) {
-	t, err := r.plan(path)
+	t, err := r.plan(ctx, path)
 	switch {
 	case err != nil:
 		return outcome{}, err
@@ -62,7 +63,7 @@ func (r *run) do(ctx context.Context, path string) (outcome, error) {
 }
 
 // plan reads a file and consults the journal. A task with no file is already done.
-func (r *run) plan(path string) (*task, error) {
+func (r *run) plan(ctx context.Context, path string) (*task, error) {
 	in, err := os.Open(filepath.Join(r.Dir, path))
 	if err != nil {
 		return nil, errors.Unwrap(err)
@@ -88,6 +89,14 @@ func (r *run) plan(path string) (*task, error) {
 	if t.file, err = saved.Parse(data); err != nil {
 		return nil, err
 	}
+	t.transcripts = slices.Clone(t.file.Transcripts)
+	for i := 0; r.FromOriginals && i < len(t.transcripts); i++ {
+		if original, err := r.Client.Restore(ctx, t.transcripts[i]); err == nil {
+			t.transcripts[i] = original
+		} else if !errors.Is(err, client.ErrNotArchived) {
+			return nil, err
+		}
+	}
 	r.name(t)
 	return t, nil
 }
@@ -95,7 +104,7 @@ func (r *run) plan(path string) (*task, error) {
 // name makes the task's requests, for its attempt and generation.
 func (r *run) name(t *task) {
 	t.requests = nil
-	for _, transcript := range t.file.Transcripts {
+	for _, transcript := range t.transcripts {
 		request := r.Request
 		request.Transcript, request.Attempt = transcript, t.Attempt
 		request.SessionID = t.Path[max(0, len(t.Path)-events.MaxLabelBytes):]

@@ -105,7 +105,7 @@ func (j *job) foldGroup(blocks []*transcript.Block) {
 			continue
 		}
 		if b.Kind == transcript.Call {
-			j.reserve(max(minLists-j.reserved, entryTokens+b.Tokens()/namesPerRemoved))
+			j.reserve(max(minLists-j.reserved, entryTokens+roomForNames(b)))
 		}
 		if it := j.items[b.Index]; it.sharesSkills || it.skill != nil {
 			j.notesMeasured, j.notesTokens = false, 0

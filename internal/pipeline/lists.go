@@ -14,7 +14,7 @@ import (
 const (
 	// minLists is the least room in which the lists can say anything.
 	minLists = 60
-	// namesPerRemoved gives the lists one token for so many removed.
+	// namesPerRemoved gives the lists at most one token for so many removed.
 	namesPerRemoved = 8
 	// namesPerEntry keeps a line readable.
 	namesPerEntry = 60
@@ -27,6 +27,20 @@ func (j *job) reserve(tokens int) {
 	if had != j.hasLists() {
 		j.notesMeasured, j.notesTokens = false, 0
 	}
+}
+
+// roomForNames guesses from a block's two ends what listing its names could take.
+func roomForNames(b *transcript.Block) int {
+	const end, tokensPerName = 400, 6
+	text, found := b.Escaped(), 0
+	head := text[:min(len(text), end)]
+	tail := text[max(len(head), len(text)-end):]
+	for _, sample := range [][]byte{head, tail} {
+		for range namesInText(sample) {
+			found++
+		}
+	}
+	return min(b.Tokens()/namesPerRemoved, found*tokensPerName*len(text)/max(1, len(head)+len(tail)))
 }
 
 func (j *job) hasLists() bool { return j.reserved >= minLists }

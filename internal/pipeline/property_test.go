@@ -67,6 +67,8 @@ func (s *session) draw(t *rapid.T) (steps []Step) {
 		case 6:
 			steps = append(steps, Say("idle "+id), User("[System: "+Prose(id, size())+"]"))
 			continue
+		case 8:
+			step = Tool("refund", "refunded "+id+" "+Prose(id, size()), "order", id)
 		case 7:
 			step = Tool("write_file", "written", "path", id+".txt", "content", Prose(id, size()))
 		default:
@@ -87,6 +89,9 @@ func drawSettings(t *rapid.T) (events.Request, pipeline.Config) {
 	request := events.Request{Threshold: rapid.IntRange(200, 6000).Draw(t, "threshold"), Options: events.Options{
 		Rule:     rapid.SampledFrom([]string{"", "handoff", "off"}).Draw(t, "rule"),
 		Snapshot: rapid.SampledFrom([]string{"", "", "handoff"}).Draw(t, "snapshot"),
+		Thinking: rapid.SampledFrom([]string{"", "keep"}).Draw(t, "thinking"),
+		Fallback: rapid.SampledFrom([]string{"", "digest"}).Draw(t, "fallback"),
+		Archive:  rapid.Bool().Draw(t, "archive"),
 	}}
 	request.Target = rapid.SampledFrom([]int{0, request.Threshold, request.Threshold / 8}).Draw(t, "target")
 	if rapid.Bool().Draw(t, "summarizer") {
@@ -152,7 +157,7 @@ func checkEdits(t *rapid.T, in Reading, out outcome) {
 			t.Errorf("a %s was rewritten: %.80s", p.Kind, p.Text)
 		}
 	}
-	if out.LLMCalls > 0 {
+	if out.LLMCalls > 0 || strings.Contains(out.phaseNames(), "digest") {
 		return
 	}
 	for _, kind := range []string{"user", "assistant"} {

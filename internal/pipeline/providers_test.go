@@ -112,7 +112,7 @@ func TestWhatCountsTowardTheEstimate(t *testing.T) {
 
 		shot := Calling("screenshot", "taken")
 		shot.Image = megabyte
-		out := s.compact(1500, Step{Role: "user", Text: "Mine.", Image: megabyte}, Do(shot), Work("a", 3, 300))
+		out := s.run(events.Request{Transcript: s.body(Step{Role: "user", Text: "Mine.", Image: megabyte}, Do(shot), Work("a", 3, 300)), Threshold: 1500, Target: 1500})
 		Equal(s, "images left", strings.Count(string(out.Transcript), megabyte[:100]), 1)
 		Has(s, out.Text("result"), "1 attached")
 	})

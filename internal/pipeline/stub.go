@@ -30,7 +30,7 @@ func (j *job) stubOut(b *transcript.Block, note string) {
 	}
 	if text := stub.String(); tokens.Estimate(text)+minSaving <= b.Tokens() {
 		if note == "" {
-			j.reserve(b.Tokens() / namesPerRemoved)
+			j.reserve(roomForNames(b))
 		}
 		j.replace(b, text)
 	}

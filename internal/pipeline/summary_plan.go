@@ -139,7 +139,7 @@ func (j *job) removeTurns(plan summaryPlan, from int) {
 		for _, b := range j.group(i) {
 			c := j.items[b.Index].call
 			if b.Kind == transcript.Call && !b.Removed() && !plan.spared[i] {
-				j.reserve(minLists + b.Tokens()/namesPerRemoved)
+				j.reserve(minLists + roomForNames(b))
 			}
 			// An old todo call must not outlive the later ones that finished it.
 			if spared := plan.spared[i] && (c == nil || c.Effect != agents.Plan); !spared && !j.outlivesSummary(b) {

@@ -121,7 +121,9 @@ func (s *survey) readCall(b *transcript.Block) {
 	s.calls = append(s.calls, c)
 	s.items[b.Index].call = c
 	if loaded, ok := s.ownTool.SkillLoad(b.Tool, args, c.Use); ok {
-		s.loading[b] = loaded
+		if s.loading[b] = loaded; c.Effect != agents.Read {
+			c.Effect = agents.Lookup // whatever the tool is called, a load may be repeated
+		}
 	} else if several := agents.SkillsAmong(b.Tool, args, c.Use); several != nil {
 		s.among[b] = several
 	}

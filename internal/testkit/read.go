@@ -19,6 +19,8 @@ type Reading struct {
 	Roles  []string
 	// Empties counts empty messages, text blocks and tool_calls lists.
 	Empties int
+	// itemized transcripts may have several assistant messages in a row.
+	itemized bool
 }
 
 type node struct {
@@ -45,6 +47,7 @@ func Read(data []byte) (r Reading) {
 			panic(err)
 		}
 	}
+	r.itemized = body.Input != nil
 	r.add(-1, "system", textOf(body.System)+textOf(body.Instructions), "")
 	for i, row := range append(body.Messages, body.Input...) {
 		r.Roles = append(r.Roles, row.Role)
@@ -162,9 +165,8 @@ func (r Reading) Flaws() map[string]int {
 	if turns := r.Of("user", "assistant", "reasoning", "call", "result"); len(turns) > 0 && turns[0].Kind != "user" {
 		flaws["opening turn"]++
 	}
-	itemized := slices.Contains(r.Roles, "")
 	for i := 1; i < len(r.Roles); i++ {
-		if role := r.Roles[i]; role == r.Roles[i-1] && (role == "user" || role == "assistant" && !itemized) {
+		if role := r.Roles[i]; role == r.Roles[i-1] && (role == "user" || role == "assistant" && !r.itemized) {
 			flaws["two "+role+" rows"]++
 		}
 	}

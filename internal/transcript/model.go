@@ -178,6 +178,15 @@ func RawRows(rows []*Row) []rawjson.Value {
 	return raw
 }
 
+// Tokens is the row's current estimate.
+func (r *Row) Tokens() int {
+	total := r.overhead
+	for _, b := range r.Blocks {
+		total += b.tokens
+	}
+	return total
+}
+
 // Live reports whether any of the row's blocks remain.
 func (r *Row) Live() bool { return r.live > 0 }
 
