@@ -22,14 +22,23 @@ func commandText(command rawjson.Value) string {
 	return strings.Join(words, " ")
 }
 
-// publishing commands reach beyond the working folder, and must not be run twice.
-var publishing = []string{"git push", " pr create", " pr merge", " issue create", "-X POST", "kubectl apply", "terraform apply", "npm publish", "sbatch "}
+// publishes reports whether a command reaches beyond the working folder, and so must not be run twice.
+func publishes(command string) bool {
+	has := func(phrases ...string) bool {
+		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(command, phrase) })
+	}
+	if strings.HasPrefix(command, "grep ") || strings.HasPrefix(command, "rg ") {
+		return false
+	}
+	return has("git push", " pr create", " pr merge", " issue create", "kubectl apply", "terraform apply", "npm publish", "sbatch ") ||
+		has("curl ") && !has("localhost", "127.0.0.1") && has(" -d ", " --data", " --json", " -F ", "POST", "PUT", "PATCH", "DELETE")
+}
 
 // describeCommand tells commands that only look from those that may act. It is
 // no shell parser: whatever it does not recognise may act.
 func describeCommand(command string) Use {
 	use := Use{Effect: Lookup, Subject: withoutChangeOfFolder(command)}
-	if slices.ContainsFunc(publishing, func(words string) bool { return strings.Contains(command, words) }) && !strings.Contains(command, "grep ") {
+	if publishes(use.Subject) {
 		use.Effect = Act
 		return use
 	}

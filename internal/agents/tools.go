@@ -111,6 +111,9 @@ func effectOf(tool string) Effect {
 	if _, ok := find(func(d *dialect) []string { return d.delegates }, isTool); ok {
 		return Delegate
 	}
+	if strings.Contains(tool, "_or_create") {
+		return Act
+	}
 	// The first verb decides, so that "get_patch" reads and "update_list" acts.
 	for word := range strings.FieldsFuncSeq(splitHumps(tool), func(r rune) bool { return !unicode.IsLetter(r) }) {
 		switch word {

@@ -12,6 +12,7 @@ const (
 	recallLabel    = " · "
 	unlistedPrefix = "Not listed: "
 	unlistedSuffix = " earlier calls."
+	lostActions    = " Some were actions: check before repeating one."
 )
 
 // Section is one of the handoff's lists.
@@ -63,6 +64,8 @@ type Lists struct {
 	Entries []Entry
 	// Unlisted counts the calls that there was no room for.
 	Unlisted int
+	// LostActions is true when any of those was an action.
+	LostActions bool
 }
 
 // String returns the section, or "" if there is nothing to say.
@@ -84,6 +87,9 @@ func (l Lists) String() string {
 	}
 	if l.Unlisted > 0 {
 		lines = append(lines, unlistedPrefix+strconv.Itoa(l.Unlisted)+unlistedSuffix)
+		if l.LostActions {
+			lines[len(lines)-1] += lostActions
+		}
 	}
 	return strings.Join(lines, "\n")
 }
@@ -94,6 +100,7 @@ func readLists(text string) (l Lists) {
 		if at := slices.Index(sectionHeadings, line); at >= 0 {
 			section = Section(at)
 		} else if count, ok := strings.CutPrefix(line, unlistedPrefix); ok {
+			count, l.LostActions = strings.CutSuffix(count, lostActions)
 			l.Unlisted, _ = strconv.Atoi(strings.TrimSuffix(count, unlistedSuffix)) // a spoilt count is none
 		} else if line, ok := strings.CutPrefix(line, "- "); ok {
 			l.Entries = append(l.Entries, readEntry(section, line))

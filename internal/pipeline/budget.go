@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"github.com/compactd/compactd/internal/notes"
 	"github.com/compactd/compactd/internal/tokens"
 	"github.com/compactd/compactd/internal/transcript"
 )
@@ -34,6 +35,11 @@ func (j *job) planBudget() {
 	j.summary, j.quotes = j.previous.Summary, j.previous.Quotes
 	if earlier := j.previous.Lists.String(); earlier != "" {
 		j.reserve(tokens.Estimate(earlier) + minLists)
+	}
+	for _, entry := range j.previous.Lists.Entries {
+		if entry.Names = nil; entry.Section == notes.Actions {
+			j.receipts += tokens.Estimate(entry.String()) + 1
+		}
 	}
 
 	last := len(j.t.Groups) - 1

@@ -119,3 +119,24 @@ func TestADigestStandsInWhenNoSummaryCanBeHad(t *testing.T) {
 		}
 	})
 }
+
+func TestReceiptsOutliveLaterWork(t *testing.T) {
+	inEachFormat(t, func(s *scene) {
+		body := s.body(opening(), Tool("create_issue", "Created issue #4521: TypeError: total is undefined", "body", Prose("b", 400)),
+			Tool("bash", "created re_88bb", "command", "curl -s https://pay.test/refunds -d charge=ch_1 | grep re_"), Tool("Task", "Cause: job_1234", "prompt", Prose("p", 400)))
+		var ids []string
+		for round := range 3 {
+			tag := fmt.Sprint("r", round)
+			var refunds []Step
+			for i := range 3 {
+				ids = append(ids, fmt.Sprint("re_", tag, i))
+				refunds = append(refunds, Tool("refund_order", "refunded "+ids[len(ids)-1], "note", Prose(tag, 600)))
+			}
+			out := s.run(events.Request{Transcript: Continue(s.format, body, tag, refunds, writes(tag, 30)), Threshold: 9000})
+			Has(s, out.Text(), append(ids, "#4521", "re_88bb")...)
+			Lacks(s, out.Text(), "FAILED", "Failed:")
+			Equal(s, "the report outlives the first compaction", round > 0 || strings.Contains(out.Text(), "job_1234"), true)
+			body = out.Transcript
+		}
+	})
+}

@@ -52,6 +52,27 @@ type listing struct {
 	// calls counts those that have left the transcript with no other trace.
 	calls  int
 	chosen bool
+	// sources refer to the largest of the calls that were merged into it, which most of its names come from.
+	sources []source
+}
+
+type source struct {
+	recall string
+	size   int
+}
+
+func (l *listing) cite(recall string, size int) {
+	const most = 3
+	for ref := range strings.SplitSeq(recall, ", ") {
+		if ref != "" && !slices.ContainsFunc(l.sources, func(s source) bool { return s.recall == ref }) {
+			l.sources = append(l.sources, source{ref, size})
+		}
+	}
+	slices.SortStableFunc(l.sources, func(a, b source) int { return b.size - a.size })
+	l.sources, l.Recall = l.sources[:min(len(l.sources), most)], ""
+	for _, s := range l.sources {
+		l.Recall = joinNotes(l.Recall, s.recall)
+	}
 }
 
 // ledger collects the entries, oldest first, with one for each file.
@@ -60,21 +81,23 @@ type ledger struct {
 	places   map[string]int32
 }
 
-func (l *ledger) add(entry notes.Entry, worth float32, calls int) int32 {
+// add enters a call of the given size, and returns its entry's place.
+func (l *ledger) add(entry notes.Entry, worth float32, calls, size int) int32 {
 	key := entry.Subject
 	if entry.Section == notes.Actions {
 		key += entry.Outcome // each receipt is its own
 	}
 	at, known := l.places[key]
 	if !known {
-		l.places[key], l.listings = int32(len(l.listings)), append(l.listings, listing{Entry: entry, worth: worth, calls: calls})
-		return l.places[key]
+		at = int32(len(l.listings))
+		l.places[key], l.listings = at, append(l.listings, listing{Entry: entry})
 	}
-	earlier := &l.listings[at]
-	if earlier.Section == notes.Changed {
+	merged := &l.listings[at]
+	if merged.Section == notes.Changed {
 		entry.Section = notes.Changed
 	}
-	earlier.Entry, earlier.worth, earlier.calls = entry, max(earlier.worth, worth), earlier.calls+calls
+	merged.Entry, merged.worth, merged.calls = entry, max(merged.worth, worth), merged.calls+calls
+	merged.cite(entry.Recall, size)
 	return at
 }
 
@@ -108,12 +131,13 @@ func (j *job) writeLists() notes.Lists {
 
 // carryOver enters the earlier lists as older than anything in the transcript.
 func (j *job) carryOver(l *ledger) {
+	const typicalCall = 500
 	earlier := j.previous.Lists.Entries
 	for i, entry := range earlier {
 		age := j.recency(0) * (1 + float32(i)/float32(len(earlier))) / 2
 		names := entry.Names
 		entry.Names = nil
-		at := l.add(entry, sectionWorth[entry.Section]*age, 1)
+		at := l.add(entry, sectionWorth[entry.Section]*age, 1, typicalCall)
 		for _, text := range names {
 			if n := j.index.add([]byte(text)); !strings.ContainsAny(text, " [") {
 				n.worth, n.entry, n.weight = n.worth+2*age, at, age
@@ -135,11 +159,11 @@ func (j *job) record(l *ledger, b *transcript.Block, recency float32) {
 	case it.call != nil:
 		j.weigh(b, j.enter(l, it.call, b, recency), max(recency, j.fileRecency(it.call)))
 	case b.Kind == transcript.Reasoning:
-		j.weigh(b, l.add(notes.Entry{Section: notes.Others, Subject: "(your earlier reasoning)"}, 0, 0), recency/2)
+		j.weigh(b, l.add(notes.Entry{Section: notes.Others, Subject: "(your earlier reasoning)", Recall: j.recallRows(j.t.Rows[0], j.t.Rows[len(j.t.Rows)-1])}, 0, 0, 0), recency/2)
 	case b.IsText(transcript.RoleAssistant), it.class == words:
 		j.weigh(b, -1, recency)
 	case it.class == output:
-		j.weigh(b, l.add(notes.Entry{Section: notes.Others, Subject: "notice " + excerpt(j.text(b), 60), Recall: j.recallRows(b.Row, b.Row)}, 0, 0), recency)
+		j.weigh(b, l.add(notes.Entry{Section: notes.Others, Subject: "notice " + excerpt(j.text(b), 60), Recall: j.recallRows(b.Row, b.Row)}, 0, 0, b.OriginalTokens), recency)
 	}
 }
 
@@ -161,7 +185,7 @@ func (j *job) enter(l *ledger, c *call, b *transcript.Block, recency float32) in
 	if c.entry > 0 {
 		return c.entry - 1
 	}
-	entry, calls := j.entryFor(c), 0
+	entry, calls, size := j.entryFor(c), 0, c.block.OriginalTokens+cmp.Or(c.block.Pair, c.block).OriginalTokens
 	if b.Kind == transcript.Call {
 		calls = 1
 	} else {
@@ -170,12 +194,16 @@ func (j *job) enter(l *ledger, c *call, b *transcript.Block, recency float32) in
 	if len(c.Paths) > 1 && (entry.Section == notes.Changed || entry.Section == notes.Read) {
 		for _, path := range c.Paths {
 			entry.Subject = notes.Excerpt(path, maxName*2)
-			l.add(entry, sectionWorth[entry.Section]*recency, 0)
+			l.add(entry, sectionWorth[entry.Section]*recency, 0, size)
 		}
 		// Its names could be from any of them, so they go under the call.
 		entry.Section, entry.Subject, recency, calls = notes.Others, c.label(), 0, 0
 	}
-	c.entry = l.add(entry, sectionWorth[entry.Section]*recency, calls) + 1
+	worth := sectionWorth[entry.Section]
+	if c.Effect == agents.Delegate || c.Effect == agents.Act {
+		worth = max(worth, sectionWorth[notes.Changed]) // it cannot simply be read again
+	}
+	c.entry = l.add(entry, worth*recency, calls, size) + 1
 	return c.entry - 1
 }
 
@@ -281,12 +309,13 @@ func (j *job) chooseLists(l *ledger) notes.Lists {
 // fitLists gathers the chosen entries, and drops the least worthy should the whole exceed the sum of its parts.
 func (j *job) fitLists(l *ledger) notes.Lists {
 	for {
-		lists := notes.Lists{Unlisted: j.previous.Lists.Unlisted}
+		lists := notes.Lists{Unlisted: j.previous.Lists.Unlisted, LostActions: j.previous.Lists.LostActions}
 		var weakest *listing
 		for i := range l.listings {
 			entry := &l.listings[i]
 			if !entry.chosen {
 				lists.Unlisted += entry.calls
+				lists.LostActions = lists.LostActions || entry.Section == notes.Actions && entry.calls > 0
 				continue
 			}
 			if lists.Entries = append(lists.Entries, entry.Entry); weakest == nil || entry.worth < weakest.worth {

@@ -142,6 +142,9 @@ func isQuantity(word []byte) bool {
 	if digits == 0 || digits == len(word) {
 		return false
 	}
+	if word[digits] == '-' && digits+1+digitsEnd(word[digits+1:]) == len(word) && len(word) < 10 {
+		return true // a range of lines
+	}
 	const longestUnit = 3
 	return word[0] == '0' && word[1] == 'x' || word[digits] == '.' && len(word)-digits-1-digitsEnd(word[digits+1:]) < longestUnit
 }

@@ -41,7 +41,7 @@ func (s *survey) outcomeOf(c *call) *outcome {
 	}
 	// A file may well begin with the word "error", so a long read did not fail.
 	const longestReadError = 2000
-	c.outcome.failed = result.Failed || (c.Effect != agents.Read || len(text) < longestReadError) && failed(text)
+	c.outcome.failed = result.Failed || (c.Effect != agents.Read || len(text) < longestReadError) && failed(text, c.Effect != agents.Act && c.Effect != agents.Delegate)
 	switch {
 	case c.outcome.failed:
 		c.outcome.text = endedBadly + ": " + failureLines(text)
@@ -69,8 +69,9 @@ var (
 	failureEndings = []string{"\nfail\t", "\nfail\n", "\nfailed ", "\n--- fail", " failed, ", " failed in ", "error: ", "\nnpm err", ": no such file or directory", ": command not found"}
 )
 
-// failed judges a result by its two ends, where tools put their verdicts.
-func failed(text []byte) bool {
+// failed judges a result by its two ends, where tools put their verdicts. Only what a
+// command printed is judged by its last lines: a receipt or a report may merely be about an error.
+func failed(text []byte, printout bool) bool {
 	const end = 320
 	var buffer [2*end + 1]byte
 	ends := append(buffer[:0], text[:min(len(text), end)]...)
@@ -99,7 +100,7 @@ func failed(text []byte) bool {
 	}
 	lower = strings.TrimSpace(strings.TrimPrefix(lower, "observation:"))
 	return slices.ContainsFunc(failureOpenings, func(opening string) bool { return strings.HasPrefix(lower, opening) }) ||
-		slices.ContainsFunc(failureEndings, func(ending string) bool {
+		printout && slices.ContainsFunc(failureEndings, func(ending string) bool {
 			at := strings.LastIndex(lower, ending)
 			return at >= 0 && strings.Count(lower[at+1:], "\n") < 3 && !strings.HasSuffix(lower[:at], " 0")
 		})

@@ -231,6 +231,7 @@ func (s *survey) liftHandoff(b *transcript.Block, text string) string {
 		text, s.hadHandoff = text[span.To:], true
 		s.previous.Summary = strings.TrimSpace(s.previous.Summary + "\n\n" + found.Summary)
 		s.previous.Lists.Entries = append(s.previous.Lists.Entries, found.Lists.Entries...)
+		s.previous.Lists.LostActions = s.previous.Lists.LostActions || found.Lists.LostActions
 		s.previous.Lists.Unlisted += found.Lists.Unlisted
 		s.previous.Quotes = append(s.previous.Quotes, found.Quotes...)
 		for _, reload := range found.Reloads {
