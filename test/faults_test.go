@@ -56,12 +56,12 @@ func TestEveryAcceptedJobGetsOneResultUnderFaults(t *testing.T) {
 		return Answer{Text: Summary, Hangup: failing.Load()}
 	})
 	cluster := rig.NewCluster(t)
-	newWorker := func() *process {
-		p, _ := startWorker(t, "--nats", cluster.URL, "--replicas=3", "--lease", lease.String(),
+	newWorker := func() *rig.Process {
+		p, _ := rig.StartWorker(t, "--nats", cluster.URL, "--replicas=3", "--lease", lease.String(),
 			"--llm-model=m", "--llm-base-url", standIn.URL, "--llm-timeout=3s", "--llm-retries=1")
 		return p
 	}
-	workers := []*process{newWorker(), newWorker(), newWorker()}
+	workers := []*rig.Process{newWorker(), newWorker(), newWorker()}
 	c := rig.Client(t, cluster.URL)
 
 	// Each fault strikes in the middle of its own share of the jobs.
@@ -69,8 +69,8 @@ func TestEveryAcceptedJobGetsOneResultUnderFaults(t *testing.T) {
 	submitting.SetLimit(16)
 	accepted := make([]client.Job, jobs)
 	faults := []func(){
-		func() { hanging.Store(true); workers[0].stop(syscall.SIGKILL); workers[0] = newWorker() },
-		func() { workers[1].stop(syscall.SIGKILL); workers[1] = newWorker(); hanging.Store(false) },
+		func() { hanging.Store(true); workers[0].Stop(syscall.SIGKILL); workers[0] = newWorker() },
+		func() { workers[1].Stop(syscall.SIGKILL); workers[1] = newWorker(); hanging.Store(false) },
 		func() {
 			Must(t, workers[2].Process.Signal(syscall.SIGSTOP))
 			<-time.After(2 * lease)
@@ -126,39 +126,39 @@ func TestEveryAcceptedJobGetsOneResultUnderFaults(t *testing.T) {
 func TestAnEventThatKeepsKillingWorkersIsDeadLettered(t *testing.T) {
 	t.Parallel()
 	url := rig.Server(t)
-	var victim atomic.Pointer[process]
+	var victim atomic.Pointer[rig.Process]
 	standIn := NewLLM(t, func(Asked) Answer {
 		rig.Eventually(t, "the worker is known", func() bool { return victim.Load() != nil })
-		victim.Swap(nil).stop(syscall.SIGKILL)
+		victim.Swap(nil).Stop(syscall.SIGKILL)
 		return Answer{}
 	})
-	serve := func(llm *LLM) *process {
-		return start(t, command(t, "worker", "--nats", url, "--lease=1s", "--llm-model=m", "--llm-base-url", llm.URL))
+	serve := func(llm *LLM) *rig.Process {
+		return rig.Start(t, rig.Command(t, "worker", "--nats", url, "--lease=1s", "--llm-model=m", "--llm-base-url", llm.URL))
 	}
 	first := serve(standIn)
-	first.await(t, "(worker ready)")
-	id := strings.TrimSpace(publisher(t, "submit", file(t, talk("t")), "--threshold=3000", "--nats", url).exits(t, 0).out)
+	first.Await(t, "(worker ready)")
+	id := strings.TrimSpace(rig.Publisher(t, "submit", rig.TempFile(t, talk("t")), "--threshold=3000", "--nats", url).Exits(t, 0).Out)
 	for p, deaths := first, 1; deaths <= 7; deaths++ {
 		victim.Store(p)
 		select {
-		case <-p.exited:
+		case <-p.Exited:
 		case <-rig.Context(t).Done():
-			t.Fatalf("the job did not reach worker %d:\n%s", deaths, p.log())
+			t.Fatalf("the job did not reach worker %d:\n%s", deaths, p.Log())
 		}
 		p = serve(map[bool]*LLM{true: standIn, false: NewLLM(t, nil)}[deaths < 7])
 	}
 
-	Has(t, publisher(t, "result", id, "--nats", url).exits(t, 1).err, "dead_lettered: workers died 7 times")
-	Has(t, publisher(t, "status", "--json", "--nats", url).exits(t, 0).out, `"dead_letters": 1`, `"stage": "summarize"`)
-	Has(t, publisher(t, "dead", "--json", "--nats", url).exits(t, 0).out, `"job_id": "`+id)
-	saved := file(t, nil)
-	publisher(t, "dead", "show", id, "-o", saved, "--nats", url).exits(t, 0)
-	Equal(t, "the saved transcript", read(t, saved), string(talk("t")))
-	publisher(t, "dead", "purge", "--nats", url).exits(t, 2)
+	Has(t, rig.Publisher(t, "result", id, "--nats", url).Exits(t, 1).Err, "dead_lettered: workers died 7 times")
+	Has(t, rig.Publisher(t, "status", "--json", "--nats", url).Exits(t, 0).Out, `"dead_letters": 1`, `"stage": "summarize"`)
+	Has(t, rig.Publisher(t, "dead", "--json", "--nats", url).Exits(t, 0).Out, `"job_id": "`+id)
+	saved := rig.TempFile(t, nil)
+	rig.Publisher(t, "dead", "show", id, "-o", saved, "--nats", url).Exits(t, 0)
+	Equal(t, "the saved transcript", rig.ReadFile(t, saved), string(talk("t")))
+	rig.Publisher(t, "dead", "purge", "--nats", url).Exits(t, 2)
 	rig.Eventually(t, "the event is acked", func() bool {
-		return !strings.Contains(publisher(t, "status", "--json", "--nats", url).out, `"in_flight": 1`)
+		return !strings.Contains(rig.Publisher(t, "status", "--json", "--nats", url).Out, `"in_flight": 1`)
 	})
-	publisher(t, "dead", "redrive", id, "--nats", url).exits(t, 0)
-	Has(t, publisher(t, "result", id, "--attempt=2", "--nats", url).exits(t, 0).out, "stand-in summary")
-	publisher(t, "dead", "purge", id, "--nats", url).exits(t, 1)
+	rig.Publisher(t, "dead", "redrive", id, "--nats", url).Exits(t, 0)
+	Has(t, rig.Publisher(t, "result", id, "--attempt=2", "--nats", url).Exits(t, 0).Out, "stand-in summary")
+	rig.Publisher(t, "dead", "purge", id, "--nats", url).Exits(t, 1)
 }

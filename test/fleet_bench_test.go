@@ -20,9 +20,9 @@ import (
 )
 
 // memoryMB reads a line of /proc/PID/status: VmRSS is the memory now, and VmHWM the most so far.
-func (p *process) memoryMB(b *testing.B, name string) float64 {
+func memoryMB(b *testing.B, p *rig.Process, name string) float64 {
 	b.Helper()
-	status := read(b, fmt.Sprintf("/proc/%d/status", p.Process.Pid))
+	status := rig.ReadFile(b, fmt.Sprintf("/proc/%d/status", p.Process.Pid))
 	kB, err := strconv.ParseFloat(regexp.MustCompile(name + `:\s*(\d+)`).FindStringSubmatch(status)[1], 64)
 	Must(b, err)
 	return kB / 1024
@@ -54,7 +54,7 @@ func BenchmarkLiveLatencyUnderBatchLoad(b *testing.B) {
 	url := rig.Server(b)
 	hung := NewLLM(b, func(a Asked) Answer { <-a.Gone; return Answer{} })
 	args := []string{"--nats", url, "--llm-model=m", "--llm-base-url", hung.URL}
-	w, _ := startWorker(b, args...)
+	w, _ := rig.StartWorker(b, args...)
 	c, live := rig.Client(b, url), client.Request{Transcript: Render("chat", User("Go."), Work("a", 80, 1000)), Threshold: 40_000}
 	p99 := func() float64 {
 		const jobs = 300
@@ -63,10 +63,10 @@ func BenchmarkLiveLatencyUnderBatchLoad(b *testing.B) {
 	idle := p99()
 
 	// With the worker away, so that all of them are still queued when the timing starts.
-	w.stop(syscall.SIGTERM)
+	w.Stop(syscall.SIGTERM)
 	queued := client.Request{Transcript: talk("t"), Threshold: 3000, Lane: client.LaneBatch}
 	inParallel(b, 10_000, 16, func(int) error { _, err := c.Submit(b.Context(), queued); return err })
-	startWorker(b, args...)
+	rig.StartWorker(b, args...)
 	loaded := p99()
 	b.ReportMetric(float64(len(live.Transcript))/1000, "KB")
 	b.ReportMetric(idle, "idle-p99-ms")
@@ -78,12 +78,12 @@ func BenchmarkMemoryOfTwenty50MBJobs(b *testing.B) {
 	rounds := string(Render("chat", User("Go."), Work("a", 1000, 10_000)))
 	oneResult := string(Render("chat", User("Go."), Tool("dump", strings.Repeat("fifty megabytes ", 50<<20/16))))
 	url := rig.Server(b)
-	w, _ := startWorker(b, "--nats", url)
+	w, _ := rig.StartWorker(b, "--nats", url)
 	c, bodies := rig.Client(b, url), [][]byte{[]byte(rounds), []byte(oneResult)}
 	inParallel(b, 20, 20, func(i int) error {
 		_, err := c.Compact(b.Context(), client.Request{Transcript: bodies[i%2], Threshold: 200_000, Lane: []client.Lane{client.LaneLive, client.LaneBatch}[i/2%2]})
 		return err
 	})
 	b.ReportMetric(float64(len(rounds))/1e6, "MB-each")
-	b.ReportMetric(w.memoryMB(b, "VmHWM"), "peak-MB")
+	b.ReportMetric(memoryMB(b, w, "VmHWM"), "peak-MB")
 }

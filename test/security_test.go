@@ -19,8 +19,8 @@ func TestCredentialsAndTLS(t *testing.T) {
 	https.Close()
 	keyBytes, err := x509.MarshalPKCS8PrivateKey(https.TLS.Certificates[0].PrivateKey)
 	Must(t, err)
-	cert := file(t, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: https.Certificate().Raw}))
-	key := file(t, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyBytes}))
+	cert := rig.TempFile(t, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: https.Certificate().Raw}))
+	key := rig.TempFile(t, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyBytes}))
 	user, err := nkeys.CreateUser()
 	Must(t, err)
 	public, _ := user.PublicKey()
@@ -29,14 +29,14 @@ func TestCredentialsAndTLS(t *testing.T) {
 	for config, env := range map[string][]string{
 		`authorization {token: "s3cret"}`:                           {"NATS_TOKEN=s3cret"},
 		`authorization {user: u, password: "s3cret"}`:               {"NATS_USER=u", "NATS_PASSWORD=s3cret"},
-		`authorization {users: [{nkey: ` + public + `}]}`:           {"NATS_NKEY=" + file(t, seed)},
+		`authorization {users: [{nkey: ` + public + `}]}`:           {"NATS_NKEY=" + rig.TempFile(t, seed)},
 		fmt.Sprintf(`tls {cert_file: %q, key_file: %q}`, cert, key): {"NATS_CA=" + cert},
 	} {
-		address := rig.Configured(t, file(t, []byte(config))).Addr().String()
-		w, _ := startWorker(t, append(env, "--nats", address)...)
-		publisher(t, append(env, "compact", example, "--threshold=5000", "--nats", address)...).exits(t, 0)
-		refused := publisher(t, "compact", example, "--threshold=5000", "--nats", "nats://x:s3cret-guess@"+address).exits(t, 1)
-		Has(t, refused.err, "cannot connect to NATS")
-		Lacks(t, refused.err+w.log(), "s3cret")
+		address := rig.Configured(t, rig.TempFile(t, []byte(config))).Addr().String()
+		w, _ := rig.StartWorker(t, append(env, "--nats", address)...)
+		rig.Publisher(t, append(env, "compact", example, "--threshold=5000", "--nats", address)...).Exits(t, 0)
+		refused := rig.Publisher(t, "compact", example, "--threshold=5000", "--nats", "nats://x:s3cret-guess@"+address).Exits(t, 1)
+		Has(t, refused.Err, "cannot connect to NATS")
+		Lacks(t, refused.Err+w.Log(), "s3cret")
 	}
 }

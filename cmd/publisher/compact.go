@@ -62,7 +62,7 @@ func (c *compactCommand) Run(ctx context.Context, streams cli.Streams) error {
 		if err != nil {
 			return withExitCode(errors.Join(fmt.Errorf("%s: %w", name, err), c.Output.report(results, streams)))
 		}
-		printResult(streams, result)
+		c.Output.print(streams, result)
 	}
 	return errors.Join(c.writePage(results, streams), c.Output.write(results, file.Output, streams))
 }

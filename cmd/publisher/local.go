@@ -38,7 +38,7 @@ func (s *session) startLocal(ctx context.Context, streams cli.Streams, own *loca
 	// Results are collected at once, so they need not be kept long.
 	config.Streams = queue.Settings{InMemory: own.small && store == "", ResultTTL: 5 * time.Minute}
 	if own.llm != nil {
-		if config.Summarizer, err = own.llm.Summarizer(config.Tracer); err != nil {
+		if config.Summarizer, err = own.llm.Summarizer(config.Tracer, nil); err != nil {
 			return err
 		}
 		config.LLMSlots = int(own.llm.Slots)

@@ -9,8 +9,9 @@ import (
 
 // outputFlags say where results go.
 type outputFlags struct {
-	Out    string `short:"o" placeholder:"FILE" help:"Where the transcript goes. The default is standard output."`
-	Report string `placeholder:"FILE" help:"Write the result, less the transcript, as JSON; an array for an export of several sessions."`
+	Out      string `short:"o" placeholder:"FILE" help:"Where the transcript goes. The default is standard output."`
+	TraceURL string `placeholder:"PREFIX" help:"Print the trace as a link, such as http://127.0.0.1:16686/trace/ and then its id."`
+	Report   string `placeholder:"FILE" help:"Write the result, less the transcript, as JSON; an array for an export of several sessions."`
 }
 
 // write writes the results of one file's transcripts, which join puts together.

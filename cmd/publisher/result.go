@@ -39,6 +39,6 @@ func (c *resultCommand) Run(ctx context.Context, streams cli.Streams) error {
 	if err != nil {
 		return withExitCode(errors.Join(err, c.Output.report(results, streams)))
 	}
-	printResult(streams, result)
+	c.Output.print(streams, result)
 	return c.Output.write(results, func(outputs [][]byte) []byte { return outputs[0] }, streams)
 }

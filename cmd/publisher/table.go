@@ -9,8 +9,8 @@ import (
 	"github.com/compactd/compactd/internal/notes"
 )
 
-// printResult shows what happened to one transcript.
-func printResult(streams cli.Streams, r *client.Result) {
+// print shows what happened to one transcript.
+func (f *outputFlags) print(streams cli.Streams, r *client.Result) {
 	streams.Say("\n%-16s %12s %10s", "phase", "tokens after", "ms")
 	for _, phase := range r.Phases {
 		streams.Say("%-16s %12s %10.2f", phase.Name, notes.Count(phase.TokensAfter), phase.MS)
@@ -30,7 +30,9 @@ func printResult(streams cli.Streams, r *client.Result) {
 	line("skills pruned", skillNames(r, client.SkillPruned))
 	line("skills kept", skillNames(r, client.SkillAvailable))
 	line("LLM", llmUse(r))
-	line("trace", r.TraceID)
+	if r.TraceID != "" {
+		line("trace", f.TraceURL+r.TraceID)
+	}
 }
 
 func skillNames(r *client.Result, state string) string {

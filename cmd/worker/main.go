@@ -13,6 +13,7 @@ import (
 
 	"github.com/compactd/compactd/internal/cli"
 	"github.com/compactd/compactd/internal/embedded"
+	"github.com/compactd/compactd/internal/monitor"
 	"github.com/compactd/compactd/internal/tracing"
 	"github.com/compactd/compactd/internal/tracing/export"
 	"github.com/compactd/compactd/internal/worker"
@@ -30,7 +31,18 @@ func parser(streams cli.Streams) *kong.Kong {
 
 // Run serves until ctx ends.
 func (f *flags) Run(ctx context.Context, streams cli.Streams) (err error) {
+	if f.Probe {
+		return monitor.Probe(ctx, f.HTTP)
+	}
+	if err := f.chooseServer(); err != nil {
+		return err
+	}
 	log := f.Log.Logger(streams.Err, slog.LevelInfo)
+	health, err := f.monitor(ctx, log)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, health.Close()) }()
 	traces, flush, err := export.Start(ctx, "compactd-worker", cli.Version(), log)
 	if err != nil {
 		return cli.WithCode(cli.ExitUsage, err)
@@ -42,8 +54,8 @@ func (f *flags) Run(ctx context.Context, streams cli.Streams) (err error) {
 		// The collector would otherwise let the heap grow to twice what large jobs hold.
 		debug.SetMemoryLimit(max(3*config.MaxBytes, 256<<20))
 	}
-	config.Log, config.Tracer = log, traces.Tracer(tracing.Scope)
-	if config.Summarizer, err = f.LLM.Summarizer(config.Tracer); err != nil {
+	config.Log, config.Tracer, config.Metrics = log, traces.Tracer(tracing.Scope), health.Recorder
+	if config.Summarizer, err = f.LLM.Summarizer(config.Tracer, config.Metrics); err != nil {
 		return err
 	}
 	nc, address, stopServer, err := f.connect(ctx, log)
@@ -59,24 +71,28 @@ func (f *flags) Run(ctx context.Context, streams cli.Streams) (err error) {
 	if err != nil {
 		return err
 	}
+	health.ReadyWhen(func() bool { return ctx.Err() == nil && nc.IsConnected() })
 	log.Info("worker ready", "nats", address, "model", f.LLM.Model, "version", cli.Version())
 	defer log.Info("worker stopped")
 	return w.Run(ctx)
 }
 
-func (f *flags) connect(ctx context.Context, log *slog.Logger) (nc *nats.Conn, address string, stopServer func() error, err error) {
+func (f *flags) chooseServer() (err error) {
 	switch {
 	case !f.Embedded && f.NATS.URL == "":
-		return nil, "", nil, cli.Usagef("pass --nats URL to join a server, or --embedded to run one")
-	case !f.Embedded:
+		return cli.Usagef("pass --nats URL to join a server, or --embedded to run one")
+	case f.Embedded && f.NATS.URL != "" && f.NATS.URL != os.Getenv("NATS_URL"):
+		return cli.Usagef("pass --nats or --embedded, not both")
+	case f.Embedded && f.Store == "":
+		f.Store, err = cli.DefaultStore("worker")
+	}
+	return err
+}
+
+func (f *flags) connect(ctx context.Context, log *slog.Logger) (nc *nats.Conn, address string, stopServer func() error, err error) {
+	if !f.Embedded {
 		nc, err = f.NATS.Connect("compactd-worker", log)
 		return nc, f.NATS.Address(), func() error { return nil }, err
-	case f.NATS.URL != "" && f.NATS.URL != os.Getenv("NATS_URL"):
-		return nil, "", nil, cli.Usagef("pass --nats or --embedded, not both")
-	case f.Store == "":
-		if f.Store, err = cli.DefaultStore("worker"); err != nil {
-			return nil, "", nil, err
-		}
 	}
 	server, err := embedded.Start(ctx, embedded.Config{Listen: f.Listen, Store: f.Store})
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/compactd/compactd/internal/llm"
+	"github.com/compactd/compactd/internal/metrics"
 	"github.com/compactd/compactd/internal/pipeline"
 )
 
@@ -26,13 +27,13 @@ type LLMFlags struct {
 }
 
 // Summarizer returns nil when no model is named.
-func (f *LLMFlags) Summarizer(tracer trace.Tracer) (pipeline.Summarizer, error) {
+func (f *LLMFlags) Summarizer(tracer trace.Tracer, recorder *metrics.Recorder) (pipeline.Summarizer, error) {
 	if f.Model == "" {
 		return nil, nil
 	}
 	client, err := llm.New(llm.Config{
 		Provider: f.Provider, BaseURL: f.BaseURL, Model: f.Model, Key: os.Getenv(strings.ToUpper(f.Provider) + "_API_KEY"),
-		Window: f.Window, Timeout: f.Timeout, Retries: int(f.Retries), Tracer: tracer,
+		Window: f.Window, Timeout: f.Timeout, Retries: int(f.Retries), Tracer: tracer, Metrics: recorder,
 	})
 	if err != nil {
 		return nil, WithCode(ExitUsage, err)

@@ -106,9 +106,12 @@ func (c *Client) call(ctx context.Context, p prompt, legacyLimit bool, resends i
 		text, failed = accept(r)
 	}
 	cost.add(r)
+	var code events.Code
 	if failed != nil {
-		tracing.MarkError(span, failed.Code)
+		code = failed.Code
+		tracing.MarkError(span, code)
 	}
+	c.config.Metrics.Called(ctx, r.inputTokens, r.outputTokens, code)
 	return text, failed
 }
 

@@ -13,6 +13,8 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 	"go.opentelemetry.io/otel/trace/noop"
+
+	"github.com/compactd/compactd/internal/metrics"
 )
 
 // Config says which model to call. Only Model is required.
@@ -34,6 +36,7 @@ type Config struct {
 	// Backoff is the first pause before a retry; the default is half a second.
 	Backoff time.Duration
 	Tracer  trace.Tracer
+	Metrics *metrics.Recorder
 }
 
 // Client is a summarizer. It is safe for concurrent use, and keeps nothing of one job for another.

@@ -42,15 +42,22 @@ func (s *Store) Status(ctx context.Context) (Status, error) {
 			status.DeadLetters = info.State.Msgs
 		}
 	}
+	var err error
+	status.Queues, err = s.Depths(ctx)
+	return status, err
+}
+
+// Depths reads the state of each stage and lane.
+func (s *Store) Depths(ctx context.Context) (depths []Depth, err error) {
 	for _, stage := range events.Stages() {
 		for _, lane := range events.Lanes() {
 			consumer, err := s.js.Consumer(ctx, streamOf(anyJob.WorkSubject(stage, lane)), consumerName)
 			if err != nil {
-				return status, err
+				return nil, err
 			}
 			info := consumer.CachedInfo()
-			status.Queues = append(status.Queues, Depth{stage.Name(), lane, info.NumPending, info.NumAckPending, info.NumWaiting})
+			depths = append(depths, Depth{stage.Name(), lane, info.NumPending, info.NumAckPending, info.NumWaiting})
 		}
 	}
-	return status, nil
+	return depths, nil
 }

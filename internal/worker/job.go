@@ -57,6 +57,7 @@ func (w *Worker) serve(ctx context.Context, src *source, msg jetstream.Msg) {
 		j.log = j.log.With("trace_id", id)
 	}
 
+	w.config.Metrics.Delivered(ctx, src.stage, src.lane, j.deliveries, time.Since(j.event.Time))
 	src.load.add(1)
 	defer src.load.add(-1)
 	stop := j.heartbeat()

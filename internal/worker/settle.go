@@ -37,6 +37,7 @@ func (j *job) record(ctx context.Context, result *events.Result, err error) fate
 		result, err = events.NewResult().Explain(events.Failed, failure), nil
 		if failure.Code == events.DeadLettered || failure.Code == events.InternalError {
 			j.log.Error("the event was dead-lettered", "reason", failure.Code)
+			j.config.Metrics.Buried(ctx, j.src.lane)
 			outcome, err = buried, j.store.Bury(ctx, j.event, j.src.lane, j.stamp, failure)
 		}
 	}
@@ -76,6 +77,7 @@ func (j *job) answer(ctx context.Context, result *events.Result) error {
 	case !stored:
 		return errSettled
 	}
+	j.config.Metrics.Answered(ctx, j.src.lane, result)
 	j.log.Info("job done", "status", result.Status, "reason", events.CodeOf(result.Reason), "attempt", result.Attempt,
 		"tokens_before", result.TokensBefore, "tokens_after", result.TokensAfter, "llm_calls", result.LLMCalls, "llm_error", result.LLMError)
 	return nil

@@ -15,6 +15,7 @@ import (
 	"go.opentelemetry.io/otel/trace/noop"
 
 	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/metrics"
 	"github.com/compactd/compactd/internal/pipeline"
 	"github.com/compactd/compactd/internal/queue"
 )
@@ -35,9 +36,10 @@ type Config struct {
 	// stage and lane gets an equal share, and a larger event runs alone in its own.
 	MaxBytes int64
 	// Drain is how long jobs may finish after a stop before they are handed back. Zero hands them back at once.
-	Drain  time.Duration
-	Tracer trace.Tracer
-	Log    *slog.Logger
+	Drain   time.Duration
+	Metrics *metrics.Recorder
+	Tracer  trace.Tracer
+	Log     *slog.Logger
 }
 
 func (c Config) withDefaults() Config {
@@ -78,7 +80,7 @@ func New(ctx context.Context, nc *nats.Conn, config Config) (*Worker, error) {
 		return nil, err
 	}
 	w.sources = w.newSources()
-	return w, nil
+	return w, config.Metrics.WatchBacklog(w.store)
 }
 
 var errStopping = errors.New("the worker is stopping")

@@ -1,0 +1,74 @@
+package check
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	apps "k8s.io/api/apps/v1"
+	core "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	. "github.com/compactd/compactd/internal/testkit"
+	"github.com/compactd/compactd/internal/testkit/rig"
+)
+
+// scaledObject is the part of KEDA's resource that the manifests use.
+type scaledObject struct {
+	APIVersion, Kind string
+	Metadata         struct{ Name string }
+	Spec             struct {
+		ScaleTargetRef                   struct{ Name string }
+		MinReplicaCount, MaxReplicaCount int
+		Triggers                         []struct {
+			Type     string
+			Metadata struct{ NatsServerMonitoringEndpoint, Account, Stream, Consumer, LagThreshold string }
+		}
+	}
+}
+
+func TestManifestsDecodeStrictlyAndTheirWorkersRun(t *testing.T) {
+	var config core.ConfigMap
+	Must(t, yaml.UnmarshalStrict([]byte(rig.ReadFile(t, "../kubernetes/config.yaml")), &config))
+	cluster, standIn := rig.NewCluster(t), NewLLM(t, nil)
+	js, err := jetstream.New(rig.Connect(t, cluster.URL))
+	Must(t, err)
+
+	for _, stage := range []string{"prepass", "summarize"} {
+		var deployment apps.Deployment
+		var scaler scaledObject
+		first, second, _ := strings.Cut(rig.ReadFile(t, "../kubernetes/"+stage+".yaml"), "\n---\n")
+		Must(t, yaml.UnmarshalStrict([]byte(first), &deployment))
+		Must(t, yaml.UnmarshalStrict([]byte(second), &scaler))
+		pod := deployment.Spec.Template.Spec
+		container := pod.Containers[0]
+
+		drain, err := time.ParseDuration(regexp.MustCompile(`--drain=(\S+)`).FindStringSubmatch(strings.Join(container.Args, " "))[1])
+		Must(t, err)
+		Equal(t, "the grace period outlasts the drain", time.Duration(*pod.TerminationGracePeriodSeconds)*time.Second >= drain+30*time.Second, true)
+		Equal(t, "the settings come from", container.EnvFrom[0].ConfigMapRef.Name, config.Name)
+		env := maps.Clone(config.Data)
+		env["COMPACTD_LLM_BASE_URL"] = standIn.URL
+		for _, variable := range container.Env {
+			env[variable.Name] = "secret-" + variable.ValueFrom.SecretKeyRef.Key
+		}
+		monitor := fmt.Sprint("127.0.0.1:", rig.FreePort(t))
+		addresses := strings.NewReplacer(env["NATS_URL"], cluster.URL, env["OTEL_EXPORTER_OTLP_ENDPOINT"], NewCollector(t).URL,
+			fmt.Sprint("0.0.0.0:", container.Ports[0].ContainerPort), monitor)
+		rig.StartWorker(t, onLoopback(addresses, env, container.Args)...)
+		get(t, "http://"+monitor+container.LivenessProbe.HTTPGet.Path)
+		get(t, "http://"+monitor+container.ReadinessProbe.HTTPGet.Path)
+
+		Equal(t, "KEDA scales", scaler.Spec.ScaleTargetRef.Name, deployment.Name)
+		for _, trigger := range scaler.Spec.Triggers {
+			_, err := js.Consumer(t.Context(), trigger.Metadata.Stream, trigger.Metadata.Consumer)
+			Must(t, err)
+		}
+	}
+	rig.Publisher(t, "compact", rig.TempFile(t, Render("chat", User("Go."), Talk("t", 12, 400))), "--threshold=3000", "--nats", cluster.URL).Exits(t, 0)
+	Equal(t, "the key", standIn.Requests()[0].Header.Get("Authorization"), "Bearer secret-llm-key")
+}

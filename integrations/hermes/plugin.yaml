@@ -1,0 +1,3 @@
+name: compactd
+description: Compacts the conversation with compactd, keeping skills reloadable and calls paired.
+version: 1.0.0

@@ -1,0 +1,158 @@
+// Package metrics defines a worker's metrics. No label holds a job, a session or
+// a tenant, so the number of series is fixed.
+package metrics
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/queue"
+)
+
+// Recorder records what a worker does. A nil Recorder records nothing.
+type Recorder struct {
+	meter                                      metric.Meter
+	jobs, tokens, redeliveries, deadLetters    metric.Int64Counter
+	llmCalls, llmAvoided, llmTokens, llmErrors metric.Int64Counter
+	queueWait, phases                          metric.Float64Histogram
+}
+
+// New creates the instruments.
+func New(ctx context.Context, meter metric.Meter) (*Recorder, error) {
+	var failed error
+	counter := func(name, description string) metric.Int64Counter {
+		c, err := meter.Int64Counter("compactd."+name, metric.WithDescription(description))
+		failed = errors.Join(failed, err)
+		return c
+	}
+	seconds := func(name, description string) metric.Float64Histogram {
+		// From a pre-pass's rung to a model call or a batch's wait.
+		h, err := meter.Float64Histogram("compactd."+name, metric.WithDescription(description), metric.WithUnit("s"),
+			metric.WithExplicitBucketBoundaries(0.0005, 0.002, 0.01, 0.05, 0.25, 1, 5, 15, 60, 180, 600, 3600))
+		failed = errors.Join(failed, err)
+		return h
+	}
+	r := &Recorder{
+		meter:        meter,
+		jobs:         counter("jobs", "Results stored."),
+		tokens:       counter("tokens", "Estimated tokens of transcripts, in and out."),
+		redeliveries: counter("redeliveries", "Deliveries of an event after its first."),
+		deadLetters:  counter("dead_letters", "Events given up."),
+		llmCalls:     counter("llm.calls", "Requests sent to the summarizer."),
+		llmAvoided:   counter("llm.avoided", "Jobs that crossed their threshold and needed no summary."),
+		llmTokens:    counter("llm.tokens", "The summarizer's tokens, in and out."),
+		llmErrors:    counter("llm.errors", "Requests to the summarizer that failed."),
+		queueWait:    seconds("queue.wait", "How long an event waited for its first delivery."),
+		phases:       seconds("phase.duration", "How long a phase took."),
+	}
+	if failed != nil {
+		return nil, failed
+	}
+	r.startAtZero(ctx)
+	return r, nil
+}
+
+func labels(pairs ...string) metric.MeasurementOption {
+	set := make([]attribute.KeyValue, 0, len(pairs)/2)
+	for i := 0; i < len(pairs); i += 2 {
+		set = append(set, attribute.String(pairs[i], pairs[i+1]))
+	}
+	return metric.WithAttributes(set...)
+}
+
+// startAtZero makes the series exist, since Prometheus does not see a series' first value as an increase.
+func (r *Recorder) startAtZero(ctx context.Context) {
+	for _, l := range events.Lanes() {
+		lane := string(l)
+		for _, status := range []string{events.Unchanged, events.Pruned, events.Summarized, events.Digested, events.OverThreshold, events.Failed} {
+			r.jobs.Add(ctx, 0, labels("lane", lane, "status", status))
+		}
+		for _, stage := range events.Stages() {
+			r.redeliveries.Add(ctx, 0, labels("lane", lane, "stage", stage.Name()))
+		}
+		r.deadLetters.Add(ctx, 0, labels("lane", lane))
+		r.llmAvoided.Add(ctx, 0, labels("lane", lane))
+	}
+	for _, code := range []events.Code{
+		events.LLMUnavailable, events.LLMRateLimited, events.LLMBadOutput, events.LLMRefused, events.LLMQuota, events.LLMAuth, events.LLMRejected,
+	} {
+		r.llmErrors.Add(ctx, 0, labels("reason", string(code)))
+	}
+	r.llmCalls.Add(ctx, 0)
+	r.llmTokens.Add(ctx, 0, labels("direction", "in"))
+	r.llmTokens.Add(ctx, 0, labels("direction", "out"))
+}
+
+// Delivered records that an event reached the worker.
+func (r *Recorder) Delivered(ctx context.Context, stage events.Stage, lane events.Lane, deliveries int, waited time.Duration) {
+	if r == nil {
+		return
+	}
+	if where := labels("lane", string(lane), "stage", stage.Name()); deliveries > 1 {
+		r.redeliveries.Add(ctx, 1, where)
+	} else {
+		r.queueWait.Record(ctx, max(0, waited.Seconds()), where)
+	}
+}
+
+// Answered records a result that was stored.
+func (r *Recorder) Answered(ctx context.Context, l events.Lane, result *events.Result) {
+	if r == nil {
+		return
+	}
+	lane := string(l)
+	r.jobs.Add(ctx, 1, labels("lane", lane, "status", result.Status))
+	if result.Status != events.Failed {
+		r.tokens.Add(ctx, int64(result.TokensBefore), labels("lane", lane, "direction", "in"))
+		r.tokens.Add(ctx, int64(result.TokensAfter), labels("lane", lane, "direction", "out"))
+	}
+	if result.Status == events.Pruned && !result.LLMNeeded {
+		r.llmAvoided.Add(ctx, 1, labels("lane", lane))
+	}
+	for _, phase := range result.Phases {
+		r.phases.Record(ctx, phase.MS/1000, labels("phase", phase.Name))
+	}
+}
+
+// Buried records a dead letter.
+func (r *Recorder) Buried(ctx context.Context, lane events.Lane) {
+	if r != nil {
+		r.deadLetters.Add(ctx, 1, labels("lane", string(lane)))
+	}
+}
+
+// Called records one request to the summarizer. Its code is empty if it succeeded.
+func (r *Recorder) Called(ctx context.Context, inputTokens, outputTokens int, failure events.Code) {
+	if r == nil {
+		return
+	}
+	r.llmCalls.Add(ctx, 1)
+	r.llmTokens.Add(ctx, int64(max(0, inputTokens)), labels("direction", "in"))
+	r.llmTokens.Add(ctx, int64(max(0, outputTokens)), labels("direction", "out"))
+	if failure != "" {
+		r.llmErrors.Add(ctx, 1, labels("reason", string(failure)))
+	}
+}
+
+// WatchBacklog reports the fleet's backlog at each scrape, unless the server does not answer at once.
+func (r *Recorder) WatchBacklog(store *queue.Store) error {
+	if r == nil {
+		return nil
+	}
+	_, err := r.meter.Int64ObservableGauge("compactd.backlog", metric.WithDescription("Events that wait, in the whole fleet."),
+		metric.WithInt64Callback(func(ctx context.Context, observer metric.Int64Observer) error {
+			ctx, cancel := context.WithTimeout(ctx, time.Second)
+			defer cancel()
+			depths, _ := store.Depths(ctx) // the other metrics matter most when this fails
+			for _, depth := range depths {
+				observer.Observe(int64(depth.Backlog), labels("lane", string(depth.Lane), "stage", depth.Stage))
+			}
+			return nil
+		}))
+	return err
+}

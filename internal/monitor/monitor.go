@@ -1,0 +1,86 @@
+// Package monitor serves a worker's /healthz, /readyz and /metrics.
+package monitor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	exporter "go.opentelemetry.io/otel/exporters/prometheus"
+	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
+
+	"github.com/compactd/compactd/internal/metrics"
+	"github.com/compactd/compactd/internal/tracing"
+)
+
+// Server is a running endpoint.
+type Server struct {
+	Recorder *metrics.Recorder
+	http     *http.Server
+	ready    atomic.Pointer[func() bool]
+}
+
+// Serve answers on the listener until it is closed. It is not ready until [Server.ReadyWhen] says so.
+func Serve(ctx context.Context, listener net.Listener) (*Server, error) {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	reader, err := exporter.New(exporter.WithRegisterer(registry), exporter.WithoutScopeInfo(), exporter.WithoutTargetInfo())
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{}
+	if s.Recorder, err = metrics.New(ctx, sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader)).Meter(tracing.Scope)); err != nil {
+		return nil, err
+	}
+
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if ready := s.ready.Load(); ready == nil || !(*ready)() {
+			http.Error(w, "starting, stopping, or not connected to NATS", http.StatusServiceUnavailable)
+		}
+	})
+	s.http = &http.Server{Handler: mux, ReadHeaderTimeout: 5 * time.Second}
+	go func() { _ = s.http.Serve(listener) }() // if it ends early, the probes say so
+	return s, nil
+}
+
+// ReadyWhen sets what /readyz asks.
+func (s *Server) ReadyWhen(ready func() bool) { s.ready.Store(&ready) }
+
+// Close stops serving.
+func (s *Server) Close() error { return s.http.Close() }
+
+// Probe asks the worker at an address whether it is ready, for images that have no curl.
+func Probe(ctx context.Context, address string) error {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return err
+	}
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, fmt.Sprintf("http://%s/readyz", net.JoinHostPort(host, port)), nil)
+	if err != nil {
+		return err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return errors.New("the worker is not ready")
+	}
+	return nil
+}
