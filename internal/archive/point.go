@@ -52,7 +52,7 @@ func Save(ctx context.Context, to Writer, input, output []byte) error {
 	if id := pointOf(in); id != "" {
 		earlier, err := readPoint(ctx, to, id)
 		if err == nil {
-			p.Earlier = append(earlier.Earlier, earlier.Input, id)
+			p.Earlier = slices.Concat(earlier.Earlier, []string{earlier.Input, id})
 		} else if !errors.Is(err, ErrExpired) {
 			return err
 		}

@@ -80,7 +80,7 @@ func TestMachineTextIsNoRequestAndCanBePruned(t *testing.T) {
 		} {
 			script := Script(User("<system-reminder>x</system-reminder> The real request."), Say("Ok."), User(text), Work("a", 2, 50))
 			Equal(s, text[:20], s.compact(2000, script).Status, events.Pruned)
-			Equal(s, "the request stands beside the summary", strings.HasSuffix(s.compact(2000, script, longRun("r", 20)).Text("user"), "</system-reminder> The real request."), true)
+			Equal(s, "the request stands beside the summary", strings.HasSuffix(s.compact(2000, script, longRun(20)).Text("user"), "</system-reminder> The real request."), true)
 		}
 	})
 }

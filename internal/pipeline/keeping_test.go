@@ -97,7 +97,7 @@ func TestTheUsersWordsAndProtectedSkillsCrossASummary(t *testing.T) {
 		standIn := s.withLLM(nil)
 		request := events.Request{Threshold: 4000, Options: events.Options{Focus: "the tax rules"}, Transcript: s.body(opening(),
 			Say("Ok."), User("too long "+Prose("long", 500)), Say("Ok."), User("Never touch `prod`.\nEver."), Skill("small", 300), Skill("huge", 2900),
-			Say("Ok."), User("Use small and huge."), longRun("r", 30))}
+			Say("Ok."), User("Use small and huge."), longRun(30))}
 		out := s.run(request)
 		Equal(s, "states", out.Status+" "+out.state("small")+" "+out.state("huge"), "summarized available pruned")
 		Has(s, out.Text("result"), SkillBody("small"))

@@ -14,9 +14,9 @@ import (
 )
 
 // longRun is tool work with so much said in it that only a summary helps.
-func longRun(tag string, rounds int) (steps []Step) {
+func longRun(rounds int) (steps []Step) {
 	for i := range rounds {
-		id := fmt.Sprint(tag, i)
+		id := fmt.Sprint("r", i)
 		read := func(n string) Call { return Calling("read_file", "ORIGINAL-"+id+n+" "+Prose(id+n, 90), "path", id+n) }
 		steps = append(steps, Do(read("a"), read("b"), read("c")).Saying("note "+id+": "+Prose(id, 150)))
 	}
@@ -27,7 +27,7 @@ func TestTheLatestRequestStandsBesideTheSummary(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
 		standIn := s.withLLM(nil)
 		request := "Task two: rename \"Total\" → `Sum`.\n\nKeep the tests."
-		out := s.compact(4000, opening(), Say("Done."), User(request), longRun("r", 40), Do(Call{Tool: "deploy", Args: `{"env":"prod"}`, Waiting: true}))
+		out := s.compact(4000, opening(), Say("Done."), User(request), longRun(40), Do(Call{Tool: "deploy", Args: `{"env":"prod"}`, Waiting: true}))
 
 		Equal(s, "status", out.Status, events.Summarized)
 		Equal(s, "LLM calls", out.LLMCalls, 1)
@@ -44,7 +44,7 @@ func TestTheLatestRequestStandsBesideTheSummary(t *testing.T) {
 func TestWithNoRequestTheSummaryIsToldSo(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
 		standIn := s.withLLM(nil)
-		out := s.compact(4000, longRun("r", 40))
+		out := s.compact(4000, longRun(40))
 		Equal(s, "the opening piece", out.Pieces[0].Kind, "user")
 		Has(s, standIn.Requests()[0].Prompt, "No user request appears")
 	})
