@@ -1,6 +1,6 @@
-# docker compose up -d --scale worker=3     NATS, workers and Jaeger
-# docker compose run --rm example           send the example, and print the link to its trace
-# docker compose --profile metrics up -d    add Prometheus and Grafana
+# docker compose up -d --scale worker=3                      NATS, workers and Jaeger
+# docker compose run --rm example                            send the example, and print the link to its trace
+# docker compose --profile metrics up -d --scale worker=3    add Prometheus and Grafana
 name: compactd
 
 x-compactd: &compactd
@@ -8,10 +8,16 @@ x-compactd: &compactd
   read_only: true
   cap_drop: [ALL]
 
+# Empty until tenants.conf is included and its passwords are set.
+x-login: &login
+  NATS_USER: ${WORKER_PASSWORD:+compactd}
+  NATS_PASSWORD: ${WORKER_PASSWORD:-}
+
 services:
   nats:
     image: nats:2.15.3-alpine
     command: [--config, /etc/compactd/nats.conf]
+    environment: [WORKER_PASSWORD, ACME_PASSWORD, GLOBEX_PASSWORD]
     restart: unless-stopped
     ports: ["127.0.0.1:4222:4222"]
     volumes: ["./deploy/nats:/etc/compactd:ro", "jetstream:/data"]
@@ -32,6 +38,7 @@ services:
     <<: *compactd
     command: [--nats, "nats://nats:4222", --log-format, json]
     environment:
+      <<: *login
       COMPACTD_HTTP: 0.0.0.0:9464
       OTEL_EXPORTER_OTLP_ENDPOINT: http://jaeger:4318
       # Set these in your shell or in .env for summaries.
@@ -57,6 +64,7 @@ services:
     entrypoint: [/publisher]
     command: [compact, /examples/session.json, --threshold, "5000", -o, /dev/null]
     environment:
+      <<: *login
       NATS_URL: nats://nats:4222
       OTEL_EXPORTER_OTLP_ENDPOINT: http://jaeger:4318
       COMPACTD_TRACE_URL: http://127.0.0.1:16686/trace/

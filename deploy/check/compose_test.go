@@ -111,6 +111,17 @@ func TestComposeServicesRunAndExportWhatIsCharted(t *testing.T) {
 	Has(t, example.Err, "http://127.0.0.1:16686/trace/"+collector.Spans()[0].Trace)
 }
 
+func TestComposeLogsInOnceTenantsAreIncluded(t *testing.T) {
+	services := compose(t, "WORKER_PASSWORD=pw-w", "ACME_PASSWORD=pw-a", "GLOBEX_PASSWORD=pw-g").Services
+	for name, value := range services["nats"].Environment.ToMapping() {
+		t.Setenv(name, value)
+	}
+	server := rig.Configured(t, "../nats/tenants.conf")
+	addresses := strings.NewReplacer("nats://nats:4222", server.ClientURL(), "http://jaeger:4318", NewCollector(t).URL, "0.0.0.0:9464", "127.0.0.1:0", "/examples", "../../examples")
+	rig.StartWorker(t, onLoopback(addresses, services["worker"].Environment.ToMapping(), services["worker"].Command)...)
+	rig.Publisher(t, onLoopback(addresses, services["example"].Environment.ToMapping(), services["example"].Command)...).Exits(t, 0)
+}
+
 // queries returns those of the dashboard and of the alerts.
 func queries(t *testing.T) (all []string) {
 	t.Helper()

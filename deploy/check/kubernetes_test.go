@@ -38,6 +38,10 @@ func TestManifestsDecodeStrictlyAndTheirWorkersRun(t *testing.T) {
 	js, err := jetstream.New(rig.Connect(t, cluster.URL))
 	Must(t, err)
 
+	loginAs := rig.Tenants(t, "../nats/tenants.conf", func(string) bool { return true })
+	login, err := rig.Connect(t, loginAs(config.Data["NATS_USER"])).RequestWithContext(rig.Context(t), "$SYS.REQ.USER.INFO", nil)
+	Must(t, err)
+
 	for _, stage := range []string{"prepass", "summarize"} {
 		var deployment apps.Deployment
 		var scaler scaledObject
@@ -67,6 +71,7 @@ func TestManifestsDecodeStrictlyAndTheirWorkersRun(t *testing.T) {
 		for _, trigger := range scaler.Spec.Triggers {
 			_, err := js.Consumer(t.Context(), trigger.Metadata.Stream, trigger.Metadata.Consumer)
 			Must(t, err)
+			Has(t, string(login.Data), `"account":"`+trigger.Metadata.Account+`"`)
 		}
 	}
 	rig.Publisher(t, "compact", rig.TempFile(t, Render("chat", User("Go."), Talk("t", 12, 400))), "--threshold=3000", "--nats", cluster.URL).Exits(t, 0)

@@ -24,7 +24,11 @@ spec:
             - name: NATS_PASSWORD
               valueFrom:
                 secretKeyRef: {name: compactd, key: nats-password}
+            # The worker reads only the one that its provider needs.
             - name: OPENAI_API_KEY
+              valueFrom:
+                secretKeyRef: {name: compactd, key: llm-key}
+            - name: ANTHROPIC_API_KEY
               valueFrom:
                 secretKeyRef: {name: compactd, key: llm-key}
           ports:

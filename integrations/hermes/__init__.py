@@ -41,15 +41,22 @@ class PublisherError(Exception):
     """The publisher ran, and refused."""
 
 
-_FAILURES = (PublisherError, OSError, subprocess.SubprocessError, ValueError, TypeError, KeyError, RecursionError)
-
-
 def _publisher(arguments: list[str], stdin: bytes, deadline: float) -> bytes:
     command = [os.environ.get("COMPACTD_PUBLISHER", "publisher"), *arguments]
     done = subprocess.run(command, input=stdin, capture_output=True, timeout=deadline - time.monotonic(), check=False)
-    if done.returncode not in (0, _OVER_THRESHOLD):
-        raise PublisherError(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
+    why = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+    if done.returncode == _OVER_THRESHOLD:
+        _log.warning("compactd could not make the conversation fit: %s", why)
+    elif done.returncode != 0:
+        raise PublisherError(why)
     return done.stdout
+
+
+def _estimate(rows: list[Message], deadline: float) -> int:
+    # A replay measures prompts, so a last reply counts only once a user row follows it.
+    prompt = json.dumps([*rows, {"role": "user", "content": ""}]).encode()
+    replay = _publisher(["replay", "-", "--json", f"--threshold={2**31 - 1}"], prompt, deadline)
+    return int(json.loads(replay)["uncompacted_peak_tokens"])
 
 
 class CompactdEngine(ContextEngine):
@@ -87,7 +94,7 @@ class CompactdEngine(ContextEngine):
         try:
             rows = [{key: value for key, value in row.items() if key != "_db_persisted"} for row in messages]
             compacted = self._compact(rows, max(0, current_tokens or self.last_prompt_tokens), focus_topic, force)
-        except _FAILURES as error:
+        except Exception as error:  # no failure here may end the agent's turn
             _log.warning("compactd left the conversation as it is: %s", error)
             return messages
         if compacted == rows:
@@ -97,9 +104,7 @@ class CompactdEngine(ContextEngine):
 
     def _compact(self, rows: list[Message], reported: int, focus: str | None, force: bool) -> list[Message]:
         deadline, body = time.monotonic() + _PATIENCE, json.dumps(rows).encode()
-        measure = ["replay", "-", "--json", f"--threshold={2**31 - 1}"]
-        estimate: int = json.loads(_publisher(measure, body, deadline))["uncompacted_peak_tokens"]
-
+        estimate = _estimate(rows, deadline)
         threshold, size = self.threshold_tokens, max(reported, estimate)
         if force and not 0 < threshold < size:
             threshold = size * 3 // 4
@@ -137,7 +142,7 @@ class CompactdEngine(ContextEngine):
             # One character more than a page shows whether another follows.
             recall = ["recall", f"--offset={offset}", f"--limit={_PAGE + 1}", "--", str(args["ref"])]
             text = _publisher(recall, b"", time.monotonic() + _PATIENCE).decode(errors="replace")
-        except _FAILURES as error:
+        except Exception as error:  # the model can act on an error, but not on a crash
             return json.dumps({"error": str(error)})
         more = {"next_offset": offset + _PAGE} if len(text) > _PAGE else {}
         return json.dumps({"content": text[:_PAGE], **more}, ensure_ascii=False)

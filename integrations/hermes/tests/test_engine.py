@@ -48,8 +48,21 @@ class EngineTest(unittest.TestCase):
         self.assertIs(self.engine.compress(self.messages), self.messages)
         self.assertLess(len(str(self.engine.compress(self.messages, force=True))), len(str(self.messages)) * 0.75)
 
+    def test_force_counts_a_last_reply(self):
+        self.engine.update_model("any", 100_000)
+        reply = [{"role": "user", "content": "Explain."}, {"role": "assistant", "content": "because of this " * 2000}]
+        with self.assertNoLogs(level="WARNING"):
+            self.assertIn(reply[1], self.engine.compress(self.messages + reply, force=True))
+        self.assertEqual(self.engine.compression_count, 1)
+
+    def test_it_says_why_a_conversation_does_not_fit(self):
+        talk = [{"role": role, "content": "some words " * 400} for role in ["user", "assistant"] * 10]
+        with self.assertLogs(level="WARNING") as logs:
+            self.assertIs(self.engine.compress(talk), talk)
+        self.assertIn("no_summarizer", logs.output[0])
+
     def test_any_failure_returns_the_input(self):
-        for messages in ([{"role": "robot"}], [{"role": "user", "content": object()}], []):
+        for messages in ([{"role": "robot"}], [{"role": "user", "content": object()}], [], [None]):
             with self.assertLogs(level="WARNING"):
                 self.assertIs(self.engine.compress(messages, 7000), messages)
         with mock.patch.object(plugin, "_PATIENCE", 0), self.assertLogs(level="WARNING"):
@@ -68,3 +81,4 @@ class EngineTest(unittest.TestCase):
         ref = re.search(r"recall (\d+:1-\d+)", text)[1]
         self.assertIn("INV-20425", json.loads(self.engine.handle_tool_call(tool, {"ref": ref}))["content"])
         self.assertIn("not a valid reference", self.engine.handle_tool_call(tool, {"ref": "--help"}))
+        self.assertIn("error", json.loads(self.engine.handle_tool_call(tool, None)))

@@ -32,8 +32,8 @@ func Configured(t testing.TB, path string) *server.Server {
 // Tenants starts a server from the lines of an accounts file that pass the filter. It returns each user's URL.
 func Tenants(t testing.TB, accounts string, keep func(line string) bool) (loginAs func(user string) string) {
 	t.Helper()
-	for _, user := range []string{"compactd", "acme", "globex"} {
-		t.Setenv(strings.ToUpper(user)+"_PASSWORD", "pw-"+user)
+	for variable, user := range map[string]string{"WORKER": "compactd", "ACME": "acme", "GLOBEX": "globex"} {
+		t.Setenv(variable+"_PASSWORD", "pw-"+user)
 	}
 	text, err := os.ReadFile(accounts)
 	testkit.Must(t, err)
