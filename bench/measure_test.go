@@ -1,0 +1,81 @@
+package bench
+
+import (
+	"runtime"
+	"slices"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	. "github.com/compactd/compactd/internal/testkit"
+)
+
+const megabyte = 1e6
+
+func oneCore(b *testing.B) {
+	cores := runtime.GOMAXPROCS(1)
+	b.Cleanup(func() { runtime.GOMAXPROCS(cores) })
+}
+
+func milliseconds(do func()) float64 {
+	started := time.Now()
+	do()
+	return time.Since(started).Seconds() * 1000
+}
+
+func percentile(samples []float64, percent int) float64 {
+	return slices.Sorted(slices.Values(samples))[(len(samples)-1)*percent/100]
+}
+
+// inTurns returns the median of each measurement. They take turns, so that a noisy moment falls on both.
+func inTurns(rounds int, first, second func() float64) (float64, float64) {
+	var firsts, seconds []float64
+	for range rounds {
+		firsts, seconds = append(firsts, first()), append(seconds, second())
+	}
+	return percentile(firsts, 50), percentile(seconds, 50)
+}
+
+// timing measures the mean milliseconds of several runs, which so pay for their own garbage and nobody else's.
+func timing(runs int, do func()) func() float64 {
+	return func() float64 {
+		runtime.GC()
+		return milliseconds(func() {
+			for range runs {
+				do()
+			}
+		}) / float64(runs)
+	}
+}
+
+func allocatedMB(do func()) float64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	do()
+	runtime.ReadMemStats(&after)
+	return float64(after.TotalAlloc-before.TotalAlloc) / megabyte
+}
+
+// perSecond runs numbered jobs, so many at once.
+func perSecond(b *testing.B, jobs, atOnce int, do func(i int) error) float64 {
+	b.Helper()
+	var group errgroup.Group
+	group.SetLimit(atOnce)
+	return float64(jobs) * 1000 / milliseconds(func() {
+		for i := range jobs {
+			group.Go(func() error { return do(i) })
+		}
+		Must(b, group.Wait())
+	})
+}
+
+// latency times jobs one at a time, and returns a percentile in milliseconds.
+func latency(b *testing.B, jobs, percent int, do func(i int) error) float64 {
+	b.Helper()
+	samples := make([]float64, jobs)
+	for i := range samples {
+		samples[i] = milliseconds(func() { Must(b, do(i)) })
+	}
+	return percentile(samples, percent)
+}

@@ -1,0 +1,133 @@
+package bench
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tiktoken-go/tokenizer"
+
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/pipeline"
+	. "github.com/compactd/compactd/internal/testkit"
+	"github.com/compactd/compactd/internal/tokens"
+	"github.com/compactd/compactd/internal/transcript"
+)
+
+func compact(tb testing.TB, in input) *events.Result {
+	tb.Helper()
+	request := &events.Request{Version: events.Version, Transcript: in.data, Threshold: in.quarter, Target: in.quarter}
+	result, err := pipeline.Compact(tb.Context(), request, pipeline.Config{})
+	if Must(tb, err); result.Status == events.Failed {
+		tb.Fatal(result.Reason)
+	}
+	return result
+}
+
+func compacting(b *testing.B, in input) func() { return func() { compact(b, in) } }
+
+func roundTripping(b *testing.B, in input) func() {
+	return func() {
+		var value any
+		Must(b, json.Unmarshal(in.data, &value))
+		_, err := json.Marshal(value)
+		Must(b, err)
+	}
+}
+
+func BenchmarkPrePass(b *testing.B) {
+	oneCore(b)
+	total := func(inputs []input) (ours, baseline float64) {
+		for _, in := range inputs {
+			one, other := inTurns(5, timing(5, compacting(b, in)), timing(5, roundTripping(b, in)))
+			ours, baseline = ours+one, baseline+other
+		}
+		return ours, baseline
+	}
+	all, large := allInputs(b), inputsOf(b, 850e3)
+	ours, baseline := total(all)
+	report(figure{fmt.Sprintf("Pre-pass, all %d transcripts, %.1f MB", len(all), totalMB(all)), "ms", ours, baseline, "encoding/json", goal{least: 2, faster: true}})
+	ours, baseline = total(large)
+	n := float64(len(large))
+	report(figure{fmt.Sprintf("Pre-pass, mean of %d of %.2f MB", len(large), totalMB(large)/n), "ms", ours / n, baseline / n, "encoding/json", goal{least: 2, faster: true}})
+}
+
+func BenchmarkAllocation(b *testing.B) {
+	oneCore(b)
+	all := allInputs(b)
+	allocated := allocatedMB(func() {
+		for _, in := range all {
+			compact(b, in)
+		}
+	})
+	report(figure{"Allocated by the pipeline", "MB", allocated, totalMB(all), "input", goal{most: 2}})
+}
+
+func BenchmarkEstimate(b *testing.B) {
+	oneCore(b)
+	var texts []string
+	for _, in := range allInputs(b) {
+		t, err := transcript.Parse(in.data, "")
+		Must(b, err)
+		for _, block := range t.Blocks {
+			texts = append(texts, block.Text())
+		}
+	}
+	o200k, err := tokenizer.Get(tokenizer.O200kBase)
+	Must(b, err)
+	var estimated, counted int
+	ours, baseline := inTurns(3, timing(10, func() {
+		estimated = 0
+		for _, text := range texts {
+			estimated += tokens.Estimate(text)
+		}
+	}), timing(1, func() {
+		counted = 0
+		for _, text := range texts {
+			n, err := o200k.Count(text)
+			Must(b, err)
+			counted += n
+		}
+	}))
+	report(figure{"Estimate, time", "ms", ours, baseline, "exact o200k", goal{least: 50, faster: true}})
+	report(figure{"Estimate, count", "tokens", float64(estimated), float64(counted), "exact o200k", goal{}})
+}
+
+func BenchmarkTenTimesMore(b *testing.B) {
+	oneCore(b)
+	for _, c := range []struct {
+		what         string
+		small, large session
+	}{
+		{"messages", session{400, 40, 3}, session{4000, 40, 3}},
+		{"bytes", session{400, 40, 3}, session{400, 400, 3}},
+		{"skills", session{30, 40, 200}, session{30, 40, 2000}},
+	} {
+		small, large := mustInput(b, c.small.render("chat")), mustInput(b, c.large.render("chat"))
+		largeTime, smallTime := inTurns(9, timing(3, compacting(b, large)), timing(30, compacting(b, small)))
+		report(figure{"Ten times the " + c.what + ", time", "ms", largeTime, smallTime, "smaller run", goal{most: 12}})
+		largeMB, smallMB := inTurns(3, func() float64 { return allocatedMB(compacting(b, large)) }, func() float64 { return allocatedMB(compacting(b, small)) })
+		report(figure{"Ten times the " + c.what + ", allocated", "MB", largeMB, smallMB, "smaller run", goal{most: 12}})
+	}
+}
+
+func BenchmarkWorstCases(b *testing.B) {
+	oneCore(b)
+	repeat := func(n int, steps ...Step) []Step { return slices.Repeat(steps, n) }
+	for _, c := range []struct {
+		name  string
+		steps []Step
+	}{
+		{"100,000 tiny messages", repeat(50_000, Say("Yes."), User("And?"))},
+		{"100,000 tiny calls and results", Work("a", 50_000, 3)},
+		{"One 50 MB line", Script(Tool("dump", strings.Repeat("fifty megabytes ", 50<<20/16)))},
+		{"5,000 equal results", repeat(5000, Tool("terminal", Prose("same", 200), "command", "make test"))},
+		{"2,000 skills that are all protected", slices.Concat(session{skills: 2000}.steps()[2:], Work("a", 3, 50))},
+	} {
+		in := mustInput(b, Render("chat", User("Go."), c.steps))
+		ours, baseline := inTurns(3, timing(1, compacting(b, in)), timing(1, roundTripping(b, in)))
+		report(figure{c.name, "ms", ours, baseline, "encoding/json", goal{faster: true}})
+	}
+}
