@@ -3,75 +3,16 @@ package pipeline
 import (
 	"path"
 	"slices"
-	"sync"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/compactd/compactd/internal/transcript"
 )
-
-// nameIndex holds what a job has learned about each name, in the order first seen.
-type nameIndex struct {
-	places map[uint64]int32
-	names  []name
-}
-
-type name struct {
-	text []byte
-	// worth is how likely the agent is to need the name next.
-	worth float32
-	// entry is the list entry that it is listed under, and weight how strongly it belongs there.
-	weight float32
-	entry  int32
-	// lastUse is the last block in which the agent or the user wrote it.
-	lastUse int32
-	// seenIn is the block that last counted toward its worth, plus one.
-	seenIn int32
-	// visible names are still in the transcript, and need no listing.
-	visible bool
-}
-
-// indexes are reused because one is as large as the rest of a job's memory. They are emptied first.
-var indexes = sync.Pool{New: func() any { return &nameIndex{places: map[uint64]int32{}} }}
-
-// maxNames bounds the index, whatever the input.
-const maxNames = 1 << 17
-
-func (x *nameIndex) release() {
-	clear(x.places)
-	clear(x.names)
-	x.names = x.names[:0]
-	indexes.Put(x)
-}
-
-// find returns a name's record, or nil.
-func (x *nameIndex) find(text []byte) *name {
-	if at, ok := x.places[xxhash.Sum64(text)]; ok {
-		return &x.names[at]
-	}
-	return nil
-}
-
-// add returns a name's record, which is valid until the next add.
-func (x *nameIndex) add(text []byte) *name {
-	key := xxhash.Sum64(text)
-	at, ok := x.places[key]
-	if !ok {
-		if len(x.names) == maxNames {
-			return &name{}
-		}
-		at = int32(len(x.names))
-		x.places[key], x.names = at, append(x.names, name{text: text, entry: -1})
-	}
-	return &x.names[at]
-}
 
 // mentions returns the index, having noted on the first call where the agent and the user last used each name.
 func (j *job) mentions() *nameIndex {
 	if j.index != nil {
 		return j.index
 	}
-	j.index = indexes.Get().(*nameIndex)
+	j.index = newNameIndex()
 	for _, b := range slices.Backward(j.t.Blocks) {
 		if b.Kind != transcript.Call && !b.IsText(transcript.RoleAssistant) && j.items[b.Index].class != words {
 			continue

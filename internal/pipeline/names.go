@@ -3,6 +3,7 @@ package pipeline
 import (
 	"bytes"
 	"iter"
+	"slices"
 
 	"github.com/compactd/compactd/internal/transcript"
 )
@@ -14,85 +15,44 @@ const (
 	maxName = 160
 )
 
-// Traits of the bytes in a word.
-const (
-	inWord uint8 = 1 << iota
-	isLower
-	isUpper
-	isDigit
-	isJoiner // _ . and /
-	isEdge   // may stand inside a name, but not at its end
-)
-
-var traits = func() (table [256]uint8) {
-	for c := range table {
-		switch {
-		case 'a' <= c && c <= 'z':
-			table[c] = inWord | isLower
-		case 'A' <= c && c <= 'Z':
-			table[c] = inWord | isUpper
-		case '0' <= c && c <= '9':
-			table[c] = inWord | isDigit
-		case c == '_':
-			table[c] = inWord | isJoiner
-		case c == '.', c == '/':
-			table[c] = inWord | isJoiner | isEdge
-		case c == '-':
-			table[c] = inWord | isEdge
-		}
-	}
-	return table
-}()
-
 // namesIn yields each name in a block's original text, with the text before it. It reads the JSON as it is, to spare decoding it.
 func namesIn(b *transcript.Block) iter.Seq2[[]byte, []byte] { return namesInText(b.Escaped()) }
 
 func namesInText(text []byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func(name, before []byte) bool) {
-		for at := 0; at < len(text); {
-			if traits[text[at]] == 0 {
-				if at++; text[at-1] == '\\' {
-					at = skipEscape(text, at)
+		for start, end := range oddWords(text) {
+			if start > 0 && text[start-1] == '\\' {
+				if start += escapeLetters(text, start); end-start < minName || !isOdd(text[start:end]) {
+					continue
 				}
-				continue
 			}
-			start, rest := at, uint8(0)
-			for at++; at < len(text) && traits[text[at]] != 0; at++ {
-				rest |= traits[text[at]]
-			}
-			if at-start < minName || rest&(isJoiner|isDigit|isUpper) == 0 {
-				continue
-			}
-			if name := trimName(text[start:at]); name != nil && !yield(name, text[:start]) {
+			if name := trimName(text[start:end]); name != nil && !yield(name, text[:start]) {
 				return
 			}
 		}
 	}
 }
 
-// skipEscape returns the end of the escape whose backslash stands just before the
-// offset. JSON inside JSON, and code inside either, have more backslashes to an escape.
-func skipEscape(text []byte, at int) int {
-	start := at
-	for at < len(text) && text[at] == '\\' {
-		at++
-	}
-	if at == len(text) {
-		return at
-	}
-	if (at-start)%2 == 1 { // an escaped backslash, which in a Windows path is just that
-		before := text[max(0, start-maxName):start]
-		if bytes.Contains(text[start-len(before)+bytes.LastIndexAny(before, " \"")+1:at], []byte(`:\`)) {
-			return at
-		}
-	}
+// escapeLetters counts the bytes at the offset that belong to the escape before it.
+// JSON inside JSON, and code inside either, have more backslashes to an escape.
+func escapeLetters(text []byte, at int) (n int) {
 	switch text[at] {
 	case 'u':
-		return at + len("uXXXX")
+		n = len("uXXXX")
 	case 'n', 't', 'r', 'b', 'f':
-		return at + 1
+		n = 1
+	default:
+		return 0
 	}
-	return at
+	first := len(bytes.TrimRight(text[:at], `\`))
+	if (at-first)%2 == 0 { // an escaped backslash, which in a Windows path is just that
+		for back := first; back > max(0, first+1-maxName) && text[back-1] != ' ' && text[back-1] != '"'; back-- {
+			if text[back-1] == ':' && text[back] == '\\' {
+				return 0
+			}
+		}
+	}
+	return n
 }
 
 // trimName returns the word less its sentence's punctuation and a search's line number, or nil if that leaves no name.
@@ -106,23 +66,28 @@ func trimName(word []byte) []byte {
 	for len(word) > 1 && (word[0] == '-' || word[0] == '/' && word[1] == '/' || word[0] == '.' && word[1] == '.' && !bytes.HasPrefix(word, []byte("../"))) {
 		word = word[1:]
 	}
-	if dash := bytes.LastIndexByte(word, '-'); dash > 4 && dash+1+digitsEnd(word[dash+1:]) == len(word) && bytes.IndexByte(word[dash-4:dash], '.') >= 0 {
+	dash := len(word) - 1
+	for dash > 4 && traits[word[dash]]&isDigit != 0 {
+		dash--
+	}
+	if dash > 4 && word[dash] == '-' && bytes.IndexByte(word[dash-4:dash], '.') >= 0 {
 		word = word[:dash]
 	}
-	if len(word) < minName || len(word) > maxName || isQuantity(word) {
+	if len(word) < minName || len(word) > maxName || isQuantity(word) || !looksLikeCode(word) {
 		return nil
 	}
-	var all, previous uint8
-	hump := false
+	return word
+}
+
+// looksLikeCode reports whether a word has a hump, a digit, or letters and a joiner.
+func looksLikeCode(word []byte) bool {
+	var all, previous, humps uint8
 	for _, c := range word {
-		hump = hump || previous&isLower != 0 && traits[c]&isUpper != 0
+		humps |= traits[c] & isUpper & (previous << 1) // isLower, shifted, is isUpper
 		previous = traits[c]
 		all |= previous
 	}
-	if hump || all&isDigit != 0 || all&isJoiner != 0 && all&(isLower|isUpper) != 0 {
-		return word
-	}
-	return nil
+	return humps != 0 || all&isDigit != 0 || all&isJoiner != 0 && all&(isLower|isUpper) != 0
 }
 
 func digitsEnd(word []byte) (n int) {
@@ -137,7 +102,7 @@ func isQuantity(word []byte) bool {
 	const shortestID = 7
 	digits := digitsEnd(word)
 	if len(word) < shortestID {
-		return digits != shortestID-1 && (digits > 0 || len(bytes.Trim(word, "0123456789abcdef")) == 0)
+		return digits != shortestID-1 && (digits > 0 || !slices.ContainsFunc(word, notHex))
 	}
 	if digits == 0 || digits == len(word) {
 		return false
@@ -148,6 +113,8 @@ func isQuantity(word []byte) bool {
 	const longestUnit = 3
 	return word[0] == '0' && word[1] == 'x' || word[digits] == '.' && len(word)-digits-1-digitsEnd(word[digits+1:]) < longestUnit
 }
+
+func notHex(c byte) bool { return traits[c]&isDigit == 0 && (c < 'a' || c > 'f') }
 
 // defines reports whether the text before a name declares it.
 func defines(before []byte) bool {

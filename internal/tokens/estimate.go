@@ -21,7 +21,7 @@ func Estimate[Text string | []byte](text Text) int {
 func Prefix(text string, limit int) string {
 	var at uint16
 	for i, total := 0, 0; i < len(text); i++ {
-		move := standard.moves[at+uint16(standard.classes[text[i]])]
+		move := standard.move(at, text[i])
 		// Only a character's first byte costs anything.
 		if total += int(move.cost); total > limit*unit && move.cost > 0 {
 			return text[:i]
@@ -50,18 +50,42 @@ func Suffix(text string, limit int) string {
 // table is the state machine, flattened: a state is the offset of its row of moves.
 type table struct {
 	classes [256]class
-	moves   []move
+	// moves has room for any offset, which spares a bounds check for each byte.
+	moves [1 << 16]move
 }
 
 type move struct{ next, cost uint16 }
 
+func (t *table) move(from uint16, b byte) move { return t.moves[from+uint16(t.classes[b])] }
+
+// charge prices a text. Each move waits for the one before it, so the text is read
+// as four lanes at once, which the processor overlaps.
 func charge[Text string | []byte](t *table, text Text) int {
-	var at uint16
-	total, moves := 0, t.moves
-	for i := range len(text) {
-		move := moves[at+uint16(t.classes[text[i]])]
-		total += int(move.cost)
-		at = move.next
+	n := len(text) / 4
+	first, second, third, fourth := text[:n], text[n:][:n], text[2*n:][:n], text[3*n:][:n]
+	var a, b, c, d move
+	total := 0
+	for i := range n {
+		a, b, c, d = t.move(a.next, first[i]), t.move(b.next, second[i]), t.move(c.next, third[i]), t.move(d.next, fourth[i])
+		total += int(a.cost) + int(b.cost) + int(c.cost) + int(d.cost)
+	}
+
+	// Each lane began as if at the start of a text. It is read again from where the one
+	// before it ended, until the two readings agree. The rules forget within a word or two.
+	right := a
+	for lane, end := range [...]move{b, c, d} {
+		var wrong move
+		for i := (lane + 1) * n; i < (lane+2)*n && right.next != wrong.next; i++ {
+			right, wrong = t.move(right.next, text[i]), t.move(wrong.next, text[i])
+			total += int(right.cost) - int(wrong.cost)
+		}
+		if right.next == wrong.next {
+			right = end
+		}
+	}
+	for i := 4 * n; i < len(text); i++ {
+		right = t.move(right.next, text[i])
+		total += int(right.cost)
 	}
 	return total
 }
@@ -81,7 +105,7 @@ func compile(prices prices) *table {
 				offsets[next] = uint16(len(states)) * uint16(classCount)
 				states = append(states, next)
 			}
-			t.moves = append(t.moves, move{offsets[next], uint16(math.Round(cost * unit))})
+			t.moves[i*int(classCount)+int(c)] = move{offsets[next], uint16(math.Round(cost * unit))}
 		}
 	}
 	return &t
