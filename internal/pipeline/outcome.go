@@ -34,13 +34,17 @@ func (s *survey) outcomeOf(c *call) *outcome {
 	if result == nil {
 		return c.outcome
 	}
+	// A file may well begin with the word "error", so a long read did not fail.
+	const longestReadError = 2000
+	if c.Effect == agents.Read && result.Chars >= longestReadError && !result.Failed {
+		c.outcome.text = endedWell
+		return c.outcome
+	}
 	text := s.text(result)
 	if recorded, ok := notes.ReadStub(text); ok {
 		*c.outcome = outcome{failed: strings.HasPrefix(recorded, endedBadly), text: recorded}
 		return c.outcome
 	}
-	// A file may well begin with the word "error", so a long read did not fail.
-	const longestReadError = 2000
 	c.outcome.failed = result.Failed || (c.Effect != agents.Read || len(text) < longestReadError) && failed(text, c.Effect != agents.Act && c.Effect != agents.Delegate)
 	switch {
 	case c.outcome.failed:
@@ -91,19 +95,29 @@ func failed(text []byte, printout bool) bool {
 			return verdict
 		}
 	}
-	for _, label := range exitCodeLabels {
-		if _, after, ok := strings.Cut(lower, label); ok {
-			if code := strings.TrimLeft(after, ": -"); code != "" && '0' <= code[0] && code[0] <= '9' {
-				return code[0] != '0'
+	if strings.Contains(lower, "exit") || strings.Contains(lower, "returncode") {
+		for _, label := range exitCodeLabels {
+			if _, after, ok := strings.Cut(lower, label); ok {
+				if code := strings.TrimLeft(after, ": -"); code != "" && '0' <= code[0] && code[0] <= '9' {
+					return code[0] != '0'
+				}
 			}
 		}
 	}
 	lower = strings.TrimSpace(strings.TrimPrefix(lower, "observation:"))
 	return slices.ContainsFunc(failureOpenings, func(opening string) bool { return strings.HasPrefix(lower, opening) }) ||
-		printout && slices.ContainsFunc(failureEndings, func(ending string) bool {
-			at := strings.LastIndex(lower, ending)
-			return at >= 0 && strings.Count(lower[at+1:], "\n") < 3 && !strings.HasSuffix(lower[:at], " 0")
-		})
+		printout && endsInFailure(lower)
+}
+
+// endsInFailure looks at the last three lines of lower-case text.
+func endsInFailure(text string) bool {
+	from := len(text)
+	for range 3 {
+		from = max(0, strings.LastIndexByte(text[:from], '\n'))
+	}
+	return slices.ContainsFunc(failureEndings, func(ending string) bool {
+		return strings.Contains(text[from:], ending) && !strings.HasSuffix(text[:strings.LastIndex(text, ending)], " 0")
+	})
 }
 
 // refused is a stricter [failed], for a skill or a task list, whose own text may well speak of errors.
@@ -221,12 +235,13 @@ func receipt(text []byte) string {
 	const shown, mostIDs = 160, 6
 	start := excerpt(text, shown)
 	var ids []string
-	isEdge := func(r rune) bool { return r > '~' || r <= ' ' || strings.ContainsRune("\"'`,:;()[]{}<>=\\|", r) }
-	previous := []byte{}
-	for word := range bytes.FieldsFuncSeq(text[:min(len(text), 64<<10)], isEdge) {
+	var previous []byte
+	for word := range bytes.FieldsFuncSeq(text[:min(len(text), 64<<10)], endsID) {
 		word = bytes.TrimRight(word, ".")
-		if len(ids) < mostIDs && isID(previous, word) && !strings.Contains(start, string(word)) && !slices.Contains(ids, string(word)) {
-			ids = append(ids, string(word))
+		if isID(previous, word) && !strings.Contains(start, string(word)) && !slices.Contains(ids, string(word)) {
+			if ids = append(ids, string(word)); len(ids) == mostIDs {
+				break
+			}
 		}
 		previous = word
 	}
@@ -234,6 +249,14 @@ func receipt(text []byte) string {
 		return start + " ids: " + strings.Join(ids, ", ")
 	}
 	return start
+}
+
+func endsID(r rune) bool {
+	switch r {
+	case '"', '\'', '`', ',', ':', ';', '(', ')', '[', ']', '{', '}', '<', '>', '=', '\\', '|':
+		return true
+	}
+	return r <= ' ' || r > '~'
 }
 
 // isID recognises a word that is labelled as an id, or that mixes letters with several digits.

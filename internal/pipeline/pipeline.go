@@ -12,6 +12,7 @@ import (
 
 	"github.com/compactd/compactd/internal/archive"
 	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/scratch"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
@@ -45,6 +46,7 @@ func Compact(ctx context.Context, request *events.Request, config Config) (*even
 	if j.result.TokensBefore <= request.Threshold {
 		return j.keepInput(events.Unchanged), nil
 	}
+	defer scratch.Lend(&j.scratch)()
 	defer func() {
 		if j.index != nil {
 			j.index.release()

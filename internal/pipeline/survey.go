@@ -9,6 +9,7 @@ import (
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/notes"
 	"github.com/compactd/compactd/internal/rawjson"
+	"github.com/compactd/compactd/internal/scratch"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
@@ -81,6 +82,7 @@ func surveyOf(t *transcript.Transcript, request *events.Request) *survey {
 	s := &survey{t: t, items: make([]item, len(t.Blocks)), latestBlock: -1, keepTools: request.Options.KeepTools}
 	s.byName, s.ownTool = map[[2]string]*skill{}, agents.SkillTool{Name: request.Options.SkillTool, Argument: request.Options.SkillArgument}
 	s.loading, s.among = map[*transcript.Block]agents.Skill{}, map[*transcript.Block][]agents.Skill{}
+	defer scratch.Lend(&s.scratch)()
 	for _, b := range t.Blocks {
 		switch {
 		case b.Kind == transcript.Call:

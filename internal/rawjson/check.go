@@ -32,15 +32,21 @@ func (e *SyntaxError) Error() string {
 
 // Check returns a [*SyntaxError] unless data is exactly one JSON value.
 func Check(data []byte) error {
+	if v := Trim(data); v.scanValue(0, 0) != len(v) {
+		return diagnose(data)
+	}
+	return nil
+}
+
+// diagnose says what is wrong with data that is not one JSON value.
+func diagnose(data []byte) *SyntaxError {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), Lenient()...)
 	if _, err := decoder.ReadValue(); err != nil {
 		return describe(data, err)
 	}
-	if rest := bytes.TrimLeft(data[decoder.InputOffset():], " \t\r\n"); len(rest) > 0 {
-		return syntaxErrorAt(data, len(data)-len(rest), "more text follows the end of the JSON value")
-	}
-	return nil
+	rest := bytes.TrimLeft(data[decoder.InputOffset():], " \t\r\n")
+	return syntaxErrorAt(data, len(data)-len(rest), "more text follows the end of the JSON value")
 }
 
 func describe(data []byte, err error) *SyntaxError {
@@ -63,28 +69,4 @@ func syntaxErrorAt(data []byte, offset int, cause string) *SyntaxError {
 		Column: len(before) - bytes.LastIndexByte(before, '\n'),
 		Cause:  cause,
 	}
-}
-
-// AppendCompact appends v without optional space or escapes, so that its size
-// does not depend on how a file was saved.
-func (v Value) AppendCompact(dst []byte) []byte {
-	if v.isCompact() {
-		return append(dst, v...)
-	}
-	compact, err := jsontext.AppendFormat(dst, []byte(v), Lenient()...)
-	if err != nil {
-		return append(dst, v...)
-	}
-	return compact
-}
-
-func (v Value) isCompact() bool {
-	for at := 0; at < len(v); at++ {
-		if v[at] == '"' {
-			at = v.skipString(at) - 1
-		} else if v[at] <= ' ' {
-			return false
-		}
-	}
-	return !bytes.Contains(v, []byte(`\u`)) && !bytes.Contains(v, []byte(`\/`))
 }

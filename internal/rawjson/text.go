@@ -2,12 +2,16 @@ package rawjson
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/hex"
+	"math/bits"
 	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/compactd/compactd/internal/scratch"
 )
 
 // Quote returns text as a JSON string. Invalid UTF-8 becomes U+FFFD.
@@ -30,8 +34,10 @@ func (v Value) Text() string {
 	if inner := v.Inner(); bytes.IndexByte(inner, '\\') < 0 {
 		return string(inner)
 	}
-	var small [256]byte
-	return string(v.AppendText(small[:0]))
+	var text []byte
+	defer scratch.Lend(&text)()
+	text = v.AppendText(text)
+	return string(text)
 }
 
 // Scalar returns the text of a string, or a number or boolean as written.
@@ -45,17 +51,38 @@ func (v Value) Scalar() string {
 // AppendText appends the text of a string. A lone surrogate becomes U+FFFD.
 func (v Value) AppendText(dst []byte) []byte {
 	rest := v.Inner()
-	dst = slices.Grow(dst, len(rest))
-	for {
-		at := bytes.IndexByte(rest, '\\')
-		if at < 0 {
-			return append(dst, rest...)
+	n := len(dst)
+	dst = slices.Grow(dst, len(rest))[:n+len(rest)]
+	for len(rest) > 0 {
+		// Escapes are too close together for a search and a copy to pay: move eight bytes, and keep those before a backslash.
+		if len(rest) >= 8 {
+			word := binary.LittleEndian.Uint64(rest)
+			binary.LittleEndian.PutUint64(dst[n:], word)
+			found := bytesEqual(word, '\\')
+			if found == 0 {
+				rest, n = rest[8:], n+8
+				continue
+			}
+			plain := bits.TrailingZeros64(found) / 8
+			rest, n = rest[plain:], n+plain
 		}
-		r, width := unescape(rest[at:])
-		dst = utf8.AppendRune(append(dst, rest[:at]...), r)
-		rest = rest[at+width:]
+		switch {
+		case rest[0] != '\\':
+			dst[n], rest, n = rest[0], rest[1:], n+1
+		case len(rest) > 1 && escaped[rest[1]] != 0:
+			dst[n], rest, n = escaped[rest[1]], rest[2:], n+1
+		default:
+			r, width := unescape(rest)
+			dst, rest = utf8.AppendRune(dst[:n], r), rest[width:]
+			n = len(dst)
+			dst = slices.Grow(dst, len(rest))[:n+len(rest)] // a broken escape is shorter than its U+FFFD
+		}
 	}
+	return dst[:n]
 }
+
+// escaped has the byte that each short escape stands for.
+var escaped = [256]byte{'n': '\n', 't': '\t', 'r': '\r', 'b': '\b', 'f': '\f', '"': '"', '/': '/', '\\': '\\'}
 
 // CutText returns the string less the bytes from:to of its text. The rest keeps its escapes.
 func (v Value) CutText(from, to int) Value {
@@ -77,22 +104,13 @@ func (v Value) rawOffset(textOffset int) int {
 
 // unescape decodes the escape at the start of s and returns its width.
 func unescape(s []byte) (rune, int) {
-	if len(s) < 2 {
+	switch {
+	case len(s) < 2:
 		return utf8.RuneError, len(s)
-	}
-	switch s[1] {
-	case 'n':
-		return '\n', 2
-	case 't':
-		return '\t', 2
-	case 'r':
-		return '\r', 2
-	case 'b':
-		return '\b', 2
-	case 'f':
-		return '\f', 2
-	case 'u':
+	case s[1] == 'u':
 		return unescapeUnicode(s)
+	case escaped[s[1]] != 0:
+		return rune(escaped[s[1]]), 2
 	}
 	return rune(s[1]), 2
 }

@@ -19,14 +19,13 @@ func Estimate[Text string | []byte](text Text) int {
 // Prefix returns the longest start of text that is estimated at limit tokens or fewer.
 // It never splits a character.
 func Prefix(text string, limit int) string {
-	var at uint16
+	var last move
 	for i, total := 0, 0; i < len(text); i++ {
-		move := standard.move(at, text[i])
+		last = standard.next(last, text[i])
 		// Only a character's first byte costs anything.
-		if total += int(move.cost); total > limit*unit && move.cost > 0 {
+		if total += last.cost(); total > limit*unit && last.cost() > 0 {
 			return text[:i]
 		}
-		at = move.next
 	}
 	return text
 }
@@ -54,9 +53,13 @@ type table struct {
 	moves [1 << 16]move
 }
 
-type move struct{ next, cost uint16 }
+// move is the next state and the cost of the byte that leads there, in one word so that one load fetches both.
+type move uint32
 
-func (t *table) move(from uint16, b byte) move { return t.moves[from+uint16(t.classes[b])] }
+func (m move) state() uint16 { return uint16(m) }
+func (m move) cost() int     { return int(m >> 16) }
+
+func (t *table) next(last move, b byte) move { return t.moves[last.state()+uint16(t.classes[b])] }
 
 // charge prices a text. Each move waits for the one before it, so the text is read
 // as four lanes at once, which the processor overlaps.
@@ -66,8 +69,8 @@ func charge[Text string | []byte](t *table, text Text) int {
 	var a, b, c, d move
 	total := 0
 	for i := range n {
-		a, b, c, d = t.move(a.next, first[i]), t.move(b.next, second[i]), t.move(c.next, third[i]), t.move(d.next, fourth[i])
-		total += int(a.cost) + int(b.cost) + int(c.cost) + int(d.cost)
+		a, b, c, d = t.next(a, first[i]), t.next(b, second[i]), t.next(c, third[i]), t.next(d, fourth[i])
+		total += a.cost() + b.cost() + c.cost() + d.cost()
 	}
 
 	// Each lane began as if at the start of a text. It is read again from where the one
@@ -75,17 +78,17 @@ func charge[Text string | []byte](t *table, text Text) int {
 	right := a
 	for lane, end := range [...]move{b, c, d} {
 		var wrong move
-		for i := (lane + 1) * n; i < (lane+2)*n && right.next != wrong.next; i++ {
-			right, wrong = t.move(right.next, text[i]), t.move(wrong.next, text[i])
-			total += int(right.cost) - int(wrong.cost)
+		for i := (lane + 1) * n; i < (lane+2)*n && right.state() != wrong.state(); i++ {
+			right, wrong = t.next(right, text[i]), t.next(wrong, text[i])
+			total += right.cost() - wrong.cost()
 		}
-		if right.next == wrong.next {
+		if right.state() == wrong.state() {
 			right = end
 		}
 	}
 	for i := 4 * n; i < len(text); i++ {
-		right = t.move(right.next, text[i])
-		total += int(right.cost)
+		right = t.next(right, text[i])
+		total += right.cost()
 	}
 	return total
 }
@@ -105,7 +108,7 @@ func compile(prices prices) *table {
 				offsets[next] = uint16(len(states)) * uint16(classCount)
 				states = append(states, next)
 			}
-			t.moves[i*int(classCount)+int(c)] = move{offsets[next], uint16(math.Round(cost * unit))}
+			t.moves[i*int(classCount)+int(c)] = move(offsets[next]) | move(math.Round(cost*unit))<<16
 		}
 	}
 	return &t

@@ -121,7 +121,8 @@ func (t *Transcript) readPart(part rawjson.Value) (Block, error) {
 	if part.IsString() {
 		return Block{Kind: Text, raw: part, source: part}, nil
 	}
-	f := readFields(part)
+	t.part = readFields(part)
+	f := &t.part
 	switch string(f.typ.Inner()) {
 	case "text", "input_text", "output_text", "":
 		if f.text.IsString() {
@@ -131,5 +132,5 @@ func (t *Transcript) readPart(part rawjson.Value) (Block, error) {
 	if isMedia(f.typ) {
 		return Block{Kind: Media, raw: part}, nil
 	}
-	return t.dialect.readPart(part, &f)
+	return t.dialect.readPart(part, f)
 }

@@ -4,7 +4,7 @@ import "github.com/compactd/compactd/internal/rawjson"
 
 // detect goes by the first thing that only one format has. Plain text reads
 // the same in all three, and is taken for Chat.
-func detect(body map[string]rawjson.Value, rows []rawjson.Value) Format {
+func detect(body map[string]rawjson.Part, rows []rawjson.Value) Format {
 	if body["messages"].IsNull() && body["input"].IsArray() {
 		return Responses
 	}
@@ -17,13 +17,13 @@ func detect(body map[string]rawjson.Value, rows []rawjson.Value) Format {
 		switch role, _ := readRole(f.role); { // a bad role is reported later, with its place
 		case role == RoleTool, f.hasToolCalls(), f.functionCall.IsObject():
 			return Chat
-		case f.role == nil && f.typ.IsString() && body["messages"] == nil:
+		case f.role == nil && f.typ.IsString() && body["messages"].Value == nil:
 			return Responses
 		}
 		for part := range f.content.Elements() {
 			switch string(part.Get("type").Inner()) {
 			case "input_text", "output_text", "input_image", "input_file":
-				if body["messages"] == nil {
+				if body["messages"].Value == nil {
 					return Responses
 				}
 			case "tool_use", "tool_result", "server_tool_use", "mcp_tool_use", "compaction":

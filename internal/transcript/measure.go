@@ -1,11 +1,13 @@
 package transcript
 
 import (
+	"encoding/binary"
 	"unicode/utf8"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/compactd/compactd/internal/rawjson"
+	"github.com/compactd/compactd/internal/scratch"
 	"github.com/compactd/compactd/internal/tokens"
 )
 
@@ -14,7 +16,8 @@ const RowTokens = 2
 
 // Measure estimates and hashes every block. Call it once, before any edit.
 func (t *Transcript) Measure() {
-	if tools := t.body["tools"]; !tools.IsNull() {
+	defer scratch.Lend(&t.scratch)()
+	if tools := t.Setting("tools"); !tools.IsNull() {
 		t.scratch = tools.AppendCompact(t.scratch[:0])
 		t.toolTokens = tokens.Estimate(t.scratch)
 		t.tokens = t.toolTokens
@@ -43,10 +46,23 @@ func (t *Transcript) measure(b *Block) {
 		}
 		t.scratch = b.AppendText(t.scratch[:0])
 		b.tokens += tokens.Estimate(t.scratch)
-		b.Chars = utf8.RuneCount(t.scratch)
+		b.Chars = countChars(t.scratch)
 	}
 	b.Hash ^= xxhash.Sum64(t.scratch)
 	b.OriginalTokens = b.tokens
+}
+
+// countChars is [utf8.RuneCount], which copies any text that is not all ASCII.
+func countChars(text []byte) (n int) {
+	for len(text) > 0 {
+		if len(text) >= 8 && binary.LittleEndian.Uint64(text)&0x8080808080808080 == 0 {
+			text, n = text[8:], n+8
+			continue
+		}
+		_, size := utf8.DecodeRune(text)
+		text, n = text[size:], n+1
+	}
+	return n
 }
 
 func (t *Transcript) priceAttachments(b *Block) {

@@ -52,13 +52,14 @@ type Transcript struct {
 
 	dialect    *dialect
 	source     []byte
-	body       map[string]rawjson.Value // the request body's members; empty for a bare array
+	body       map[string]rawjson.Part // the request body's members; empty for a bare array
 	list       rawjson.Value
 	system     *Row
 	tokens     int
 	toolTokens int
 	firstEdit  int
 	scratch    []byte
+	part       fields // here so that no part needs its own on the heap
 	blockSlab  []Block
 	rowSlab    []Row
 }
@@ -149,7 +150,7 @@ func (t *Transcript) BlocksOf(g Group) []*Block {
 }
 
 // Setting returns a member of the request body, or nil.
-func (t *Transcript) Setting(name string) rawjson.Value { return t.body[name] }
+func (t *Transcript) Setting(name string) rawjson.Value { return t.body[name].Value }
 
 // Tokens is the estimate for the transcript as edited, less what a [Layout] adds.
 func (t *Transcript) Tokens() int { return t.tokens }

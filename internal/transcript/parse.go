@@ -3,6 +3,7 @@ package transcript
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/compactd/compactd/internal/rawjson"
 )
@@ -29,29 +30,26 @@ func Parse(data []byte, format Format) (*Transcript, error) {
 	if err := CheckSize(len(data)); err != nil {
 		return nil, err
 	}
-	root := rawjson.Trim(data)
-	if len(root) == 0 {
+	if len(rawjson.Trim(data)) == 0 {
 		return nil, errors.New("the transcript is empty")
 	}
-	if err := rawjson.Check(data); err != nil {
-		return nil, err
-	}
-
-	t := &Transcript{source: data}
-	if err := t.findList(root); err != nil {
-		return nil, err
-	}
-	rows, err := splitRows(t.list)
+	outline, err := rawjson.Split(data, MaxMessages+1)
 	if err != nil {
 		return nil, err
 	}
+	list, err := findList(outline)
+	if err != nil {
+		return nil, err
+	}
+
+	t, rows := &Transcript{source: data, body: outline.Members, list: list.Value}, list.Items
 	if t.Format = format; format == "" {
 		t.Format = detect(t.body, rows)
 	}
 	if t.dialect, err = dialectOf(t.Format); err != nil {
 		return nil, err
 	}
-	if err := t.readRows(t.body[t.dialect.systemMember], rows); err != nil {
+	if err := t.readRows(t.Setting(t.dialect.systemMember), rows); err != nil {
 		return nil, err
 	}
 	t.pair()
@@ -60,38 +58,27 @@ func Parse(data []byte, format Format) (*Transcript, error) {
 }
 
 // findList locates the message list, in a body or bare.
-func (t *Transcript) findList(root rawjson.Value) error {
-	if t.list = root; root.IsArray() {
-		return nil
-	}
-	t.body = root.Map()
-	if t.list = t.body["messages"]; t.list.IsNull() {
-		t.list = t.body["input"]
-	}
-	switch {
-	case !t.body["previous_response_id"].IsBlank():
-		return errors.New(`the body has "previous_response_id", so the provider holds most of the transcript; send the whole input instead`)
-	case !t.list.IsArray():
-		return errors.New(`no messages: expected a JSON array of messages, or an object with a "messages" or "input" array`)
-	}
-	return nil
-}
-
-func splitRows(list rawjson.Value) ([]rawjson.Value, error) {
-	var rows []rawjson.Value
-	for row := range list.Elements() {
-		switch {
-		case !row.IsObject():
-			return nil, fmt.Errorf("message %d is not a JSON object", len(rows)+1)
-		case len(rows) == MaxMessages:
-			return nil, fmt.Errorf("the transcript has more than %d messages, which is the limit", MaxMessages)
+func findList(outline rawjson.Outline) (rawjson.Part, error) {
+	list := outline.Root
+	if !list.IsArray() {
+		if list = outline.Members["messages"]; list.IsNull() {
+			list = outline.Members["input"]
 		}
-		rows = append(rows, row)
 	}
-	if len(rows) == 0 {
-		return nil, errors.New("no messages: the list is empty")
+	stray := slices.IndexFunc(list.Items, func(row rawjson.Value) bool { return !row.IsObject() })
+	switch {
+	case !outline.Members["previous_response_id"].IsBlank():
+		return list, errors.New(`the body has "previous_response_id", so the provider holds most of the transcript; send the whole input instead`)
+	case !list.IsArray():
+		return list, errors.New(`no messages: expected a JSON array of messages, or an object with a "messages" or "input" array`)
+	case stray >= 0:
+		return list, fmt.Errorf("message %d is not a JSON object", stray+1)
+	case len(list.Items) > MaxMessages:
+		return list, fmt.Errorf("the transcript has more than %d messages, which is the limit", MaxMessages)
+	case len(list.Items) == 0:
+		return list, errors.New("no messages: the list is empty")
 	}
-	return rows, nil
+	return list, nil
 }
 
 func (t *Transcript) readRows(system rawjson.Value, rows []rawjson.Value) error {
@@ -119,7 +106,7 @@ func (t *Transcript) readRows(system rawjson.Value, rows []rawjson.Value) error 
 
 func (t *Transcript) add(row *Row, block Block) {
 	if len(t.blockSlab) == cap(t.blockSlab) {
-		t.blockSlab = make([]Block, 0, min(128, 2*len(t.Rows)))
+		t.blockSlab = make([]Block, 0, min(128, len(t.Rows)-row.Index+4)) // each row has at least one
 	}
 	block.Index, block.Row, block.text = len(t.Blocks), row, block.source
 	block.answers = block.answers || block.Kind == Result
