@@ -59,7 +59,11 @@ func (h *Handoff) Sections() []string {
 
 // Frame returns the handoff that holds the sections.
 func Frame(sections []string) string {
-	return HandoffStart + "\n" + strings.Join(append([]string{handoffIntro}, sections...), "\n\n") + "\n" + HandoffEnd
+	pieces := []string{HandoffStart + "\n" + handoffIntro}
+	for _, section := range sections {
+		pieces = append(pieces, "\n\n", section)
+	}
+	return strings.Join(append(pieces, "\n"+HandoffEnd), "")
 }
 
 // Quote returns one of the user's messages as the handoff shows it.

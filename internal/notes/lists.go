@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/compactd/compactd/internal/scratch"
 )
 
 const (
@@ -42,19 +44,22 @@ type Entry struct {
 
 var withoutLabels = strings.NewReplacer(stubOutcome, " -> ", recallLabel, " - ")
 
-func (e Entry) String() string {
-	line := "- " + e.Subject
-	if strings.Contains(e.Subject, stubOutcome) || strings.Contains(e.Subject+e.Outcome, recallLabel) {
-		line, e.Outcome = "- "+withoutLabels.Replace(e.Subject), withoutLabels.Replace(e.Outcome)
+// Append appends the entry's line.
+func (e Entry) Append(line []byte) []byte {
+	if strings.Contains(e.Subject, stubOutcome) || strings.Contains(e.Subject, recallLabel) || strings.Contains(e.Outcome, recallLabel) {
+		e.Subject, e.Outcome = withoutLabels.Replace(e.Subject), withoutLabels.Replace(e.Outcome)
 	}
-	if e.Outcome != "" {
-		line += stubOutcome + e.Outcome
+	add := func(label, text string) { line = append(append(line, label...), text...) }
+	if add("- ", e.Subject); e.Outcome != "" {
+		add(stubOutcome, e.Outcome)
 	}
-	if len(e.Names) > 0 {
-		line += namesLabel + strings.Join(e.Names, ", ")
+	label := namesLabel
+	for _, name := range e.Names {
+		add(label, name)
+		label = ", "
 	}
 	if e.Recall != "" {
-		line += recallLabel + e.Recall
+		add(recallLabel, e.Recall)
 	}
 	return line
 }
@@ -73,25 +78,26 @@ func (l Lists) String() string {
 	if len(l.Entries) == 0 && l.Unlisted == 0 {
 		return ""
 	}
-	lines := []string{listsHeading}
+	var text []byte
+	defer scratch.Lend(&text)()
+	text = append(text, listsHeading...)
 	for section, heading := range sectionHeadings {
-		start := len(lines)
 		for _, entry := range l.Entries {
-			if entry.Section == Section(section) {
-				lines = append(lines, entry.String())
+			if entry.Section != Section(section) {
+				continue
 			}
-		}
-		if len(lines) > start {
-			lines = slices.Insert(lines, start, heading)
+			if heading != "" {
+				text, heading = append(append(text, '\n'), heading...), ""
+			}
+			text = entry.Append(append(text, '\n'))
 		}
 	}
 	if l.Unlisted > 0 {
-		lines = append(lines, unlistedPrefix+strconv.Itoa(l.Unlisted)+unlistedSuffix)
-		if l.LostActions {
-			lines[len(lines)-1] += lostActions
+		if text = append(text, "\n"+unlistedPrefix+strconv.Itoa(l.Unlisted)+unlistedSuffix...); l.LostActions {
+			text = append(text, lostActions...)
 		}
 	}
-	return strings.Join(lines, "\n")
+	return string(text)
 }
 
 func readLists(text string) (l Lists) {

@@ -57,7 +57,7 @@ func hasAnyPrefix(text string, prefixes []string) bool {
 // in which nothing reads as a marker or a frame.
 func Excerpt(text string, limit int) string {
 	head := text[:min(len(text), 4*limit)]
-	line := strings.Join(strings.Fields(head), " ")
+	line := singleSpaced(head, limit)
 	if len(line) > limit || len(head) < len(text) {
 		line = line[:min(len(line), limit)]
 		if space := strings.LastIndexByte(line, ' '); space > limit*2/3 {
@@ -72,6 +72,24 @@ func Excerpt(text string, limit int) string {
 		line = bracketed.Replace(line)
 	}
 	return line
+}
+
+// singleSpaced returns the words of a text one space apart, and stops once they are longer than the limit.
+func singleSpaced(text string, limit int) string {
+	var buffer [256]byte
+	line := buffer[:0]
+	for word := range strings.FieldsSeq(text) {
+		if len(line) > 0 {
+			line = append(line, ' ')
+		}
+		if line = append(line, word...); len(line) > limit {
+			break
+		}
+	}
+	if string(line) == text {
+		return text
+	}
+	return string(line)
 }
 
 // Count writes a number with thousands separators.

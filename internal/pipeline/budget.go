@@ -38,7 +38,7 @@ func (j *job) planBudget() {
 	}
 	for _, entry := range j.previous.Lists.Entries {
 		if entry.Names = nil; entry.Section == notes.Actions {
-			j.receipts += tokens.Estimate(entry.String()) + 1
+			j.receipts += j.entryTokens(entry)
 		}
 	}
 

@@ -5,7 +5,6 @@ import (
 
 	"github.com/compactd/compactd/internal/agents"
 	"github.com/compactd/compactd/internal/events"
-	"github.com/compactd/compactd/internal/tokens"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
@@ -87,7 +86,7 @@ func (j *job) listReceipts(blocks []*transcript.Block) bool {
 	cost := 0
 	for _, b := range blocks {
 		if c := j.items[b.Index].call; b.Kind == transcript.Call && c.Effect == agents.Act {
-			cost += tokens.Estimate(j.entryFor(c).String()) + 1
+			cost += j.entryTokens(j.entryFor(c))
 		}
 	}
 	if cost > 0 && j.receipts+cost > j.share(listsShare)*2/3-minLists {
@@ -99,13 +98,13 @@ func (j *job) listReceipts(blocks []*transcript.Block) bool {
 }
 
 func (j *job) foldGroup(blocks []*transcript.Block) {
-	const entryTokens = 40
+	const typicalEntry = 40
 	for _, b := range blocks {
 		if b.Removed() || !leavesWithCall(b) {
 			continue
 		}
 		if b.Kind == transcript.Call {
-			j.reserve(max(minLists-j.reserved, entryTokens+roomForNames(b)))
+			j.reserve(max(minLists-j.reserved, typicalEntry+roomForNames(b)))
 		}
 		if it := j.items[b.Index]; it.sharesSkills || it.skill != nil {
 			j.notesMeasured, j.notesTokens = false, 0

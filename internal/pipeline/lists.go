@@ -45,6 +45,11 @@ func roomForNames(b *transcript.Block) int {
 
 func (j *job) hasLists() bool { return j.reserved >= minLists }
 
+func (j *job) entryTokens(entry notes.Entry) int {
+	j.scratch = entry.Append(j.scratch[:0])
+	return tokens.Estimate(j.scratch) + 1
+}
+
 // listing is an entry that competes for room.
 type listing struct {
 	notes.Entry
@@ -52,6 +57,8 @@ type listing struct {
 	// calls counts those that have left the transcript with no other trace.
 	calls  int
 	chosen bool
+	// tokens is its size without names, once that was needed.
+	tokens int
 	// sources refer to the largest of the calls that were merged into it, which most of its names come from.
 	sources []source
 }
@@ -63,6 +70,9 @@ type source struct {
 
 func (l *listing) cite(recall string, size int) {
 	const most = 3
+	if recall == "" && l.sources == nil {
+		return
+	}
 	for ref := range strings.SplitSeq(recall, ", ") {
 		if ref != "" && !slices.ContainsFunc(l.sources, func(s source) bool { return s.recall == ref }) {
 			l.sources = append(l.sources, source{ref, size})
@@ -116,7 +126,7 @@ func (j *job) writeLists() notes.Lists {
 		return notes.Lists{}
 	}
 	j.reserve(max(0, j.target-j.size())) // the last cut may have freed more than was needed
-	l, index := &ledger{places: map[string]int32{}}, j.mentions()
+	l, index := &ledger{places: make(map[string]int32, len(j.calls)), listings: make([]listing, 0, len(j.calls))}, j.mentions()
 	j.carryOver(l)
 	for i := range j.t.Groups {
 		for _, b := range j.group(i) {
@@ -274,7 +284,10 @@ func (j *job) chooseLists(l *ledger) notes.Lists {
 		}
 	}
 	slices.SortFunc(choices, func(a, b choice) int {
-		return cmp.Or(cmp.Compare(b.worth, a.worth), cmp.Compare(b.entry, a.entry), cmp.Compare(a.name, b.name))
+		if a.worth != b.worth {
+			return cmp.Compare(b.worth, a.worth)
+		}
+		return int(cmp.Or(b.entry-a.entry, a.name-b.name))
 	})
 
 	const headings, label, comma = 50, 4, 1
@@ -284,23 +297,27 @@ func (j *job) chooseLists(l *ledger) notes.Lists {
 		if room < 4 {
 			break
 		}
-		var text []byte
-		if c.name >= 0 {
-			text = j.index.names[c.name].text
-			if len(entry.Names) == namesPerEntry || strings.Contains(entry.Subject, string(text)) || strings.Contains(entry.Outcome, string(text)) {
-				continue
-			}
-			if cost = tokens.Estimate(text) + comma; len(entry.Names) == 0 {
-				cost += label
-			}
-		}
 		if !entry.chosen {
-			cost += tokens.Estimate(entry.String()) + 1
-		}
-		if cost <= room {
-			if room, entry.chosen = room-cost, true; text != nil {
-				entry.Names = append(entry.Names, string(text))
+			if entry.tokens == 0 {
+				entry.tokens = j.entryTokens(entry.Entry)
 			}
+			cost = entry.tokens
+		}
+		if c.name < 0 && cost <= room {
+			room, entry.chosen = room-cost, true
+		}
+		if len(entry.Names) == 0 {
+			cost += label
+		}
+		if c.name < 0 || len(entry.Names) == namesPerEntry || cost >= room {
+			continue
+		}
+		text := j.index.names[c.name].text
+		if cost += tokens.Estimate(text) + comma; cost > room {
+			continue
+		}
+		if name := string(text); !strings.Contains(entry.Subject, name) && !strings.Contains(entry.Outcome, name) {
+			room, entry.chosen, entry.Names = room-cost, true, append(entry.Names, name)
 		}
 	}
 	return j.fitLists(l)

@@ -81,13 +81,15 @@ func trimName(word []byte) []byte {
 
 // looksLikeCode reports whether a word has a hump, a digit, or letters and a joiner.
 func looksLikeCode(word []byte) bool {
-	var all, previous, humps uint8
+	var all, previous uint8
 	for _, c := range word {
-		humps |= traits[c] & isUpper & (previous << 1) // isLower, shifted, is isUpper
-		previous = traits[c]
-		all |= previous
+		trait := traits[c]
+		if all |= trait; trait&isDigit != 0 || trait&isUpper != 0 && previous&isLower != 0 || all&isJoiner != 0 && all&(isLower|isUpper) != 0 {
+			return true
+		}
+		previous = trait
 	}
-	return humps != 0 || all&isDigit != 0 || all&isJoiner != 0 && all&(isLower|isUpper) != 0
+	return false
 }
 
 func digitsEnd(word []byte) (n int) {

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"bytes"
+	"iter"
 	"slices"
 	"strings"
 
@@ -76,6 +77,11 @@ var (
 // failed judges a result by its two ends, where tools put their verdicts. Only what a
 // command printed is judged by its last lines: a receipt or a report may merely be about an error.
 func failed(text []byte, printout bool) bool {
+	if object := rawjson.Trim(text); object.IsObject() {
+		if verdict, known := failedAsJSON(object); known {
+			return verdict
+		}
+	}
 	const end = 320
 	var buffer [2*end + 1]byte
 	ends := append(buffer[:0], text[:min(len(text), end)]...)
@@ -84,17 +90,10 @@ func failed(text []byte, printout bool) bool {
 	}
 	ends = append(ends, text[max(min(len(text), end), len(text)-end):]...)
 	for i, c := range ends {
-		if 'A' <= c && c <= 'Z' {
-			ends[i] = c + 'a' - 'A'
-		}
+		ends[i] = c | min(1, traits[c]&isUpper)*('a'-'A')
 	}
 	lower := strings.TrimSpace(string(ends))
 
-	if lower != "" && lower[0] == '{' {
-		if verdict, known := failedAsJSON(rawjson.Trim(text)); known {
-			return verdict
-		}
-	}
 	if strings.Contains(lower, "exit") || strings.Contains(lower, "returncode") {
 		for _, label := range exitCodeLabels {
 			if _, after, ok := strings.Cut(lower, label); ok {
@@ -235,15 +234,12 @@ func receipt(text []byte) string {
 	const shown, mostIDs = 160, 6
 	start := excerpt(text, shown)
 	var ids []string
-	var previous []byte
-	for word := range bytes.FieldsFuncSeq(text[:min(len(text), 64<<10)], endsID) {
-		word = bytes.TrimRight(word, ".")
-		if isID(previous, word) && !strings.Contains(start, string(word)) && !slices.Contains(ids, string(word)) {
-			if ids = append(ids, string(word)); len(ids) == mostIDs {
+	for id := range idsIn(text[:min(len(text), 64<<10)]) {
+		if !strings.Contains(start, id) && !slices.Contains(ids, id) {
+			if ids = append(ids, id); len(ids) == mostIDs {
 				break
 			}
 		}
-		previous = word
 	}
 	if len(ids) > 0 {
 		return start + " ids: " + strings.Join(ids, ", ")
@@ -251,12 +247,31 @@ func receipt(text []byte) string {
 	return start
 }
 
-func endsID(r rune) bool {
-	switch r {
-	case '"', '\'', '`', ',', ':', ';', '(', ')', '[', ']', '{', '}', '<', '>', '=', '\\', '|':
-		return true
+var inID = func() (table [256]bool) {
+	for c := '!'; c <= '~'; c++ {
+		table[c] = !strings.ContainsRune("\"'`,:;()[]{}<>=\\|", c)
 	}
-	return r <= ' ' || r > '~'
+	return table
+}()
+
+func idsIn(text []byte) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		var previous []byte
+		for at := 0; at < len(text); at++ {
+			start := at
+			for at < len(text) && inID[text[at]] {
+				at++
+			}
+			if at == start {
+				continue
+			}
+			word := bytes.TrimRight(text[start:at], ".")
+			if isID(previous, word) && !yield(string(word)) {
+				return
+			}
+			previous = word
+		}
+	}
 }
 
 // isID recognises a word that is labelled as an id, or that mixes letters with several digits.
@@ -264,14 +279,13 @@ func isID(label, word []byte) bool {
 	if len(word) < 3 || len(word) > 64 {
 		return false
 	}
+	if n := len(label); n > 1 && label[n-1]|0x20 == 'd' &&
+		(bytes.EqualFold(label, []byte("id")) || bytes.HasSuffix(label, []byte("_id")) || bytes.HasSuffix(label, []byte("Id"))) {
+		return true
+	}
 	digits, letters := 0, 0
 	for _, c := range word {
-		if '0' <= c && c <= '9' {
-			digits++
-		} else if 'a' <= c|0x20 && c|0x20 <= 'z' {
-			letters++
-		}
+		digits, letters = digits+int(min(1, traits[c]&isDigit)), letters+int(min(1, traits[c]&(isLower|isUpper)))
 	}
-	labelled := bytes.EqualFold(label, []byte("id")) || bytes.HasSuffix(label, []byte("_id")) || bytes.HasSuffix(label, []byte("Id"))
-	return labelled || digits >= 3 && letters >= 2
+	return digits >= 3 && letters >= 2
 }

@@ -44,7 +44,12 @@ func (j *job) replace(b *transcript.Block, text string) {
 }
 
 // label says which tool ran on what.
-func (c *call) label() string { return notes.Excerpt(c.block.Tool+" "+c.Subject, 110) }
+func (c *call) label() string {
+	if c.labelled == "" {
+		c.labelled = notes.Excerpt(c.block.Tool+" "+c.Subject, 110)
+	}
+	return c.labelled
+}
 
 // ending is a call's outcome. Only a failure that is still open keeps more than its first line.
 func (j *job) ending(c *call) string {

@@ -72,8 +72,9 @@ type call struct {
 	// key is equal for calls of one tool with the same arguments.
 	key uint64
 	// repeat is the next call of the same tool on the same subject.
-	repeat  *call
-	outcome *outcome
+	repeat   *call
+	outcome  *outcome
+	labelled string
 	// entry is its place in the lists, plus one.
 	entry int32
 }

@@ -9,23 +9,21 @@ import (
 // AppendCompact appends v without optional space or escapes, so that its size
 // does not depend on how a file was saved.
 func (v Value) AppendCompact(dst []byte) []byte {
-	if v.isCompact() {
-		return append(dst, v...)
-	}
-	compact, err := jsontext.AppendFormat(dst, []byte(v), Lenient()...)
-	if err != nil {
-		return append(dst, v...)
-	}
-	return compact
-}
-
-func (v Value) isCompact() bool {
+	start, copied := len(dst), 0
 	for at := 0; at < len(v); at++ {
 		if v[at] == '"' {
 			at = v.skipString(at) - 1
 		} else if v[at] <= ' ' {
-			return false
+			dst, copied = append(dst, v[copied:at]...), at+1
 		}
 	}
-	return !bytes.Contains(v, []byte(`\u`)) && !bytes.Contains(v, []byte(`\/`))
+	dst = append(dst, v[copied:]...)
+	if !bytes.Contains(v, []byte(`\u`)) && !bytes.Contains(v, []byte(`\/`)) {
+		return dst
+	}
+	compact, err := jsontext.AppendFormat(dst[:start], []byte(v), Lenient()...)
+	if err != nil {
+		return append(dst[:start], v...)
+	}
+	return compact
 }
