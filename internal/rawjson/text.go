@@ -26,7 +26,10 @@ func (v Value) Inner() []byte {
 	if !v.IsString() {
 		return nil
 	}
-	return bytes.TrimSuffix(v[1:], []byte{'"'})
+	if v[len(v)-1] != '"' { // it was cut off
+		return v[1:]
+	}
+	return v[1 : len(v)-1]
 }
 
 // Text returns the text of a string, and "" for any other value.

@@ -55,9 +55,12 @@ func (t *Transcript) measure(b *Block) {
 // countChars is [utf8.RuneCount], which copies any text that is not all ASCII.
 func countChars(text []byte) (n int) {
 	for len(text) > 0 {
-		if len(text) >= 8 && binary.LittleEndian.Uint64(text)&0x8080808080808080 == 0 {
-			text, n = text[8:], n+8
-			continue
+		const highBits = 0x8080808080808080
+		for len(text) > 16 && (binary.LittleEndian.Uint64(text)|binary.LittleEndian.Uint64(text[8:]))&highBits == 0 {
+			text, n = text[16:], n+16
+		}
+		for len(text) > 1 && text[0] < utf8.RuneSelf {
+			text, n = text[1:], n+1
 		}
 		_, size := utf8.DecodeRune(text)
 		text, n = text[size:], n+1
