@@ -6,7 +6,6 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"runtime/debug"
 
 	"github.com/alecthomas/kong"
 	"github.com/nats-io/nats.go"
@@ -50,10 +49,7 @@ func (f *flags) Run(ctx context.Context, streams cli.Streams) (err error) {
 	defer flush()
 
 	config := f.config()
-	if os.Getenv("GOMEMLIMIT") == "" && config.MaxBytes > 0 {
-		// The collector would otherwise let the heap grow to twice what large jobs hold.
-		debug.SetMemoryLimit(max(3*config.MaxBytes, 256<<20))
-	}
+	tuneCollector(config.MaxBytes)
 	config.Log, config.Tracer, config.Metrics = log, traces.Tracer(tracing.Scope), health.Recorder
 	if config.Summarizer, err = f.LLM.Summarizer(config.Tracer, config.Metrics); err != nil {
 		return err

@@ -2,9 +2,7 @@ package rawjson
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/hex"
-	"math/bits"
 	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -54,34 +52,19 @@ func (v Value) Scalar() string {
 // AppendText appends the text of a string. A lone surrogate becomes U+FFFD.
 func (v Value) AppendText(dst []byte) []byte {
 	rest := v.Inner()
-	n := len(dst)
-	dst = slices.Grow(dst, len(rest))[:n+len(rest)]
-	for len(rest) > 0 {
-		// Escapes are too close together for a search and a copy to pay: move eight bytes, and keep those before a backslash.
-		if len(rest) >= 8 {
-			word := binary.LittleEndian.Uint64(rest)
-			binary.LittleEndian.PutUint64(dst[n:], word)
-			found := bytesEqual(word, '\\')
-			if found == 0 {
-				rest, n = rest[8:], n+8
-				continue
-			}
-			plain := bits.TrailingZeros64(found) / 8
-			rest, n = rest[plain:], n+plain
+	dst = slices.Grow(dst, len(rest))
+	for {
+		at := bytes.IndexByte(rest, '\\')
+		if at < 0 {
+			return append(dst, rest...)
 		}
-		switch {
-		case rest[0] != '\\':
-			dst[n], rest, n = rest[0], rest[1:], n+1
-		case len(rest) > 1 && escaped[rest[1]] != 0:
-			dst[n], rest, n = escaped[rest[1]], rest[2:], n+1
-		default:
-			r, width := unescape(rest)
-			dst, rest = utf8.AppendRune(dst[:n], r), rest[width:]
-			n = len(dst)
-			dst = slices.Grow(dst, len(rest))[:n+len(rest)] // a broken escape is shorter than its U+FFFD
+		if dst, rest = append(dst, rest[:at]...), rest[at:]; len(rest) > 1 && escaped[rest[1]] != 0 {
+			dst, rest = append(dst, escaped[rest[1]]), rest[2:] // nearly all, and worth sparing two calls
+			continue
 		}
+		r, width := unescape(rest)
+		dst, rest = utf8.AppendRune(dst, r), rest[width:]
 	}
-	return dst[:n]
 }
 
 // escaped has the byte that each short escape stands for.
