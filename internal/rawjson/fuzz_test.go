@@ -3,6 +3,8 @@ package rawjson_test
 import (
 	"encoding/json"
 	"reflect"
+	"slices"
+	"strings"
 	"testing"
 	"unicode/utf8"
 
@@ -32,9 +34,36 @@ func build(v rawjson.Value) any {
 	return scalar
 }
 
+// checkOutline holds Split to Check and to the readers.
+func checkOutline(t *testing.T, data []byte, valid bool) {
+	t.Helper()
+	const most = 2
+	outline, err := rawjson.Split(data, most)
+	if (err == nil) != valid {
+		t.Fatalf("Split says %v", err)
+	} else if !valid {
+		return
+	}
+	same := func(got rawjson.Part, want rawjson.Value) {
+		items := slices.Collect(want.Elements())
+		if !reflect.DeepEqual(got, rawjson.Part{Value: want, Items: items[:min(len(items), most)]}) {
+			t.Fatalf("%s has the outline %s", want, got)
+		}
+	}
+	same(outline.Root, rawjson.Trim(data))
+	for name, value := range rawjson.Trim(data).Map() {
+		same(outline.Members[name], value)
+	}
+}
+
 // FuzzAgreesWithEncodingJSON also feeds the readers broken JSON, which they must survive.
 func FuzzAgreesWithEncodingJSON(f *testing.F) {
-	for _, seed := range []string{`{"a":1,"b":[true,null,{"a":"\\\""}],"a":"\ud83d\ude00\ud83d\n"}`, ` { "\u0061" : [ ] , "b" : -1e3 } `, `{"a":"cut`, `[1,]`, `{}`} {
+	for _, seed := range []string{
+		`{"a":1,"b":[true,null,{"a":"\\\""}],"a":"\ud83d\ude00\ud83d\n"}`, ` { "\u0061" : [ ] , "b" : -1e3 } `, `{"a":"cut`, `[1,]`, `{}`,
+		`[0,-0.5,1E+2,2e-1]`, `01`, `1.`, `-`, `1e`, `tru`, `{"a"}`, `{"a":}`, `{1:2}`, `[1 2]`, `[1}`, `[] x`, `{"a":[1],"a":[2,3,4]}`,
+		`"eight bytes and \x"`, `"eight bytes and \u12"`, "\"eight bytes and\ta tab\"", `"ends in \`,
+		strings.Repeat("[", rawjson.MaxDepth+1) + strings.Repeat("]", rawjson.MaxDepth+1),
+	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -46,6 +75,7 @@ func FuzzAgreesWithEncodingJSON(f *testing.F) {
 		if valid != json.Valid(v) {
 			t.Fatalf("Check says %v", valid)
 		}
+		checkOutline(t, data, valid)
 		var want any
 		if !utf8.Valid(data) || json.Unmarshal(v, &want) != nil {
 			return

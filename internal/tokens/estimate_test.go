@@ -60,3 +60,25 @@ func TestPrefixAndSuffixFillTheirLimitWithWholeCharacters(t *testing.T) {
 		}
 	}
 }
+
+// Long runs of one kind are the texts in which lanes are slowest to agree.
+func TestLanesChargeWhatOneReadingWould(t *testing.T) {
+	t.Parallel()
+	pieces := []string{"a", "st", "Q", "7", " ", "\n", "\t", ".", `\`, "=", "é", "語", "\x80"}
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 5000 {
+		var text string
+		for range random.IntN(8) {
+			text += strings.Repeat(pieces[random.IntN(len(pieces))], 1+random.IntN(1<<random.IntN(6)))
+		}
+		var last move
+		want := 0
+		for i := range len(text) {
+			last = standard.next(last, text[i])
+			want += last.cost()
+		}
+		if got := charge(standard, text); got != want {
+			t.Fatalf("%q: charged %d, want %d", text, got, want)
+		}
+	}
+}

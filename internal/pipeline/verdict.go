@@ -1,0 +1,103 @@
+package pipeline
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/compactd/compactd/internal/rawjson"
+)
+
+var (
+	failureOpenings = phrases(
+		"error", "fatal", "failed", "failure", "traceback (most recent", "exception", "<tool_use_error>", "permission denied",
+		"could not ", "cannot ", "unable to ", "no replacement was performed", "apply_patch verification failed", "enoent", "file not found",
+	)
+	exitCodeLabels = phrases("exit code", "exited with code", "exit status", "<returncode>", `"exit_code":`, `"returncode":`)
+	failureEndings = phrases("\nfail\t", "\nfail\n", "\nfailed ", "\n--- fail", " failed, ", " failed in ", "error: ", "\nnpm err", ": no such file or directory", ": command not found")
+)
+
+func phrases(texts ...string) (list [][]byte) {
+	for _, text := range texts {
+		list = append(list, []byte(text))
+	}
+	return list
+}
+
+// failed judges a result by its two ends, where tools put their verdicts. Only what a
+// command printed is judged by its last lines: a receipt or a report may merely be about an error.
+func failed(text []byte, printout bool) bool {
+	if verdict, known := failedAsJSON(rawjson.Trim(text)); known {
+		return verdict
+	}
+	const end = 320
+	var buffer [2*end + 1]byte
+	ends := append(buffer[:0], text[:min(len(text), end)]...)
+	if len(text) > 2*end {
+		ends = append(ends, '\n')
+	}
+	ends = append(ends, text[max(min(len(text), end), len(text)-end):]...)
+	for i, c := range ends {
+		if 'A' <= c && c <= 'Z' {
+			ends[i] = c + 'a' - 'A'
+		}
+	}
+	ends = bytes.TrimSpace(ends)
+
+	for _, label := range exitCodeLabels {
+		if _, after, ok := bytes.Cut(ends, label); ok {
+			if code := bytes.TrimLeft(after, ": -"); len(code) > 0 && '0' <= code[0] && code[0] <= '9' {
+				return code[0] != '0'
+			}
+		}
+	}
+	ends = bytes.TrimSpace(bytes.TrimPrefix(ends, []byte("observation:")))
+	return slices.ContainsFunc(failureOpenings, func(opening []byte) bool { return bytes.HasPrefix(ends, opening) }) || printout && endsInFailure(ends)
+}
+
+// endsInFailure looks at the last three lines of lower-case text. "0 failed" is no failure.
+func endsInFailure(text []byte) bool {
+	from := len(text)
+	for range 3 {
+		from = max(0, bytes.LastIndexByte(text[:from], '\n'))
+	}
+	return slices.ContainsFunc(failureEndings, func(ending []byte) bool {
+		return bytes.Contains(text[from:], ending) && !bytes.HasSuffix(text[:bytes.LastIndex(text, ending)], []byte(" 0"))
+	})
+}
+
+// refused is a stricter [failed], for a skill or a task list, whose own text may well speak of errors.
+func refused(text []byte) bool {
+	const longestError = 600
+	if verdict, known := failedAsJSON(rawjson.Trim(text)); known || len(text) > longestError {
+		return verdict
+	}
+	lower := strings.ToLower(strings.TrimSpace(string(text)))
+	if first, _, more := strings.Cut(lower, "\n"); !more && strings.HasSuffix(first, ": no such file or directory") ||
+		strings.HasPrefix(first, "skill ") && strings.Contains(first, " not found") {
+		return true
+	}
+	if _, code, ok := strings.Cut(lower, "\nprocess exited with code "); ok {
+		return !strings.HasPrefix(code, "0")
+	}
+	return slices.ContainsFunc([]string{"error:", "error executing", "<tool_use_error>", "enoent", "file not found", "unknown skill"},
+		func(opening string) bool { return strings.HasPrefix(lower, opening) })
+}
+
+func failedAsJSON(object rawjson.Value) (verdict, known bool) {
+	for name, value := range object.Members() {
+		switch string(name) {
+		case "success", "ok":
+			verdict, known = verdict || value.Is("false"), true
+		case "error":
+			verdict, known = verdict || !value.IsBlank() && !value.Is("false"), true
+		case "isError", "is_error":
+			verdict, known = verdict || value.Is("true"), true
+		case "status":
+			verdict = verdict || value.Is(`"error"`) || value.Is(`"failed"`)
+		case "exit_code", "returncode":
+			verdict, known = verdict || !value.IsNull() && !value.Is("0"), true
+		}
+	}
+	return verdict, known || verdict
+}
