@@ -27,7 +27,7 @@ linters:
             - {pkg: github.com/nats-io, desc: the pipeline knows nothing of NATS}
             - {pkg: net/http, desc: the pipeline does no I/O}
         product:
-          files: ["!$test", "!**/internal/testkit/**", "!**/tools/**"]
+          files: ["!$test", "!**/internal/testkit/**"]
           deny:
             - {pkg: github.com/compactd/compactd/internal/testkit, desc: it is for tests}
             - {pkg: github.com/tiktoken-go, desc: exact counting is too slow for the product}

@@ -22,3 +22,19 @@ func TestMask(t *testing.T) {
 	const innocent = "max_tokens=100000; token = lexer.next(); see https://example.com:8080/a@b and the task-runner-configuration-file"
 	Equal(t, "ordinary text", secrets.Mask(innocent), innocent)
 }
+
+// A shape whose cue was forgotten would never be masked.
+func TestEveryPrefixAndNameIsMasked(t *testing.T) {
+	t.Parallel()
+	fake := strings.Repeat("ZZ22", 14)
+	texts := []string{"eyJ" + fake + "." + fake + "." + fake, "AUTHORIZATION: Basic " + fake, "BEARER " + fake, fake + "\n-----END PRIVATE KEY-----"}
+	for prefix := range strings.FieldsSeq("sk- sk_live_ rk_test_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xoxb- AKIA ASIA AIza hf_ npm_ gsk_ SU SA SO") {
+		texts = append(texts, prefix+fake)
+	}
+	for name := range strings.FieldsSeq("API_KEY api-key apiKey access_key Access-Key accessKey privateKey Secret TOKEN passwd password passphrase credentials") {
+		texts = append(texts, name+"="+fake, name+`:"`+fake+`"`)
+	}
+	for _, text := range texts {
+		Has(t, secrets.Mask(text), "[REDACTED]")
+	}
+}
