@@ -44,15 +44,25 @@ func failed(text []byte, printout bool) bool {
 	}
 	ends = bytes.TrimSpace(ends)
 
-	for _, label := range exitCodeLabels {
-		if _, after, ok := bytes.Cut(ends, label); ok {
-			if code := bytes.TrimLeft(after, ": -"); len(code) > 0 && '0' <= code[0] && code[0] <= '9' {
-				return code[0] != '0'
-			}
-		}
+	if digit, ok := exitCode(ends); ok {
+		return digit != '0'
 	}
 	ends = bytes.TrimSpace(bytes.TrimPrefix(ends, []byte("observation:")))
 	return slices.ContainsFunc(failureOpenings, func(opening []byte) bool { return bytes.HasPrefix(ends, opening) }) || printout && endsInFailure(ends)
+}
+
+// exitCode returns the first digit of the one that lower-case text reports.
+func exitCode(text []byte) (digit byte, ok bool) {
+	if !bytes.Contains(text, []byte("xit")) && !bytes.Contains(text, []byte("code")) { // every label has one
+		return 0, false
+	}
+	for _, label := range exitCodeLabels {
+		_, after, _ := bytes.Cut(text, label)
+		if code := bytes.TrimLeft(after, ": -"); len(code) > 0 && '0' <= code[0] && code[0] <= '9' {
+			return code[0], true
+		}
+	}
+	return 0, false
 }
 
 // endsInFailure looks at the last three lines of lower-case text. "0 failed" is no failure.

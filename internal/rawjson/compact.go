@@ -18,7 +18,7 @@ func (v Value) AppendCompact(dst []byte) []byte {
 		}
 	}
 	dst = append(dst, v[copied:]...)
-	if !bytes.Contains(v, []byte(`\u`)) && !bytes.Contains(v, []byte(`\/`)) {
+	if !hasOptionalEscape(v) {
 		return dst
 	}
 	compact, err := jsontext.AppendFormat(dst[:start], []byte(v), Lenient()...)
@@ -26,4 +26,17 @@ func (v Value) AppendCompact(dst []byte) []byte {
 		return append(dst[:start], v...)
 	}
 	return compact
+}
+
+func hasOptionalEscape(rest []byte) bool {
+	for {
+		at := bytes.IndexByte(rest, '\\')
+		switch {
+		case at < 0 || at+1 == len(rest):
+			return false
+		case rest[at+1] == 'u' || rest[at+1] == '/':
+			return true
+		}
+		rest = rest[at+2:]
+	}
 }
