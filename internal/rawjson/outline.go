@@ -16,7 +16,8 @@ type Part struct {
 // Split is [Check] that also finds the outline, in the same pass. It keeps at most so many elements of an array.
 func Split(data []byte, most int) (Outline, error) {
 	var o Outline
-	v, end := Trim(data), invalid
+	var end int
+	v := Trim(data)
 	if v.IsObject() {
 		o.Root.Value, o.Members = v, map[string]Part{}
 		end = v.scanObject(0, func(name Value, at int) int {
