@@ -46,7 +46,9 @@ func printFigures(out io.Writer) {
 func (g goal) judge(ratio float64) (written, verdict string) {
 	if written = number(ratio) + "×"; g.faster {
 		ratio = 1 / ratio
-		written = number(ratio) + "× faster"
+		if written = number(ratio) + "× faster"; ratio < 1 {
+			written = number(1/ratio) + "× slower"
+		}
 	}
 	outcome := map[bool]string{true: "met", false: "MISSED"}
 	switch {
