@@ -30,7 +30,7 @@ func startEcho(b *testing.B, url string) func(input) error {
 	self, err := os.Executable()
 	Must(b, err)
 	cmd := exec.Command(self)
-	cmd.Env = append(os.Environ(), echoVariable+"="+url)
+	cmd.Env = append(os.Environ(), echoVariable+"="+url, "GOGC=400") // as a worker sets it
 	rig.Start(b, cmd).Await(b, "(ready)")
 
 	nc := rig.Connect(b, url)

@@ -49,7 +49,7 @@ func BenchmarkMemoryOfTwenty50MBJobs(b *testing.B) {
 		_, err := c.Compact(b.Context(), client.Request{Transcript: bodies[i%2], Threshold: 200_000, Lane: lanes[i/2%2]})
 		return err
 	})
-	report(figure{measure: "Worker's peak with twenty 50 MB jobs at once", unit: "MB", ours: memoryMB(b, worker, "VmHWM")})
+	report(figure{"Worker's peak with twenty 50 MB jobs at once", "MB", memoryMB(b, worker, "VmHWM"), 1000, "allowed", goal{most: 1}})
 }
 
 func BenchmarkBrokerDisk(b *testing.B) {

@@ -41,6 +41,24 @@ func (s session) steps() []Step {
 	return steps
 }
 
+// unattended is a session that never hears from its user again, so that the words beside folded calls all join in one row.
+func unattended(rounds int) []Step {
+	steps := Work("a", rounds, 60)
+	for i := range steps {
+		steps[i].Text = "Let me look at it."
+	}
+	return Script(User("Go."), steps)
+}
+
+// sharedSkills loads skills in pairs, so that their markers can only go in the handoff.
+func sharedSkills(calls int) []Step {
+	steps := Script(User("Go."))
+	for i := range calls {
+		steps = append(steps, Tool("terminal", Prose(fmt.Sprint(i), 200), "command", fmt.Sprintf("cat skills/a%d/SKILL.md skills/b%d/SKILL.md", i, i)))
+	}
+	return Script(steps, User("Now the orders."), Work("a", 6, 50))
+}
+
 // code returns lines with the escapes and the names that source code has.
 func code(random *rand.Rand, lines int) string {
 	nouns := strings.Fields("order total price stock refund basket invoice parcel carrier coupon ledger region tax item rate batch")

@@ -47,6 +47,8 @@ func BenchmarkPrePass(b *testing.B) {
 		return ours, baseline
 	}
 	all, large := allInputs(b), inputsOf(b, 850e3)
+	pruned := slices.DeleteFunc(slices.Clone(all), func(in input) bool { return compact(b, in).Status != events.Pruned })
+	report(figure{"Reach a quarter with no LLM", "transcripts", float64(len(pruned)), float64(len(all)), "all", goal{}})
 	ours, baseline := total(all)
 	report(figure{fmt.Sprintf("Pre-pass, all %d transcripts, %.1f MB", len(all), totalMB(all)), "ms", ours, baseline, "encoding/json", goal{least: 2, faster: true}})
 	ours, baseline = total(large)
@@ -57,14 +59,16 @@ func BenchmarkPrePass(b *testing.B) {
 func BenchmarkAllocation(b *testing.B) {
 	oneCore(b)
 	all := allInputs(b)
-	compactAll := func() {
-		for _, in := range all {
-			compact(b, in)
-		}
+	var total float64
+	var ratios []float64
+	for _, in := range all {
+		compact(b, in) // a worker that has been running has its buffers already
+		allocated := allocatedMB(compacting(b, in))
+		total, ratios = total+allocated, append(ratios, allocated*megabyte/float64(len(in.data)))
 	}
-	compactAll() // a worker that has been running has its buffers already
-	allocated := allocatedMB(compactAll)
-	report(figure{"Allocated by the pipeline", "MB", allocated, totalMB(all), "input", goal{most: 2}})
+	report(figure{"Allocated by the pipeline, in all", "MB", total, totalMB(all), "input", goal{most: 2}})
+	report(figure{"Allocated for the median transcript", "MB", percentile(ratios, 50), 1, "input", goal{most: 2}})
+	report(figure{"Allocated for the worst transcript", "MB", percentile(ratios, 100), 1, "input", goal{}})
 }
 
 func BenchmarkEstimate(b *testing.B) {
@@ -100,14 +104,16 @@ func BenchmarkEstimate(b *testing.B) {
 func BenchmarkTenTimesMore(b *testing.B) {
 	oneCore(b)
 	for _, c := range []struct {
-		what         string
-		small, large session
+		what  string
+		steps func(times int) []Step
 	}{
-		{"messages", session{400, 40, 3}, session{4000, 40, 3}},
-		{"bytes", session{400, 40, 3}, session{400, 400, 3}},
-		{"skills", session{30, 40, 200}, session{30, 40, 2000}},
+		{"messages", func(times int) []Step { return session{400 * times, 40, 3}.steps() }},
+		{"messages, no user turn", func(times int) []Step { return unattended(400 * times) }},
+		{"bytes", func(times int) []Step { return session{100, 400 * times, 3}.steps() }},
+		{"skills", func(times int) []Step { return session{30, 40, 200 * times}.steps() }},
+		{"skills, two to a result", func(times int) []Step { return sharedSkills(200 * times) }},
 	} {
-		small, large := mustInput(b, c.small.render("chat")), mustInput(b, c.large.render("chat"))
+		small, large := mustInput(b, Render("chat", c.steps(1))), mustInput(b, Render("chat", c.steps(10)))
 		largeTime, smallTime := inTurns(9, timing(3, compacting(b, large)), timing(30, compacting(b, small)))
 		report(figure{"Ten times the " + c.what + ", time", "ms", largeTime, smallTime, "smaller run", goal{most: 12}})
 		largeMB, smallMB := inTurns(3, func() float64 { return allocatedMB(compacting(b, large)) }, func() float64 { return allocatedMB(compacting(b, small)) })
@@ -122,7 +128,7 @@ func BenchmarkWorstCases(b *testing.B) {
 		name  string
 		steps []Step
 	}{
-		{"100,000 tiny messages", repeat(50_000, Say("Yes."), User("And?"))},
+		{"100,000 tiny messages, none prunable", repeat(50_000, Say("Yes."), User("And?"))},
 		{"100,000 tiny calls and results", Work("a", 50_000, 3)},
 		{"One 50 MB line", Script(Tool("dump", strings.Repeat("fifty megabytes ", 50<<20/16)))},
 		{"5,000 equal results", repeat(5000, Tool("terminal", Prose("same", 200), "command", "make test"))},

@@ -106,8 +106,11 @@ func (j *job) foldGroup(blocks []*transcript.Block) {
 		if b.Kind == transcript.Call {
 			j.reserve(max(minLists-j.reserved, typicalEntry+roomForNames(b)))
 		}
-		if it := j.items[b.Index]; it.sharesSkills || it.skill != nil {
+		switch it := j.items[b.Index]; {
+		case it.skill != nil: // the rule may leave with this marker
 			j.notesMeasured, j.notesTokens = false, 0
+		case it.sharesSkills:
+			j.notesMeasured = false
 		}
 		j.t.Remove(b)
 	}

@@ -3,8 +3,6 @@ package pipeline
 import (
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/transcript"
@@ -19,7 +17,7 @@ func (s *survey) protectSkills() {
 	if len(s.skills) == 0 {
 		return
 	}
-	recent := s.recentlySaid(recentRequests)
+	recent := proseOf(s.recentlySaid(recentRequests), s.skills)
 	for _, k := range s.skills {
 		if !k.wasAvailable {
 			continue
@@ -33,7 +31,7 @@ func (s *survey) protectSkills() {
 			k.protection = "loaded in the last 5 messages"
 		case s.latest != nil && newest.Index > s.latestBlock:
 			k.protection = "loaded since the latest request"
-		case holdsWord(recent, k.Name):
+		case recent.names(k.Name):
 			k.protection = "named by the user"
 		case len(k.bodies) > 0 && !k.outweighsMarker():
 			k.protection = "shorter than its marker"
@@ -59,51 +57,24 @@ func (s *survey) recentlySaid(messages int) string {
 	return text.String()
 }
 
-// holdsWord reports whether lower-case text holds the name as a whole word. A
-// hyphen joins words, so "doc-builder" does not name the skill "doc".
-func holdsWord(text, name string) bool {
-	joins := func(r rune) bool {
-		return r == '-' || r == '_' || unicode.IsDigit(r) || unicode.In(r, unicode.Latin, unicode.Cyrillic, unicode.Greek)
-	}
-	name = strings.ToLower(name)
-	for from := 0; ; {
-		at := strings.Index(text[from:], name)
-		if at < 0 || name == "" {
-			return false
-		}
-		before, _ := utf8.DecodeLastRuneInString(text[:from+at])
-		after, _ := utf8.DecodeRuneInString(text[from+at+len(name):])
-		if !joins(before) && !joins(after) {
-			return true
-		}
-		from += at + 1
-	}
-}
-
 // skillStates reports the skills of the input as they stand in this transcript, before any edit to it.
 func (s *survey) skillStates(input *survey) []events.Skill {
-	states, wanted := make([]events.Skill, 0, len(input.skills)), ""
-	if len(input.skills) > 0 {
-		wanted = input.recentlySaid(1)
-		for _, todo := range input.todos.items {
-			wanted += strings.ToLower(todo.Content) + "\n"
-		}
+	states := make([]events.Skill, 0, len(input.skills))
+	if len(input.skills) == 0 {
+		return states
 	}
+	texts := []string{input.recentlySaid(1)}
+	for _, todo := range input.todos.items {
+		texts = append(texts, strings.ToLower(todo.Content))
+	}
+	wanted := proseOf(strings.Join(texts, "\n"), input.skills)
 	for _, k := range input.skills {
 		state := events.Skill{Name: k.Name, File: k.File, State: events.SkillAvailable}
 		if now := s.byName[[2]string{k.Name, k.File}]; now == nil || !now.wasAvailable {
 			state.State, state.Reload = events.SkillPruned, k.Reload
-			state.Needed = k.loadedAt > input.latestBlock && input.latest != nil || refersTo(wanted, k.Name)
+			state.Needed = k.loadedAt > input.latestBlock && input.latest != nil || wanted.refersTo(k.Name)
 		}
 		states = append(states, state)
 	}
 	return states
-}
-
-var spaced = strings.NewReplacer("-", " ", "_", " ")
-
-// refersTo is a looser [holdsWord], since a needless reload costs little: "tools/doc-builder" is also "doc builder".
-func refersTo(text, name string) bool {
-	short := name[strings.LastIndexAny(name, "/:")+1:]
-	return holdsWord(text, name) || holdsWord(text, short) || holdsWord(text, spaced.Replace(short))
 }

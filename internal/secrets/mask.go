@@ -39,7 +39,7 @@ var shapes = []shape{
 
 // Mask returns the text with every credential that it recognises replaced.
 func Mask(text string) string {
-	lower := strings.ToLower(text)
+	lower := strings.ToLower(strings.ToUpper(text)) // both, to fold case as the patterns do
 	found := func(cue string) bool { return strings.Contains(lower, cue) || strings.Contains(text, cue) }
 	for _, s := range shapes {
 		if slices.ContainsFunc(s.cues, found) {

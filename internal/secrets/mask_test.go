@@ -31,7 +31,7 @@ func TestEveryPrefixAndNameIsMasked(t *testing.T) {
 	for prefix := range strings.FieldsSeq("sk- sk_live_ rk_test_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xoxb- AKIA ASIA AIza hf_ npm_ gsk_ SU SA SO") {
 		texts = append(texts, prefix+fake)
 	}
-	for name := range strings.FieldsSeq("API_KEY api-key apiKey access_key Access-Key accessKey privateKey Secret TOKEN passwd password passphrase credentials") {
+	for name := range strings.FieldsSeq("API_KEY api-key apiKey access_key Access-Key accessKey privateKey Secret ſecret TOKEN passwd password passphrase credentials") {
 		texts = append(texts, name+"="+fake, name+`:"`+fake+`"`)
 	}
 	for _, text := range texts {

@@ -36,15 +36,43 @@ func (t *Transcript) HasSystem() bool {
 	return t.system != nil || t.Rows[0].Role == RoleSystem
 }
 
-// arrange decides the output's rows: the survivors, joined where they would otherwise meet.
+// arrange decides the output's rows: the survivors, and the layout's texts.
 func (t *Transcript) arrange(layout Layout) []line {
-	lines := make([]line, 0, len(t.Rows)+2)
-	front, previous := t.front(), -1
+	front := t.front()
+	lines := t.survivors(layout, front)
+	if layout.System != "" && t.system == nil {
+		prompt := &lines[t.prompt()-1]
+		prompt.insert(len(prompt.content()), added(layout.System))
+	}
+	if layout.First != "" {
+		lines = t.placeFirst(lines, front, added(layout.First))
+	}
+	if layout.Last != "" {
+		lines = t.placeLast(lines, added(layout.Last))
+	}
+	return lines
+}
+
+// survivors returns the live rows, joined where they would otherwise meet.
+func (t *Transcript) survivors(layout Layout, front int) []line {
+	lines, previous := make([]line, 0, len(t.Rows)+2), -1
+	// carried joins the last line only when that is sure to stay, since a whole session's words can pile up in it.
+	var carried []*Block
+	settle := func() {
+		if len(carried) > 0 {
+			last := &lines[len(lines)-1]
+			last.insert(last.pinned(), carried...)
+			carried = carried[:0]
+		}
+	}
 	place := func(row *Row) {
 		next := lineOf(row)
 		if last := len(lines) - 1; last >= 0 && (row.Index != previous+1 || row == layout.Seam) && t.mustJoin(lines[last], next) {
-			next.insert(next.pinned(), movable(lines[last].content())...)
+			blocks, pinned := lines[last].content(), lines[last].pinned()
+			carried = append(slices.Insert(carried, 0, movable(blocks[:pinned])...), movable(blocks[pinned:])...)
 			lines = lines[:last]
+		} else {
+			settle()
 		}
 		lines, previous = append(lines, next), row.Index
 	}
@@ -56,17 +84,7 @@ func (t *Transcript) arrange(layout Layout) []line {
 			place(row)
 		}
 	}
-
-	if layout.System != "" && t.system == nil {
-		prompt := &lines[t.prompt()-1]
-		prompt.insert(len(prompt.content()), added(layout.System))
-	}
-	if layout.First != "" {
-		lines = t.placeFirst(lines, front, added(layout.First))
-	}
-	if layout.Last != "" {
-		lines = t.placeLast(lines, added(layout.Last))
-	}
+	settle()
 	return lines
 }
 
