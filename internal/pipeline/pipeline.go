@@ -43,15 +43,11 @@ func Compact(ctx context.Context, request *events.Request, config Config) (*even
 	if err := j.open(ctx); err != nil {
 		return j.result.Explain(events.Failed, events.AsFailure(err, events.InvalidTranscript)), nil
 	}
+	defer j.release()
 	if j.result.TokensBefore <= request.Threshold {
 		return j.keepInput(events.Unchanged), nil
 	}
 	defer scratch.Lend(&j.scratch)()
-	defer func() {
-		if j.index != nil {
-			j.index.release()
-		}
-	}()
 	j.prePass(ctx)
 	if err := j.lastResorts(ctx); err != nil {
 		return nil, err
@@ -75,6 +71,14 @@ type job struct {
 	archiveID string
 	// obstacle is why a transcript that does not fit was not summarized.
 	obstacle *events.Failure
+}
+
+// release passes the job's largest allocations on to the next job.
+func (j *job) release() {
+	j.t.Release()
+	if j.index != nil {
+		j.index.release()
+	}
 }
 
 // prePass runs the rungs in order, and stops at the first that reaches the target.
@@ -137,8 +141,6 @@ func (j *job) lastResorts(ctx context.Context) error {
 func (j *job) finish(ctx context.Context) *events.Result {
 	var layout transcript.Layout
 	var output []byte
-	var checked *survey
-	var broken error
 	j.phase(ctx, "handoff", func() {
 		j.lists, j.reserved, j.notesMeasured = j.writeLists(), 0, false
 		j.size() // the last notes may unbind more thinking
@@ -147,8 +149,8 @@ func (j *job) finish(ctx context.Context) *events.Result {
 	j.phase(ctx, "encode", func() { output = j.t.Encode(layout) })
 
 	validate := j.begin(ctx, "validate")
-	var after int
-	if checked, after, broken = j.validate(output); broken != nil {
+	after, skills, broken := j.validate(output)
+	if broken != nil {
 		validate.fail(events.PromiseBroken)
 		validate.end(j.size())
 		return j.result.Explain(events.Failed, events.Fail(events.PromiseBroken,
@@ -157,7 +159,7 @@ func (j *job) finish(ctx context.Context) *events.Result {
 	validate.end(after)
 
 	r := j.result
-	r.TokensAfter, r.Transcript, r.Skills = j.corrected(after), output, checked.skillStates(j.survey)
+	r.TokensAfter, r.Transcript, r.Skills = j.corrected(after), output, skills
 	r.TargetMet = r.TokensAfter <= j.request.EffectiveTarget()
 	switch {
 	case r.TokensAfter >= r.TokensBefore:

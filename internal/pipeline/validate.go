@@ -13,21 +13,22 @@ import (
 )
 
 // validate reads the output afresh, as the next compaction would, and checks it
-// against the input. It returns what it read and its size.
-func (j *job) validate(output []byte) (*survey, int, error) {
+// against the input. It returns the size and the skills that it found.
+func (j *job) validate(output []byte) (int, []events.Skill, error) {
 	t, err := transcript.Parse(output, j.t.Format)
 	if err != nil {
-		return nil, 0, fmt.Errorf("it is unreadable: %w", err)
+		return 0, nil, fmt.Errorf("it is unreadable: %w", err)
 	}
+	defer t.Release()
 	t.Measure()
 	size, flaws := t.Tokens(), t.Flaws()
 	for _, flaw := range slices.Sorted(maps.Keys(flaws)) {
 		if flaws[flaw] > j.inputFlaws[flaw] {
-			return nil, 0, fmt.Errorf("it adds %s", flaw)
+			return 0, nil, fmt.Errorf("it adds %s", flaw)
 		}
 	}
 	out := surveyOf(t, j.request)
-	return out, size, errors.Join(j.checkSealed(out), j.checkWords(out), j.checkSkills(out), j.checkTodos(out))
+	return size, out.skillStates(j.survey), errors.Join(j.checkSealed(out), j.checkWords(out), j.checkSkills(out), j.checkTodos(out))
 }
 
 // checkSealed requires calls, reasoning and opaque blocks to be the input's, in

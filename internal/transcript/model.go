@@ -60,8 +60,8 @@ type Transcript struct {
 	firstEdit  int
 	scratch    []byte
 	part       fields // here so that no part needs its own on the heap
-	blockSlab  []Block
-	rowSlab    []Row
+	blockSlab  slab[Block]
+	rowSlab    slab[Row]
 }
 
 // Row is one message, or one item of a Responses input.

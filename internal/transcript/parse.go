@@ -82,7 +82,6 @@ func findList(outline rawjson.Outline) (rawjson.Part, error) {
 }
 
 func (t *Transcript) readRows(system rawjson.Value, rows []rawjson.Value) error {
-	t.rowSlab = make([]Row, len(rows))
 	t.Rows = make([]*Row, len(rows))
 	t.Blocks = make([]*Block, 0, 2*len(rows))
 	if !system.IsBlank() {
@@ -92,7 +91,7 @@ func (t *Transcript) readRows(system rawjson.Value, rows []rawjson.Value) error 
 		}
 	}
 	for i, raw := range rows {
-		row := &t.rowSlab[i]
+		row := t.rowSlab.next(&rowChunks)
 		row.Index, row.raw, t.Rows[i] = i, raw, row
 		if err := t.dialect.readRow(t, row); err != nil {
 			return fmt.Errorf("message %d, read as %s: %w", i+1, t.Format, err)
@@ -105,13 +104,10 @@ func (t *Transcript) readRows(system rawjson.Value, rows []rawjson.Value) error 
 }
 
 func (t *Transcript) add(row *Row, block Block) {
-	if len(t.blockSlab) == cap(t.blockSlab) {
-		t.blockSlab = make([]Block, 0, min(128, len(t.Rows)-row.Index+4)) // each row has at least one
-	}
 	block.Index, block.Row, block.text = len(t.Blocks), row, block.source
 	block.answers = block.answers || block.Kind == Result
-	t.blockSlab = append(t.blockSlab, block)
-	t.Blocks = append(t.Blocks, &t.blockSlab[len(t.blockSlab)-1])
+	kept := t.blockSlab.next(&blockChunks)
+	*kept, t.Blocks = block, append(t.Blocks, kept)
 	row.live++
 	row.Blocks = t.Blocks[len(t.Blocks)-row.live : len(t.Blocks) : len(t.Blocks)]
 }
