@@ -13,8 +13,8 @@ import (
 // MaxDepth is how deeply JSON may nest. It is the limit of the jsontext package.
 const MaxDepth = 10_000
 
-// Lenient allows what agents really write: lone surrogates from cut strings, and repeated names.
-func Lenient() []jsontext.Options {
+// lenient allows what agents really write: lone surrogates from cut strings, and repeated names.
+func lenient() []jsontext.Options {
 	return []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
 }
 
@@ -38,10 +38,18 @@ func Check(data []byte) error {
 	return nil
 }
 
+// First returns the JSON value that data starts with, or nil if it starts with none.
+func First(data []byte) Value {
+	if end := Value(data).scanValue(0, 0); end != invalid {
+		return data[:end]
+	}
+	return nil
+}
+
 // diagnose says what is wrong with data that is not one JSON value.
 func diagnose(data []byte) *SyntaxError {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), Lenient()...)
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), lenient()...)
 	if _, err := decoder.ReadValue(); err != nil {
 		return describe(data, err)
 	}

@@ -9,7 +9,14 @@ import (
 // AppendCompact appends v without optional space or escapes, so that its size
 // does not depend on how a file was saved.
 func (v Value) AppendCompact(dst []byte) []byte {
-	start, copied := len(dst), 0
+	if hasOptionalEscape(v) {
+		compact, err := jsontext.AppendFormat(dst, []byte(v), lenient()...)
+		if err != nil {
+			return append(dst, v...)
+		}
+		return compact
+	}
+	copied := 0
 	for at := 0; at < len(v); at++ {
 		if v[at] == '"' {
 			at = v.skipString(at) - 1
@@ -17,15 +24,7 @@ func (v Value) AppendCompact(dst []byte) []byte {
 			dst, copied = append(dst, v[copied:at]...), at+1
 		}
 	}
-	dst = append(dst, v[copied:]...)
-	if !hasOptionalEscape(v) {
-		return dst
-	}
-	compact, err := jsontext.AppendFormat(dst[:start], []byte(v), Lenient()...)
-	if err != nil {
-		return append(dst[:start], v...)
-	}
-	return compact
+	return append(dst, v[copied:]...)
 }
 
 func hasOptionalEscape(rest []byte) bool {

@@ -2,6 +2,7 @@ package rawjson_test
 
 import (
 	"encoding/json"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -38,7 +39,8 @@ func build(v rawjson.Value) any {
 func checkOutline(t *testing.T, data []byte, valid bool) {
 	t.Helper()
 	const most = 2
-	outline, err := rawjson.Split(data, most)
+	members := rawjson.Trim(data).Map()
+	outline, err := rawjson.Split(data, most, slices.Collect(maps.Keys(members))...)
 	if (err == nil) != valid {
 		t.Fatalf("Split says %v", err)
 	} else if !valid {
@@ -51,7 +53,7 @@ func checkOutline(t *testing.T, data []byte, valid bool) {
 		}
 	}
 	same(outline.Root, rawjson.Trim(data))
-	for name, value := range rawjson.Trim(data).Map() {
+	for name, value := range members {
 		same(outline.Members[name], value)
 	}
 }
@@ -100,4 +102,12 @@ func FuzzAgreesWithEncodingJSON(f *testing.F) {
 			same("Without", reread(v.Without("a")))
 		}
 	})
+}
+
+func TestSplitKeepsTheElementsOfNamedListsAlone(t *testing.T) {
+	t.Parallel()
+	outline, err := rawjson.Split([]byte(`{"tools":[1,2],"messages":[3,4]}`), 9, "messages")
+	if tools := outline.Members["tools"]; err != nil || !tools.Is("[1,2]") || tools.Items != nil || len(outline.Members["messages"].Items) != 2 {
+		t.Errorf("got %s, %v", outline.Members, err)
+	}
 }

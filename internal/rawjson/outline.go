@@ -1,28 +1,35 @@
 package rawjson
 
-// Outline is the top of a document: an object's members, and the elements of the arrays at or just below its root.
+import "slices"
+
+// Outline is the top of a document: an object's members, and the elements of its lists.
 type Outline struct {
 	// Members is empty unless the root is an object. Of duplicates the last wins.
 	Members map[string]Part
 	Root    Part
 }
 
-// Part is a value, with its first elements if it is an array.
+// Part is a value, with its first elements if it is a list.
 type Part struct {
 	Value
 	Items []Value
 }
 
-// Split is [Check] that also finds the outline, in the same pass. It keeps at most so many elements of an array.
-func Split(data []byte, most int) (Outline, error) {
+// Split is [Check] that also finds the outline, in the same pass. It keeps at most so
+// many elements of a root that is an array, and of the members that are named as lists.
+func Split(data []byte, most int, lists ...string) (Outline, error) {
 	var o Outline
 	var end int
 	v := Trim(data)
 	if v.IsObject() {
 		o.Root.Value, o.Members = v, map[string]Part{}
-		end = v.scanObject(0, func(name Value, at int) int {
-			part, end := v.scanPart(at, 1, most)
-			o.Members[name.Text()] = part
+		end = v.scanObject(0, func(quoted Value, at int) int {
+			name, keep := quoted.Text(), 0
+			if slices.Contains(lists, name) {
+				keep = most
+			}
+			part, end := v.scanPart(at, 1, keep)
+			o.Members[name] = part
 			return end
 		})
 	} else {

@@ -8,7 +8,7 @@ import (
 // Each scan function takes the offset at which something starts, and returns its end, or invalid.
 //
 // jsontext would do the same, but it reads strings a byte at a time, and a transcript is nearly all
-// strings: it cost a sixth of the whole pre-pass. It still explains what these functions refuse,
+// strings: it would take a sixth of the whole pre-pass. It still explains what these functions refuse,
 // and a fuzz test holds them to encoding/json.
 const invalid = -1
 

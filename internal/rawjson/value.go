@@ -1,8 +1,8 @@
 // Package rawjson reads and edits JSON in place, so that every byte which an
 // edit does not touch is kept.
 //
-// Only [Check] and [Split] validate. On broken JSON, such as a tool result
-// that an agent cut short, the readers yield what precedes the break.
+// Only [Check], [First] and [Split] validate. On broken JSON, such as a tool
+// result that an agent cut short, the readers yield what precedes the break.
 package rawjson
 
 import (

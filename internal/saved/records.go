@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"errors"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/compactd/compactd/internal/rawjson"
 )
 
@@ -19,7 +17,6 @@ type record struct {
 // last of several records is cut off, it returns that record's line in place of an error.
 func splitRecords(text []byte) (records []record, cutLine int, err error) {
 	text = bytes.TrimRight(text, " \t\r\n")
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(nil), rawjson.Lenient()...)
 	for at, line := 0, 1; ; {
 		// Files that were joined end to end have a byte-order mark between records.
 		rest := bytes.TrimLeft(text[at:], " \t\r\n\ufeff")
@@ -31,15 +28,14 @@ func splitRecords(text []byte) (records []record, cutLine int, err error) {
 		case len(rest) == 0:
 			return records, 0, nil
 		}
-		decoder.Reset(bytes.NewBuffer(rest), rawjson.Lenient()...)
-		value, err := decoder.ReadValue()
-		if err != nil {
-			if err = whyBroken(rest, line, records); err != nil {
+		value := rawjson.First(rest)
+		if value == nil {
+			if err := whyBroken(rest, line, records); err != nil {
 				return nil, 0, err
 			}
 			return records, line, nil
 		}
-		records = append(records, record{rest[:len(value)], line})
+		records = append(records, record{value, line})
 		at, line = start+len(value), line+bytes.Count(value, []byte{'\n'})
 	}
 }

@@ -33,7 +33,7 @@ func Parse(data []byte, format Format) (*Transcript, error) {
 	if len(rawjson.Trim(data)) == 0 {
 		return nil, errors.New("the transcript is empty")
 	}
-	outline, err := rawjson.Split(data, MaxMessages+1)
+	outline, err := rawjson.Split(data, MaxMessages+1, "messages", "input")
 	if err != nil {
 		return nil, err
 	}
