@@ -6,6 +6,7 @@ import (
 
 	"github.com/compactd/compactd/client"
 	"github.com/compactd/compactd/internal/cli"
+	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/notes"
 )
 
@@ -57,8 +58,7 @@ func printable(text string) string {
 func llmUse(r *client.Result) string {
 	switch {
 	case r.LLMError != "":
-		code, _, _ := strings.Cut(r.LLMError, ":")
-		return fmt.Sprintf("needed, but gave no summary (%s; calls: %d)", code, r.LLMCalls)
+		return fmt.Sprintf("needed, but gave no summary (%s; calls: %d)", events.CodeOf(r.LLMError), r.LLMCalls)
 	case r.LLMNeeded:
 		return fmt.Sprintf("needed (calls: %d, tokens in: %s, out: %s)", r.LLMCalls, notes.Count(r.LLMInputTokens), notes.Count(r.LLMOutputTokens))
 	case !r.Fits():

@@ -27,6 +27,8 @@ func (j *job) open(ctx context.Context) error {
 	j.result.Covers = events.Covers{Messages: len(t.Rows), Fingerprint: t.Fingerprint(len(t.Rows))}
 	j.inputFlaws = t.Flaws()
 	j.survey = surveyOf(t, j.request)
+	j.linkRepeats()
+	j.protectSkills()
 	decode.end(size)
 	estimate.end(size)
 	return nil

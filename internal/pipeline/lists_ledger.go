@@ -27,9 +27,6 @@ type source struct {
 
 func (l *listing) cite(recall string, size int) {
 	const most = 3
-	if recall == "" && l.sources == nil {
-		return
-	}
 	for ref := range strings.SplitSeq(recall, ", ") {
 		if ref != "" && !slices.ContainsFunc(l.sources, func(s source) bool { return s.recall == ref }) {
 			l.sources = append(l.sources, source{ref, size})

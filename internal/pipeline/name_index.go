@@ -6,7 +6,7 @@ import (
 )
 
 // nameIndex holds what a job has learned about each name, in the order first seen. It is
-// an open-addressed table, since a map took twice as long and is slow to empty once it has grown.
+// an open-addressed table, since a map takes twice as long and is slow to empty once it has grown.
 type nameIndex struct {
 	seed maphash.Seed
 	// slots hold places in names, plus one. Their number is a power of two, and at most half are taken.

@@ -99,9 +99,7 @@ func surveyOf(t *transcript.Transcript, request *events.Request) *survey {
 			s.readAttachment(b)
 		}
 	}
-	s.linkRepeats()
 	s.todos.settle(request.Todos)
-	s.protectSkills()
 	return s
 }
 
