@@ -7,12 +7,10 @@ import (
 
 // heartbeat renews the job's lease until stop is called.
 func (j *job) heartbeat() (stop func()) {
-	// Often, whatever the lease: an operator may shorten it while this worker runs.
-	const beatsPerLease, slowest = 3, 500 * time.Millisecond
 	stopped := make(chan struct{})
 	var beating sync.WaitGroup
 	beating.Go(func() {
-		beats := time.NewTicker(min(slowest, j.src.lease/beatsPerLease))
+		beats := time.NewTicker(beatInterval(j.src.lease))
 		defer beats.Stop()
 		for {
 			select {
@@ -29,4 +27,10 @@ func (j *job) heartbeat() (stop func()) {
 		close(stopped)
 		beating.Wait()
 	}
+}
+
+// beatInterval is short whatever the lease: an operator may shorten that while this worker runs.
+func beatInterval(lease time.Duration) time.Duration {
+	const beatsPerLease, slowest = 3, 500 * time.Millisecond
+	return min(slowest, lease/beatsPerLease)
 }

@@ -87,8 +87,8 @@ func TestBadEventsAreAnsweredAndTheWorkerGoesOn(t *testing.T) {
 	Must(t, err)
 }
 
+// Not parallel: under the race detector, 50 MB buffers freeze the whole process for seconds.
 func TestPayloadsOfAnySizeWorkWithDefaultLimits(t *testing.T) {
-	t.Parallel()
 	url := rig.Server(t)
 	rig.Worker(t, url, worker.Config{})
 	c, js := rig.Client(t, url), jetStream(t, url)
@@ -110,23 +110,26 @@ func TestPayloadsOfAnySizeWorkWithDefaultLimits(t *testing.T) {
 	})
 }
 
-func TestHeartbeatsKeepALongCallFromRunningTwice(t *testing.T) {
+// It watches the renewals arrive, since waiting out a short lease would fail on a busy machine.
+func TestALongCallKeepsRenewingItsLease(t *testing.T) {
 	t.Parallel()
-	const lease = 1500 * time.Millisecond
-	url := rig.Server(t)
+	url, ctx := rig.Server(t), rig.Context(t)
 	standIn, asked, release := stalledLLM(t)
-	rig.Worker(t, url, worker.Config{Summarizer: rig.Summarizer(t, standIn, llm.Config{}), Streams: queue.Settings{Lease: lease}})
+	rig.Worker(t, url, worker.Config{Summarizer: rig.Summarizer(t, standIn, llm.Config{}), Streams: queue.Settings{Lease: time.Hour}})
 	c := rig.Client(t, url)
-	job, err := c.Submit(rig.Context(t), needsSummary("t"))
+	job, err := c.Submit(ctx, needsSummary("t"))
 	Must(t, err)
 	<-asked
-	select {
-	case <-asked:
-		t.Error("the job was delivered again")
-	case <-time.After(2 * lease):
+
+	acks, err := rig.Connect(t, url).SubscribeSync("$JS.ACK.COMPACT_SUMMARIZE_LIVE.>")
+	Must(t, err)
+	for range 3 {
+		ack, err := acks.NextMsgWithContext(ctx)
+		Must(t, err)
+		Equal(t, "the worker's word to the queue", string(ack.Data), "+WPI") // work in progress
 	}
 	close(release)
-	_, err = c.Wait(rig.Context(t), job)
+	_, err = c.Wait(ctx, job)
 	Must(t, err)
 }
 
