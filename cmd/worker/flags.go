@@ -22,7 +22,7 @@ type flags struct {
 	Lanes          []events.Lane `group:"Work" enum:"live,batch" default:"live,batch" help:"The lanes to serve."`
 	Stages         []string      `group:"Work" enum:"prepass,summarize" default:"prepass,summarize" help:"The stages to serve."`
 	Slots          uint16        `group:"Work" placeholder:"N" help:"Live pre-pass jobs at once; batch gets half as many. The default is twice the cores."`
-	MaxInflightMiB uint32        `group:"Work" name:"max-inflight-mib" default:"256" help:"Transcript bytes held at once, shared evenly between the lanes and stages. Allow the process four times as much."`
+	MaxInflightMiB uint32        `group:"Work" name:"max-inflight-mib" default:"256" help:"MiB of transcripts held at once, 1 or more, shared evenly between the lanes and stages. Allow the process four times as much."`
 	Drain          time.Duration `group:"Work" default:"25s" help:"How long jobs may finish after SIGTERM before they are handed back."`
 
 	LLM cli.LLMFlags `embed:"" group:"Summarizer"`
@@ -48,6 +48,9 @@ type flags struct {
 func (f *flags) Validate() error {
 	if min(f.Lease, f.ResultTTL, f.DeadTTL, f.ArchiveTTL) < time.Second {
 		return errors.New("--lease and the TTL flags must each be a second or more")
+	}
+	if f.MaxInflightMiB == 0 {
+		return errors.New("--max-inflight-mib must be 1 or more")
 	}
 	return nil
 }

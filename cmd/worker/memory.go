@@ -8,9 +8,6 @@ import (
 // tuneCollector lets a small heap grow and holds a large one down, unless the operator has chosen.
 // By default, ordinary jobs would start a collection every few milliseconds.
 func tuneCollector(bytesInFlight int64) {
-	if bytesInFlight == 0 {
-		return // with no limit to derive, the heap must not be let grow either
-	}
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(max(bytesInFlight*5/2, 256<<20))
 	}
