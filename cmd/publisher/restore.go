@@ -2,11 +2,10 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/compactd/compactd/client"
+	"github.com/compactd/compactd/internal/batch"
 	"github.com/compactd/compactd/internal/cli"
 )
 
@@ -31,14 +30,9 @@ func (c *restoreCommand) Run(ctx context.Context, streams cli.Streams) error {
 	}
 	defer s.close()
 
-	originals, restored := slices.Clone(file.Transcripts), false
-	for i, transcript := range file.Transcripts {
-		original, err := s.Restore(ctx, transcript)
-		if err == nil {
-			originals[i], restored = original, true
-		} else if !errors.Is(err, client.ErrNotArchived) { // an export may have sessions that were never compacted
-			return withExitCode(fmt.Errorf("%s: %w", c.File, err))
-		}
+	originals, restored, err := batch.Originals(ctx, s.Client, file.Transcripts)
+	if err != nil {
+		return withExitCode(fmt.Errorf("%s: %w", c.File, err))
 	}
 	if !restored {
 		return cli.Usagef("%s: %w", c.File, client.ErrNotArchived)

@@ -89,11 +89,9 @@ func (r *run) plan(ctx context.Context, path string) (*task, error) {
 	if t.file, err = saved.Parse(data); err != nil {
 		return nil, err
 	}
-	t.transcripts = slices.Clone(t.file.Transcripts)
-	for i := 0; r.FromOriginals && i < len(t.transcripts); i++ {
-		if original, err := r.Client.Restore(ctx, t.transcripts[i]); err == nil {
-			t.transcripts[i] = original
-		} else if !errors.Is(err, client.ErrNotArchived) {
+	t.transcripts = t.file.Transcripts
+	if r.FromOriginals {
+		if t.transcripts, _, err = Originals(ctx, r.Client, t.transcripts); err != nil {
 			return nil, err
 		}
 	}
