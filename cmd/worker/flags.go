@@ -38,7 +38,7 @@ type flags struct {
 	Lease          time.Duration `group:"Streams" default:"30s" help:"How long a silent worker keeps a job."`
 	UpdateStreams  bool          `group:"Streams" help:"Apply these settings to streams that exist. Without it they apply only to new ones."`
 
-	HTTP    string           `name:"http" group:"Observability" default:"127.0.0.1:9464" placeholder:"HOST:PORT" help:"Where /healthz, /readyz and /metrics listen. If the default is taken, a free port is used and logged."`
+	HTTP    string           `name:"http" group:"Observability" default:"${default_http}" placeholder:"HOST:PORT" help:"Where /healthz, /readyz and /metrics listen. If the default is taken, a free port is used and logged."`
 	Probe   bool             `group:"Observability" help:"Ask the worker at --http whether it is ready, and exit with 0 or 1."`
 	Log     cli.LogFlags     `embed:"" group:"Observability"`
 	Version kong.VersionFlag `env:"-" help:"Print the version."`

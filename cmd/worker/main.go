@@ -25,7 +25,8 @@ func run(ctx context.Context, args []string, streams cli.Streams) int {
 }
 
 func parser(streams cli.Streams) *kong.Kong {
-	return cli.Parser("worker", "Compacts the transcripts that agents publish to NATS JetStream. Give it --nats URL, or --embedded to be the server too.", &flags{}, streams)
+	return cli.Parser("worker", "Compacts the transcripts that agents publish to NATS JetStream. Give it --nats URL, or --embedded to be the server too.", &flags{}, streams,
+		kong.Vars{"default_http": defaultHTTP})
 }
 
 // Run serves until ctx ends.
