@@ -12,7 +12,7 @@ import (
 
 	"github.com/compactd/compactd/internal/llm"
 	"github.com/compactd/compactd/internal/metrics"
-	"github.com/compactd/compactd/internal/pipeline"
+	"github.com/compactd/compactd/internal/summary"
 )
 
 // LLMFlags choose the summarizer, wherever a worker runs.
@@ -27,7 +27,7 @@ type LLMFlags struct {
 }
 
 // Summarizer returns nil when no model is named.
-func (f *LLMFlags) Summarizer(tracer trace.Tracer, recorder *metrics.Recorder) (pipeline.Summarizer, error) {
+func (f *LLMFlags) Summarizer(tracer trace.Tracer, recorder *metrics.Recorder) (summary.Summarizer, error) {
 	if f.Model == "" {
 		return nil, nil
 	}

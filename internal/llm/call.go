@@ -14,7 +14,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/compactd/compactd/internal/events"
-	"github.com/compactd/compactd/internal/pipeline"
+	"github.com/compactd/compactd/internal/summary"
 	"github.com/compactd/compactd/internal/tokens"
 	"github.com/compactd/compactd/internal/tracing"
 )
@@ -28,7 +28,7 @@ const (
 // ledger adds up what one summary cost.
 type ledger struct {
 	mu    sync.Mutex
-	spent pipeline.Summary
+	spent summary.Response
 }
 
 func (l *ledger) add(r reply) {

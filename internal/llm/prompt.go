@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/compactd/compactd/internal/pipeline"
+	"github.com/compactd/compactd/internal/summary"
 )
 
 const instructions = `You write the handoff that replaces the older turns of an AI agent's session. The agent will continue from it alone.
@@ -35,7 +35,7 @@ func data(tag, text string) string {
 }
 
 // task is the end of a prompt: what to do with the data before it.
-func task(m pipeline.Material, order string) string {
+func task(m summary.Request, order string) string {
 	const wordsPerToken = 0.55 // low, since summaries are full of paths
 	lines := []string{order}
 	if m.Focus != "" {
@@ -47,7 +47,7 @@ func task(m pipeline.Material, order string) string {
 	return strings.Join(append(lines, fmt.Sprintf("Use at most %d words.", max(10, int(wordsPerToken*float64(m.Budget))))), "\n")
 }
 
-func summarizeTurns(m pipeline.Material, previous string, turns []string) string {
+func summarizeTurns(m summary.Request, previous string, turns []string) string {
 	transcript := data("transcript", strings.Join(turns, "\n\n"))
 	if previous == "" {
 		return transcript + task(m, "Summarize the transcript.")
@@ -56,7 +56,7 @@ func summarizeTurns(m pipeline.Material, previous string, turns []string) string
 		task(m, "Update the previous summary with the transcript, which came after it. Keep what still holds, and replace what has changed.")
 }
 
-func mergeSummaries(m pipeline.Material, parts []string) string {
+func mergeSummaries(m summary.Request, parts []string) string {
 	var text strings.Builder
 	for _, part := range parts {
 		text.WriteString(data("partial_summary", part))

@@ -10,8 +10,8 @@ import (
 
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/notes"
-	"github.com/compactd/compactd/internal/pipeline"
 	"github.com/compactd/compactd/internal/secrets"
+	"github.com/compactd/compactd/internal/summary"
 	"github.com/compactd/compactd/internal/tokens"
 )
 
@@ -24,9 +24,9 @@ const (
 	smallestChunk = 256
 )
 
-// Summarize implements [pipeline.Summarizer]. Turns that exceed the model's
+// Summarize implements [summary.Summarizer]. Turns that exceed the model's
 // window are summarized in chunks, and the chunks' summaries merged.
-func (c *Client) Summarize(ctx context.Context, m pipeline.Material) (pipeline.Summary, error) {
+func (c *Client) Summarize(ctx context.Context, m summary.Request) (summary.Response, error) {
 	m.Budget = min(m.Budget, maxBudget, c.config.Window/10)
 	m.Previous, m.Focus, m.Turns = secrets.Mask(m.Previous), secrets.Mask(m.Focus), slices.Clone(m.Turns)
 	for i, turn := range m.Turns {
@@ -39,14 +39,14 @@ func (c *Client) Summarize(ctx context.Context, m pipeline.Material) (pipeline.S
 }
 
 // Cost is about how many tokens a summary takes, in and out, if it needs one request and uses its whole budget.
-func Cost(m pipeline.Material) int {
+func Cost(m summary.Request) int {
 	return tokens.Estimate(instructions+summarizeTurns(m, m.Previous, m.Turns)) + min(m.Budget, maxBudget)
 }
 
 // writer writes one summary.
 type writer struct {
 	client   *Client
-	material pipeline.Material
+	material summary.Request
 	// room is the most tokens of data in one request. It leaves space for the
 	// answer, and for a tokenizer that counts more than the estimate.
 	room int

@@ -11,6 +11,7 @@ import (
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/llm"
 	"github.com/compactd/compactd/internal/pipeline"
+	"github.com/compactd/compactd/internal/summary"
 )
 
 // Compact returns the result that a worker with no model would give, and about
@@ -35,7 +36,7 @@ func Compact(ctx context.Context, request client.Request) (result *events.Result
 // meter is a summarizer that only notes the price.
 type meter int
 
-func (m *meter) Summarize(_ context.Context, material pipeline.Material) (pipeline.Summary, error) {
+func (m *meter) Summarize(_ context.Context, material summary.Request) (summary.Response, error) {
 	*m += meter(llm.Cost(material))
-	return pipeline.Summary{}, events.Fail(events.NoSummarizer, "no model is called offline")
+	return summary.Response{}, events.Fail(events.NoSummarizer, "no model is called offline")
 }

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"strings"
 
+	"github.com/compactd/compactd/internal/summary"
 	"github.com/compactd/compactd/internal/tokens"
 	"github.com/compactd/compactd/internal/transcript"
 )
@@ -12,8 +13,8 @@ const excerptTokens = 300
 
 // material renders the planned turns for the summarizer: what was said in
 // full, and the two ends of each original call and result.
-func (j *job) material(plan summaryPlan) Material {
-	m := Material{Previous: j.previous.Summary, HasRequest: j.latest != nil, Focus: j.request.Options.Focus, Budget: plan.budget}
+func (j *job) material(plan summaryPlan) summary.Request {
+	m := summary.Request{Previous: j.previous.Summary, HasRequest: j.latest != nil, Focus: j.request.Options.Focus, Budget: plan.budget}
 	if len(j.previous.Quotes) > 0 {
 		m.Turns = append(m.Turns, "[earlier user messages]\n"+strings.Join(j.previous.Quotes, "\n\n"))
 	}

@@ -1,5 +1,5 @@
 // Package pipeline compacts one transcript. Each phase has a file. Nothing
-// here does I/O, except through the [Summarizer].
+// here does I/O, except through the summarizer.
 package pipeline
 
 import (
@@ -13,6 +13,7 @@ import (
 	"github.com/compactd/compactd/internal/archive"
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/scratch"
+	"github.com/compactd/compactd/internal/summary"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
@@ -21,7 +22,7 @@ var ErrNeedsSummary = errors.New("the pre-pass is not enough")
 
 // Config is what a compaction may use. The zero value runs without a summarizer.
 type Config struct {
-	Summarizer Summarizer
+	Summarizer summary.Summarizer
 	// HandOver stops a job that needs a summary with [ErrNeedsSummary].
 	HandOver bool
 	Tracer   trace.Tracer

@@ -13,6 +13,7 @@ import (
 
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/pipeline"
+	"github.com/compactd/compactd/internal/summary"
 	. "github.com/compactd/compactd/internal/testkit"
 )
 
@@ -27,8 +28,8 @@ func TestMain(m *testing.M) {
 // fixedSummary answers at once, so that thousands of cases stay quick.
 type fixedSummary struct{}
 
-func (fixedSummary) Summarize(_ context.Context, m pipeline.Material) (pipeline.Summary, error) {
-	return pipeline.Summary{Text: "## Goal\n" + Prose("summary", m.Budget), Calls: 1}, nil
+func (fixedSummary) Summarize(_ context.Context, m summary.Request) (summary.Response, error) {
+	return summary.Response{Text: "## Goal\n" + Prose("summary", m.Budget), Calls: 1}, nil
 }
 
 // session is a random session, and what must survive of it.

@@ -12,33 +12,6 @@ import (
 	"github.com/compactd/compactd/internal/tracing"
 )
 
-// Summarizer writes the summary that replaces old turns.
-type Summarizer interface {
-	// Summarize returns a whole summary or an error, never a part. Its error
-	// should be an [*events.Failure]. It reports what it spent in either case.
-	Summarize(context.Context, Material) (Summary, error)
-}
-
-// Material is what a summary is made from.
-type Material struct {
-	// Previous is the summary to update, if there is one.
-	Previous string
-	// Turns are the turns to replace, as text, oldest first.
-	Turns []string
-	// HasRequest is false when no person asked for anything anywhere in the transcript.
-	HasRequest bool
-	// Focus is a topic to keep in the most detail.
-	Focus string
-	// Budget is the most tokens that the summary may have.
-	Budget int
-}
-
-// Summary is a summarizer's text, and what it cost.
-type Summary struct {
-	Text                             string
-	Calls, InputTokens, OutputTokens int
-}
-
 var errDeadline = events.Fail(events.DeadlinePassed, "the deadline passed before a summary could be had; submit a higher attempt with a later one")
 
 // summarizeIfPossible leaves the transcript as it was if no summary can be had.

@@ -15,8 +15,8 @@ import (
 	"github.com/compactd/compactd/client"
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/llm"
-	"github.com/compactd/compactd/internal/pipeline"
 	"github.com/compactd/compactd/internal/queue"
+	"github.com/compactd/compactd/internal/summary"
 	. "github.com/compactd/compactd/internal/testkit"
 	"github.com/compactd/compactd/internal/testkit/rig"
 	"github.com/compactd/compactd/internal/worker"
@@ -179,7 +179,7 @@ func TestAFullSummarizeStreamMeansWait(t *testing.T) {
 
 type panicking struct{}
 
-func (panicking) Summarize(context.Context, pipeline.Material) (pipeline.Summary, error) {
+func (panicking) Summarize(context.Context, summary.Request) (summary.Response, error) {
 	panic("boom")
 }
 

@@ -16,13 +16,13 @@ import (
 
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/metrics"
-	"github.com/compactd/compactd/internal/pipeline"
 	"github.com/compactd/compactd/internal/queue"
+	"github.com/compactd/compactd/internal/summary"
 )
 
 // Config configures a worker. The zero value serves everything, with no summarizer.
 type Config struct {
-	Summarizer pipeline.Summarizer
+	Summarizer summary.Summarizer
 	Streams    queue.Settings
 	// Lanes and Stages limit what the worker serves.
 	Lanes  []events.Lane

@@ -1,0 +1,32 @@
+// Package summary is the contract between the pipeline, which asks for a
+// summary, and the model client, which writes one. Neither imports the other.
+package summary
+
+import "context"
+
+// Summarizer writes the summary that replaces old turns.
+type Summarizer interface {
+	// Summarize returns a whole summary or an error, never a part. Its error should
+	// be an *events.Failure. It reports what it spent in either case.
+	Summarize(context.Context, Request) (Response, error)
+}
+
+// Request is what a summary is made from.
+type Request struct {
+	// Previous is the summary to update, if there is one.
+	Previous string
+	// Turns are the turns to replace, as text, oldest first.
+	Turns []string
+	// HasRequest is false when no person asked for anything anywhere in the transcript.
+	HasRequest bool
+	// Focus is a topic to keep in the most detail.
+	Focus string
+	// Budget is the most tokens that the summary may have.
+	Budget int
+}
+
+// Response is a summarizer's text, and what it cost.
+type Response struct {
+	Text                             string
+	Calls, InputTokens, OutputTokens int
+}
