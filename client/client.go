@@ -30,11 +30,11 @@ var (
 	// ErrPermission means that the server refused this user a subject.
 	ErrPermission = queue.ErrDenied
 	// ErrJobConflict means that the job's id belongs to another transcript or other settings.
-	ErrJobConflict = errors.New("this job id was used for a different transcript or different settings; use a new id")
+	ErrJobConflict = queue.ErrJobConflict
 	// ErrNotReady means that the job is queued or running.
-	ErrNotReady = errors.New("the job has no result yet")
+	ErrNotReady = queue.ErrNotReady
 	// ErrUnknownJob means that the job is neither queued nor answered.
-	ErrUnknownJob = errors.New("no such job: it was never submitted, was withdrawn, or its result has expired")
+	ErrUnknownJob = queue.ErrUnknownJob
 )
 
 // Client submits jobs for one tenant. It is safe for concurrent use.

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"time"
 
 	"go.opentelemetry.io/otel/trace"
 
@@ -35,7 +33,7 @@ func (c *Client) Compact(ctx context.Context, request Request) (result *Result, 
 	if err := c.submit(ctx, s); err != nil {
 		return nil, err
 	}
-	stored, err := c.await(ctx, waiter, s.Job, s.named)
+	stored, err := waiter.Await(s.stamp(), s.named)
 	if err != nil {
 		return nil, err
 	}
@@ -58,9 +56,9 @@ func (c *Client) Wait(ctx context.Context, job Job) (result *Result, err error) 
 		return nil, err
 	}
 	defer waiter.Close()
-	stored, err := c.conn.Read(ctx, address.ResultSubject())
-	if errors.Is(err, queue.ErrNotFound) || err == nil && !stored.Settles(job.stamp()) {
-		stored, err = c.await(ctx, waiter, job, false)
+	stored, err := c.conn.FinalResult(ctx, address, job.stamp())
+	if errors.Is(err, queue.ErrNotFound) {
+		stored, err = waiter.Await(job.stamp(), false)
 	}
 	if err != nil {
 		return nil, err
@@ -70,48 +68,15 @@ func (c *Client) Wait(ctx context.Context, job Job) (result *Result, err error) 
 
 // Result is [Client.Wait] without the waiting: it fails with [ErrNotReady] or [ErrUnknownJob].
 func (c *Client) Result(ctx context.Context, job Job) (*Result, error) {
-	stored, err := c.find(ctx, job)
-	if err != nil {
-		return nil, err
-	}
-	return c.open(ctx, job, stored)
-}
-
-// await waits for the result, and now and then makes sure that the job still exists.
-func (c *Client) await(ctx context.Context, waiter *queue.Waiter, job Job, mayExist bool) (*queue.Message, error) {
-	const patience = 15 * time.Second
-	for missed := false; ; mayExist = true {
-		if stored, err := waiter.Wait(job.stamp(), mayExist, patience); !errors.Is(err, queue.ErrNotFound) {
-			return stored, err
-		}
-		_, err := c.find(ctx, job)
-		if errors.Is(err, ErrUnknownJob) && missed { // once could be a replica that lags
-			return nil, err
-		}
-		missed = errors.Is(err, ErrUnknownJob)
-	}
-}
-
-func (c *Client) find(ctx context.Context, job Job) (*queue.Message, error) {
 	address, err := c.address(job)
 	if err != nil {
 		return nil, err
 	}
-	// The result is read again last, in case the job finished during the search.
-	missing, result := ErrUnknownJob, []string{address.ResultSubject()}
-	for _, subject := range slices.Concat(result, queueSubjects(address), result) {
-		m, err := c.conn.Read(ctx, subject)
-		switch {
-		case errors.Is(err, queue.ErrNotFound):
-		case err != nil:
-			return nil, err
-		case subject != result[0]:
-			missing = ErrNotReady
-		case m.Settles(job.stamp()):
-			return m, nil
-		}
+	stored, err := c.conn.Find(ctx, address, job.stamp())
+	if err != nil {
+		return nil, err
 	}
-	return nil, missing
+	return c.open(ctx, job, stored)
 }
 
 func (c *Client) address(job Job) (events.Job, error) {

@@ -100,7 +100,7 @@ const (
 )
 
 // Digest identifies the transcript and the settings, as [Result.InputDigest] does.
-func (r Request) Digest() string { return r.event().Digest() }
+func (r Request) Digest() string { return r.event().InputHash() }
 
 // MarshalBinary returns the request as the body of an event, which leaves out JobID and Lane.
 func (r Request) MarshalBinary() ([]byte, error) {

@@ -77,7 +77,7 @@ func TestAnUnreadableEventNamesItsCause(t *testing.T) {
 	}
 }
 
-func TestValidationAndDigestSeeEverySetting(t *testing.T) {
+func TestValidationAndTheHashSeeEverySetting(t *testing.T) {
 	t.Parallel()
 	for want, change := range map[string]func(*events.Request){
 		"threshold is 0":              func(r *events.Request) { r.Threshold = 0 },
@@ -89,15 +89,15 @@ func TestValidationAndDigestSeeEverySetting(t *testing.T) {
 	} {
 		request := fullRequest()
 		change(request)
-		if err := request.Validate(); err == nil || request.Digest() == fullRequest().Digest() {
-			t.Errorf("%s: accepted, or left out of the digest", want)
+		if err := request.Validate(); err == nil || request.InputHash() == fullRequest().InputHash() {
+			t.Errorf("%s: accepted, or left out of the hash", want)
 		} else {
 			Has(t, err.Error(), want)
 		}
 	}
 	retry := fullRequest()
 	retry.Attempt, retry.Deadline, retry.SessionID = 3, nil, ""
-	Equal(t, "the digest of another attempt", retry.Digest(), fullRequest().Digest())
+	Equal(t, "the hash of another attempt", retry.InputHash(), fullRequest().InputHash())
 }
 
 func FuzzDecodeRequest(f *testing.F) {
@@ -114,7 +114,7 @@ func FuzzDecodeRequest(f *testing.F) {
 		again, err := events.Msgpack.EncodeRequest(request)
 		Must(t, err)
 		if reread, err := events.Msgpack.DecodeRequest(again); err == nil {
-			Equal(t, "digest", reread.Digest(), request.Digest())
+			Equal(t, "hash", reread.InputHash(), request.InputHash())
 		}
 	})
 }

@@ -55,6 +55,6 @@ func TestVersion1StillOpens(t *testing.T) {
 	parsed, err := transcript.Parse(fullRequest().Transcript, "")
 	Must(t, err)
 	parsed.Measure()
-	hashes := fullRequest().Digest() + "\n" + parsed.Fingerprint(1) + "\n"
+	hashes := fullRequest().InputHash() + "\n" + parsed.Fingerprint(1) + "\n"
 	Equal(t, "digest and fingerprint", hashes, string(golden("hashes.txt", []byte(hashes), nil)))
 }

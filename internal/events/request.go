@@ -153,9 +153,9 @@ func unsupported(version int) error {
 	return Fail(UnsupportedVersion, "version %d is unknown; this release reads version %d", version, Version)
 }
 
-// Digest identifies the transcript and the settings that shape its result. The
-// attempt, the deadline and the ids are left out.
-func (r *Request) Digest() string {
+// InputHash identifies the transcript and the settings that shape its result. The
+// attempt, the deadline and the ids are left out. The protocol calls it input_digest.
+func (r *Request) InputHash() string {
 	settings := Request{
 		Threshold: r.Threshold, Target: r.EffectiveTarget(), Format: r.Format, Todos: r.Todos,
 		ReportedTokens: r.ReportedTokens, OverheadTokens: r.OverheadTokens, Options: r.Options,

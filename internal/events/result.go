@@ -98,6 +98,8 @@ func NewResult() *Result {
 
 // Explain gives the result a status that needs a reason, and that reason.
 func (r *Result) Explain(status string, why *Failure) *Result {
-	r.Status, r.Reason, r.Retryable = status, why.Error(), why.Retryable()
+	r.Status = status
+	r.Reason = why.Error()
+	r.Retryable = why.Retryable()
 	return r
 }

@@ -11,7 +11,6 @@ import (
 	"go.opentelemetry.io/otel/metric"
 
 	"github.com/compactd/compactd/internal/events"
-	"github.com/compactd/compactd/internal/queue"
 )
 
 // Recorder records what a worker does. A nil Recorder records nothing.
@@ -31,7 +30,7 @@ func New(ctx context.Context, meter metric.Meter) (*Recorder, error) {
 		return c
 	}
 	seconds := func(name, description string) metric.Float64Histogram {
-		// From a pre-pass's rung to a model call or a batch's wait.
+		// The buckets span a phase that takes under a millisecond and a batch job that waits an hour.
 		h, err := meter.Float64Histogram("compactd."+name, metric.WithDescription(description), metric.WithUnit("s"),
 			metric.WithExplicitBucketBoundaries(0.0005, 0.002, 0.01, 0.05, 0.25, 1, 5, 15, 60, 180, 600, 3600))
 		failed = errors.Join(failed, err)
@@ -69,7 +68,9 @@ func labels(pairs ...string) metric.MeasurementOption {
 func (r *Recorder) startAtZero(ctx context.Context) {
 	for _, l := range events.Lanes() {
 		lane := string(l)
-		for _, status := range []string{events.Unchanged, events.Pruned, events.Summarized, events.Digested, events.OverThreshold, events.Failed} {
+		for _, status := range []string{
+			events.Unchanged, events.Pruned, events.Summarized, events.Digested, events.OverThreshold, events.Failed,
+		} {
 			r.jobs.Add(ctx, 0, labels("lane", lane, "status", status))
 		}
 		for _, stage := range events.Stages() {
@@ -79,7 +80,8 @@ func (r *Recorder) startAtZero(ctx context.Context) {
 		r.llmAvoided.Add(ctx, 0, labels("lane", lane))
 	}
 	for _, code := range []events.Code{
-		events.LLMUnavailable, events.LLMRateLimited, events.LLMBadOutput, events.LLMRefused, events.LLMQuota, events.LLMAuth, events.LLMRejected,
+		events.LLMUnavailable, events.LLMRateLimited, events.LLMBadOutput, events.LLMRefused,
+		events.LLMQuota, events.LLMAuth, events.LLMRejected,
 	} {
 		r.llmErrors.Add(ctx, 0, labels("reason", string(code)))
 	}
@@ -93,7 +95,8 @@ func (r *Recorder) Delivered(ctx context.Context, stage events.Stage, lane event
 	if r == nil {
 		return
 	}
-	if where := labels("lane", string(lane), "stage", stage.Name()); deliveries > 1 {
+	where := labels("lane", string(lane), "stage", stage.Name())
+	if deliveries > 1 {
 		r.redeliveries.Add(ctx, 1, where)
 	} else {
 		r.queueWait.Record(ctx, max(0, waited.Seconds()), where)
@@ -119,8 +122,8 @@ func (r *Recorder) Answered(ctx context.Context, l events.Lane, result *events.R
 	}
 }
 
-// Buried records a dead letter.
-func (r *Recorder) Buried(ctx context.Context, lane events.Lane) {
+// DeadLettered records a dead letter.
+func (r *Recorder) DeadLettered(ctx context.Context, lane events.Lane) {
 	if r != nil {
 		r.deadLetters.Add(ctx, 1, labels("lane", string(lane)))
 	}
@@ -139,20 +142,30 @@ func (r *Recorder) Called(ctx context.Context, inputTokens, outputTokens int, fa
 	}
 }
 
-// WatchBacklog reports the fleet's backlog at each scrape, unless the server does not answer at once.
-func (r *Recorder) WatchBacklog(store *queue.Store) error {
+// Backlog is how many events wait in one stage of one lane.
+type Backlog struct {
+	// Stage is [events.Stage.Name].
+	Stage  string
+	Lane   events.Lane
+	Events int64
+}
+
+// WatchBacklog calls read at each scrape, for at most a second, and reports what it returns.
+func (r *Recorder) WatchBacklog(read func(context.Context) ([]Backlog, error)) error {
 	if r == nil {
 		return nil
 	}
-	_, err := r.meter.Int64ObservableGauge("compactd.backlog", metric.WithDescription("Events that wait, in the whole fleet."),
-		metric.WithInt64Callback(func(ctx context.Context, observer metric.Int64Observer) error {
-			ctx, cancel := context.WithTimeout(ctx, time.Second)
-			defer cancel()
-			depths, _ := store.Depths(ctx) // the other metrics matter most when this fails
-			for _, depth := range depths {
-				observer.Observe(int64(depth.Backlog), labels("lane", string(depth.Lane), "stage", depth.Stage))
-			}
-			return nil
-		}))
+	observe := func(ctx context.Context, observer metric.Int64Observer) error {
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		// An error must not fail the scrape: the other metrics matter most when the server is down.
+		backlogs, _ := read(ctx)
+		for _, backlog := range backlogs {
+			observer.Observe(backlog.Events, labels("lane", string(backlog.Lane), "stage", backlog.Stage))
+		}
+		return nil
+	}
+	_, err := r.meter.Int64ObservableGauge("compactd.backlog",
+		metric.WithDescription("Events that wait, in the whole fleet."), metric.WithInt64Callback(observe))
 	return err
 }

@@ -25,7 +25,7 @@ func (c *Conn) Archive(tenant string) *Archive { return &Archive{conn: c, tenant
 
 // Archive returns a tenant's archive for a worker.
 func (s *Store) Archive(tenant string) *Archive {
-	return &Archive{conn: s.Conn, tenant: tenant, fresh: s.maxAge[archiveStream] / 100}
+	return &Archive{conn: s.conn, tenant: tenant, fresh: s.maxAge[archiveStream] / 100}
 }
 
 func (a *Archive) subjects(id string) func(part string) string {
@@ -43,7 +43,8 @@ func (a *Archive) Get(ctx context.Context, id string) ([]byte, error) {
 }
 
 func expiredOr(err error) error {
-	if failure, ok := errors.AsType[*events.Failure](err); errors.Is(err, ErrNotFound) || ok && failure.Code == events.PayloadMissing {
+	failure, ok := errors.AsType[*events.Failure](err)
+	if errors.Is(err, ErrNotFound) || ok && failure.Code == events.PayloadMissing {
 		return archive.ErrExpired
 	}
 	return err
@@ -55,16 +56,19 @@ func (a *Archive) Put(ctx context.Context, id string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	msg := &nats.Msg{Subject: a.subjects(id)("head"), Data: compressed, Header: nats.Header{HeaderEncoding: {"zstd"}, HeaderSize: {strconv.Itoa(len(data))}}}
+	msg := nats.NewMsg(a.subjects(id)("head"))
+	msg.Data = compressed
+	msg.Header.Set(HeaderEncoding, "zstd")
+	msg.Header.Set(HeaderSize, strconv.Itoa(len(data)))
 	if len(compressed) > a.conn.inlineLimit() {
-		if err := a.conn.spill(ctx, msg, checksum(compressed), a.subjects(id)); err != nil {
+		if err := a.conn.storeChunks(ctx, msg, checksum(compressed), a.subjects(id)); err != nil {
 			return err
 		}
 	}
 	return a.conn.Publish(ctx, msg)
 }
 
-// Renew implements [archive.Writer]. JetStream cannot touch a message, so each is stored again.
+// Renew implements [archive.Writer]. JetStream cannot reset a message's age, so each is stored again.
 func (a *Archive) Renew(ctx context.Context, id string) error {
 	head, err := a.conn.Read(ctx, a.subjects(id)("head"))
 	if err != nil || time.Since(head.Time) < a.fresh {

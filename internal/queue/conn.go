@@ -20,9 +20,10 @@ import (
 // Errors that callers tell apart.
 var (
 	ErrNotFound  = errors.New("no such message")
-	ErrNoStreams = errors.New("no worker has ever run here: compactd's streams do not exist, or this account does not import them; start a worker first")
-	ErrFull      = errors.New("the queue is full; try again later, or add workers")
-	ErrDenied    = errors.New("permission denied")
+	ErrNoStreams = errors.New("no worker has ever run here: compactd's streams do not exist, " +
+		"or this account does not import them; start a worker first")
+	ErrFull   = errors.New("the queue is full; try again later, or add workers")
+	ErrDenied = errors.New("permission denied")
 	// ErrOccupied means that the subject already holds a message.
 	ErrOccupied = errors.New("the subject is taken")
 )
@@ -68,10 +69,12 @@ func (c *Conn) Get(ctx context.Context, stream, subject string) (*Message, error
 		return nil, fmt.Errorf("read %s: %s %s", subject, status, reply.Header.Get("Description"))
 	}
 	m := &Message{Subject: subject, Header: reply.Header, Data: reply.Data}
-	if m.Sequence, err = strconv.ParseUint(reply.Header.Get(jetstream.SequenceHeader), 10, 64); err != nil {
+	m.Sequence, err = strconv.ParseUint(reply.Header.Get(jetstream.SequenceHeader), 10, 64)
+	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", subject, err)
 	}
-	m.Time, _ = time.Parse(time.RFC3339Nano, reply.Header.Get(jetstream.TimeStampHeaer)) // zero is a safe "long ago"
+	// An unreadable time stays zero, which callers treat as long ago.
+	m.Time, _ = time.Parse(time.RFC3339Nano, reply.Header.Get(jetstream.TimeStampHeaer))
 	return m, nil
 }
 
@@ -85,11 +88,11 @@ func (c *Conn) request(ctx context.Context, subject string, body []byte) (*nats.
 // Publish stores a message. It tries again through a change of leader, until ctx ends.
 func (c *Conn) Publish(ctx context.Context, msg *nats.Msg, options ...jetstream.PublishOpt) error {
 	options = append(options, jetstream.WithRetryAttempts(0))
-	return c.persist(ctx, msg.Subject, func() error {
+	return c.retry(ctx, msg.Subject, func() error {
 		ctx, done := c.denials.watch(ctx, msg.Subject, requestTimeout)
 		defer done()
 		_, err := c.js.PublishMsg(ctx, msg, options...)
-		return refusal(denialOr(ctx, err))
+		return classifyRefusal(denialOr(ctx, err))
 	})
 }
 
@@ -109,8 +112,9 @@ func codeOf(err error) jetstream.ErrorCode {
 	return 0
 }
 
-// refusal tells a taken subject from a full stream, which share one code.
-func refusal(err error) error {
+// classifyRefusal turns the server's refusal of a publish into [ErrOccupied] or [ErrFull].
+// The two can share an error code, and then differ only in their text.
+func classifyRefusal(err error) error {
 	switch code := codeOf(err); {
 	case code == codeStoreFailed && strings.Contains(err.Error(), "per subject"), code == jetstream.JSErrCodeStreamWrongLastSequence:
 		return ErrOccupied
@@ -120,31 +124,37 @@ func refusal(err error) error {
 	return err
 }
 
-// IsPassing reports whether an error is one that a reconnect or an election will cure.
-func IsPassing(err error) bool {
+// IsTransient reports whether an error is one that a reconnect or an election will cure.
+func IsTransient(err error) bool {
 	code := codeOf(err)
-	return unanswered(err) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout) ||
+	return noResponders(err) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout) ||
 		errors.Is(err, nats.ErrReconnectBufExceeded) || code == codeWriteInFlight || code == codeUnavailable
 }
 
-func unanswered(err error) bool {
+func noResponders(err error) bool {
 	return errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrNoStreamResponse)
 }
 
-// persist repeats an operation on a subject while its errors are passing ones.
-func (c *Conn) persist(ctx context.Context, subject string, operation func() error) error {
-	const patience = 4 // about half a second: a server that has just started needs a moment
-	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(40*time.Millisecond), backoff.WithMultiplier(2),
-		backoff.WithMaxInterval(time.Second), backoff.WithMaxElapsedTime(0))
-	silences := 0
+// retry repeats an operation on a subject while its errors are transient, until ctx ends.
+// It gives up with [ErrNoStreams] if the subject's stream does not exist.
+func (c *Conn) retry(ctx context.Context, subject string, operation func() error) error {
+	const maxMisses = 4 // about half a second: a server that has just started needs a moment
+	pauses := backoff.NewExponentialBackOff(
+		backoff.WithInitialInterval(40*time.Millisecond),
+		backoff.WithMultiplier(2),
+		backoff.WithMaxInterval(time.Second),
+		backoff.WithMaxElapsedTime(0),
+	)
+	misses := 0
 	return backoff.Retry(func() error {
 		err := operation()
-		if unanswered(err) && !c.streamsExist(ctx, subject) {
-			if silences++; silences > patience {
-				return backoff.Permanent(ErrNoStreams)
-			}
+		if noResponders(err) && !c.streamsExist(ctx, subject) {
+			misses++
 		}
-		if err != nil && !IsPassing(err) {
+		if misses > maxMisses {
+			return backoff.Permanent(ErrNoStreams)
+		}
+		if err != nil && !IsTransient(err) {
 			return backoff.Permanent(err)
 		}
 		return err
@@ -154,12 +164,12 @@ func (c *Conn) persist(ctx context.Context, subject string, operation func() err
 // streamsExist tells an election from a server with no streams: replicas answer direct gets without a leader.
 func (c *Conn) streamsExist(ctx context.Context, subject string) bool {
 	_, err := c.Get(ctx, streamOf(subject), subject)
-	return !unanswered(err)
+	return !noResponders(err)
 }
 
-// Read is [Conn.Get], tried again through passing errors.
+// Read is [Conn.Get], tried again through transient errors.
 func (c *Conn) Read(ctx context.Context, subject string) (m *Message, err error) {
-	err = c.persist(ctx, subject, func() error {
+	err = c.retry(ctx, subject, func() error {
 		m, err = c.Get(ctx, streamOf(subject), subject)
 		return err
 	})

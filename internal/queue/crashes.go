@@ -10,9 +10,9 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// The server's delivery count includes polite hand-backs, so a deploy would look
-// like a crash. Workers keep their own count instead: they raise it before
-// running a redelivered event, and put it back if they hand the event back.
+// The server's delivery count includes events that a stopping worker hands back, so
+// a deploy would look like a crash. Workers keep their own count instead: they raise it
+// before running a redelivered event, and put it back if they hand the event back.
 
 // crashTTL is how long a count is remembered after it last changed.
 const crashTTL = 24 * time.Hour
@@ -26,12 +26,14 @@ func (s *Store) Crashes(ctx context.Context, event *Message) (int, error) {
 	record, err := s.Latest(ctx, crashSubject(event.Subject))
 	if errors.Is(err, ErrNotFound) {
 		return 0, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return 0, err
 	}
 	var sequence uint64
 	var crashes int
-	if _, err := fmt.Sscan(string(record.Data), &sequence, &crashes); err != nil || sequence != event.Sequence {
+	_, err = fmt.Sscan(string(record.Data), &sequence, &crashes)
+	if err != nil || sequence != event.Sequence {
 		crashes = 0 // the record is of an earlier attempt
 	}
 	return crashes, nil
@@ -39,5 +41,6 @@ func (s *Store) Crashes(ctx context.Context, event *Message) (int, error) {
 
 // SetCrashes records the count.
 func (s *Store) SetCrashes(ctx context.Context, event *Message, crashes int) error {
-	return s.Publish(ctx, &nats.Msg{Subject: crashSubject(event.Subject), Data: fmt.Appendf(nil, "%d %d", event.Sequence, crashes)})
+	record := fmt.Appendf(nil, "%d %d", event.Sequence, crashes)
+	return s.conn.Publish(ctx, &nats.Msg{Subject: crashSubject(event.Subject), Data: record})
 }

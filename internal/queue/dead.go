@@ -29,30 +29,33 @@ func (d DeadLetter) Detached() DeadLetter {
 	return d
 }
 
-// Bury keeps an event, and its chunks, for an operator.
-func (s *Store) Bury(ctx context.Context, event *Message, lane events.Lane, stamp Stamp, why *events.Failure) error {
+// PutDeadLetter keeps an event, and its chunks, for an operator.
+func (s *Store) PutDeadLetter(ctx context.Context, event *Message, lane events.Lane, stamp Stamp, why *events.Failure) error {
 	msg := copyOf(event, events.JobOf(event.Subject).DeadSubject(lane))
 	stamp.Write(msg.Header)
 	msg.Header.Set(HeaderReason, why.Error())
-	if err := s.Pack(ctx, msg, Packing{}); err != nil {
+	if err := s.conn.Pack(ctx, msg, Packing{}); err != nil {
 		return err
 	}
-	return s.Publish(ctx, msg)
+	return s.conn.Publish(ctx, msg)
 }
 
 // DeadLetters yields the dead letters of a job, oldest first. Either name may be "*".
 func (s *Store) DeadLetters(ctx context.Context, job events.Job) iter.Seq2[DeadLetter, error] {
 	return func(yield func(DeadLetter, error) bool) {
 		subject := job.DeadSubject("*")
-		// A redriven job can die again while the caller is still going through the list.
+		// Stop at the letter that is last now, or a job that is redriven and dies again would be listed for ever.
 		last, err := s.Latest(ctx, subject)
 		for next := uint64(1); err == nil && next <= last.Sequence; {
 			var m *Message
-			if m, err = s.getMessage(ctx, subject, map[string]any{"seq": next, "next_by_subj": subject}); err == nil {
-				if next = m.Sequence + 1; !yield(deadLetter(m), nil) {
-					return
-				}
+			m, err = s.getMessage(ctx, subject, map[string]any{"seq": next, "next_by_subj": subject})
+			if err != nil {
+				break
 			}
+			if !yield(deadLetter(m), nil) {
+				return
+			}
+			next = m.Sequence + 1
 		}
 		if err != nil && !errors.Is(err, ErrNotFound) {
 			yield(DeadLetter{}, err)
@@ -65,7 +68,8 @@ func deadLetter(m *Message) DeadLetter {
 	size, _ := m.DecodedSize() // zero if the event does not say
 	return DeadLetter{
 		Tenant: job.Tenant, JobID: job.ID, Lane: events.Lane(strings.Split(m.Subject, ".")[2]),
-		Attempt: StampOf(m.Header).Attempt, Reason: header(m.Header, HeaderReason), Bytes: size, Time: m.Time, event: m,
+		Attempt: StampOf(m.Header).Attempt, Reason: header(m.Header, HeaderReason), Bytes: size,
+		Time: m.Time, event: m,
 	}
 }
 
@@ -80,7 +84,8 @@ func (s *Store) Open(ctx context.Context, letter DeadLetter) (*events.Request, e
 
 // Redrive queues the event again as the next attempt, whose result will replace the failed one.
 func (s *Store) Redrive(ctx context.Context, letter DeadLetter) error {
-	job, stamp := events.JobOf(letter.event.Subject), StampOf(letter.event.Header)
+	job := events.JobOf(letter.event.Subject)
+	stamp := StampOf(letter.event.Header)
 	stored, err := s.StoredResult(ctx, job)
 	if err != nil {
 		return err
@@ -91,9 +96,11 @@ func (s *Store) Redrive(ctx context.Context, letter DeadLetter) error {
 	stamp.Attempt++
 	msg := copyOf(letter.event, job.WorkSubject(events.PrePass, letter.Lane))
 	stamp.Write(msg.Header)
-	if err := s.Publish(ctx, msg); errors.Is(err, ErrOccupied) {
+	err = s.conn.Publish(ctx, msg)
+	if errors.Is(err, ErrOccupied) {
 		return errors.New("the job is in the queue again; wait for its result")
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return s.Discard(ctx, letter)

@@ -45,13 +45,15 @@ func (d *denials) deny(err error) {
 	defer d.mu.Unlock()
 	for w := range d.watching {
 		if inbox || strings.Contains(text, `"`+w.subject+`"`) {
-			w.cancel(fmt.Errorf("%w: %s; check the tenant and this user's NATS permissions", ErrDenied, strings.TrimPrefix(text, "nats: ")))
+			w.cancel(fmt.Errorf("%w: %s; check the tenant and this user's NATS permissions",
+				ErrDenied, strings.TrimPrefix(text, "nats: ")))
 		}
 	}
 }
 
 // watch returns a context that ends if the subject is refused, or after the timeout unless that is zero.
-func (d *denials) watch(ctx context.Context, subject string, timeout time.Duration) (_ context.Context, done func()) {
+// Call the returned function when the operation is over.
+func (d *denials) watch(ctx context.Context, subject string, timeout time.Duration) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	stopTimer := func() {}
 	if timeout > 0 {

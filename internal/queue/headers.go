@@ -30,7 +30,7 @@ const (
 	HeaderReason    = "Compactd-Reason"
 )
 
-// maxHeaderBytes is above any value that the protocol has.
+// maxHeaderBytes is above any value that the protocol has. A longer header counts as absent.
 const maxHeaderBytes = 512
 
 // header reads a header in any letter case.
@@ -46,43 +46,50 @@ func CodecOf(h nats.Header) events.Codec { return events.CodecFor(header(h, Head
 
 // Stamp says which attempt at which input a message belongs to.
 type Stamp struct {
-	// Digest is empty when it is not known.
-	Digest  string
-	Attempt int
+	// InputHash is [events.Request.InputHash], or empty when it is not known.
+	InputHash string
+	Attempt   int
 }
 
 // StampOf reads a message's stamp.
 func StampOf(h nats.Header) Stamp {
 	attempt, _ := strconv.Atoi(header(h, HeaderAttempt)) // absent means the first
-	return Stamp{Digest: header(h, HeaderDigest), Attempt: min(max(1, attempt), events.MaxTokens)}
+	return Stamp{InputHash: header(h, HeaderDigest), Attempt: min(max(1, attempt), events.MaxTokens)}
 }
 
 // Write puts the stamp on a message.
 func (s Stamp) Write(h nats.Header) {
 	h.Set(HeaderAttempt, strconv.Itoa(s.Attempt))
-	if s.Digest != "" {
-		h.Set(HeaderDigest, s.Digest)
+	if s.InputHash != "" {
+		h.Set(HeaderDigest, s.InputHash)
 	}
 }
 
 // Conflicts reports whether the stamps are known to be of different inputs.
 func (s Stamp) Conflicts(other Stamp) bool {
-	return s.Digest != "" && other.Digest != "" && s.Digest != other.Digest
+	return s.InputHash != "" && other.InputHash != "" && s.InputHash != other.InputHash
 }
 
-// Settles reports whether a stored result is the last word for an attempt. Only
+// covers reports whether a queued event with this stamp does the other's work too.
+func (s Stamp) covers(other Stamp) bool {
+	return s.Attempt >= other.Attempt && !s.Conflicts(other)
+}
+
+// IsFinalFor reports whether this stored result stands, so that the attempt need not run. Only
 // a higher attempt at the same input replaces a result, and only a retryable one.
-func (m *Message) Settles(attempt Stamp) bool {
+func (m *Message) IsFinalFor(attempt Stamp) bool {
 	stored := StampOf(m.Header)
-	return header(m.Header, HeaderRetryable) != "true" || stored.Attempt >= attempt.Attempt || stored.Conflicts(attempt)
+	retryable := header(m.Header, HeaderRetryable) == "true"
+	return !retryable || stored.Attempt >= attempt.Attempt || stored.Conflicts(attempt)
 }
 
 // copyOf returns a message for another subject with the same body. Headers are
-// copied by name, because those of NATS itself would act again.
+// copied by name, because the server would obey its own (a TTL, an expected sequence) a second time.
 func copyOf(m *Message, subject string) *nats.Msg {
 	msg := &nats.Msg{Subject: subject, Header: nats.Header{}, Data: m.Data}
 	for _, name := range []string{
-		HeaderContentType, HeaderEncoding, HeaderSize, HeaderBlob, HeaderChunks, HeaderChecksum, HeaderAccept, "traceparent", "tracestate",
+		HeaderContentType, HeaderEncoding, HeaderSize, HeaderBlob, HeaderChunks, HeaderChecksum, HeaderAccept,
+		"traceparent", "tracestate",
 	} {
 		if value := header(m.Header, name); value != "" {
 			msg.Header.Set(name, value)

@@ -24,7 +24,9 @@ const (
 )
 
 // encoder is safe for concurrent use, costly to make, and holds nothing of a job.
-var encoder = sync.OnceValues(func() (*zstd.Encoder, error) { return zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest)) })
+var encoder = sync.OnceValues(func() (*zstd.Encoder, error) {
+	return zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest))
+})
 
 // Packing says how a large body may travel.
 type Packing struct {
@@ -60,14 +62,22 @@ func (c *Conn) Pack(ctx context.Context, msg *nats.Msg, how Packing) error {
 
 	// The id starts with the job's, so that a sweep can find who still needs it.
 	// It ends in the content's hash, so that sending the same body again stores nothing new.
-	job, sum := events.JobOf(msg.Subject), checksum(msg.Data)
+	job := events.JobOf(msg.Subject)
+	sum := checksum(msg.Data)
 	blob := job.ID + "_" + sum[:24]
 	var options []jetstream.PublishOpt
 	if how.TTL > 0 {
 		options = append(options, jetstream.WithMsgTTL(how.TTL))
 	}
 	msg.Header.Set(HeaderBlob, blob)
-	return c.spill(ctx, msg, sum, func(n string) string { return events.BlobSubject(job.Tenant, blob, n) }, options...)
+	return c.storeChunks(ctx, msg, sum, blobSubjects(job.Tenant, blob), options...)
+}
+
+// chunkSubjects returns the subject of a body's nth chunk.
+type chunkSubjects func(n string) string
+
+func blobSubjects(tenant, blob string) chunkSubjects {
+	return func(n string) string { return events.BlobSubject(tenant, blob, n) }
 }
 
 func compress(data []byte) ([]byte, error) {
@@ -78,12 +88,13 @@ func compress(data []byte) ([]byte, error) {
 	return zstd.EncodeAll(data, make([]byte, 0, len(data)/4)), nil
 }
 
-// spill moves a message's body into chunks, numbered from 0.
-func (c *Conn) spill(ctx context.Context, msg *nats.Msg, sum string, subjectOf func(n string) string, options ...jetstream.PublishOpt) error {
+// storeChunks moves a message's body into chunks, numbered from 0.
+func (c *Conn) storeChunks(ctx context.Context, msg *nats.Msg, sum string, subjectOf chunkSubjects, options ...jetstream.PublishOpt) error {
 	n := 0
 	for chunk := range slices.Chunk(msg.Data, min(maxChunk, c.inlineLimit())) {
+		err := c.Publish(ctx, &nats.Msg{Subject: subjectOf(strconv.Itoa(n)), Data: chunk}, options...)
 		// A taken subject means that an earlier try did arrive.
-		if err := c.Publish(ctx, &nats.Msg{Subject: subjectOf(strconv.Itoa(n)), Data: chunk}, options...); err != nil && !errors.Is(err, ErrOccupied) {
+		if err != nil && !errors.Is(err, ErrOccupied) {
 			return err
 		}
 		n++

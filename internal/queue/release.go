@@ -22,9 +22,11 @@ func (s *Store) Release(ctx context.Context, event *Message) error {
 
 func (s *Store) releaseBlob(ctx context.Context, job events.Job, blob string) error {
 	for _, lane := range events.Lanes() {
-		// In the order that an event moves, a redrive included, so that one on the move is not missed.
+		// Look in the order that an event moves, so that one which moves meanwhile is not missed.
+		// The request subject comes twice, because a redrive takes a dead letter back there.
 		request := job.WorkSubject(events.PrePass, lane)
-		for _, subject := range []string{request, job.WorkSubject(events.Summarize, lane), job.DeadSubject(lane), request} {
+		route := []string{request, job.WorkSubject(events.Summarize, lane), job.DeadSubject(lane), request}
+		for _, subject := range route {
 			m, err := s.Latest(ctx, subject)
 			if err == nil && m.blob() == blob {
 				return nil
@@ -39,9 +41,9 @@ func (s *Store) releaseBlob(ctx context.Context, job events.Job, blob string) er
 
 // Sweep deletes the chunks that no event refers to: those of a sender that gave
 // up, of a worker that died before releasing them, or of an expired dead letter.
-// Chunks newer than the grace may be ahead of their event.
+// Chunks newer than the grace period stay, because their event may be about to arrive.
 func (s *Store) Sweep(ctx context.Context, grace time.Duration) error {
-	stream, err := s.js.Stream(ctx, blobStream)
+	stream, err := s.conn.js.Stream(ctx, blobStream)
 	if err != nil {
 		return err
 	}

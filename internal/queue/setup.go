@@ -21,44 +21,52 @@ func (c *Conn) Setup(ctx context.Context, settings Settings, log *slog.Logger) (
 	if err := checkVersion(c.nc.ConnectedServerVersion()); err != nil {
 		return nil, err
 	}
-	s := &setup{Store: c.Store(), settings: settings.withDefaults(), log: log}
+	s := &setup{conn: c, store: c.Store(), settings: settings.withDefaults(), log: log}
 	// A cluster that has just started needs some seconds to elect its leaders.
 	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(100*time.Millisecond), backoff.WithMaxElapsedTime(time.Minute))
 	err := backoff.Retry(func() error {
 		const codeNoPeers = 10005
 		err := s.run(ctx)
-		if err != nil && !IsPassing(err) && codeOf(err) != codeNoPeers {
+		if err != nil && !IsTransient(err) && codeOf(err) != codeNoPeers {
 			return backoff.Permanent(err)
 		}
 		return err
 	}, backoff.WithContext(pauses, ctx))
-	return s.Store, err
+	return s.store, err
 }
 
 func checkVersion(version string) error {
 	var major, minor int
-	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err == nil && (major < minMajor || major == minMajor && minor < minMinor) {
+	_, err := fmt.Sscanf(version, "%d.%d", &major, &minor)
+	if err == nil && (major < minMajor || major == minMajor && minor < minMinor) {
 		return fmt.Errorf("the NATS server is version %s; compactd needs %d.%d or newer", version, minMajor, minMinor)
 	}
 	return nil
 }
 
 type setup struct {
-	*Store
+	conn     *Conn
+	store    *Store
 	settings Settings
 	log      *slog.Logger
 }
 
 func (s *setup) run(ctx context.Context) error {
 	for _, want := range s.settings.streams() {
-		if err := s.step(ctx, "$JS.API.STREAM.INFO."+want.Name, func(ctx context.Context) error { return s.stream(ctx, want) }); err != nil {
+		err := s.step(ctx, "$JS.API.STREAM.INFO."+want.Name, func(ctx context.Context) error {
+			return s.stream(ctx, want)
+		})
+		if err != nil {
 			return fmt.Errorf("set up stream %s: %w", want.Name, err)
 		}
 	}
 	for _, stage := range events.Stages() {
 		for _, lane := range events.Lanes() {
 			name := streamOf(anyJob.WorkSubject(stage, lane))
-			if err := s.step(ctx, "$JS.API.CONSUMER.INFO."+name+"."+consumerName, func(ctx context.Context) error { return s.consumer(ctx, name, stage, lane) }); err != nil {
+			err := s.step(ctx, "$JS.API.CONSUMER.INFO."+name+"."+consumerName, func(ctx context.Context) error {
+				return s.consumer(ctx, name, stage, lane)
+			})
+			if err != nil {
 				return fmt.Errorf("set up the consumer of %s: %w", name, err)
 			}
 		}
@@ -66,21 +74,22 @@ func (s *setup) run(ctx context.Context) error {
 	return nil
 }
 
+// step runs one part of the setup. It fails at once if this user may not publish to firstSubject.
 func (s *setup) step(ctx context.Context, firstSubject string, step func(context.Context) error) error {
-	ctx, done := s.denials.watch(ctx, firstSubject, requestTimeout)
+	ctx, done := s.conn.denials.watch(ctx, firstSubject, requestTimeout)
 	defer done()
 	err := denialOr(ctx, step(ctx))
-	if clustered := s.nc.ConnectedClusterName() != ""; unanswered(err) && !clustered {
+	if clustered := s.conn.nc.ConnectedClusterName() != ""; noResponders(err) && !clustered {
 		return errors.New("JetStream is not enabled for this account; start the server with -js")
 	}
 	return err
 }
 
 func (s *setup) stream(ctx context.Context, want jetstream.StreamConfig) error {
-	stream, err := s.js.Stream(ctx, want.Name)
+	stream, err := s.conn.js.Stream(ctx, want.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		if stream, err = s.js.CreateStream(ctx, want); errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
-			stream, err = s.js.Stream(ctx, want.Name)
+		if stream, err = s.conn.js.CreateStream(ctx, want); errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+			stream, err = s.conn.js.Stream(ctx, want.Name)
 		}
 	}
 	if err != nil {
@@ -89,16 +98,20 @@ func (s *setup) stream(ctx context.Context, want jetstream.StreamConfig) error {
 	have := stream.CachedInfo().Config
 	if have.MaxAge != want.MaxAge || have.MaxMsgs != want.MaxMsgs || have.Replicas != want.Replicas {
 		if s.settings.Update {
-			have.MaxAge, have.MaxMsgs, have.Replicas, have.Duplicates = want.MaxAge, want.MaxMsgs, want.Replicas, 0
-			if _, err := s.js.UpdateStream(ctx, have); err != nil {
+			have.MaxAge = want.MaxAge
+			have.MaxMsgs = want.MaxMsgs
+			have.Replicas = want.Replicas
+			have.Duplicates = 0 // the server then picks a window that fits the new max age
+			if _, err := s.conn.js.UpdateStream(ctx, have); err != nil {
 				return err
 			}
 		} else {
-			s.log.Warn("the stream's settings differ from this worker's flags, and were kept; pass --update-streams to change them",
+			s.log.Warn("the stream's settings differ from this worker's flags, and were kept; "+
+				"pass --update-streams to change them",
 				"stream", want.Name, "max_age", have.MaxAge, "max_msgs", have.MaxMsgs, "replicas", have.Replicas)
 		}
 	}
-	s.maxAge[want.Name] = have.MaxAge
+	s.store.maxAge[want.Name] = have.MaxAge
 	return checkSafe(have, want)
 }
 
@@ -115,10 +128,10 @@ func checkSafe(have, want jetstream.StreamConfig) error {
 
 func (s *setup) consumer(ctx context.Context, stream string, stage events.Stage, lane events.Lane) error {
 	want := s.settings.consumer(stage, lane)
-	consumer, err := s.js.Consumer(ctx, stream, consumerName)
+	consumer, err := s.conn.js.Consumer(ctx, stream, consumerName)
 	if errors.Is(err, jetstream.ErrConsumerNotFound) {
-		if consumer, err = s.js.CreateConsumer(ctx, stream, want); errors.Is(err, jetstream.ErrConsumerExists) {
-			consumer, err = s.js.Consumer(ctx, stream, consumerName)
+		if consumer, err = s.conn.js.CreateConsumer(ctx, stream, want); errors.Is(err, jetstream.ErrConsumerExists) {
+			consumer, err = s.conn.js.Consumer(ctx, stream, consumerName)
 		}
 	}
 	if err != nil {
@@ -130,15 +143,17 @@ func (s *setup) consumer(ctx context.Context, stream string, stage events.Stage,
 	}
 	if have.AckWait != want.AckWait || have.MaxAckPending != want.MaxAckPending {
 		if s.settings.Update {
-			have.AckWait, have.MaxAckPending = want.AckWait, want.MaxAckPending
-			if consumer, err = s.js.UpdateConsumer(ctx, stream, have); err != nil {
+			have.AckWait = want.AckWait
+			have.MaxAckPending = want.MaxAckPending
+			if consumer, err = s.conn.js.UpdateConsumer(ctx, stream, have); err != nil {
 				return err
 			}
 		} else {
-			s.log.Warn("the consumer's settings differ from this worker's flags, and were kept; pass --update-streams to change them",
+			s.log.Warn("the consumer's settings differ from this worker's flags, and were kept; "+
+				"pass --update-streams to change them",
 				"stream", stream, "lease", have.AckWait, "max_in_flight", have.MaxAckPending)
 		}
 	}
-	s.consumers[stream] = consumer
+	s.store.consumers[stream] = consumer
 	return nil
 }

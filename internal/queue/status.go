@@ -35,7 +35,8 @@ func (s *Store) Status(ctx context.Context) (Status, error) {
 		if err := s.api(ctx, "STREAM.INFO", stream.Subjects[0], struct{}{}, &info); err != nil {
 			return status, err
 		}
-		switch status.Bytes += info.State.Bytes; stream.Name {
+		status.Bytes += info.State.Bytes
+		switch stream.Name {
 		case resultStream:
 			status.Results = info.State.Msgs
 		case deadStream:
@@ -51,12 +52,18 @@ func (s *Store) Status(ctx context.Context) (Status, error) {
 func (s *Store) Depths(ctx context.Context) (depths []Depth, err error) {
 	for _, stage := range events.Stages() {
 		for _, lane := range events.Lanes() {
-			consumer, err := s.js.Consumer(ctx, streamOf(anyJob.WorkSubject(stage, lane)), consumerName)
+			consumer, err := s.conn.js.Consumer(ctx, streamOf(anyJob.WorkSubject(stage, lane)), consumerName)
 			if err != nil {
 				return nil, err
 			}
 			info := consumer.CachedInfo()
-			depths = append(depths, Depth{stage.Name(), lane, info.NumPending, info.NumAckPending, info.NumWaiting})
+			depths = append(depths, Depth{
+				Stage:     stage.Name(),
+				Lane:      lane,
+				Backlog:   info.NumPending,
+				InFlight:  info.NumAckPending,
+				FreeSlots: info.NumWaiting,
+			})
 		}
 	}
 	return depths, nil

@@ -17,7 +17,7 @@ import (
 
 // Store is the queue as workers and operators see it.
 type Store struct {
-	*Conn
+	conn *Conn
 	// These are filled by [Conn.Setup], by stream.
 	consumers map[string]jetstream.Consumer
 	maxAge    map[string]time.Duration
@@ -25,7 +25,7 @@ type Store struct {
 
 // Store returns a store that creates nothing and takes no jobs, for an operator's commands.
 func (c *Conn) Store() *Store {
-	return &Store{Conn: c, consumers: map[string]jetstream.Consumer{}, maxAge: map[string]time.Duration{}}
+	return &Store{conn: c, consumers: map[string]jetstream.Consumer{}, maxAge: map[string]time.Duration{}}
 }
 
 // Consumer returns the consumer of a stage and lane.
@@ -40,8 +40,8 @@ func (s *Store) api(ctx context.Context, verb, subject string, request, response
 	if err != nil {
 		return err
 	}
-	return s.persist(ctx, subject, func() error {
-		reply, err := s.request(ctx, "$JS.API."+verb+"."+streamOf(subject), body)
+	return s.conn.retry(ctx, subject, func() error {
+		reply, err := s.conn.request(ctx, "$JS.API."+verb+"."+streamOf(subject), body)
 		if err != nil {
 			return err
 		}
@@ -90,7 +90,7 @@ func (s *Store) getMessage(ctx context.Context, subject string, request map[stri
 
 // Unpack is [Conn.Unpack], but asks the leader before it calls a chunk missing.
 func (s *Store) Unpack(ctx context.Context, m *Message) ([]byte, error) {
-	return s.unpack(ctx, m, s.Latest)
+	return s.conn.unpack(ctx, m, s.Latest)
 }
 
 // StoredResult returns the job's result, or nil if there is none.
@@ -102,44 +102,64 @@ func (s *Store) StoredResult(ctx context.Context, job events.Job) (*Message, err
 	return m, err
 }
 
-// PutResult answers an event, in the event's encoding. The first writer wins:
-// it reports false, with no error, if a stored result already settles the attempt.
+// PutResult answers an event, in the event's encoding. The first result wins:
+// it reports false, with no error, if a stored result is already final for this attempt.
 func (s *Store) PutResult(ctx context.Context, event *Message, result *events.Result) (bool, error) {
-	job, codec, stamp := events.JobOf(event.Subject), CodecOf(event.Header), Stamp{result.InputDigest, result.Attempt}
-	packing := Packing{Uncompressed: header(event.Header, HeaderAccept) == "identity"}
-	if ttl := s.maxAge[resultStream]; ttl > 0 {
-		result.ExpiresAt, packing.TTL = events.At(time.Now().Add(ttl).Truncate(time.Second)), ttl+time.Minute
-	}
-	body, err := codec.EncodeResult(result)
+	msg, err := s.packResult(ctx, event, result)
 	if err != nil {
-		return false, fmt.Errorf("encode the result: %w", err)
-	}
-	msg := &nats.Msg{Subject: job.ResultSubject(), Data: body, Header: nats.Header{
-		HeaderContentType: {string(codec)}, HeaderStatus: {result.Status}, HeaderRetryable: {strconv.FormatBool(result.Retryable)},
-	}}
-	stamp.Write(msg.Header)
-	tracing.Inject(ctx, msg.Header)
-	if err := s.Pack(ctx, msg, packing); err != nil {
 		return false, err
 	}
+	// A chunked result gets a TTL of its own, so that it cannot outlive its chunks if the stream's limit is raised.
 	var ttl time.Duration
 	if msg.Data == nil {
-		ttl = s.maxAge[resultStream] // so that it cannot outlive its chunks if the stream's limit is raised
+		ttl = s.maxAge[resultStream]
 	}
 
-	for previous := uint64(0); ; {
-		err := s.Publish(ctx, msg, jetstream.WithExpectLastSequencePerSubject(previous), jetstream.WithMsgTTL(ttl))
+	// Compare and swap: the write succeeds only if the subject still holds the sequence that was last seen.
+	var lastSeen uint64
+	for {
+		err := s.conn.Publish(ctx, msg, jetstream.WithExpectLastSequencePerSubject(lastSeen), jetstream.WithMsgTTL(ttl))
 		if !errors.Is(err, ErrOccupied) {
 			return err == nil, err
 		}
-		stored, err := s.StoredResult(ctx, job)
-		if err != nil || stored != nil && stored.Settles(stamp) {
+		stored, err := s.StoredResult(ctx, events.JobOf(event.Subject))
+		switch {
+		case err != nil:
 			return false, err
-		}
-		if previous = 0; stored != nil {
-			previous = stored.Sequence
+		case stored == nil:
+			lastSeen = 0
+		case stored.IsFinalFor(resultStamp(result)):
+			return false, nil
+		default:
+			lastSeen = stored.Sequence
 		}
 	}
+}
+
+func resultStamp(result *events.Result) Stamp {
+	return Stamp{InputHash: result.InputDigest, Attempt: result.Attempt}
+}
+
+// packResult sets the result's expiry and returns its message. The chunks of a large one are stored by then.
+func (s *Store) packResult(ctx context.Context, event *Message, result *events.Result) (*nats.Msg, error) {
+	packing := Packing{Uncompressed: header(event.Header, HeaderAccept) == "identity"}
+	if ttl := s.maxAge[resultStream]; ttl > 0 {
+		result.ExpiresAt = events.At(time.Now().Add(ttl).Truncate(time.Second))
+		packing.TTL = ttl + time.Minute
+	}
+	codec := CodecOf(event.Header)
+	body, err := codec.EncodeResult(result)
+	if err != nil {
+		return nil, fmt.Errorf("encode the result: %w", err)
+	}
+	msg := nats.NewMsg(events.JobOf(event.Subject).ResultSubject())
+	msg.Data = body
+	msg.Header.Set(HeaderContentType, string(codec))
+	msg.Header.Set(HeaderStatus, result.Status)
+	msg.Header.Set(HeaderRetryable, strconv.FormatBool(result.Retryable))
+	resultStamp(result).Write(msg.Header)
+	tracing.Inject(ctx, msg.Header)
+	return msg, s.conn.Pack(ctx, msg, packing)
 }
 
 // HandOver forwards an event to the summarize stage. It fails with [ErrFull] or
@@ -148,17 +168,18 @@ func (s *Store) HandOver(ctx context.Context, event *Message, lane events.Lane, 
 	msg := copyOf(event, events.JobOf(event.Subject).WorkSubject(events.Summarize, lane))
 	stamp.Write(msg.Header)
 	tracing.Inject(ctx, msg.Header)
-	// A sender may have left no room for these headers.
-	if err := s.Pack(ctx, msg, Packing{}); err != nil {
+	// Pack again: the added headers may push a message that just fitted over the server's limit.
+	if err := s.conn.Pack(ctx, msg, Packing{}); err != nil {
 		return err
 	}
-	err := s.Publish(ctx, msg)
-	if errors.Is(err, ErrOccupied) {
-		if queued, readErr := s.Latest(ctx, msg.Subject); readErr == nil {
-			if there := StampOf(queued.Header); there.Attempt >= stamp.Attempt && !there.Conflicts(stamp) {
-				return nil
-			}
-		}
+	err := s.conn.Publish(ctx, msg)
+	if !errors.Is(err, ErrOccupied) {
+		return err
+	}
+	// An earlier delivery of this event may have handed it over already.
+	queued, readErr := s.Latest(ctx, msg.Subject)
+	if readErr == nil && StampOf(queued.Header).covers(stamp) {
+		return nil
 	}
 	return err
 }

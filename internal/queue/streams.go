@@ -58,8 +58,10 @@ type Settings struct {
 
 func (s Settings) withDefaults() Settings {
 	s.Replicas = cmp.Or(s.Replicas, 1)
-	s.LiveBacklog, s.BatchBacklog = cmp.Or(s.LiveBacklog, 10_000), cmp.Or(s.BatchBacklog, 1_000_000)
-	s.LiveSummaries, s.BatchSummaries = cmp.Or(s.LiveSummaries, 256), cmp.Or(s.BatchSummaries, 64)
+	s.LiveBacklog = cmp.Or(s.LiveBacklog, 10_000)
+	s.BatchBacklog = cmp.Or(s.BatchBacklog, 1_000_000)
+	s.LiveSummaries = cmp.Or(s.LiveSummaries, 256)
+	s.BatchSummaries = cmp.Or(s.BatchSummaries, 64)
 	s.ResultTTL = cmp.Or(s.ResultTTL, 24*time.Hour)
 	s.DeadTTL = cmp.Or(s.DeadTTL, 7*24*time.Hour)
 	s.ArchiveTTL = cmp.Or(s.ArchiveTTL, 30*24*time.Hour)
@@ -75,7 +77,8 @@ func (s Settings) streams() []jetstream.StreamConfig {
 		}
 		if maxAge == 0 {
 			// What never expires is never dropped either: a full stream or a taken subject refuses the publisher.
-			config.Discard, config.DiscardNewPerSubject = jetstream.DiscardNew, true
+			config.Discard = jetstream.DiscardNew
+			config.DiscardNewPerSubject = true
 		}
 		if s.InMemory {
 			config.Storage = jetstream.MemoryStorage
@@ -86,24 +89,27 @@ func (s Settings) streams() []jetstream.StreamConfig {
 	results := stream(anyJob.ResultSubject(), s.ResultTTL)
 	results.RePublish = &jetstream.RePublish{Source: "compact.result.>", Destination: "compact.done.>", HeadersOnly: true}
 	blobs := stream(events.BlobSubject("*", "*", "*"), 0)
-	results.AllowMsgTTL, blobs.AllowMsgTTL = true, true
+	results.AllowMsgTTL = true
+	blobs.AllowMsgTTL = true
 	all := []jetstream.StreamConfig{
 		results, blobs, stream(anyJob.DeadSubject("*"), s.DeadTTL), stream(crashSubject("*.*.*.*"), crashTTL),
 		stream(events.ArchiveSubject("*", "*", "*"), s.ArchiveTTL),
 	}
 
-	// The request streams come last: once they exist, clients take the rest for granted.
+	// The request streams come last: once they exist, clients assume that the others do too.
 	for _, stage := range []events.Stage{events.Summarize, events.PrePass} {
 		for _, lane := range events.Lanes() {
 			work := stream(anyJob.WorkSubject(stage, lane), 0)
-			work.Retention, work.MaxMsgs = jetstream.WorkQueuePolicy, byLane(lane, s.LiveBacklog, s.BatchBacklog)
+			work.Retention = jetstream.WorkQueuePolicy
+			work.MaxMsgs = byLane(lane, s.LiveBacklog, s.BatchBacklog)
 			all = append(all, work)
 		}
 	}
 	return all
 }
 
-// consumer leaves MaxDeliver and BackOff unset: the first strands jobs unseen, and the second overrides the lease.
+// consumer leaves MaxDeliver unset, because an event past that limit stays queued and is never
+// delivered again. It leaves BackOff unset, because that would override the lease.
 func (s Settings) consumer(stage events.Stage, lane events.Lane) jetstream.ConsumerConfig {
 	// A job that waits for room in the next stage holds its place here, so this stage has no cap.
 	inFlight := -1

@@ -19,7 +19,9 @@ import (
 const maxChunks = events.MaxBodyBytes / (16 << 10)
 
 // decoder is shared for the same reasons as [encoder].
-var decoder = sync.OnceValues(func() (*zstd.Decoder, error) { return zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true)) })
+var decoder = sync.OnceValues(func() (*zstd.Decoder, error) {
+	return zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true))
+})
 
 // DecodedSize is the size that a message's body will have, as it declares. Its error is a [*events.Failure].
 func (m *Message) DecodedSize() (int, error) {
@@ -50,7 +52,8 @@ func splitBlob(blob string) (job, nonce string) {
 	return blob[:max(0, at)], blob[at+1:]
 }
 
-// Unpack returns a job's message body. A fault of the message is a [*events.Failure]; any other error may pass.
+// Unpack returns a job's message body. A fault of the message is a [*events.Failure];
+// any other error is the connection's, and may be transient.
 func (c *Conn) Unpack(ctx context.Context, m *Message) ([]byte, error) {
 	return c.unpack(ctx, m, c.Read)
 }
@@ -64,17 +67,17 @@ func (c *Conn) unpack(ctx context.Context, m *Message, recheck reader) ([]byte, 
 		return nil, events.Fail(events.InvalidEvent, "the header %s must be the job's id, an underscore, and letters or digits", HeaderBlob)
 	}
 	// The tenant comes from the subject, so no header can reach another's chunks.
-	return c.assemble(ctx, m, func(n string) string { return events.BlobSubject(events.JobOf(m.Subject).Tenant, m.blob(), n) }, recheck)
+	return c.assemble(ctx, m, blobSubjects(events.JobOf(m.Subject).Tenant, m.blob()), recheck)
 }
 
-func (c *Conn) assemble(ctx context.Context, m *Message, subjectOf func(n string) string, recheck reader) ([]byte, error) {
+func (c *Conn) assemble(ctx context.Context, m *Message, subjectOf chunkSubjects, recheck reader) ([]byte, error) {
 	size, err := m.DecodedSize()
 	if err != nil {
 		return nil, err
 	}
 	data := m.Data
 	if header(m.Header, HeaderChunks) != "" {
-		if data, err = c.gather(ctx, m, size, subjectOf, recheck); err != nil {
+		if data, err = c.readChunks(ctx, m, size, subjectOf, recheck); err != nil {
 			return nil, err
 		}
 	}
@@ -97,7 +100,7 @@ func (c *Conn) assemble(ctx context.Context, m *Message, subjectOf func(n string
 	return data, nil
 }
 
-func (c *Conn) gather(ctx context.Context, m *Message, size int, subjectOf func(n string) string, recheck reader) ([]byte, error) {
+func (c *Conn) readChunks(ctx context.Context, m *Message, size int, subjectOf chunkSubjects, recheck reader) ([]byte, error) {
 	chunks, err := strconv.Atoi(header(m.Header, HeaderChunks))
 	if err != nil || chunks < 1 || chunks > maxChunks {
 		return nil, events.Fail(events.InvalidEvent, "the header %s must be a number from 1 to %d", HeaderChunks, maxChunks)

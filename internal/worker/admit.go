@@ -23,19 +23,20 @@ func (j *job) admit(ctx context.Context) (free func(), err error) {
 	}
 	limit := maxCrashes
 	if j.src.stage == events.Summarize {
-		limit *= 2 // these run for minutes, and so die with every crash of the first stage
+		// A summary takes minutes, so it is often running when another job crashes the worker.
+		limit *= 2
 	}
 	if j.crashes >= limit {
 		return nil, events.Fail(events.DeadLettered, "workers died %d times while running this job; an operator can see it with publisher dead", j.crashes+1)
 	}
 
 	j.src.yield(ctx)
-	// A suspect runs alone, so that its neighbours are not blamed for the next crash.
-	if free, err = j.reserve(ctx, int64(size), j.crashes > 0); err != nil {
+	// A job that has crashed a worker runs alone, so that no other is blamed if it does so again.
+	if free, err = j.src.reserve(ctx, int64(size), j.crashes > 0); err != nil {
 		return nil, err
 	}
 	if j.deliveries > 1 {
-		j.counted = true
+		j.crashCounted = true
 		if err := j.store.SetCrashes(ctx, j.event, j.crashes+1); err != nil {
 			free()
 			return nil, err
@@ -44,12 +45,16 @@ func (j *job) admit(ctx context.Context) (free func(), err error) {
 	return free, nil
 }
 
-// reserve waits until the job's decoded size fits beside those that are running.
-// One that is larger than the whole allowance runs when the others are done.
-func (j *job) reserve(ctx context.Context, size int64, alone bool) (free func(), err error) {
-	allowance := j.config.MaxBytes / int64(len(j.sources))
-	if alone || size > allowance {
-		size = allowance
+// reserve waits until a job's decoded size fits beside the jobs that are running. One that is
+// larger than the source's whole allowance, or must run alone, waits until the others are done.
+func (s *source) reserve(ctx context.Context, size int64, alone bool) (free func(), err error) {
+	if alone || size > s.allowance {
+		size = s.allowance
+	}
+	from := []*source{s}
+	// In the summarize stage a job is alone only in its lane, or it would hold up the other for minutes.
+	if alone && s.stage == events.PrePass {
+		from = s.stageSources
 	}
 	var held []*source
 	free = func() {
@@ -57,15 +62,12 @@ func (j *job) reserve(ctx context.Context, size int64, alone bool) (free func(),
 			src.memory.Release(size)
 		}
 	}
-	for _, src := range j.sources {
-		// Alone in the summarize stage means in its lane, or it would hold up the other for minutes.
-		if src == j.src || alone && src.stage == events.PrePass && j.src.stage == events.PrePass {
-			if src.memory.Acquire(ctx, size) != nil {
-				free()
-				return nil, context.Cause(ctx)
-			}
-			held = append(held, src)
+	for _, src := range from {
+		if src.memory.Acquire(ctx, size) != nil {
+			free()
+			return nil, context.Cause(ctx)
 		}
+		held = append(held, src)
 	}
 	return free, nil
 }

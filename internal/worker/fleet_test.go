@@ -169,7 +169,8 @@ func TestASweepTakesOnlyOldChunksThatNothingNeeds(t *testing.T) {
 	_, err = c.Submit(ctx, chunked("queued"))
 	Must(t, err)
 	needed := streamInfo(t, js, "COMPACT_BLOB").State.Msgs
-	Must(t, store.Publish(ctx, &nats.Msg{Subject: "compact.blob.default.abandoned_x.3"}))
+	_, err = js.PublishMsg(ctx, &nats.Msg{Subject: "compact.blob.default.abandoned_x.3"})
+	Must(t, err)
 
 	Must(t, store.Sweep(ctx, time.Hour))
 	Equal(t, "chunks within the grace", streamInfo(t, js, "COMPACT_BLOB").State.Msgs, needed+1)

@@ -21,7 +21,9 @@ import (
 
 // job is one delivery of an event.
 type job struct {
-	*Worker
+	config *Config
+	store  *queue.Store
+
 	id    events.Job
 	src   *source
 	msg   jetstream.Msg
@@ -29,45 +31,72 @@ type job struct {
 	// stamp comes from the headers until the event is decoded.
 	stamp      queue.Stamp
 	deliveries int
-	// crashes is the event's count before this delivery, and counted says that it was raised for it.
+	// crashes is the event's crash count before this delivery.
 	crashes int
-	counted bool
-	// free gives back the job's share of memory.
-	free func()
+	// crashCounted is true once the stored count includes this delivery, in case the worker dies.
+	crashCounted bool
+	// freeMemory gives back the job's share of memory. It is nil until the job is admitted.
+	freeMemory func()
+
 	span trace.Span
 	log  *slog.Logger
 }
 
-// errSettled means that a stored result already answers this event.
-var errSettled = errors.New("the job already has its result")
+// errDuplicate means that a stored result already answers this event.
+var errDuplicate = errors.New("the job already has its result")
 
+// serve takes one delivery from its arrival to its acknowledgement.
 func (w *Worker) serve(ctx context.Context, src *source, msg jetstream.Msg) {
-	j := &job{
-		Worker: w, id: events.JobOf(msg.Subject()), src: src, msg: msg, stamp: queue.StampOf(msg.Headers()),
-		event: &queue.Message{Subject: msg.Subject(), Header: msg.Headers(), Data: msg.Data()},
-	}
-	if meta, err := msg.Metadata(); err == nil {
-		j.event.Sequence, j.event.Time, j.deliveries = meta.Sequence.Stream, meta.Timestamp, int(meta.NumDelivered)
-	}
-	ctx, j.span = tracing.Process.Start(tracing.Extract(ctx, msg.Headers()), w.config.Tracer, msg.Subject(),
-		tracing.Lane.String(string(src.lane)), tracing.Stage.String(src.stage.Name()), tracing.Deliveries.Int(j.deliveries))
+	j := w.newJob(src, msg)
+	ctx = j.startSpan(ctx)
 	defer j.span.End()
-	j.log = w.config.Log.With("tenant", j.id.Tenant, "job", j.id.ID, "lane", src.lane, "stage", src.stage.Name())
-	if id := j.traceID(); id != "" {
-		j.log = j.log.With("trace_id", id)
-	}
 
 	w.config.Metrics.Delivered(ctx, src.stage, src.lane, j.deliveries, time.Since(j.event.Time))
 	src.load.add(1)
 	defer src.load.add(-1)
-	stop := j.heartbeat()
+
+	stopHeartbeat := j.heartbeat()
 	result, err := j.run(ctx)
-	fate := j.record(ctx, result, err)
-	if j.free != nil {
-		j.free()
+	ended := j.finish(ctx, result, err)
+	if j.freeMemory != nil {
+		j.freeMemory()
 	}
-	stop()
-	j.settle(ctx, fate)
+	stopHeartbeat()
+	j.acknowledge(ctx, ended)
+}
+
+func (w *Worker) newJob(src *source, msg jetstream.Msg) *job {
+	id := events.JobOf(msg.Subject())
+	j := &job{
+		config: &w.config,
+		store:  w.store,
+		id:     id,
+		src:    src,
+		msg:    msg,
+		event:  &queue.Message{Subject: msg.Subject(), Header: msg.Headers(), Data: msg.Data()},
+		stamp:  queue.StampOf(msg.Headers()),
+		log:    w.config.Log.With("tenant", id.Tenant, "job", id.ID, "lane", src.lane, "stage", src.stage.Name()),
+	}
+	if meta, err := msg.Metadata(); err == nil {
+		j.event.Sequence = meta.Sequence.Stream
+		j.event.Time = meta.Timestamp
+		j.deliveries = int(meta.NumDelivered)
+	}
+	return j
+}
+
+// startSpan continues the sender's trace, and adds the trace's id to the job's log.
+func (j *job) startSpan(ctx context.Context) context.Context {
+	ctx = tracing.Extract(ctx, j.event.Header)
+	ctx, j.span = tracing.Process.Start(ctx, j.config.Tracer, j.event.Subject,
+		tracing.Lane.String(string(j.src.lane)),
+		tracing.Stage.String(j.src.stage.Name()),
+		tracing.Deliveries.Int(j.deliveries),
+	)
+	if id := j.traceID(); id != "" {
+		j.log = j.log.With("trace_id", id)
+	}
+	return ctx
 }
 
 func (j *job) traceID() string {
@@ -77,11 +106,11 @@ func (j *job) traceID() string {
 	return ""
 }
 
-// run returns the job's result. Otherwise its error decides what happens; see [job.record].
+// run returns the job's result. Otherwise its error decides what happens; see [job.finish].
 func (j *job) run(ctx context.Context) (_ *events.Result, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			// The value could quote the transcript; its type and the stack cannot.
+			// The panic's value could quote the transcript, so only its type and the stack are logged.
 			j.log.Error("the job panicked", "type", fmt.Sprintf("%T", cause), "stack", string(debug.Stack()))
 			err = events.Fail(events.InternalError, "the worker panicked on this job; report this as a bug, with the worker's log")
 		}
@@ -93,12 +122,12 @@ func (j *job) run(ctx context.Context) (_ *events.Result, err error) {
 	if err != nil {
 		return nil, err
 	}
-	// A repeat that says which attempt it is need not be decoded.
-	if stored != nil && j.stamp.Digest != "" && stored.Settles(j.stamp) {
-		return nil, errSettled
+	// A repeat whose headers carry its stamp can be dropped without decoding it.
+	if stored != nil && j.stamp.InputHash != "" && stored.IsFinalFor(j.stamp) {
+		return nil, errDuplicate
 	}
 	arrived := time.Now()
-	if j.free, err = j.admit(ctx); err != nil {
+	if j.freeMemory, err = j.admit(ctx); err != nil {
 		return nil, err
 	}
 	if time.Since(arrived) > time.Second { // another worker may have answered meanwhile
@@ -109,8 +138,8 @@ func (j *job) run(ctx context.Context) (_ *events.Result, err error) {
 
 	request, err := j.decode(ctx)
 	switch {
-	case stored != nil && stored.Settles(j.stamp):
-		return nil, errSettled
+	case stored != nil && stored.IsFinalFor(j.stamp):
+		return nil, errDuplicate
 	case err != nil:
 		return nil, err
 	}
@@ -123,9 +152,10 @@ func (j *job) run(ctx context.Context) (_ *events.Result, err error) {
 	return result, err
 }
 
-// archive comes before the result, so that no stub promises what was not stored.
+// archive stores what the compaction removed. It runs before the result is stored,
+// so that no stub refers to text that the archive lacks.
 func (j *job) archive(ctx context.Context, input, output []byte) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*settleTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*storeTimeout)
 	defer cancel()
 	ctx, span := j.config.Tracer.Start(ctx, "archive")
 	defer span.End()
@@ -147,7 +177,7 @@ func (j *job) decode(ctx context.Context) (*events.Request, error) {
 	}
 	// A redrive raises the attempt in the header alone.
 	request.Attempt = max(request.Attempt, j.stamp.Attempt)
-	j.stamp = queue.Stamp{Digest: request.Digest(), Attempt: request.Attempt}
+	j.stamp = queue.Stamp{InputHash: request.InputHash(), Attempt: request.Attempt}
 	j.span.SetAttributes(tracing.OfRequest(request)...)
 	return request, request.Validate()
 }

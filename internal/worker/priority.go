@@ -12,16 +12,17 @@ import (
 type load struct {
 	mu      sync.Mutex
 	running int
-	// eased is closed, and forgotten, when a job ends.
-	eased chan struct{}
+	// jobEnded is closed, and forgotten, when a job ends.
+	jobEnded chan struct{}
 }
 
 func (l *load) add(jobs int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.running += jobs; jobs < 0 && l.eased != nil {
-		close(l.eased)
-		l.eased = nil
+	l.running += jobs
+	if jobs < 0 && l.jobEnded != nil {
+		close(l.jobEnded)
+		l.jobEnded = nil
 	}
 }
 
@@ -32,10 +33,10 @@ func (l *load) atLeast(jobs int) <-chan struct{} {
 	if l.running < jobs {
 		return nil
 	}
-	if l.eased == nil {
-		l.eased = make(chan struct{})
+	if l.jobEnded == nil {
+		l.jobEnded = make(chan struct{})
 	}
-	return l.eased
+	return l.jobEnded
 }
 
 // yield holds a batch job back while live jobs need what it would use: the
@@ -44,15 +45,19 @@ func (s *source) yield(ctx context.Context) {
 	if s.ahead == nil {
 		return
 	}
-	busy, patience := 1, 100*time.Millisecond
+	busy, longestWait := 1, 100*time.Millisecond
 	if s.stage == events.Summarize {
-		busy, patience = s.ahead.slots, 2*time.Second
+		busy, longestWait = s.ahead.slots, 2*time.Second
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, longestWait)
 	defer cancel()
-	for eased := s.ahead.load.atLeast(busy); eased != nil; eased = s.ahead.load.atLeast(busy) {
+	for {
+		jobEnded := s.ahead.load.atLeast(busy)
+		if jobEnded == nil {
+			return
+		}
 		select {
-		case <-eased:
+		case <-jobEnded:
 		case <-ctx.Done():
 			return
 		}

@@ -23,7 +23,8 @@ func (w *Worker) pull(fetching, working context.Context, src *source) {
 		case errors.Is(err, nats.ErrTimeout), errors.Is(err, context.DeadlineExceeded), fetching.Err() != nil:
 		default:
 			const logEvery = 100
-			if failures++; failures%logEvery == 5 { // the first few are an election
+			failures++
+			if failures%logEvery == 5 { // a few failures are normal during an election
 				w.config.Log.Warn("cannot fetch jobs", "stage", src.stage, "lane", src.lane, "error", err)
 			}
 			select {

@@ -18,10 +18,14 @@ type source struct {
 	consumer jetstream.Consumer
 	lease    time.Duration
 	slots    int
-	memory   *semaphore.Weighted
-	load     load
+	// memory counts the decoded bytes of running jobs, up to allowance.
+	memory    *semaphore.Weighted
+	allowance int64
+	load      load
 	// ahead is the live source that this batch source gives way to.
 	ahead *source
+	// stageSources are the sources of this stage, itself included. All list them in one order, so as not to deadlock.
+	stageSources []*source
 }
 
 func (w *Worker) newSources() []*source {
@@ -36,13 +40,26 @@ func (w *Worker) newSources() []*source {
 			}
 		}
 	}
+	shareMemory(sources, w.config.MaxBytes)
 	for i, src := range sources {
-		src.memory = semaphore.NewWeighted(w.config.MaxBytes / int64(len(sources)))
 		if i > 0 && sources[i-1].stage == src.stage {
 			src.ahead = sources[i-1]
 		}
 	}
 	return sources
+}
+
+// shareMemory gives each source an equal part of the bytes that may be in flight.
+func shareMemory(sources []*source, maxBytes int64) {
+	byStage := map[events.Stage][]*source{}
+	for _, src := range sources {
+		byStage[src.stage] = append(byStage[src.stage], src)
+	}
+	for _, src := range sources {
+		src.allowance = maxBytes / int64(len(sources))
+		src.memory = semaphore.NewWeighted(src.allowance)
+		src.stageSources = byStage[src.stage]
+	}
 }
 
 func (w *Worker) slots(stage events.Stage, lane events.Lane) int {

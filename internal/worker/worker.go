@@ -1,4 +1,4 @@
-// Package worker takes jobs from the queue, runs them, and settles each exactly once.
+// Package worker takes jobs from the queue, runs them, and stores one result for each.
 package worker
 
 import (
@@ -80,7 +80,16 @@ func New(ctx context.Context, nc *nats.Conn, config Config) (*Worker, error) {
 		return nil, err
 	}
 	w.sources = w.newSources()
-	return w, config.Metrics.WatchBacklog(w.store)
+	return w, config.Metrics.WatchBacklog(w.backlog)
+}
+
+func (w *Worker) backlog(ctx context.Context) ([]metrics.Backlog, error) {
+	depths, err := w.store.Depths(ctx)
+	var backlogs []metrics.Backlog
+	for _, depth := range depths {
+		backlogs = append(backlogs, metrics.Backlog{Stage: depth.Stage, Lane: depth.Lane, Events: int64(depth.Backlog)})
+	}
+	return backlogs, err
 }
 
 var errStopping = errors.New("the worker is stopping")
