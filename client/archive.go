@@ -49,9 +49,11 @@ const (
 	recallPage        = 20_000
 	recallDescription = `"Read back text that was removed when this conversation was compacted."`
 	recallSchema      = `{"type":"object","properties":{` +
-		`"ref":{"type":"string","description":"The reference after the word recall, such as 123456789012345678:12.1. ID:FROM-TO is a range of messages."},` +
+		`"ref":{"type":"string","description":"The reference after the word recall, ` +
+		`such as 123456789012345678:12.1. ID:FROM-TO is a range of messages."},` +
 		`"offset":{"type":"integer","description":"Characters to skip."},` +
-		`"limit":{"type":"integer","description":"The most characters to return; 20000 by default."}},"required":["ref"]}`
+		`"limit":{"type":"integer","description":"The most characters to return; 20000 by default."}},` +
+		`"required":["ref"]}`
 )
 
 // RecallTool returns the tool's definition for a format: "chat", "anthropic" or "responses".
@@ -63,7 +65,8 @@ func RecallTool(format string) (json.RawMessage, error) {
 	case transcript.Anthropic:
 		return json.RawMessage(`{` + named + `,"input_schema":` + recallSchema + `}`), nil
 	case transcript.Responses:
-		return json.RawMessage(`{"type":"function",` + named + `,"parameters":` + recallSchema + `,"strict":false}`), nil
+		const parameters = `"parameters":` + recallSchema + `,"strict":false`
+		return json.RawMessage(`{"type":"function",` + named + `,` + parameters + `}`), nil
 	}
 	return nil, invalid(fmt.Errorf("the format is %q; use chat, anthropic or responses", format))
 }
@@ -81,9 +84,10 @@ func (c *Client) HandleRecall(ctx context.Context, arguments []byte) (string, er
 	if err != nil {
 		return "", err
 	}
-	page, more := archive.Page(text, int(call.Offset), int(cmp.Or(call.Limit, recallPage)))
+	limit := cmp.Or(call.Limit, recallPage)
+	page, more := archive.Page(text, int(call.Offset), int(limit))
 	if more > 0 {
-		page += fmt.Sprintf("\n[%d more characters; call again with offset %d]", more, call.Offset+cmp.Or(call.Limit, recallPage))
+		page += fmt.Sprintf("\n[%d more characters; call again with offset %d]", more, call.Offset+limit)
 	}
 	return page, nil
 }

@@ -23,7 +23,9 @@ import (
 )
 
 func archived(transcript []byte) client.Request {
-	return client.Request{Transcript: transcript, Threshold: 8000, Options: client.Options{Archive: true, Thinking: client.ThinkingKeep}}
+	return client.Request{
+		Transcript: transcript, Threshold: 8000, Options: client.Options{Archive: true, Thinking: client.ThinkingKeep},
+	}
 }
 
 func TestTenCompactionsKeepEveryPromiseAndRestore(t *testing.T) {
@@ -32,7 +34,8 @@ func TestTenCompactionsKeepEveryPromiseAndRestore(t *testing.T) {
 	rig.Worker(t, url, worker.Config{Summarizer: rig.Summarizer(t, NewLLM(t, nil), llm.Config{})})
 	ctx, c := rig.Context(t), rig.Client(t, url)
 	for _, format := range Formats() {
-		original := Render(format, System("Be careful."), User("Begin."), Skill("doc", 300), Todos("Ship", "pending"), Say("Ready."), User("Go."))
+		original := Render(format, System("Be careful."), User("Begin."), Skill("doc", 300),
+			Todos("Ship", "pending"), Say("Ready."), User("Go."))
 		current, statuses := original, map[client.Status]int{}
 		var handoffs []int
 		grow := func(tag string, steps ...any) {
@@ -51,7 +54,10 @@ func TestTenCompactionsKeepEveryPromiseAndRestore(t *testing.T) {
 			statuses[result.Status]++
 			Equal(t, "flaws", JSON(out.Flaws()), JSON(Read(original).Flaws()))
 			Has(t, out.Text(), "Be careful.", "request "+tag)
-			for _, once := range []string{"[CONTEXT SUMMARY]:", "## Skill Safety Rule", "reload with skill_view(name='doc')", "Ship (pending)", "- skill_view(name='doc')"} {
+			for _, once := range []string{
+				"[CONTEXT SUMMARY]:", "## Skill Safety Rule", "reload with skill_view(name='doc')",
+				"Ship (pending)", "- skill_view(name='doc')",
+			} {
 				Equal(t, once, strings.Count(out.Text(), once), 1)
 			}
 			handoff, _, _ := strings.Cut(out.Text("user"), "[END OF CONTEXT SUMMARY]")
@@ -60,8 +66,11 @@ func TestTenCompactionsKeepEveryPromiseAndRestore(t *testing.T) {
 			Must(t, err)
 			Equal(t, fmt.Sprint(format, " restored after round ", round), string(restored) == string(original), true)
 		}
-		Equal(t, "every round compacted, in both ways", statuses[client.StatusPruned]*statuses[client.StatusSummarized] > 0 && len(statuses) == 2, true)
-		if early, late := max(handoffs[4], handoffs[5], handoffs[6]), max(handoffs[7], handoffs[8], handoffs[9]); late > early*105/100 {
+		Equal(t, "every round compacted, in both ways",
+			statuses[client.StatusPruned]*statuses[client.StatusSummarized] > 0 && len(statuses) == 2, true)
+		early := max(handoffs[4], handoffs[5], handoffs[6])
+		late := max(handoffs[7], handoffs[8], handoffs[9])
+		if late > early*105/100 {
 			t.Errorf("the handoff grows: %v", handoffs)
 		}
 		_, err := c.Restore(ctx, bytes.Replace(current, []byte("Over to you."), []byte("Edited."), 1))
@@ -76,10 +85,12 @@ func TestEveryStubAndEntryCanBeRecalled(t *testing.T) {
 	ctx, c := rig.Context(t), rig.Client(t, url)
 	for _, format := range Formats() {
 		read := func(path string) Call { return Calling("read_file", Prose(path, 5000), "path", path) }
-		result, err := c.Compact(ctx, archived(Render(format, User("Go."), Tool("write_file", "ok", "path", "w.go", "content", Prose("w", 5000)), Do(read("a.go"), read("b.go")), Work("z", 2, 9))))
+		result, err := c.Compact(ctx, archived(Render(format, User("Go."), Tool("write_file",
+			"ok", "path", "w.go", "content", Prose("w", 5000)), Do(read("a.go"), read("b.go")), Work("z", 2, 9))))
 		Must(t, err)
 		ref := func(after string) string {
-			return regexp.MustCompile(after + `.*recall ([\d:.-]+)`).FindStringSubmatch(Read(result.Transcript).Text())[1]
+			reference := regexp.MustCompile(after + `.*recall ([\d:.-]+)`)
+			return reference.FindStringSubmatch(Read(result.Transcript).Text())[1]
 		}
 		for _, path := range []string{"a.go", "b.go"} {
 			text, err := c.Recall(ctx, ref("pruned: read_file "+path))
@@ -94,7 +105,8 @@ func TestEveryStubAndEntryCanBeRecalled(t *testing.T) {
 
 		tool, err := client.RecallTool(format)
 		Must(t, err)
-		Equal(t, "the tool is JSON that the handoff names", json.Valid(tool) && bytes.Contains(result.Transcript, []byte(client.RecallToolName)), true)
+		Equal(t, "the tool is JSON that the handoff names", json.Valid(tool) &&
+			bytes.Contains(result.Transcript, []byte(client.RecallToolName)), true)
 	}
 }
 
@@ -111,11 +123,14 @@ func TestACompactionRenewsWhatItStillNeeds(t *testing.T) {
 	noise := make([]byte, 2<<20) // so that the piece has chunks
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 
-	first, err := c.Compact(ctx, archived(Render("chat", User("Go."), Tool("read_file", base64.StdEncoding.EncodeToString(noise), "path", "big"), Work("a", 2, 9))))
+	first, err := c.Compact(ctx, archived(Render("chat", User("Go."),
+		Tool("read_file", base64.StdEncoding.EncodeToString(noise), "path", "big"), Work("a", 2, 9))))
 	Must(t, err)
 	info, err := stream.Info(ctx)
 	Must(t, err)
-	rig.Eventually(t, "the pieces are old enough", func() bool { return time.Since(info.State.LastTime) > 400*time.Millisecond })
+	rig.Eventually(t, "the pieces are old enough", func() bool {
+		return time.Since(info.State.LastTime) > 400*time.Millisecond
+	})
 	second, err := c.Compact(ctx, archived(Continue("chat", first.Transcript, "x", Work("b", 20, 500))))
 	Must(t, err)
 

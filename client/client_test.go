@@ -29,7 +29,9 @@ func is(t *testing.T, err, want error) {
 }
 
 func talk(id, tag string) client.Request {
-	return client.Request{JobID: id, Transcript: Render("chat", User("Go. password=hunter2hunter2"), Talk(tag, 12, 400)), Threshold: 3000}
+	return client.Request{
+		JobID: id, Transcript: Render("chat", User("Go. password=hunter2hunter2"), Talk(tag, 12, 400)), Threshold: 3000,
+	}
 }
 
 func TestAgentsPullInNoServerCode(t *testing.T) {
@@ -42,7 +44,9 @@ func TestAgentsPullInNoServerCode(t *testing.T) {
 
 func TestAJobIsOneInputWithOneResult(t *testing.T) {
 	t.Parallel()
-	url, ctx, standIn := rig.Server(t), rig.Context(t), NewLLM(t, nil)
+	url := rig.Server(t)
+	ctx := rig.Context(t)
+	standIn := NewLLM(t, nil)
 	c := rig.Client(t, url)
 	_, err := c.Submit(ctx, talk("", "t"))
 	is(t, err, client.ErrNoWorker)
@@ -129,22 +133,28 @@ func TestSplice(t *testing.T) {
 	rig.Worker(t, url, worker.Config{})
 	c := rig.Client(t, url)
 	for _, format := range Formats() {
-		script := Script(System("Be careful."), User("Go."), Skill("doc", 3000), Todos("Ship", "pending"), Talk("t", 4, 9), Say("Done."))
+		script := Script(System("Be careful."), User("Go."), Skill("doc", 3000),
+			Todos("Ship", "pending"), Talk("t", 4, 9), Say("Done."))
 		sent := Render(format, script)
 		result, err := c.Compact(rig.Context(t), client.Request{Transcript: sent, Threshold: 2000})
 		Must(t, err)
 
 		var current bytes.Buffer
-		Must(t, json.Indent(&current, Continue(format, sent, "new", User("And now this."), Tool("ls", "files").Thinking("new thought")), "", " "))
+		Must(t, json.Indent(&current,
+			Continue(format, sent, "new", User("And now this."), Tool("ls", "files").Thinking("new thought")), "", " "))
 		joined, err := result.Splice(current.Bytes())
 		Must(t, err)
 		out := Read(joined)
 		Has(t, out.Text(), "## Skill Safety Rule", "[SKILL_PRUNED:", "Ship (pending)", "And now this.", "files")
 		Lacks(t, out.Text(), SkillBody("doc"))
 		Equal(t, "flaws", JSON(out.Flaws()), JSON(Read(sent).Flaws()))
-		Equal(t, "new thinking is kept unless it is signed", strings.Contains(out.Text(), "new thought"), format != "anthropic")
+		Equal(t, "new thinking is kept unless it is signed", strings.Contains(out.Text(), "new thought"),
+			format != "anthropic")
 
-		for _, changed := range [][]byte{bytes.Replace(sent, []byte("Go."), []byte("No."), 1), bytes.Replace(sent, []byte("careful"), []byte("bold"), 1), Render(format, script[:3])} {
+		for _, changed := range [][]byte{
+			bytes.Replace(sent, []byte("Go."), []byte("No."), 1),
+			bytes.Replace(sent, []byte("careful"), []byte("bold"), 1), Render(format, script[:3]),
+		} {
 			_, err = result.Splice(changed)
 			is(t, err, client.ErrChanged)
 		}
@@ -156,16 +166,19 @@ func TestSpliceAnswersAWaitingCallAndKeepsFourCacheMarks(t *testing.T) {
 	url := rig.Server(t)
 	rig.Worker(t, url, worker.Config{})
 	marked := func(body []byte, text string) []byte {
-		return bytes.ReplaceAll(body, []byte(`{"text":"`+text), []byte(`{"cache_control":{"type":"ephemeral"},"text":"`+text))
+		return bytes.ReplaceAll(body, []byte(`{"text":"`+text),
+			[]byte(`{"cache_control":{"type":"ephemeral"},"text":"`+text))
 	}
 	old := Script(User("Go."), Todos("Ship", "pending"), Work("a", 4, 900), Talk("old", 3, 5))
 	pay := Call{ID: "pay", Tool: "pay", Args: "{}", Result: "paid", Waiting: true}
 	result, err := rig.Client(t, url).Compact(rig.Context(t), client.Request{
-		Transcript: marked(Render("anthropic", old, Do(pay)), "question old"), Threshold: 2000, Options: client.Options{Thinking: client.ThinkingKeep},
+		Transcript: marked(Render("anthropic", old, Do(pay)), "question old"),
+		Threshold:  2000, Options: client.Options{Thinking: client.ThinkingKeep},
 	})
 	Must(t, err)
 	pay.Waiting = false
-	joined, err := result.Splice(marked(Render("anthropic", old, Do(pay), Say("Paid.").Thinking("kept"), User("Ok."), Talk("new", 3, 5)), "question new"))
+	joined, err := result.Splice(marked(Render("anthropic", old, Do(pay),
+		Say("Paid.").Thinking("kept"), User("Ok."), Talk("new", 3, 5)), "question new"))
 	Must(t, err)
 	Equal(t, "marks", strings.Count(string(joined), "cache_control"), 4)
 	Equal(t, "waiting calls", Read(joined).Flaws()["call without a result"], 0)

@@ -113,8 +113,12 @@ func endSpan(span trace.Span, err error) {
 	}
 	name := "queue_error"
 	for sentinel, kind := range map[error]string{
-		ErrNoWorker: "no_worker", ErrQueueFull: "queue_full", ErrPermission: "permission_denied", ErrJobConflict: "job_conflict",
-		context.Canceled: "cancelled", context.DeadlineExceeded: "timeout",
+		ErrNoWorker:              "no_worker",
+		ErrQueueFull:             "queue_full",
+		ErrPermission:            "permission_denied",
+		ErrJobConflict:           "job_conflict",
+		context.Canceled:         "cancelled",
+		context.DeadlineExceeded: "timeout",
 	} {
 		if errors.Is(err, sentinel) {
 			name = kind

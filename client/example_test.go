@@ -40,7 +40,9 @@ func ExampleClient_Compact() {
 	defer done()
 
 	c := must(client.New(nc))
-	result := must(c.Compact(context.Background(), client.Request{Transcript: must(os.ReadFile("../examples/session.json")), Threshold: 5000}))
+	result := must(c.Compact(context.Background(), client.Request{
+		Transcript: must(os.ReadFile("../examples/session.json")), Threshold: 5000,
+	}))
 	fmt.Println(result.Status)
 	for _, skill := range result.Skills {
 		fmt.Println(skill.Name, skill.State)
@@ -54,10 +56,13 @@ func ExampleClient_Compact() {
 func ExampleResult_Splice() {
 	nc, done := connect()
 	defer done()
-	ctx, c, transcript := context.Background(), must(client.New(nc)), must(os.ReadFile("../examples/session.json"))
+	ctx := context.Background()
+	c := must(client.New(nc))
+	transcript := must(os.ReadFile("../examples/session.json"))
 
 	job := must(c.Submit(ctx, client.Request{Transcript: transcript, Threshold: 5000}))
-	transcript = testkit.Continue("chat", transcript, "new", testkit.Say("Written meanwhile.")) // the agent keeps working
+	// The agent keeps working.
+	transcript = testkit.Continue("chat", transcript, "new", testkit.Say("Written meanwhile."))
 	transcript = must(must(c.Wait(ctx, job)).Splice(transcript))
 
 	pieces := testkit.Read(transcript).Pieces

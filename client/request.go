@@ -114,7 +114,8 @@ func (r Request) MarshalBinary() ([]byte, error) {
 func (r Request) event() *events.Request {
 	event := &events.Request{
 		Version: events.Version, Transcript: r.Transcript, Threshold: r.Threshold, Target: r.Target, Format: r.Format,
-		ReportedTokens: r.ReportedTokens, OverheadTokens: r.OverheadTokens, Attempt: max(1, r.Attempt), Deadline: events.At(r.Deadline),
+		ReportedTokens: r.ReportedTokens, OverheadTokens: r.OverheadTokens,
+		Attempt: max(1, r.Attempt), Deadline: events.At(r.Deadline),
 		SessionID: r.SessionID, AgentID: r.AgentID, BatchID: r.BatchID, Options: events.Options(r.Options),
 	}
 	if r.Todos != nil {

@@ -131,8 +131,10 @@ func resultOf(jobID string, e *events.Result) *Result {
 	return &Result{
 		JobID: jobID, Status: Status(e.Status), Reason: e.Reason, Retryable: e.Retryable, Attempt: e.Attempt,
 		InputDigest: e.InputDigest, ExpiresAt: e.ExpiresAt.Get(), Format: e.Format,
-		Transcript: e.Transcript, TokensBefore: e.TokensBefore, TokensAfter: e.TokensAfter, TargetMet: e.TargetMet, EstimateCorrected: e.EstimateCorrected,
-		LLMNeeded: e.LLMNeeded, LLMCalls: e.LLMCalls, LLMInputTokens: e.LLMInputTokens, LLMOutputTokens: e.LLMOutputTokens, LLMError: e.LLMError,
+		Transcript: e.Transcript, TokensBefore: e.TokensBefore, TokensAfter: e.TokensAfter,
+		TargetMet: e.TargetMet, EstimateCorrected: e.EstimateCorrected,
+		LLMNeeded: e.LLMNeeded, LLMCalls: e.LLMCalls, LLMInputTokens: e.LLMInputTokens,
+		LLMOutputTokens: e.LLMOutputTokens, LLMError: e.LLMError,
 		Skills:  convert(e.Skills, func(s events.Skill) Skill { return Skill(s) }),
 		Phases:  convert(e.Phases, func(p events.Phase) Phase { return Phase(p) }),
 		Blocks:  convert(e.Blocks, func(b events.Block) Block { return Block(b) }),

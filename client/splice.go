@@ -21,7 +21,8 @@ func (r *Result) Splice(current []byte) ([]byte, error) {
 		return nil, err
 	}
 	compacted := splice.Compacted{
-		Format: transcript.Format(r.Format), Messages: r.Covers.Messages, Fingerprint: r.Covers.Fingerprint, KeepThinking: r.Thinking == ThinkingKeep,
+		Format: transcript.Format(r.Format), Messages: r.Covers.Messages,
+		Fingerprint: r.Covers.Fingerprint, KeepThinking: r.Thinking == ThinkingKeep,
 	}
 	if r.TokensAfter < r.TokensBefore {
 		compacted.Output = r.Transcript

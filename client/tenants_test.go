@@ -22,7 +22,9 @@ import (
 
 func TestATenantHasEveryFeatureAndReachesNoOtherTenant(t *testing.T) {
 	// The shipped accounts, less their permissions: the imports alone must hold.
-	loginAs := rig.Tenants(t, "../deploy/nats/tenants.conf", func(line string) bool { return !strings.Contains(line, "publish: [") })
+	loginAs := rig.Tenants(t, "../deploy/nats/tenants.conf", func(line string) bool {
+		return !strings.Contains(line, "publish: [")
+	})
 	ctx := rig.Context(t)
 	rig.Worker(t, loginAs("compactd"), worker.Config{})
 	acme := rig.Client(t, loginAs("acme"), client.WithTenant("acme"))
@@ -32,11 +34,16 @@ func TestATenantHasEveryFeatureAndReachesNoOtherTenant(t *testing.T) {
 
 	noise := make([]byte, 2<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-	large := client.Request{JobID: "large", Threshold: 1e9, Transcript: Render("chat", User(base64.StdEncoding.EncodeToString(noise)))}
+	large := client.Request{
+		JobID: "large", Threshold: 1e9, Transcript: Render("chat", User(base64.StdEncoding.EncodeToString(noise))),
+	}
 	result, err := acme.Compact(ctx, large)
 	Must(t, err)
 	Equal(t, "a large payload comes back", string(result.Transcript) == string(large.Transcript), true)
-	archived, err := acme.Compact(ctx, client.Request{Transcript: Render("chat", User("Go."), Work("a", 4, 900)), Threshold: 2000, Options: client.Options{Archive: true}})
+	archived, err := acme.Compact(ctx, client.Request{
+		Transcript: Render("chat", User("Go."), Work("a", 4, 900)), Threshold: 2000,
+		Options: client.Options{Archive: true},
+	})
 	Must(t, err)
 	_, err = acme.Restore(ctx, archived.Transcript)
 	Must(t, err)
@@ -63,15 +70,19 @@ func TestATenantHasEveryFeatureAndReachesNoOtherTenant(t *testing.T) {
 	Must(t, globex.Publish("compact.result.acme.forged", []byte("x")))
 	Must(t, globex.Publish("compact.request.live.acme.forged", []byte("x")))
 	Must(t, globex.PublishRequest("compact.request.live.globex.bait", "compact.result.acme.forged", []byte("x")))
-	Must(t, globex.PublishRequest("$JS.API.DIRECT.GET.COMPACT_RESULT.compact.result.globex.bait", "compact.result.acme.forged", nil))
+	Must(t, globex.PublishRequest("$JS.API.DIRECT.GET.COMPACT_RESULT.compact.result.globex.bait",
+		"compact.result.acme.forged", nil))
 
 	// Naming another tenant's chunks in an event of one's own.
-	event, err := events.Msgpack.EncodeRequest(&events.Request{Version: 1, Threshold: 99, Transcript: Render("chat", User("private"))})
+	event, err := events.Msgpack.EncodeRequest(&events.Request{
+		Version: 1, Threshold: 99, Transcript: Render("chat", User("private")),
+	})
 	Must(t, err)
 	_, err = rig.Connect(t, loginAs("acme")).Request("compact.blob.acme.j_x.0", event, 5*time.Second)
 	Must(t, err)
 	Must(t, globex.PublishMsg(&nats.Msg{Subject: "compact.request.live.globex.j", Header: nats.Header{
-		"Compactd-Blob": {"j_x"}, "Compactd-Chunks": {"1"}, "Compactd-Size": {fmt.Sprint(len(event))}, "Compactd-Checksum": {fmt.Sprintf("%x", sha256.Sum256(event))},
+		"Compactd-Blob": {"j_x"}, "Compactd-Chunks": {"1"}, "Compactd-Size": {fmt.Sprint(len(event))},
+		"Compactd-Checksum": {fmt.Sprintf("%x", sha256.Sum256(event))},
 	}}))
 	own, err := client.New(globex, client.WithTenant("globex"))
 	Must(t, err)

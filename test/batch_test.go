@@ -46,14 +46,16 @@ func TestABatchDoesOnlyWhatIsLeft(t *testing.T) {
 	shows(t, batch("--dry-run").Exits(t, 1), "would need the LLM 1\n", "pruned 4\n", "LLM tokens, about 5,")
 	_, err := os.Stat(out)
 	Equal(t, "a dry run writes nothing", os.IsNotExist(err), true)
-	shows(t, batch().Exits(t, 1), "bad.jsonl: line 2", "failed 1\n", "pruned 4\n", "over_threshold 1\n", "LLM calls avoided 4\n", "ignored (other extensions) 1\n")
+	shows(t, batch().Exits(t, 1), "bad.jsonl: line 2", "failed 1\n", "pruned 4\n",
+		"over_threshold 1\n", "LLM calls avoided 4\n", "ignored (other extensions) 1\n")
 	Has(t, rig.ReadFile(t, filepath.Join(out, "a b", "3.json")), "[pruned: ")
 
 	Must(t, os.Remove(bad))
 	shows(t, batch().Exits(t, 3), "already done 5\n")
 	rig.WriteFile(t, filepath.Join(dir, "a b", "0.json"), work("changed"))
 	Must(t, os.Remove(filepath.Join(out, "a b", "1.json")))
-	shows(t, batch("--llm-model=m", "--llm-base-url", NewLLM(t, nil).URL).Exits(t, 0), "already done 2\n", "pruned 2\n", "summarized 1\n", "LLM calls made 1\n")
+	shows(t, batch("--llm-model=m", "--llm-base-url", NewLLM(t, nil).URL).Exits(t, 0),
+		"already done 2\n", "pruned 2\n", "summarized 1\n", "LLM calls made 1\n")
 	shows(t, batch("--target=1400").Exits(t, 3), "pruned 4\n")
 	rig.Publisher(t, "batch", dir, "--out", dir, "--threshold=9").Exits(t, 2)
 }
@@ -63,7 +65,8 @@ func TestAKilledBatchPaysForNoSummaryTwice(t *testing.T) {
 	dir, out := tree(t, 20, 6)
 	release := make(chan struct{})
 	standIn := NewLLM(t, func(Asked) Answer { <-release; return Answer{Text: Summary} })
-	_, url := rig.StartWorker(t, "--embedded", "--listen=127.0.0.1:0", "--batch-backlog=6", "--llm-model=m", "--llm-base-url", standIn.URL)
+	_, url := rig.StartWorker(t, "--embedded", "--listen=127.0.0.1:0", "--batch-backlog=6",
+		"--llm-model=m", "--llm-base-url", standIn.URL)
 	args := []string{"batch", dir, "--out", out, "--threshold=3000", "--nats", url}
 
 	killed := rig.Start(t, rig.Command(t, "publisher", args...))
@@ -102,16 +105,19 @@ func TestABatchMindsItsLLMBudgetAndStopsInAnOutage(t *testing.T) {
 	dir, out := tree(t, 2, 12)
 	var status atomic.Int32
 	standIn := NewLLM(t, func(Asked) Answer { return Answer{Text: Summary, Status: int(status.Load())} })
-	_, url := rig.StartWorker(t, "--embedded", "--listen=127.0.0.1:0", "--llm-retries=0", "--llm-model=m", "--llm-base-url", standIn.URL)
+	_, url := rig.StartWorker(t, "--embedded", "--listen=127.0.0.1:0", "--llm-retries=0",
+		"--llm-model=m", "--llm-base-url", standIn.URL)
 	batch := func(more ...string) rig.Finished {
-		return rig.Publisher(t, append([]string{"batch", dir, "--out", out, "--threshold=3000", "--nats", url}, more...)...)
+		return rig.Publisher(t,
+			append([]string{"batch", dir, "--out", out, "--threshold=3000", "--nats", url}, more...)...)
 	}
 
 	shows(t, batch("--max-llm-tokens=12000").Exits(t, 1), "summarized 2\n", "left by the cap 10\n", "pruned 2\n")
 	for _, code := range []int32{503, 401} {
 		status.Store(code)
 		before := len(standIn.Requests())
-		shows(t, batch("--in-flight=1").Exits(t, 1), fmt.Sprintf("(HTTP %d)", code), "stopped after 5 summaries in a row failed")
+		shows(t, batch("--in-flight=1").Exits(t, 1), fmt.Sprintf("(HTTP %d)", code),
+			"stopped after 5 summaries in a row failed")
 		Equal(t, "LLM calls in the outage", len(standIn.Requests())-before, 5)
 	}
 	rig.Publisher(t, "batch", dir, "--out", out, "--threshold=3000", "--nats", url, "--detach").Exits(t, 0)

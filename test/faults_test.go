@@ -28,14 +28,17 @@ const lease = 2 * time.Second
 
 // faultJob needs the LLM one time in five, and is large enough to be compressed one time in fifty.
 func faultJob(i int) client.Request {
-	request := client.Request{JobID: fmt.Sprint("job", i), Threshold: 3000, Lane: []client.Lane{client.LaneLive, client.LaneBatch}[i%2]}
+	request := client.Request{
+		JobID: fmt.Sprint("job", i), Threshold: 3000, Lane: []client.Lane{client.LaneLive, client.LaneBatch}[i%2],
+	}
 	switch tag := request.JobID + "x"; {
 	case i%5 == 0:
 		request.Transcript = talk(tag)
 	case i%50 == 1:
 		request.Transcript = Render("chat", User("Go."), Work(tag, 12, 20_000))
 	default:
-		request.Transcript = Render(Formats()[i%3], User("Go."), Skill(tag, 300), Todos(tag, "pending"), Work(tag, 9, 500))
+		request.Transcript = Render(Formats()[i%3], User("Go."), Skill(tag, 300),
+			Todos(tag, "pending"), Work(tag, 9, 500))
 	}
 	return request
 }
@@ -112,7 +115,9 @@ func TestEveryAcceptedJobGetsOneResultUnderFaults(t *testing.T) {
 		return stream.CachedInfo().State
 	}
 	rig.Eventually(t, "the queues are empty", func() bool {
-		return state("COMPACT_REQUEST_LIVE").Msgs+state("COMPACT_REQUEST_BATCH").Msgs+state("COMPACT_SUMMARIZE_LIVE").Msgs+state("COMPACT_SUMMARIZE_BATCH").Msgs == 0
+		requests := state("COMPACT_REQUEST_LIVE").Msgs + state("COMPACT_REQUEST_BATCH").Msgs
+		summaries := state("COMPACT_SUMMARIZE_LIVE").Msgs + state("COMPACT_SUMMARIZE_BATCH").Msgs
+		return requests+summaries == 0
 	})
 	Equal(t, "results ever written", int(state("COMPACT_RESULT").LastSeq), jobs)
 
@@ -120,7 +125,8 @@ func TestEveryAcceptedJobGetsOneResultUnderFaults(t *testing.T) {
 	for _, request := range standIn.Requests() {
 		asked[regexp.MustCompile(`job\d+x`).FindString(request.Prompt)] = true
 	}
-	t.Logf("%v; %d LLM requests for %d jobs: %d were repeats", statuses, len(standIn.Requests()), len(asked), len(standIn.Requests())-len(asked))
+	t.Logf("%v; %d LLM requests for %d jobs: %d were repeats", statuses, len(standIn.Requests()),
+		len(asked), len(standIn.Requests())-len(asked))
 }
 
 func TestAnEventThatKeepsKillingWorkersIsDeadLettered(t *testing.T) {
@@ -133,11 +139,13 @@ func TestAnEventThatKeepsKillingWorkersIsDeadLettered(t *testing.T) {
 		return Answer{}
 	})
 	serve := func(llm *LLM) *rig.Process {
-		return rig.Start(t, rig.Command(t, "worker", "--nats", url, "--lease=1s", "--llm-model=m", "--llm-base-url", llm.URL))
+		return rig.Start(t,
+			rig.Command(t, "worker", "--nats", url, "--lease=1s", "--llm-model=m", "--llm-base-url", llm.URL))
 	}
 	first := serve(standIn)
 	first.Await(t, "(worker ready)")
-	id := strings.TrimSpace(rig.Publisher(t, "submit", rig.TempFile(t, talk("t")), "--threshold=3000", "--nats", url).Exits(t, 0).Out)
+	id := strings.TrimSpace(rig.Publisher(t, "submit", rig.TempFile(t, talk("t")),
+		"--threshold=3000", "--nats", url).Exits(t, 0).Out)
 	for p, deaths := first, 1; deaths <= 7; deaths++ {
 		victim.Store(p)
 		select {
@@ -149,7 +157,8 @@ func TestAnEventThatKeepsKillingWorkersIsDeadLettered(t *testing.T) {
 	}
 
 	Has(t, rig.Publisher(t, "result", id, "--nats", url).Exits(t, 1).Err, "dead_lettered: workers died 7 times")
-	Has(t, rig.Publisher(t, "status", "--json", "--nats", url).Exits(t, 0).Out, `"dead_letters": 1`, `"stage": "summarize"`)
+	Has(t, rig.Publisher(t, "status", "--json", "--nats", url).Exits(t, 0).Out,
+		`"dead_letters": 1`, `"stage": "summarize"`)
 	Has(t, rig.Publisher(t, "dead", "--json", "--nats", url).Exits(t, 0).Out, `"job_id": "`+id)
 	saved := rig.TempFile(t, nil)
 	rig.Publisher(t, "dead", "show", id, "-o", saved, "--nats", url).Exits(t, 0)

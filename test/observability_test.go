@@ -18,7 +18,8 @@ import (
 	"github.com/compactd/compactd/internal/testkit/rig"
 )
 
-var jaeger = flag.String("jaeger", "", `run against a real Jaeger: the path of a v2 binary, or "build", which takes some minutes`)
+var jaeger = flag.String("jaeger", "",
+	`run against a real Jaeger: the path of a v2 binary, or "build", which takes some minutes`)
 
 func get(url string) (status int, body string) {
 	response, err := http.Get(url)
@@ -38,18 +39,23 @@ func TestMetricsHealthAndLogs(t *testing.T) {
 	silent, err := net.Listen("tcp", "127.0.0.1:0")
 	Must(t, err)
 	defer func() { Must(t, silent.Close()) }()
-	w, url := rig.StartWorker(t, "OTEL_EXPORTER_OTLP_ENDPOINT=http://"+silent.Addr().String(), "--nats", server.ClientURL(), "--log-format=json", "--llm-model=m", "--llm-base-url", standIn.URL)
+	w, url := rig.StartWorker(t, "OTEL_EXPORTER_OTLP_ENDPOINT=http://"+silent.Addr().String(),
+		"--nats", server.ClientURL(), "--log-format=json", "--llm-model=m", "--llm-base-url", standIn.URL)
 	monitor := "http://" + w.Await(t, `"http":"([^"]+)"`)
 
-	rig.Publisher(t, "compact", example, "--threshold=5000", "--nats", url, "--job=my-job", "--session-id=my-session").Exits(t, 0)
-	rig.Publisher(t, "compact", rig.TempFile(t, talk("t")), "--threshold=3000", "--nats", url, "--lane=batch").Exits(t, 0)
+	rig.Publisher(t, "compact", example, "--threshold=5000", "--nats", url, "--job=my-job",
+		"--session-id=my-session").Exits(t, 0)
+	rig.Publisher(t, "compact", rig.TempFile(t, talk("t")), "--threshold=3000", "--nats",
+		url, "--lane=batch").Exits(t, 0)
 	var metrics string
 	rig.Eventually(t, "the second job is counted", func() bool {
 		_, metrics = get(monitor + "/metrics")
 		return strings.Contains(metrics, `compactd_phase_duration_seconds_count{phase="summarize"} 1`)
 	})
-	Has(t, metrics, `compactd_jobs_total{lane="live",status="pruned"} 1`, `compactd_jobs_total{lane="batch",status="summarized"} 1`,
-		"compactd_llm_calls_total 2", `compactd_llm_errors_total{reason="llm_unavailable"} 1`, `compactd_llm_avoided_total{lane="live"} 1`,
+	Has(t, metrics, `compactd_jobs_total{lane="live",status="pruned"} 1`,
+		`compactd_jobs_total{lane="batch",status="summarized"} 1`,
+		"compactd_llm_calls_total 2", `compactd_llm_errors_total{reason="llm_unavailable"} 1`,
+		`compactd_llm_avoided_total{lane="live"} 1`,
 		`compactd_queue_wait_seconds_count{lane="batch",stage="summarize"} 1`)
 	Lacks(t, metrics, "my-job", "my-session")
 	w.Await(t, `"job done".*"job":"my-job".*"trace_id":"([0-9a-f]{32})"`)
@@ -57,7 +63,9 @@ func TestMetricsHealthAndLogs(t *testing.T) {
 	status := func(path string) int { code, _ := get(monitor + path); return code }
 	Equal(t, "ready", status("/readyz"), http.StatusOK)
 	server.Shutdown()
-	rig.Eventually(t, "not ready without NATS", func() bool { return status("/readyz") == http.StatusServiceUnavailable })
+	rig.Eventually(t, "not ready without NATS", func() bool {
+		return status("/readyz") == http.StatusServiceUnavailable
+	})
 	Equal(t, "alive all the same", status("/healthz"), http.StatusOK)
 	Equal(t, "exit code", w.Stop(syscall.SIGTERM), 0)
 }
@@ -89,7 +97,9 @@ func jaegerBinary(t *testing.T) string {
 	}
 	const command = "github.com/jaegertracing/jaeger/cmd/jaeger"
 	dir := t.TempDir()
-	for _, args := range [][]string{{"mod", "init", "jaeger"}, {"get", "-tool", command + "@v1.75.0"}, {"build", command}} {
+	for _, args := range [][]string{
+		{"mod", "init", "jaeger"}, {"get", "-tool", command + "@v1.75.0"}, {"build", command},
+	} {
 		rig.Finish(t, exec.Command("go", append([]string{"-C", dir}, args...)...)).Exits(t, 0)
 	}
 	return filepath.Join(dir, "jaeger")
@@ -105,7 +115,8 @@ func jaegerSpans(query, traceID string) (spans []Span) {
 			}
 		}
 	}
-	if _, body := get("http://" + query + "/api/traces/" + traceID); json.Unmarshal([]byte(body), &answer) != nil || len(answer.Data) == 0 {
+	if _, body := get("http://" + query + "/api/traces/" + traceID); json.Unmarshal([]byte(body), &answer) != nil ||
+		len(answer.Data) == 0 {
 		return nil
 	}
 	for _, found := range answer.Data[0].Spans {
@@ -124,14 +135,17 @@ func TestTracesInARealJaeger(t *testing.T) {
 	}
 	address := func() string { return fmt.Sprint("127.0.0.1:", rig.FreePort(t)) }
 	query, otlp := address(), address()
-	rig.Start(t, exec.Command(jaegerBinary(t), "--config", rig.TempFile(t, fmt.Appendf(nil, jaegerConfig, query, address(), otlp)))).Await(t, "(Everything is ready)")
+	rig.Start(t, exec.Command(jaegerBinary(t), "--config",
+		rig.TempFile(t, fmt.Appendf(nil, jaegerConfig, query, address(), otlp)))).Await(t, "(Everything is ready)")
 	traced := "OTEL_EXPORTER_OTLP_ENDPOINT=http://" + otlp
 	first, url := rig.StartWorker(t, traced, "--embedded", "--listen=127.0.0.1:0", "--stages=prepass")
-	second, _ := rig.StartWorker(t, traced, "--nats", url, "--stages=summarize", "--llm-model=m", "--llm-base-url", NewLLM(t, nil).URL)
+	second, _ := rig.StartWorker(t, traced, "--nats", url, "--stages=summarize",
+		"--llm-model=m", "--llm-base-url", NewLLM(t, nil).URL)
 
 	reports := map[string]string{}
 	for stage, in := range map[string]string{prePassSpan: example, summarizeSpan: rig.TempFile(t, talk("t"))} {
-		reports[stage] = rig.Publisher(t, traced, "compact", in, "--threshold=4000", "--nats", url, "--report=-", "-o", rig.TempFile(t, nil)).Exits(t, 0).Out
+		reports[stage] = rig.Publisher(t, traced, "compact", in, "--threshold=4000",
+			"--nats", url, "--report=-", "-o", rig.TempFile(t, nil)).Exits(t, 0).Out
 	}
 	second.Stop(syscall.SIGTERM)
 	first.Stop(syscall.SIGTERM)
@@ -145,7 +159,8 @@ func TestTracesInARealJaeger(t *testing.T) {
 		for path := range paths {
 			Equal(t, path+" is in the one tree", strings.HasPrefix(path+" ", "compact "), true)
 		}
-		for _, phase := range regexp.MustCompile(`"name": "(\w+)",\s+"tokens_after"`).FindAllStringSubmatch(report, -1) {
+		for _, phase := range regexp.MustCompile(`"name": "(\w+)",\s+"tokens_after"`).FindAllStringSubmatch(report,
+			-1) {
 			Equal(t, "the span of a phase", paths[stage+" > "+phase[1]].Name, phase[1])
 		}
 		Equal(t, "the model call", paths[stage+" > summarize > chat m"].ID != "", stage == summarizeSpan)

@@ -35,7 +35,8 @@ func TestCredentialsAndTLS(t *testing.T) {
 		address := rig.Configured(t, rig.TempFile(t, []byte(config))).Addr().String()
 		w, _ := rig.StartWorker(t, append(env, "--nats", address)...)
 		rig.Publisher(t, append(env, "compact", example, "--threshold=5000", "--nats", address)...).Exits(t, 0)
-		refused := rig.Publisher(t, "compact", example, "--threshold=5000", "--nats", "nats://x:s3cret-guess@"+address).Exits(t, 1)
+		refused := rig.Publisher(t, "compact", example, "--threshold=5000", "--nats",
+			"nats://x:s3cret-guess@"+address).Exits(t, 1)
 		Has(t, refused.Err, "cannot connect to NATS")
 		Lacks(t, refused.Err+w.Log(), "s3cret")
 	}

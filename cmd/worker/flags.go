@@ -57,11 +57,13 @@ func (f *flags) Validate() error {
 
 func (f *flags) config() worker.Config {
 	config := worker.Config{
-		Lanes: f.Lanes, Slots: int(f.Slots), LLMSlots: int(f.LLM.Slots), Drain: f.Drain, MaxBytes: int64(f.MaxInflightMiB) << 20,
+		Lanes: f.Lanes, Slots: int(f.Slots), LLMSlots: int(f.LLM.Slots), Drain: f.Drain,
+		MaxBytes: int64(f.MaxInflightMiB) << 20,
 		Streams: queue.Settings{
 			Replicas: int(f.Replicas), LiveBacklog: int64(f.LiveBacklog), BatchBacklog: int64(f.BatchBacklog),
 			LiveSummaries: int(f.LiveSummaries), BatchSummaries: int(f.BatchSummaries),
-			ResultTTL: f.ResultTTL, DeadTTL: f.DeadTTL, ArchiveTTL: f.ArchiveTTL, Lease: f.Lease, Update: f.UpdateStreams,
+			ResultTTL: f.ResultTTL, DeadTTL: f.DeadTTL, ArchiveTTL: f.ArchiveTTL,
+			Lease: f.Lease, Update: f.UpdateStreams,
 		},
 	}
 	for _, stage := range events.Stages() {

@@ -25,8 +25,9 @@ func run(ctx context.Context, args []string, streams cli.Streams) int {
 }
 
 func parser(streams cli.Streams) *kong.Kong {
-	return cli.Parser("worker", "Compacts the transcripts that agents publish to NATS JetStream. Give it --nats URL, or --embedded to be the server too.", &flags{}, streams,
-		kong.Vars{"default_http": defaultHTTP})
+	const about = "Compacts the transcripts that agents publish to NATS JetStream. " +
+		"Give it --nats URL, or --embedded to be the server too."
+	return cli.Parser("worker", about, &flags{}, streams, kong.Vars{"default_http": defaultHTTP})
 }
 
 // Run serves until ctx ends.
@@ -50,8 +51,10 @@ func (f *flags) Run(ctx context.Context, streams cli.Streams) (err error) {
 	defer flush()
 
 	config := f.config()
-	tuneCollector(config.MaxBytes)
-	config.Log, config.Tracer, config.Metrics = log, traces.Tracer(tracing.Scope), health.Recorder
+	tuneGC(config.MaxBytes)
+	config.Log = log
+	config.Tracer = traces.Tracer(tracing.Scope)
+	config.Metrics = health.Recorder
 	if config.Summarizer, err = f.LLM.Summarizer(config.Tracer, config.Metrics); err != nil {
 		return err
 	}
@@ -86,7 +89,9 @@ func (f *flags) chooseServer() (err error) {
 	return err
 }
 
-func (f *flags) connect(ctx context.Context, log *slog.Logger) (nc *nats.Conn, address string, stopServer func() error, err error) {
+func (f *flags) connect(
+	ctx context.Context, log *slog.Logger,
+) (nc *nats.Conn, address string, stopServer func() error, err error) {
 	if !f.Embedded {
 		nc, err = f.NATS.Connect("compactd-worker", log)
 		return nc, f.NATS.Address(), func() error { return nil }, err

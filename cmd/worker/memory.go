@@ -5,9 +5,9 @@ import (
 	"runtime/debug"
 )
 
-// tuneCollector lets a small heap grow and holds a large one down, unless the operator has chosen.
-// By default, ordinary jobs would start a collection every few milliseconds.
-func tuneCollector(bytesInFlight int64) {
+// tuneGC lets a small heap grow and holds a large one down, unless GOGC or GOMEMLIMIT is set.
+// With Go's defaults, ordinary jobs would start a garbage collection every few milliseconds.
+func tuneGC(bytesInFlight int64) {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(max(bytesInFlight*5/2, 256<<20))
 	}

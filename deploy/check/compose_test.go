@@ -24,7 +24,8 @@ func TestMain(m *testing.M) { os.Exit(rig.BuildAndRun(m, "../..")) }
 
 func compose(t *testing.T, env ...string) *types.Project {
 	t.Helper()
-	options, err := cli.NewProjectOptions([]string{"../../docker-compose.yml"}, cli.WithEnv(env), cli.WithProfiles([]string{"*"}))
+	options, err := cli.NewProjectOptions([]string{"../../docker-compose.yml"},
+		cli.WithEnv(env), cli.WithProfiles([]string{"*"}))
 	Must(t, err)
 	project, err := options.LoadProject(t.Context())
 	Must(t, err)
@@ -34,12 +35,14 @@ func compose(t *testing.T, env ...string) *types.Project {
 func TestComposeIsPinnedLocalAndOrderedByHealth(t *testing.T) {
 	project := compose(t)
 	for name, service := range project.Services {
-		Equal(t, name+" is built or pinned", service.Build != nil || regexp.MustCompile(`:v?\d+\.\d+\.\d+`).MatchString(service.Image), true)
+		Equal(t, name+" is built or pinned", service.Build != nil ||
+			regexp.MustCompile(`:v?\d+\.\d+\.\d+`).MatchString(service.Image), true)
 		for _, port := range service.Ports {
 			Equal(t, name+" binds to", port.HostIP, "127.0.0.1")
 		}
 		for other, dependency := range service.DependsOn {
-			Equal(t, name+" waits for the health of "+other, dependency.Condition == types.ServiceConditionHealthy && project.Services[other].HealthCheck != nil, true)
+			Equal(t, name+" waits for the health of "+other, dependency.Condition == types.ServiceConditionHealthy &&
+				project.Services[other].HealthCheck != nil, true)
 		}
 		for _, volume := range service.Volumes {
 			if volume.Type == types.VolumeTypeBind {
@@ -80,7 +83,8 @@ func TestComposeServicesRunAndExportWhatIsCharted(t *testing.T) {
 	get(t, fmt.Sprint("http://", server.MonitorAddr(), "/healthz"))
 
 	collector, monitor := NewCollector(t), fmt.Sprint("127.0.0.1:", rig.FreePort(t))
-	addresses := strings.NewReplacer("nats://nats:4222", server.ClientURL(), "http://jaeger:4318", collector.URL, "0.0.0.0:9464", monitor, "/examples", "../../examples")
+	addresses := strings.NewReplacer("nats://nats:4222", server.ClientURL(),
+		"http://jaeger:4318", collector.URL, "0.0.0.0:9464", monitor, "/examples", "../../examples")
 	services := compose(t).Services
 	settings := func(name string, args []string) []string {
 		return onLoopback(addresses, services[name].Environment.ToMapping(), args)
@@ -102,7 +106,8 @@ func TestComposeServicesRunAndExportWhatIsCharted(t *testing.T) {
 		for _, name := range names {
 			series := strings.Join(regexp.MustCompile(`(?m)^`+name+`[{ ].*`).FindAllString(metrics, -1), "\n")
 			Has(t, series, name)
-			for _, label := range regexp.MustCompile(`\b(lane|stage|status|phase|direction|reason)\b`).FindAllString(query, -1) {
+			labelName := regexp.MustCompile(`\b(lane|stage|status|phase|direction|reason)\b`)
+			for _, label := range labelName.FindAllString(query, -1) {
 				Has(t, series, label+`="`)
 			}
 		}
@@ -117,9 +122,11 @@ func TestComposeLogsInOnceTenantsAreIncluded(t *testing.T) {
 		t.Setenv(name, value)
 	}
 	server := rig.Configured(t, "../nats/tenants.conf")
-	addresses := strings.NewReplacer("nats://nats:4222", server.ClientURL(), "http://jaeger:4318", NewCollector(t).URL, "0.0.0.0:9464", "127.0.0.1:0", "/examples", "../../examples")
+	addresses := strings.NewReplacer("nats://nats:4222", server.ClientURL(),
+		"http://jaeger:4318", NewCollector(t).URL, "0.0.0.0:9464", "127.0.0.1:0", "/examples", "../../examples")
 	rig.StartWorker(t, onLoopback(addresses, services["worker"].Environment.ToMapping(), services["worker"].Command)...)
-	rig.Publisher(t, onLoopback(addresses, services["example"].Environment.ToMapping(), services["example"].Command)...).Exits(t, 0)
+	rig.Publisher(t,
+		onLoopback(addresses, services["example"].Environment.ToMapping(), services["example"].Command)...).Exits(t, 0)
 }
 
 // queries returns those of the dashboard and of the alerts.

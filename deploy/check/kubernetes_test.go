@@ -39,7 +39,8 @@ func TestManifestsDecodeStrictlyAndTheirWorkersRun(t *testing.T) {
 	Must(t, err)
 
 	loginAs := rig.Tenants(t, "../nats/tenants.conf", func(string) bool { return true })
-	login, err := rig.Connect(t, loginAs(config.Data["NATS_USER"])).RequestWithContext(rig.Context(t), "$SYS.REQ.USER.INFO", nil)
+	login, err := rig.Connect(t, loginAs(config.Data["NATS_USER"])).RequestWithContext(rig.Context(t),
+		"$SYS.REQ.USER.INFO", nil)
 	Must(t, err)
 
 	for _, stage := range []string{"prepass", "summarize"} {
@@ -51,9 +52,11 @@ func TestManifestsDecodeStrictlyAndTheirWorkersRun(t *testing.T) {
 		pod := deployment.Spec.Template.Spec
 		container := pod.Containers[0]
 
-		drain, err := time.ParseDuration(regexp.MustCompile(`--drain=(\S+)`).FindStringSubmatch(strings.Join(container.Args, " "))[1])
+		drainFlag := regexp.MustCompile(`--drain=(\S+)`).FindStringSubmatch(strings.Join(container.Args, " "))
+		drain, err := time.ParseDuration(drainFlag[1])
 		Must(t, err)
-		Equal(t, "the grace period outlasts the drain", time.Duration(*pod.TerminationGracePeriodSeconds)*time.Second >= drain+30*time.Second, true)
+		Equal(t, "the grace period outlasts the drain",
+			time.Duration(*pod.TerminationGracePeriodSeconds)*time.Second >= drain+30*time.Second, true)
 		Equal(t, "the settings come from", container.EnvFrom[0].ConfigMapRef.Name, config.Name)
 		env := maps.Clone(config.Data)
 		env["COMPACTD_LLM_BASE_URL"] = standIn.URL
@@ -61,7 +64,8 @@ func TestManifestsDecodeStrictlyAndTheirWorkersRun(t *testing.T) {
 			env[variable.Name] = "secret-" + variable.ValueFrom.SecretKeyRef.Key
 		}
 		monitor := fmt.Sprint("127.0.0.1:", rig.FreePort(t))
-		addresses := strings.NewReplacer(env["NATS_URL"], cluster.URL, env["OTEL_EXPORTER_OTLP_ENDPOINT"], NewCollector(t).URL,
+		addresses := strings.NewReplacer(env["NATS_URL"], cluster.URL,
+			env["OTEL_EXPORTER_OTLP_ENDPOINT"], NewCollector(t).URL,
 			fmt.Sprint("0.0.0.0:", container.Ports[0].ContainerPort), monitor)
 		rig.StartWorker(t, onLoopback(addresses, env, container.Args)...)
 		get(t, "http://"+monitor+container.LivenessProbe.HTTPGet.Path)
@@ -74,6 +78,7 @@ func TestManifestsDecodeStrictlyAndTheirWorkersRun(t *testing.T) {
 			Has(t, string(login.Data), `"account":"`+trigger.Metadata.Account+`"`)
 		}
 	}
-	rig.Publisher(t, "compact", rig.TempFile(t, Render("chat", User("Go."), Talk("t", 12, 400))), "--threshold=3000", "--nats", cluster.URL).Exits(t, 0)
+	rig.Publisher(t, "compact", rig.TempFile(t, Render("chat", User("Go."), Talk("t", 12, 400))),
+		"--threshold=3000", "--nats", cluster.URL).Exits(t, 0)
 	Equal(t, "the key", standIn.Requests()[0].Header.Get("Authorization"), "Bearer secret-llm-key")
 }

@@ -100,9 +100,12 @@ func openStore(ctx context.Context, config Config) (dir string, release func() e
 	lock := flock.New(filepath.Join(config.Store, "lock"))
 	ctx, cancel := context.WithTimeout(ctx, max(config.StoreWait, 100*time.Millisecond))
 	defer cancel()
-	if _, err := lock.TryLockContext(ctx, 25*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
-		return "", nil, fmt.Errorf("the store %s is in use by another process; connect to it with --nats, or choose another --store", config.Store)
-	} else if err != nil {
+	_, err = lock.TryLockContext(ctx, 25*time.Millisecond)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return "", nil, fmt.Errorf("the store %s is in use by another process; connect to it with --nats, "+
+			"or choose another --store", config.Store)
+	}
+	if err != nil {
 		return "", nil, fmt.Errorf("lock the store: %w", err)
 	}
 	return config.Store, lock.Unlock, nil

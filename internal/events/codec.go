@@ -86,9 +86,13 @@ type field struct {
 
 // decode reads field by field, so that an error can name its field and the transcript needs no copy.
 func (c Codec) decode(body []byte, into any, version *int, fieldBytes int) (transcript []byte, err error) {
-	split, unmarshal, unwrap := splitMsgpack, unmarshalMsgpack, unwrapMsgpack
+	split := splitMsgpack
+	unmarshal := unmarshalMsgpack
+	unwrap := unwrapMsgpack
 	if c == JSON {
-		split, unmarshal, unwrap = splitJSON, json.Unmarshal, unwrapJSON
+		split = splitJSON
+		unmarshal = json.Unmarshal
+		unwrap = unwrapJSON
 	}
 	fields, err := split(body)
 	if err != nil {
@@ -104,11 +108,15 @@ func (c Codec) decode(body []byte, into any, version *int, fieldBytes int) (tran
 		return nil, unsupported(*version)
 	}
 	for _, f := range fields {
-		if f.name == "transcript" {
+		if f.name != "transcript" {
+			fieldBytes -= len(f.value)
+		}
+		switch {
+		case f.name == "transcript":
 			transcript, err = unwrap(f.value)
-		} else if fieldBytes -= len(f.value); fieldBytes < 0 {
+		case fieldBytes < 0:
 			err = fmt.Errorf("the fields beside the transcript exceed %d MiB", MaxFieldBytes>>20)
-		} else if unmarshal(f.alone(), into) != nil {
+		case unmarshal(f.alone(), into) != nil:
 			err = errors.New("it has the wrong type or form")
 		}
 		if err != nil {
@@ -136,7 +144,8 @@ func splitJSON(body []byte) ([]field, error) {
 		if len(fields) == maxFields {
 			return nil, errTooManyFields
 		}
-		fields = append(fields, field{string(name), value, func() []byte { return rawjson.Value("{}").With(string(name), value) }})
+		alone := func() []byte { return rawjson.Value("{}").With(string(name), value) }
+		fields = append(fields, field{string(name), value, alone})
 	}
 	return fields, nil
 }

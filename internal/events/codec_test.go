@@ -14,7 +14,8 @@ import (
 
 func fullRequest() *events.Request {
 	return &events.Request{
-		Version: 1, Transcript: []byte(`[ {"role":"user","content":"<\ud83d>"} ]`), Threshold: 900, Target: 400, Format: "chat",
+		Version: 1, Transcript: []byte(`[ {"role":"user","content":"<\ud83d>"} ]`),
+		Threshold: 900, Target: 400, Format: "chat",
 		Todos: []events.Todo{{ID: "1", Content: "Ship", Status: "pending"}}, SessionID: "s", AgentID: "a", BatchID: "b",
 		ReportedTokens: 1000, OverheadTokens: 50, Attempt: 2, Deadline: events.At(time.Unix(1_800_000_000, 0)),
 		Options: events.Options{Rule: "off", Snapshot: "handoff"},
@@ -47,26 +48,30 @@ func packed(t *testing.T, pairs ...any) []byte {
 
 func TestOtherLanguagesHabitsAreAccepted(t *testing.T) {
 	t.Parallel()
-	got, err := events.Msgpack.DecodeRequest(packed(t, "version", 1, "transcript", "[]", "threshold", uint64(5), "future", Object("a", []any{1.5}),
-		"deadline", time.Unix(9, 0), "todos", []any{Object("id", 7, "content", "x", "priority", "high")}, "options", nil))
+	got, err := events.Msgpack.DecodeRequest(packed(t, "version", 1, "transcript", "[]",
+		"threshold", uint64(5), "future", Object("a", []any{1.5}),
+		"deadline", time.Unix(9, 0), "todos", []any{Object("id", 7, "content", "x", "priority", "high")},
+		"options", nil))
 	Must(t, err)
-	Equal(t, "fields", JSON([]any{string(got.Transcript), got.Threshold, got.Todos[0].ID, got.Deadline.Unix(), got.Attempt}), `["[]",5,"7",9,1]`)
+	Equal(t, "fields", JSON([]any{string(got.Transcript), got.Threshold, got.Todos[0].ID,
+		got.Deadline.Unix(), got.Attempt}), `["[]",5,"7",9,1]`)
 }
 
 func TestAnUnreadableEventNamesItsCause(t *testing.T) {
 	t.Parallel()
 	field := func(value ...byte) []byte { return append([]byte("\x82\xa7version\x01\xa5todos"), value...) }
 	for want, body := range map[string][]byte{
-		"its body is empty":         nil,
-		"Content-Type":              []byte(`{"version":1}`),
-		"version 2 is unknown":      packed(t, "version", 2, "threshold", "another type"),
-		`"version" is missing`:      packed(t, "threshold", 1),
-		`field "threshold"`:         packed(t, "version", 1, "threshold", "many"),
-		`field "transcript"`:        packed(t, "version", 1, "transcript", []int{1}),
-		"byte 16 declares more":     field(0xdd, 0xff, 0xff, 0xff, 0xff),
-		"declares more than":        field(0xc6, 0xff, 0xff, 0xff, 0xff),
-		"nested deeper than 32":     field(append(bytes.Repeat([]byte{0x91}, 8<<20), 1)...),
-		"exceed 4 MiB":              field(append([]byte{0xdd, 0, 0x50, 0, 0}, bytes.Repeat([]byte{0x80}, 0x500000)...)...),
+		"its body is empty":     nil,
+		"Content-Type":          []byte(`{"version":1}`),
+		"version 2 is unknown":  packed(t, "version", 2, "threshold", "another type"),
+		`"version" is missing`:  packed(t, "threshold", 1),
+		`field "threshold"`:     packed(t, "version", 1, "threshold", "many"),
+		`field "transcript"`:    packed(t, "version", 1, "transcript", []int{1}),
+		"byte 16 declares more": field(0xdd, 0xff, 0xff, 0xff, 0xff),
+		"declares more than":    field(0xc6, 0xff, 0xff, 0xff, 0xff),
+		"nested deeper than 32": field(append(bytes.Repeat([]byte{0x91}, 8<<20), 1)...),
+		"exceed 4 MiB": field(append([]byte{0xdd, 0, 0x50, 0, 0},
+			bytes.Repeat([]byte{0x80}, 0x500000)...)...),
 		"more bytes follow its end": field(0xc0, 0xc0),
 	} {
 		_, err := events.Msgpack.DecodeRequest(body)
@@ -96,7 +101,9 @@ func TestValidationAndTheHashSeeEverySetting(t *testing.T) {
 		}
 	}
 	retry := fullRequest()
-	retry.Attempt, retry.Deadline, retry.SessionID = 3, nil, ""
+	retry.Attempt = 3
+	retry.Deadline = nil
+	retry.SessionID = ""
 	Equal(t, "the hash of another attempt", retry.InputHash(), fullRequest().InputHash())
 }
 

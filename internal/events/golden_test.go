@@ -13,14 +13,18 @@ import (
 	"github.com/compactd/compactd/internal/transcript"
 )
 
-var addGolden = flag.Bool("add-golden", false, "write the golden files that are missing; existing ones are never changed")
+var addGolden = flag.Bool("add-golden", false,
+	"write the golden files that are missing; existing ones are never changed")
 
 func fullResult() *events.Result {
 	return &events.Result{
-		Version: 1, Status: events.OverThreshold, Reason: "llm_unavailable: try later", Retryable: true, Attempt: 2, InputDigest: "ab",
-		ExpiresAt: events.At(time.Unix(1_800_000_000, 0)), Format: "chat", TokensBefore: 9, TokensAfter: 8, TargetMet: true, EstimateCorrected: true,
+		Version: 1, Status: events.OverThreshold, Reason: "llm_unavailable: try later",
+		Retryable: true, Attempt: 2, InputDigest: "ab",
+		ExpiresAt: events.At(time.Unix(1_800_000_000, 0)), Format: "chat", TokensBefore: 9,
+		TokensAfter: 8, TargetMet: true, EstimateCorrected: true,
 		LLMNeeded: true, LLMCalls: 1, LLMInputTokens: 7, LLMOutputTokens: 6, LLMError: "llm_unavailable: try later",
-		Covers: events.Covers{Messages: 1, Fingerprint: "cd"}, Thinking: "drop", TraceID: "ef", Transcript: fullRequest().Transcript,
+		Covers: events.Covers{Messages: 1, Fingerprint: "cd"}, Thinking: "drop",
+		TraceID: "ef", Transcript: fullRequest().Transcript,
 		Skills: []events.Skill{{Name: "doc", State: "pruned", File: "a.md", Reload: "f(n='doc')", Needed: true}},
 		Phases: []events.Phase{{Name: "decode", TokensAfter: 9, MS: 0.25}},
 	}

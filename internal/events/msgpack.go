@@ -11,7 +11,7 @@ import (
 
 // The msgpack decoder trusts declared lengths and recurses without limit: a few
 // bytes can make it exhaust memory or the stack, and neither can be recovered
-// from. So nothing reaches it before the walk in this file has passed it.
+// from. So this file checks a body's lengths and depth before the decoder sees it.
 
 const maxMsgpackDepth = 32
 
@@ -36,7 +36,8 @@ func splitMsgpack(body []byte) ([]field, error) {
 	if top.children > 2*maxFields {
 		return nil, errTooManyFields
 	}
-	fields, at := make([]field, 0, top.children/2), top.size
+	fields := make([]field, 0, top.children/2)
+	at := top.size
 	for range top.children / 2 {
 		start := at
 		value, err := skipMsgpack(body, start, 1)
@@ -51,7 +52,8 @@ func splitMsgpack(body []byte) ([]field, error) {
 			return nil, fmt.Errorf("the key at byte %d is not a string", start)
 		}
 		entry := body[start:at]
-		fields = append(fields, field{string(name), body[value:at], func() []byte { return append([]byte{msgpcode.FixedMapLow | 1}, entry...) }})
+		alone := func() []byte { return append([]byte{msgpcode.FixedMapLow | 1}, entry...) }
+		fields = append(fields, field{string(name), body[value:at], alone})
 	}
 	if at != len(body) {
 		return nil, fmt.Errorf("more bytes follow its end at byte %d", at)

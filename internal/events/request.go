@@ -103,7 +103,9 @@ func (r *Request) Validate() error {
 	case r.Threshold <= 0:
 		return Fail(InvalidEvent, "threshold is %d; it must be a positive number of tokens", r.Threshold)
 	case r.Target > r.Threshold:
-		return Fail(InvalidEvent, "target %d is above the threshold %d; lower it, or leave it out for half the threshold", r.Target, r.Threshold)
+		return Fail(InvalidEvent,
+			"target %d is above the threshold %d; lower it, or leave it out for half the threshold",
+			r.Target, r.Threshold)
 	case max(len(r.SessionID), len(r.AgentID), len(r.BatchID)) > MaxLabelBytes:
 		return Fail(InvalidEvent, "session_id, agent_id and batch_id may each be %d bytes at most", MaxLabelBytes)
 	}
@@ -140,7 +142,8 @@ func (o *Options) validate() error {
 		{"fallback", o.Fallback, []string{FallbackNone, FallbackDigest}},
 	} {
 		if option.value != "" && !slices.Contains(option.allowed, option.value) {
-			return Fail(InvalidEvent, "options.%s is %.32q; use one of %s", option.name, option.value, strings.Join(option.allowed, ", "))
+			return Fail(InvalidEvent, "options.%s is %.32q; use one of %s", option.name,
+				option.value, strings.Join(option.allowed, ", "))
 		}
 	}
 	return nil

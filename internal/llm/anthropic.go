@@ -16,7 +16,9 @@ func anthropic() provider {
 			}
 		},
 		request: func(model string, p prompt, _ bool) any {
-			return map[string]any{"model": model, "max_tokens": p.maxTokens, "system": p.system, "messages": []message{{"user", p.user}}}
+			return map[string]any{
+				"model": model, "max_tokens": p.maxTokens, "system": p.system, "messages": []message{{"user", p.user}},
+			}
 		},
 		reply: readAnthropicReply,
 	}
@@ -34,5 +36,8 @@ func readAnthropicReply(body []byte) (reply, error) {
 	if err := json.Unmarshal(body, &parsed); err != nil || parsed.Content == nil {
 		return reply{}, errNotAReply
 	}
-	return reply{text: string(*parsed.Content), finish: parsed.StopReason, inputTokens: parsed.Usage.Input, outputTokens: parsed.Usage.Output}, nil
+	return reply{
+		text: string(*parsed.Content), finish: parsed.StopReason,
+		inputTokens: parsed.Usage.Input, outputTokens: parsed.Usage.Output,
+	}, nil
 }

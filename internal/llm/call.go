@@ -25,25 +25,26 @@ const (
 	maxWait = 2 * time.Minute
 )
 
-// ledger adds up what one summary cost.
-type ledger struct {
+// usage adds up what one summary cost.
+type usage struct {
 	mu    sync.Mutex
 	spent summary.Response
 }
 
-func (l *ledger) add(r reply) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.spent.Calls++
-	l.spent.InputTokens += r.inputTokens
-	l.spent.OutputTokens += r.outputTokens
+func (u *usage) add(r reply) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.spent.Calls++
+	u.spent.InputTokens += r.inputTokens
+	u.spent.OutputTokens += r.outputTokens
 }
 
 // complete gets one answer, applying each failure's remedy.
-func (c *Client) complete(ctx context.Context, p prompt, cost *ledger) (string, error) {
-	pauses := &obedient{BackOff: backoff.NewExponentialBackOff(
+func (c *Client) complete(ctx context.Context, p prompt, cost *usage) (string, error) {
+	pauses := &retryAfterBackOff{BackOff: backoff.NewExponentialBackOff(
 		backoff.WithInitialInterval(c.config.Backoff), backoff.WithMultiplier(2), backoff.WithMaxElapsedTime(0))}
-	legacyLimit, sent := c.legacyLimit.Load(), 0
+	legacyLimit := c.legacyLimit.Load()
+	sent := 0
 	tried := map[remedy]bool{}
 
 	return backoff.RetryWithData(func() (string, error) {
@@ -60,7 +61,8 @@ func (c *Client) complete(ctx context.Context, p prompt, cost *ledger) (string, 
 				}
 				return text, nil
 			case failed.remedy == retry && failed.after <= maxWait:
-				if pauses.atLeast = failed.after; failed.Code == events.LLMRateLimited {
+				pauses.atLeast = failed.after
+				if failed.Code == events.LLMRateLimited {
 					c.pause.extend(max(failed.after, c.config.Backoff))
 				}
 				return "", failed
@@ -81,28 +83,36 @@ func (c *Client) complete(ctx context.Context, p prompt, cost *ledger) (string, 
 	}, backoff.WithContext(backoff.WithMaxRetries(pauses, uint64(max(0, c.config.Retries))), ctx))
 }
 
-// obedient waits at least as long as the provider asked.
-type obedient struct {
+// retryAfterBackOff waits at least as long as the provider asked.
+type retryAfterBackOff struct {
 	backoff.BackOff
 	atLeast time.Duration
 }
 
-func (o *obedient) NextBackOff() time.Duration { return max(o.BackOff.NextBackOff(), o.atLeast) }
+func (b *retryAfterBackOff) NextBackOff() time.Duration {
+	return max(b.BackOff.NextBackOff(), b.atLeast)
+}
 
 // call sends one request, in a span of its own so that retries show.
-func (c *Client) call(ctx context.Context, p prompt, legacyLimit bool, resends int, cost *ledger) (string, *callError) {
-	ctx, span := c.config.Tracer.Start(ctx, "chat "+c.config.Model, trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(
-		tracing.GenAIOperation.String("chat"), tracing.GenAIProvider.String(c.config.Provider),
-		tracing.GenAIModel.String(c.config.Model), tracing.ResendCount.Int(resends)))
+func (c *Client) call(ctx context.Context, p prompt, legacyLimit bool, resends int, cost *usage) (string, *callError) {
+	ctx, span := c.config.Tracer.Start(ctx, "chat "+c.config.Model, trace.WithSpanKind(trace.SpanKindClient),
+		trace.WithAttributes(
+			tracing.GenAIOperation.String("chat"),
+			tracing.GenAIProvider.String(c.config.Provider),
+			tracing.GenAIModel.String(c.config.Model),
+			tracing.ResendCount.Int(resends),
+		))
 	defer span.End()
 
 	var text string
 	r, failed := c.exchange(ctx, c.provider.request(c.config.Model, p, legacyLimit))
 	if failed == nil {
 		if r.inputTokens == 0 { // some servers report no usage, and a spending cap needs it
-			r.inputTokens, r.outputTokens = tokens.Estimate(p.system+p.user), tokens.Estimate(r.text)
+			r.inputTokens = tokens.Estimate(p.system + p.user)
+			r.outputTokens = tokens.Estimate(r.text)
 		}
-		span.SetAttributes(tracing.GenAIInput.Int(r.inputTokens), tracing.GenAIOutput.Int(r.outputTokens), tracing.GenAIFinish.StringSlice([]string{r.finish}))
+		span.SetAttributes(tracing.GenAIInput.Int(r.inputTokens), tracing.GenAIOutput.Int(r.outputTokens),
+			tracing.GenAIFinish.StringSlice([]string{r.finish}))
 		text, failed = accept(r)
 	}
 	cost.add(r)
@@ -121,9 +131,11 @@ func (c *Client) exchange(ctx context.Context, payload any) (reply, *callError) 
 	response, err := c.post(ctx, payload)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		return reply{}, failure(retry, events.LLMUnavailable, "the LLM did not answer within %s; submit a higher attempt later, or raise --llm-timeout", c.config.Timeout)
+		return reply{}, failure(retry, events.LLMUnavailable,
+			"the LLM did not answer within %s; submit a higher attempt later, or raise --llm-timeout", c.config.Timeout)
 	case err != nil:
-		return reply{}, failure(retry, events.LLMUnavailable, "the connection to the LLM failed (%v); check --llm-base-url, and submit a higher attempt", err)
+		return reply{}, failure(retry, events.LLMUnavailable,
+			"the connection to the LLM failed (%v); check --llm-base-url, and submit a higher attempt", err)
 	}
 	trace.SpanFromContext(ctx).SetAttributes(tracing.HTTPStatus.Int(response.status))
 	if response.status == http.StatusOK {

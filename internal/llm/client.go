@@ -31,7 +31,7 @@ type Config struct {
 	Window int
 	// Timeout bounds one request; the default is 3 minutes.
 	Timeout time.Duration
-	// Retries is how often a passing failure is tried again. Zero is never.
+	// Retries is how often a transient failure is tried again. Zero is never.
 	Retries int
 	// Backoff is the first pause before a retry; the default is half a second.
 	Backoff time.Duration

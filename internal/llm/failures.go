@@ -16,12 +16,12 @@ import (
 type remedy uint8
 
 const (
-	giveUp remedy = iota
-	retry
-	splitInput
-	swapLimitName
-	lowerLimit
-	allowMore
+	giveUp        remedy = iota
+	retry                // send the same request after a pause
+	splitInput           // send less in each request
+	swapLimitName        // use the other of max_tokens and max_completion_tokens
+	lowerLimit           // ask for fewer output tokens
+	allowMore            // allow more output tokens, and ask for a shorter text
 )
 
 // callError is a failed call. A provider's own message can echo the transcript
@@ -41,9 +41,11 @@ func failure(r remedy, code events.Code, format string, args ...any) *callError 
 
 // classify names the failure in an error response, or in a 200 that holds no reply.
 func classify(response received) *callError {
-	status, body := response.status, response.body
+	status := response.status
+	body := response.body
 	// Gateways pass the real status on inside a 200.
-	if inner, err := strconv.Atoi(rawjson.Trim(body).Get("error").Get("code").Scalar()); status == http.StatusOK && err == nil && inner >= 400 && inner < 600 {
+	inner, err := strconv.Atoi(rawjson.Trim(body).Get("error").Get("code").Scalar())
+	if status == http.StatusOK && err == nil && inner >= 400 && inner < 600 {
 		status = inner
 	}
 	text := strings.ToLower(string(body[:min(len(body), 4096)]))
@@ -53,29 +55,42 @@ func classify(response received) *callError {
 
 	var e *callError
 	switch {
-	case status == http.StatusPaymentRequired, says("insufficient_quota", "spend limit", "spending limit", "spend_limit", "credit balance", "usage limits"):
-		e = failure(giveUp, events.LLMQuota, "the LLM account is out of quota or over its spend limit (HTTP %d); check its billing", status)
+	case status == http.StatusPaymentRequired,
+		says("insufficient_quota", "spend limit", "spending limit", "spend_limit", "credit balance", "usage limits"):
+		e = failure(giveUp, events.LLMQuota,
+			"the LLM account is out of quota or over its spend limit (HTTP %d); check its billing", status)
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		e = failure(giveUp, events.LLMAuth, "the LLM refused the key (HTTP %d); check OPENAI_API_KEY or ANTHROPIC_API_KEY on the worker", status)
+		e = failure(giveUp, events.LLMAuth,
+			"the LLM refused the key (HTTP %d); check OPENAI_API_KEY or ANTHROPIC_API_KEY on the worker", status)
 	case status == http.StatusNotFound:
-		e = failure(giveUp, events.LLMRejected, "the LLM has no such model or endpoint (HTTP 404); check --llm-model and --llm-base-url")
+		e = failure(giveUp, events.LLMRejected,
+			"the LLM has no such model or endpoint (HTTP 404); check --llm-model and --llm-base-url")
 	case status == http.StatusTooManyRequests:
-		e = failure(retry, events.LLMRateLimited, "the LLM is rate limiting (HTTP 429); submit a higher attempt later, or lower --llm-slots")
+		e = failure(retry, events.LLMRateLimited,
+			"the LLM is rate limiting (HTTP 429); submit a higher attempt later, or lower --llm-slots")
 	case status == http.StatusRequestEntityTooLarge,
-		says("context_length_exceeded", "prompt is too long", "maximum context length", "exceeds the available context size", "exceed context limit"):
-		e = failure(splitInput, events.LLMRejected, "the LLM found even a small part too long (HTTP %d); set --llm-window to its real window", status)
+		says("context_length_exceeded", "prompt is too long", "maximum context length",
+			"exceeds the available context size", "exceed context limit"):
+		e = failure(splitInput, events.LLMRejected,
+			"the LLM found even a small part too long (HTTP %d); set --llm-window to its real window", status)
 	case status == http.StatusRequestTimeout, status == http.StatusConflict, status >= 500:
-		e = failure(retry, events.LLMUnavailable, "the LLM is unavailable (HTTP %d); submit a higher attempt later", status)
+		e = failure(retry, events.LLMUnavailable,
+			"the LLM is unavailable (HTTP %d); submit a higher attempt later", status)
 	case status == http.StatusOK:
-		e = failure(retry, events.LLMBadOutput, "the LLM answered 200 with an error or a page, not a reply; check --llm-base-url and --llm-provider")
-	case says("max_tokens", "max_completion_tokens") && says("too large", "maximum allowed", "at most", "less than or equal", "valid range"):
-		e = failure(lowerLimit, events.LLMRejected, "the LLM refused the output limit as too high (HTTP %d); use a model that can write more", status)
+		e = failure(retry, events.LLMBadOutput,
+			"the LLM answered 200 with an error or a page, not a reply; check --llm-base-url and --llm-provider")
+	case says("max_tokens", "max_completion_tokens") &&
+		says("too large", "maximum allowed", "at most", "less than or equal", "valid range"):
+		e = failure(lowerLimit, events.LLMRejected,
+			"the LLM refused the output limit as too high (HTTP %d); use a model that can write more", status)
 	case says("max_tokens", "max_completion_tokens"):
-		e = failure(swapLimitName, events.LLMRejected, "the LLM refused both max_tokens and max_completion_tokens (HTTP %d); use another server", status)
+		e = failure(swapLimitName, events.LLMRejected,
+			"the LLM refused both max_tokens and max_completion_tokens (HTTP %d); use another server", status)
 	case says("content_filter", "content_policy"):
 		e = errRefused()
 	default:
-		e = failure(giveUp, events.LLMRejected, "the LLM rejected the request (HTTP %d); check --llm-provider, --llm-base-url and --llm-model", status)
+		e = failure(giveUp, events.LLMRejected,
+			"the LLM rejected the request (HTTP %d); check --llm-provider, --llm-base-url and --llm-model", status)
 	}
 	e.after = retryAfter(response.header)
 	return e
@@ -102,20 +117,24 @@ func retryAfter(header http.Header) time.Duration {
 var (
 	// A template may open the tag itself, and a cut may leave it unclosed.
 	thinking = regexp.MustCompile(`(?is)<think(?:ing)?>.*?(?:</think(?:ing)?>|$)|^[^#]*?</think(?:ing)?>`)
-	refusal  = regexp.MustCompile(`(?i)^\W*(?:sorry\b|as an ai)|\bi(?:'|’| a)m (?:sorry|unable|not able|afraid)|\bi (?:can(?:'|’|no)t|can not|won(?:'|’)t|will not|must decline|refuse|apologi[sz]e)`)
-	page     = regexp.MustCompile(`(?i)^(?:<!doctype|<html|\{\s*"error")`)
+	refusal  = regexp.MustCompile(`(?i)^\W*(?:sorry\b|as an ai)|\bi(?:'|’| a)m (?:sorry|unable|not able|afraid)|` +
+		`\bi (?:can(?:'|’|no)t|can not|won(?:'|’)t|will not|must decline|refuse|apologi[sz]e)`)
+	page = regexp.MustCompile(`(?i)^(?:<!doctype|<html|\{\s*"error")`)
 )
 
 // accept returns a reply's text, unless it must not become history.
 func accept(r reply) (string, *callError) {
 	text := strings.TrimSpace(thinking.ReplaceAllString(r.text, ""))
 	switch {
-	case r.refused, r.finish == "content_filter", r.finish == "refusal", refusal.MatchString(text[:min(len(text), 300)]) && !strings.Contains(text, "## "):
+	case r.refused, r.finish == "content_filter", r.finish == "refusal",
+		refusal.MatchString(text[:min(len(text), 300)]) && !strings.Contains(text, "## "):
 		return "", errRefused()
 	case r.finish == "model_context_window_exceeded":
-		return "", failure(splitInput, events.LLMBadOutput, "the summary was cut off by the model's window; set --llm-window to its real window")
+		return "", failure(splitInput, events.LLMBadOutput,
+			"the summary was cut off by the model's window; set --llm-window to its real window")
 	case r.finish == "length", r.finish == "max_tokens":
-		return "", failure(allowMore, events.LLMBadOutput, "the summary was cut off at the output limit; try again, or use a model that reasons less")
+		return "", failure(allowMore, events.LLMBadOutput,
+			"the summary was cut off at the output limit; try again, or use a model that reasons less")
 	case r.finish == "error", r.finish == "abort", text == "", page.MatchString(text):
 		return "", failure(retry, events.LLMBadOutput, "the LLM returned no summary; try again, or use another model")
 	}

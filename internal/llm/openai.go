@@ -28,7 +28,9 @@ func openAI() provider {
 			if legacyLimit {
 				limit = "max_tokens"
 			}
-			return map[string]any{"model": model, limit: p.maxTokens, "messages": []message{{"system", p.system}, {"user", p.user}}}
+			return map[string]any{
+				"model": model, limit: p.maxTokens, "messages": []message{{"system", p.system}, {"user", p.user}},
+			}
 		},
 		reply: readOpenAIReply,
 	}

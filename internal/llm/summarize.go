@@ -20,70 +20,76 @@ const (
 	maxBudget = 6000
 	// parallelChunks bounds the requests of one job.
 	parallelChunks = 4
-	// smallestChunk is where splitting stops, because the input's length cannot be the real trouble.
+	// smallestChunk is where splitting stops, since a model that refuses so little has another problem.
 	smallestChunk = 256
 )
 
 // Summarize implements [summary.Summarizer]. Turns that exceed the model's
 // window are summarized in chunks, and the chunks' summaries merged.
-func (c *Client) Summarize(ctx context.Context, m summary.Request) (summary.Response, error) {
-	m.Budget = min(m.Budget, maxBudget, c.config.Window/10)
-	m.Previous, m.Focus, m.Turns = secrets.Mask(m.Previous), secrets.Mask(m.Focus), slices.Clone(m.Turns)
-	for i, turn := range m.Turns {
-		m.Turns[i] = secrets.Mask(turn)
+func (c *Client) Summarize(ctx context.Context, request summary.Request) (summary.Response, error) {
+	request.Budget = min(request.Budget, maxBudget, c.config.Window/10)
+	request.Previous = secrets.Mask(request.Previous)
+	request.Focus = secrets.Mask(request.Focus)
+	request.Turns = slices.Clone(request.Turns)
+	for i, turn := range request.Turns {
+		request.Turns[i] = secrets.Mask(turn)
 	}
-	w := &writer{client: c, material: m, room: c.config.Window * 55 / 100}
+	w := &writer{client: c, request: request, room: c.config.Window * 55 / 100}
 	text, err := w.write(ctx)
 	w.cost.spent.Text = text
 	return w.cost.spent, err
 }
 
 // Cost is about how many tokens a summary takes, in and out, if it needs one request and uses its whole budget.
-func Cost(m summary.Request) int {
-	return tokens.Estimate(instructions+summarizeTurns(m, m.Previous, m.Turns)) + min(m.Budget, maxBudget)
+func Cost(request summary.Request) int {
+	input := tokens.Estimate(instructions + summarizeTurns(request, request.Previous, request.Turns))
+	return input + min(request.Budget, maxBudget)
 }
 
 // writer writes one summary.
 type writer struct {
-	client   *Client
-	material summary.Request
+	client  *Client
+	request summary.Request
 	// room is the most tokens of data in one request. It leaves space for the
 	// answer, and for a tokenizer that counts more than the estimate.
 	room int
-	cost ledger
+	cost usage
 }
 
 // write starts again with smaller chunks whenever the model finds one too long.
 func (w *writer) write(ctx context.Context) (string, error) {
-	m := w.material
-	size := tokens.Estimate(m.Previous) + tokens.Estimate(strings.Join(m.Turns, "\n\n"))
+	request := w.request
+	size := tokens.Estimate(request.Previous) + tokens.Estimate(strings.Join(request.Turns, "\n\n"))
 	for {
 		text, err := w.writeInChunks(ctx, size)
 		failed, ok := errors.AsType[*callError](err)
-		if w.room = min(w.room, size) / 2; !ok || failed.remedy != splitInput || w.room < smallestChunk {
+		w.room = min(w.room, size) / 2
+		if !ok || failed.remedy != splitInput || w.room < smallestChunk {
 			return text, err
 		}
-		w.material.Budget = min(w.material.Budget, w.room/3)
+		w.request.Budget = min(w.request.Budget, w.room/3)
 	}
 }
 
 func (w *writer) writeInChunks(ctx context.Context, size int) (string, error) {
-	m := w.material
+	request := w.request
 	if size <= w.room {
-		text, err := w.ask(ctx, summarizeTurns(m, m.Previous, m.Turns))
+		text, err := w.ask(ctx, summarizeTurns(request, request.Previous, request.Turns))
 		if err != nil {
 			return "", err
 		}
 		return w.withinBudget(ctx, text), nil
 	}
 
-	parts, err := w.askEach(ctx, pack(m.Turns, w.room), func(turns []string) string { return summarizeTurns(m, "", turns) })
-	if m.Previous != "" {
-		parts = slices.Insert(parts, 0, m.Previous)
+	parts, err := w.askEach(ctx, pack(request.Turns, w.room), func(turns []string) string {
+		return summarizeTurns(request, "", turns)
+	})
+	if request.Previous != "" {
+		parts = slices.Insert(parts, 0, request.Previous)
 	}
 	for err == nil {
 		batches := pack(parts, w.room)
-		parts, err = w.askEach(ctx, batches, func(batch []string) string { return mergeSummaries(m, batch) })
+		parts, err = w.askEach(ctx, batches, func(batch []string) string { return mergeSummaries(request, batch) })
 		if err == nil && len(batches) == 1 {
 			return w.withinBudget(ctx, parts[0]), nil
 		}
@@ -103,7 +109,7 @@ func (w *writer) askEach(ctx context.Context, chunks [][]string, question func([
 				}
 			}()
 			answer, err := w.ask(ctx, question(chunk))
-			// With two answers to a batch, each round of merging leaves fewer.
+			// Keep each answer short enough for two to fit in a request, so that merging always makes progress.
 			answers[i] = notes.Shorten(answer, w.room*2/5)
 			return err
 		})
@@ -115,10 +121,10 @@ func (w *writer) askEach(ctx context.Context, chunks [][]string, question func([
 // If that fails the long text is still good, and the pipeline cuts it.
 func (w *writer) withinBudget(ctx context.Context, text string) string {
 	const tolerance = 200
-	if tokens.Estimate(text) <= w.material.Budget*5/4+tolerance {
+	if tokens.Estimate(text) <= w.request.Budget*5/4+tolerance {
 		return text
 	}
-	if shorter, err := w.ask(ctx, mergeSummaries(w.material, []string{text})); err == nil {
+	if shorter, err := w.ask(ctx, mergeSummaries(w.request, []string{text})); err == nil {
 		return shorter
 	}
 	return text
@@ -126,7 +132,7 @@ func (w *writer) withinBudget(ctx context.Context, text string) string {
 
 func (w *writer) ask(ctx context.Context, question string) (string, error) {
 	const reasoningAllowance = 2048
-	limit := min(2*w.material.Budget+reasoningAllowance, w.client.config.Window/4)
+	limit := min(2*w.request.Budget+reasoningAllowance, w.client.config.Window/4)
 	return w.client.complete(ctx, prompt{system: instructions, user: question, maxTokens: limit}, &w.cost)
 }
 
@@ -139,10 +145,12 @@ func pack(texts []string, room int) [][]string {
 			piece := tokens.Prefix(text, room)
 			size := tokens.Estimate(piece) + 1
 			if used+size > room {
-				chunks, used = append(chunks, nil), 0
+				chunks = append(chunks, nil)
+				used = 0
 			}
 			chunks[len(chunks)-1] = append(chunks[len(chunks)-1], piece)
-			text, used = text[len(piece):], used+size
+			text = text[len(piece):]
+			used += size
 		}
 	}
 	return chunks

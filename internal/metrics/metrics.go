@@ -91,7 +91,9 @@ func (r *Recorder) startAtZero(ctx context.Context) {
 }
 
 // Delivered records that an event reached the worker.
-func (r *Recorder) Delivered(ctx context.Context, stage events.Stage, lane events.Lane, deliveries int, waited time.Duration) {
+func (r *Recorder) Delivered(
+	ctx context.Context, stage events.Stage, lane events.Lane, deliveries int, waited time.Duration,
+) {
 	if r == nil {
 		return
 	}

@@ -30,13 +30,17 @@ type Server struct {
 // Serve answers on the listener until it is closed. It is not ready until [Server.ReadyWhen] says so.
 func Serve(ctx context.Context, listener net.Listener) (*Server, error) {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	reader, err := exporter.New(exporter.WithRegisterer(registry), exporter.WithoutScopeInfo(), exporter.WithoutTargetInfo())
+	registry.MustRegister(collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	reader, err := exporter.New(exporter.WithRegisterer(registry), exporter.WithoutScopeInfo(),
+		exporter.WithoutTargetInfo())
 	if err != nil {
 		return nil, err
 	}
 	s := &Server{}
-	if s.Recorder, err = metrics.New(ctx, sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader)).Meter(tracing.Scope)); err != nil {
+	meter := sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader)).Meter(tracing.Scope)
+	s.Recorder, err = metrics.New(ctx, meter)
+	if err != nil {
 		return nil, err
 	}
 
@@ -70,7 +74,8 @@ func Probe(ctx context.Context, address string) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, fmt.Sprintf("http://%s/readyz", net.JoinHostPort(host, port)), nil)
+	url := fmt.Sprintf("http://%s/readyz", net.JoinHostPort(host, port))
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return err
 	}

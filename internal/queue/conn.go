@@ -116,9 +116,11 @@ func codeOf(err error) jetstream.ErrorCode {
 // The two can share an error code, and then differ only in their text.
 func classifyRefusal(err error) error {
 	switch code := codeOf(err); {
-	case code == codeStoreFailed && strings.Contains(err.Error(), "per subject"), code == jetstream.JSErrCodeStreamWrongLastSequence:
+	case code == codeStoreFailed && strings.Contains(err.Error(), "per subject"),
+		code == jetstream.JSErrCodeStreamWrongLastSequence:
 		return ErrOccupied
-	case code == codeStoreFailed && strings.Contains(err.Error(), "maximum"), code == codeInsufficientResources, code == codeAccountLimit:
+	case code == codeStoreFailed && strings.Contains(err.Error(), "maximum"),
+		code == codeInsufficientResources, code == codeAccountLimit:
 		return ErrFull
 	}
 	return err

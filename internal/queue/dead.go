@@ -30,7 +30,9 @@ func (d DeadLetter) Detached() DeadLetter {
 }
 
 // PutDeadLetter keeps an event, and its chunks, for an operator.
-func (s *Store) PutDeadLetter(ctx context.Context, event *Message, lane events.Lane, stamp Stamp, why *events.Failure) error {
+func (s *Store) PutDeadLetter(
+	ctx context.Context, event *Message, lane events.Lane, stamp Stamp, why *events.Failure,
+) error {
 	msg := copyOf(event, events.JobOf(event.Subject).DeadSubject(lane))
 	stamp.Write(msg.Header)
 	msg.Header.Set(HeaderReason, why.Error())

@@ -89,7 +89,9 @@ func compress(data []byte) ([]byte, error) {
 }
 
 // storeChunks moves a message's body into chunks, numbered from 0.
-func (c *Conn) storeChunks(ctx context.Context, msg *nats.Msg, sum string, subjectOf chunkSubjects, options ...jetstream.PublishOpt) error {
+func (c *Conn) storeChunks(
+	ctx context.Context, msg *nats.Msg, sum string, subjectOf chunkSubjects, options ...jetstream.PublishOpt,
+) error {
 	n := 0
 	for chunk := range slices.Chunk(msg.Data, min(maxChunk, c.inlineLimit())) {
 		err := c.Publish(ctx, &nats.Msg{Subject: subjectOf(strconv.Itoa(n)), Data: chunk}, options...)

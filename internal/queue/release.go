@@ -72,7 +72,8 @@ func (s *Store) Sweep(ctx context.Context, grace time.Duration) error {
 
 // Withdraw takes a job out of a lane's queues. If a worker has it already, it may still finish.
 func (s *Store) Withdraw(ctx context.Context, job events.Job, lane events.Lane) error {
-	return errors.Join(s.purge(ctx, job.WorkSubject(events.PrePass, lane)), s.purge(ctx, job.WorkSubject(events.Summarize, lane)))
+	return errors.Join(s.purge(ctx, job.WorkSubject(events.PrePass, lane)),
+		s.purge(ctx, job.WorkSubject(events.Summarize, lane)))
 }
 
 func (s *Store) purge(ctx context.Context, subject string) error {

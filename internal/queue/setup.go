@@ -23,7 +23,8 @@ func (c *Conn) Setup(ctx context.Context, settings Settings, log *slog.Logger) (
 	}
 	s := &setup{conn: c, store: c.Store(), settings: settings.withDefaults(), log: log}
 	// A cluster that has just started needs some seconds to elect its leaders.
-	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(100*time.Millisecond), backoff.WithMaxElapsedTime(time.Minute))
+	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(100*time.Millisecond),
+		backoff.WithMaxElapsedTime(time.Minute))
 	err := backoff.Retry(func() error {
 		const codeNoPeers = 10005
 		err := s.run(ctx)

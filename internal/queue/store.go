@@ -79,7 +79,9 @@ func (s *Store) getMessage(ctx context.Context, subject string, request map[stri
 		return nil, err
 	}
 	stored := response.Message
-	m := &Message{Subject: stored.Subject, Header: nats.Header{}, Data: stored.Data, Sequence: stored.Seq, Time: stored.Time}
+	m := &Message{
+		Subject: stored.Subject, Header: nats.Header{}, Data: stored.Data, Sequence: stored.Seq, Time: stored.Time,
+	}
 	if len(stored.Hdrs) == 0 {
 		return m, nil
 	}

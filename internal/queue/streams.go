@@ -87,7 +87,9 @@ func (s Settings) streams() []jetstream.StreamConfig {
 	}
 
 	results := stream(anyJob.ResultSubject(), s.ResultTTL)
-	results.RePublish = &jetstream.RePublish{Source: "compact.result.>", Destination: "compact.done.>", HeadersOnly: true}
+	results.RePublish = &jetstream.RePublish{
+		Source: "compact.result.>", Destination: "compact.done.>", HeadersOnly: true,
+	}
 	blobs := stream(events.BlobSubject("*", "*", "*"), 0)
 	results.AllowMsgTTL = true
 	blobs.AllowMsgTTL = true
@@ -117,7 +119,8 @@ func (s Settings) consumer(stage events.Stage, lane events.Lane) jetstream.Consu
 		inFlight = byLane(lane, s.LiveSummaries, s.BatchSummaries)
 	}
 	return jetstream.ConsumerConfig{
-		Durable: consumerName, AckPolicy: jetstream.AckExplicitPolicy, AckWait: s.Lease, MaxAckPending: inFlight, MaxWaiting: 100_000,
+		Durable: consumerName, AckPolicy: jetstream.AckExplicitPolicy, AckWait: s.Lease,
+		MaxAckPending: inFlight, MaxWaiting: 100_000,
 	}
 }
 

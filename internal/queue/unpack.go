@@ -25,15 +25,18 @@ var decoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 
 // DecodedSize is the size that a message's body will have, as it declares. Its error is a [*events.Failure].
 func (m *Message) DecodedSize() (int, error) {
-	if header(m.Header, HeaderEncoding) == "" && header(m.Header, HeaderChunks) == "" && header(m.Header, HeaderBlob) == "" {
+	if header(m.Header, HeaderEncoding) == "" && header(m.Header, HeaderChunks) == "" &&
+		header(m.Header, HeaderBlob) == "" {
 		return len(m.Data), nil
 	}
 	size, err := strconv.Atoi(header(m.Header, HeaderSize))
 	switch {
 	case err != nil || size < 0:
-		return 0, events.Fail(events.InvalidEvent, "a compressed or chunked body needs its decoded size in the header %s", HeaderSize)
+		return 0, events.Fail(events.InvalidEvent,
+			"a compressed or chunked body needs its decoded size in the header %s", HeaderSize)
 	case size > events.MaxBodyBytes:
-		return 0, events.Fail(events.InvalidEvent, "the body declares %d bytes; the limit is %d MiB", size, events.MaxBodyBytes>>20)
+		return 0, events.Fail(events.InvalidEvent,
+			"the body declares %d bytes; the limit is %d MiB", size, events.MaxBodyBytes>>20)
 	}
 	return size, nil
 }
@@ -64,7 +67,8 @@ type reader func(ctx context.Context, subject string) (*Message, error)
 func (c *Conn) unpack(ctx context.Context, m *Message, recheck reader) ([]byte, error) {
 	chunked := header(m.Header, HeaderBlob) != "" || header(m.Header, HeaderChunks) != ""
 	if chunked && m.blob() == "" {
-		return nil, events.Fail(events.InvalidEvent, "the header %s must be the job's id, an underscore, and letters or digits", HeaderBlob)
+		return nil, events.Fail(events.InvalidEvent,
+			"the header %s must be the job's id, an underscore, and letters or digits", HeaderBlob)
 	}
 	// The tenant comes from the subject, so no header can reach another's chunks.
 	return c.assemble(ctx, m, blobSubjects(events.JobOf(m.Subject).Tenant, m.blob()), recheck)
@@ -92,36 +96,44 @@ func (c *Conn) assemble(ctx context.Context, m *Message, subjectOf chunkSubjects
 			return nil, events.Fail(events.InvalidEvent, "the body is not zstd of the declared %d bytes: %v", size, err)
 		}
 	default:
-		return nil, events.Fail(events.InvalidEvent, "the header %s is %.20q; use zstd, or leave it out", HeaderEncoding, encoding)
+		return nil, events.Fail(events.InvalidEvent,
+			"the header %s is %.20q; use zstd, or leave it out", HeaderEncoding, encoding)
 	}
 	if len(data) != size {
-		return nil, events.Fail(events.InvalidEvent, "the body is %d bytes, but %s declares %d", len(data), HeaderSize, size)
+		return nil, events.Fail(events.InvalidEvent,
+			"the body is %d bytes, but %s declares %d", len(data), HeaderSize, size)
 	}
 	return data, nil
 }
 
-func (c *Conn) readChunks(ctx context.Context, m *Message, size int, subjectOf chunkSubjects, recheck reader) ([]byte, error) {
+func (c *Conn) readChunks(
+	ctx context.Context, m *Message, size int, subjectOf chunkSubjects, recheck reader,
+) ([]byte, error) {
 	chunks, err := strconv.Atoi(header(m.Header, HeaderChunks))
 	if err != nil || chunks < 1 || chunks > maxChunks {
-		return nil, events.Fail(events.InvalidEvent, "the header %s must be a number from 1 to %d", HeaderChunks, maxChunks)
+		return nil, events.Fail(events.InvalidEvent,
+			"the header %s must be a number from 1 to %d", HeaderChunks, maxChunks)
 	}
 	var data []byte
 	for n := range chunks {
 		chunk, err := c.readFresh(ctx, subjectOf(strconv.Itoa(n)), recheck)
 		switch {
 		case errors.Is(err, ErrNotFound):
-			return nil, events.Fail(events.PayloadMissing, "chunk %d of %d is missing or has expired; submit the job again as a higher attempt", n, chunks)
+			return nil, events.Fail(events.PayloadMissing,
+				"chunk %d of %d is missing or has expired; submit the job again as a higher attempt", n, chunks)
 		case err != nil:
 			return nil, fmt.Errorf("read chunk %d: %w", n, err)
 		case len(data)+len(chunk.Data) > size+size/64+1024: // zstd can grow data a little
-			return nil, events.Fail(events.InvalidEvent, "the chunks hold more than the %d bytes that %s declares", size, HeaderSize)
+			return nil, events.Fail(events.InvalidEvent,
+				"the chunks hold more than the %d bytes that %s declares", size, HeaderSize)
 		case n == 0:
 			data = make([]byte, 0, min(size, chunks*len(chunk.Data)))
 		}
 		data = append(data, chunk.Data...)
 	}
 	if !strings.EqualFold(checksum(data), header(m.Header, HeaderChecksum)) {
-		return nil, events.Fail(events.InvalidEvent, "the chunks do not match the SHA-256 in the header %s", HeaderChecksum)
+		return nil, events.Fail(events.InvalidEvent,
+			"the chunks do not match the SHA-256 in the header %s", HeaderChecksum)
 	}
 	return data, nil
 }

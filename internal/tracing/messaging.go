@@ -28,19 +28,30 @@ var (
 
 // Start begins a span for a subject that ends in a tenant and a job. It is
 // named after the rest of the subject, so that names stay few.
-func (o Operation) Start(ctx context.Context, tracer trace.Tracer, subject string, more ...attribute.KeyValue) (context.Context, trace.Span) {
+func (o Operation) Start(
+	ctx context.Context, tracer trace.Tracer, subject string, more ...attribute.KeyValue,
+) (context.Context, trace.Span) {
 	job := events.JobOf(subject)
 	template := strings.TrimSuffix(subject, job.String()) + "{tenant}.{job}"
-	return tracer.Start(ctx, o.name+" "+template, trace.WithSpanKind(o.kind), trace.WithAttributes(more...), trace.WithAttributes(
-		MessagingSystem.String("nats"), OperationName.String(o.name), OperationType.String(o.kindName),
-		Destination.String(subject), Template.String(template), MessageID.String(job.ID), Tenant.String(job.Tenant),
-	))
+	messaging := trace.WithAttributes(
+		MessagingSystem.String("nats"),
+		OperationName.String(o.name),
+		OperationType.String(o.kindName),
+		Destination.String(subject),
+		Template.String(template),
+		MessageID.String(job.ID),
+		Tenant.String(job.Tenant),
+	)
+	return tracer.Start(ctx, o.name+" "+template, trace.WithSpanKind(o.kind), trace.WithAttributes(more...), messaging)
 }
 
 // OfRequest returns the attributes that an operator searches an event by.
 func OfRequest(r *events.Request) []attribute.KeyValue {
-	attributes := []attribute.KeyValue{Attempt.Int(r.Attempt), Threshold.Int(r.Threshold), Target.Int(r.EffectiveTarget())}
-	for _, id := range []attribute.KeyValue{Session.String(r.SessionID), Agent.String(r.AgentID), Batch.String(r.BatchID)} {
+	attributes := []attribute.KeyValue{
+		Attempt.Int(r.Attempt), Threshold.Int(r.Threshold), Target.Int(r.EffectiveTarget()),
+	}
+	ids := []attribute.KeyValue{Session.String(r.SessionID), Agent.String(r.AgentID), Batch.String(r.BatchID)}
+	for _, id := range ids {
 		if text := id.Value.AsString(); text != "" && len(text) <= events.MaxLabelBytes {
 			attributes = append(attributes, id.Key.String(strings.ToValidUTF8(text, "?")))
 		}
@@ -50,7 +61,8 @@ func OfRequest(r *events.Request) []attribute.KeyValue {
 
 // RecordResult puts a result on a span, and marks it as an error unless the transcript fits.
 func RecordResult(span trace.Span, r *events.Result) {
-	span.SetAttributes(Status.String(r.Status), TokensBefore.Int(r.TokensBefore), TokensAfter.Int(r.TokensAfter), LLMCalls.Int(r.LLMCalls))
+	span.SetAttributes(Status.String(r.Status), TokensBefore.Int(r.TokensBefore),
+		TokensAfter.Int(r.TokensAfter), LLMCalls.Int(r.LLMCalls))
 	if code := events.CodeOf(r.Reason); code != "" {
 		span.SetAttributes(Reason.String(string(code)))
 		MarkError(span, code)

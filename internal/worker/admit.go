@@ -27,7 +27,8 @@ func (j *job) admit(ctx context.Context) (free func(), err error) {
 		limit *= 2
 	}
 	if j.crashes >= limit {
-		return nil, events.Fail(events.DeadLettered, "workers died %d times while running this job; an operator can see it with publisher dead", j.crashes+1)
+		return nil, events.Fail(events.DeadLettered,
+			"workers died %d times while running this job; an operator can see it with publisher dead", j.crashes+1)
 	}
 
 	j.src.yield(ctx)

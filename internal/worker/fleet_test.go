@@ -30,7 +30,10 @@ func storeOn(t *testing.T, url string) *queue.Store {
 func chunked(id string) client.Request {
 	noise := make([]byte, 2<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-	return client.Request{JobID: id, Threshold: 3000, Transcript: Render("chat", User("Go."), Tool("dump", base64.StdEncoding.EncodeToString(noise)))}
+	return client.Request{
+		JobID: id, Threshold: 3000,
+		Transcript: Render("chat", User("Go."), Tool("dump", base64.StdEncoding.EncodeToString(noise))),
+	}
 }
 
 func TestAStalledBatchLeavesRoomForEverythingElse(t *testing.T) {
@@ -38,7 +41,10 @@ func TestAStalledBatchLeavesRoomForEverythingElse(t *testing.T) {
 	url, ctx := rig.Server(t), rig.Context(t)
 	standIn, asked, release := stalledLLM(t)
 	for range 2 {
-		rig.Worker(t, url, worker.Config{Summarizer: rig.Summarizer(t, standIn, llm.Config{}), LLMSlots: 4, Streams: queue.Settings{BatchSummaries: 3}})
+		rig.Worker(t, url, worker.Config{
+			Summarizer: rig.Summarizer(t, standIn, llm.Config{}), LLMSlots: 4,
+			Streams: queue.Settings{BatchSummaries: 3},
+		})
 	}
 	c := rig.Client(t, url)
 	var jobs []client.Job
@@ -112,7 +118,9 @@ func TestADeadLetterKeepsItsPayloadAndCanBeRedriven(t *testing.T) {
 	t.Parallel()
 	url, ctx := rig.Server(t), rig.Context(t)
 	rig.Worker(t, url, worker.Config{})()
-	c, js, store := rig.Client(t, url), jetStream(t, url), storeOn(t, url)
+	c := rig.Client(t, url)
+	js := jetStream(t, url)
+	store := storeOn(t, url)
 	job, err := c.Submit(ctx, chunked("poison"))
 	Must(t, err)
 	Must(t, store.SetCrashes(ctx, redeliver(ctx, t, js), 3))
@@ -120,7 +128,9 @@ func TestADeadLetterKeepsItsPayloadAndCanBeRedriven(t *testing.T) {
 	rig.Worker(t, url, worker.Config{})
 	result, _ := c.Wait(ctx, job)
 	Equal(t, "code", result.Code(), "dead_lettered")
-	rig.Eventually(t, "the event is acked", func() bool { return streamInfo(t, js, "COMPACT_REQUEST_LIVE").State.Msgs == 0 })
+	rig.Eventually(t, "the event is acked", func() bool {
+		return streamInfo(t, js, "COMPACT_REQUEST_LIVE").State.Msgs == 0
+	})
 	Must(t, store.Sweep(ctx, 0))
 	for letter, err := range store.DeadLetters(ctx, events.Job{Tenant: "*", ID: "*"}) {
 		Must(t, err)
@@ -160,7 +170,10 @@ func TestDeploysNeverDeadLetterAHealthyJob(t *testing.T) {
 func TestASweepTakesOnlyOldChunksThatNothingNeeds(t *testing.T) {
 	t.Parallel()
 	url, ctx := rig.Server(t), rig.Context(t)
-	stop, c, js, store := rig.Worker(t, url, worker.Config{}), rig.Client(t, url), jetStream(t, url), storeOn(t, url)
+	stop := rig.Worker(t, url, worker.Config{})
+	c := rig.Client(t, url)
+	js := jetStream(t, url)
+	store := storeOn(t, url)
 	answered := chunked("answered")
 	answered.Threshold = 1e9
 	_, err := c.Compact(ctx, answered)

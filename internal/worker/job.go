@@ -112,7 +112,8 @@ func (j *job) run(ctx context.Context) (_ *events.Result, err error) {
 		if cause := recover(); cause != nil {
 			// The panic's value could quote the transcript, so only its type and the stack are logged.
 			j.log.Error("the job panicked", "type", fmt.Sprintf("%T", cause), "stack", string(debug.Stack()))
-			err = events.Fail(events.InternalError, "the worker panicked on this job; report this as a bug, with the worker's log")
+			err = events.Fail(events.InternalError,
+				"the worker panicked on this job; report this as a bug, with the worker's log")
 		}
 	}()
 	if err := j.id.Validate(); err != nil {
@@ -185,5 +186,6 @@ func (j *job) decode(ctx context.Context) (*events.Request, error) {
 // handsOver reports whether a job that needs a summary goes on to the next
 // stage. A worker that serves that stage with no summarizer can answer at once.
 func (j *job) handsOver() bool {
-	return j.src.stage == events.PrePass && (j.config.Summarizer != nil || !slices.Contains(j.config.Stages, events.Summarize))
+	return j.src.stage == events.PrePass &&
+		(j.config.Summarizer != nil || !slices.Contains(j.config.Stages, events.Summarize))
 }

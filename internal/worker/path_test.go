@@ -24,9 +24,13 @@ import (
 
 func TestOnlyJobsThatNeedTheLLMPassThroughTheSummarizeStage(t *testing.T) {
 	t.Parallel()
-	url, standIn, ctx := rig.Server(t), NewLLM(t, nil), rig.Context(t)
+	url := rig.Server(t)
+	standIn := NewLLM(t, nil)
+	ctx := rig.Context(t)
 	rig.Worker(t, url, worker.Config{Stages: []events.Stage{events.PrePass}})
-	rig.Worker(t, url, worker.Config{Stages: []events.Stage{events.Summarize}, Summarizer: rig.Summarizer(t, standIn, llm.Config{})})
+	rig.Worker(t, url, worker.Config{
+		Stages: []events.Stage{events.Summarize}, Summarizer: rig.Summarizer(t, standIn, llm.Config{}),
+	})
 	c, js := rig.Client(t, url), jetStream(t, url)
 
 	pruned, err := c.Compact(ctx, prunable())
@@ -39,7 +43,8 @@ func TestOnlyJobsThatNeedTheLLMPassThroughTheSummarizeStage(t *testing.T) {
 	Equal(t, "LLM calls", len(standIn.Requests()), 1)
 	Equal(t, "events handed over", streamInfo(t, js, "COMPACT_SUMMARIZE_LIVE").State.LastSeq, 1)
 	rig.Eventually(t, "both queues empty", func() bool {
-		return streamInfo(t, js, "COMPACT_REQUEST_LIVE").State.Msgs+streamInfo(t, js, "COMPACT_SUMMARIZE_LIVE").State.Msgs == 0
+		return streamInfo(t, js, "COMPACT_REQUEST_LIVE").State.Msgs == 0 &&
+			streamInfo(t, js, "COMPACT_SUMMARIZE_LIVE").State.Msgs == 0
 	})
 }
 
@@ -51,7 +56,8 @@ func TestAJSONEventIsAnsweredAsJSON(t *testing.T) {
 	event := `{"version":1,"threshold":3000,"transcript":` + string(needsSummary("t").Transcript) + `,"unknown":"`
 	event += strings.Repeat("x", 1<<20-len(event)-200) + `"}`
 	const trace = "0af7651916cd43dd8448eb211c80319c"
-	stored, result := sendRaw(t, url, "j", nats.Header{"content-type": {"application/json"}, "traceparent": {"00-" + trace + "-b7ad6b7169203331-01"}}, []byte(event))
+	stored, result := sendRaw(t, url, "j", nats.Header{"content-type": {"application/json"},
+		"traceparent": {"00-" + trace + "-b7ad6b7169203331-01"}}, []byte(event))
 	Has(t, string(stored.Data), `"status":"summarized"`, `"transcript":{"messages":[`)
 	Equal(t, "trace", result.TraceID, trace)
 }
@@ -76,7 +82,10 @@ func TestBadEventsAreAnsweredAndTheWorkerGoesOn(t *testing.T) {
 		{asJSON, `{"version":9}`, "unsupported_version: version 9"},
 		{asJSON, `{"version":1,"transcript":[{}]}`, "invalid_event: threshold is 0"},
 		{asJSON, `{"version":1,"threshold":5,"transcript":"[{"}`, "invalid_transcript: line 1, column 3"},
-		{nats.Header{"Compactd-Encoding": {"zstd"}, "Compactd-Size": {"100"}}, string(zipper.EncodeAll(make([]byte, 1<<24), nil)), "declared 100 bytes"},
+		{
+			nats.Header{"Compactd-Encoding": {"zstd"}, "Compactd-Size": {"100"}},
+			string(zipper.EncodeAll(make([]byte, 1<<24), nil)), "declared 100 bytes",
+		},
 		{nats.Header{"Compactd-Encoding": {"zstd"}, "Compactd-Size": {"99999999999"}}, "x", "the limit is 132 MiB"},
 	} {
 		_, result := sendRaw(t, url, fmt.Sprint("j", i), c.header, []byte(c.body))
@@ -98,7 +107,10 @@ func TestPayloadsOfAnySizeWorkWithDefaultLimits(t *testing.T) {
 		return []byte(`[{"role":"user","content":"` + text + `"}]`)
 	}
 
-	for _, transcript := range [][]byte{transcriptOf(strings.Repeat("fifty megabytes ", 50<<20/16)), transcriptOf(base64.StdEncoding.EncodeToString(noise))} {
+	for _, transcript := range [][]byte{
+		transcriptOf(strings.Repeat("fifty megabytes ", 50<<20/16)),
+		transcriptOf(base64.StdEncoding.EncodeToString(noise)),
+	} {
 		Equal(t, "chunks before the job that needs them", streamInfo(t, js, "COMPACT_BLOB").State.LastSeq, 0)
 		result, err := c.Compact(rig.Context(t), client.Request{Transcript: transcript, Threshold: 1e9})
 		Must(t, err)
@@ -115,7 +127,9 @@ func TestALongCallKeepsRenewingItsLease(t *testing.T) {
 	t.Parallel()
 	url, ctx := rig.Server(t), rig.Context(t)
 	standIn, asked, release := stalledLLM(t)
-	rig.Worker(t, url, worker.Config{Summarizer: rig.Summarizer(t, standIn, llm.Config{}), Streams: queue.Settings{Lease: time.Hour}})
+	rig.Worker(t, url, worker.Config{
+		Summarizer: rig.Summarizer(t, standIn, llm.Config{}), Streams: queue.Settings{Lease: time.Hour},
+	})
 	c := rig.Client(t, url)
 	job, err := c.Submit(ctx, needsSummary("t"))
 	Must(t, err)
@@ -138,7 +152,9 @@ func TestAStoppedWorkerHandsItsJobBack(t *testing.T) {
 	url := rig.Server(t)
 	standIn, asked, _ := stalledLLM(t)
 	streams := queue.Settings{Lease: time.Hour}
-	stop := rig.Worker(t, url, worker.Config{Summarizer: rig.Summarizer(t, standIn, llm.Config{}), Streams: streams, LLMSlots: 2})
+	stop := rig.Worker(t, url, worker.Config{
+		Summarizer: rig.Summarizer(t, standIn, llm.Config{}), Streams: streams, LLMSlots: 2,
+	})
 	c := rig.Client(t, url)
 	job, err := c.Submit(rig.Context(t), needsSummary("t"))
 	Must(t, err)

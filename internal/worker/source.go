@@ -35,7 +35,11 @@ func (w *Worker) newSources() []*source {
 			if slices.Contains(w.config.Stages, stage) && slices.Contains(w.config.Lanes, lane) {
 				consumer := w.store.Consumer(stage, lane)
 				sources = append(sources, &source{
-					stage: stage, lane: lane, consumer: consumer, lease: consumer.CachedInfo().Config.AckWait, slots: w.slots(stage, lane),
+					stage:    stage,
+					lane:     lane,
+					consumer: consumer,
+					lease:    consumer.CachedInfo().Config.AckWait,
+					slots:    w.slots(stage, lane),
 				})
 			}
 		}

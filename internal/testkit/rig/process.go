@@ -26,7 +26,8 @@ func BuildAndRun(m *testing.M, root string) int {
 		panic(err)
 	}
 	defer func() { _ = os.RemoveAll(binaries) }()
-	if output, err := exec.Command("go", "-C", root, "build", "-o", binaries, "./cmd/...").CombinedOutput(); err != nil {
+	build := exec.Command("go", "-C", root, "build", "-o", binaries, "./cmd/...")
+	if output, err := build.CombinedOutput(); err != nil {
 		fmt.Printf("build the commands: %v\n%s", err, output)
 		return 1
 	}
@@ -38,7 +39,8 @@ func Command(t testing.TB, name string, args ...string) *exec.Cmd {
 	t.Helper()
 	settings := regexp.MustCompile(`^(COMPACTD|NATS|OTEL|OPENAI|ANTHROPIC)_`)
 	home := t.TempDir()
-	env := append(slices.DeleteFunc(os.Environ(), settings.MatchString), "COMPACTD_HTTP=127.0.0.1:0", "HOME="+home, "XDG_CACHE_HOME="+home, "LocalAppData="+home)
+	env := append(slices.DeleteFunc(os.Environ(), settings.MatchString),
+		"COMPACTD_HTTP=127.0.0.1:0", "HOME="+home, "XDG_CACHE_HOME="+home, "LocalAppData="+home)
 	for len(args) > 0 && settings.MatchString(args[0]) {
 		env, args = append(env, args[0]), args[1:]
 	}

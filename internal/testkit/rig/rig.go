@@ -28,7 +28,9 @@ func Server(t testing.TB) string {
 // Connect returns a connection that closes with the test.
 func Connect(t testing.TB, url string, options ...nats.Option) *nats.Conn {
 	t.Helper()
-	nc, err := nats.Connect(url, append(options, nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond), nats.Timeout(10*time.Second))...)
+	options = append(options, nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond),
+		nats.Timeout(10*time.Second))
+	nc, err := nats.Connect(url, options...)
 	testkit.Must(t, err)
 	t.Cleanup(nc.Close)
 	return nc
@@ -63,7 +65,9 @@ func Client(t testing.TB, url string, options ...client.Option) *client.Client {
 // Summarizer returns the real summarizer, aimed at a stand-in, with short pauses.
 func Summarizer(t testing.TB, standIn *testkit.LLM, config llm.Config) *llm.Client {
 	t.Helper()
-	config.BaseURL, config.Model, config.Backoff = standIn.URL, "stand-in", time.Millisecond
+	config.BaseURL = standIn.URL
+	config.Model = "stand-in"
+	config.Backoff = time.Millisecond
 	summarizer, err := llm.New(config)
 	testkit.Must(t, err)
 	t.Cleanup(summarizer.Close)

@@ -20,7 +20,10 @@ func Configured(t testing.TB, path string) *server.Server {
 	t.Helper()
 	options, err := server.ProcessConfigFile(path)
 	testkit.Must(t, err)
-	options.Host, options.Port, options.JetStream, options.StoreDir = "127.0.0.1", server.RANDOM_PORT, true, t.TempDir()
+	options.Host = "127.0.0.1"
+	options.Port = server.RANDOM_PORT
+	options.JetStream = true
+	options.StoreDir = t.TempDir()
 	if options.HTTPPort != 0 {
 		options.HTTPHost, options.HTTPPort = "127.0.0.1", server.RANDOM_PORT
 	}
@@ -37,7 +40,9 @@ func Tenants(t testing.TB, accounts string, keep func(line string) bool) (loginA
 	}
 	text, err := os.ReadFile(accounts)
 	testkit.Must(t, err)
-	lines := slices.DeleteFunc(slices.Collect(strings.Lines(string(text))), func(line string) bool { return !keep(line) })
+	lines := slices.DeleteFunc(slices.Collect(strings.Lines(string(text))), func(line string) bool {
+		return !keep(line)
+	})
 	path := filepath.Join(t.TempDir(), "nats.conf")
 	testkit.Must(t, os.WriteFile(path, []byte(strings.Join(lines, "")), 0o600))
 	address := Configured(t, path).Addr()
@@ -76,11 +81,13 @@ func NewCluster(t testing.TB) *Cluster {
 	var urls, routes []string
 	for i := range 3 {
 		options := &server.Options{
-			ServerName: fmt.Sprint("n", i), Host: "127.0.0.1", Port: FreePort(t), JetStream: true, StoreDir: t.TempDir(),
+			ServerName: fmt.Sprint("n", i), Host: "127.0.0.1", Port: FreePort(t),
+			JetStream: true, StoreDir: t.TempDir(),
 			Cluster: server.ClusterOpts{Name: "test", Host: "127.0.0.1", Port: FreePort(t)},
 		}
 		c.options = append(c.options, options)
-		urls, routes = append(urls, fmt.Sprint("nats://127.0.0.1:", options.Port)), append(routes, fmt.Sprint("nats://127.0.0.1:", options.Cluster.Port))
+		urls = append(urls, fmt.Sprint("nats://127.0.0.1:", options.Port))
+		routes = append(routes, fmt.Sprint("nats://127.0.0.1:", options.Cluster.Port))
 	}
 	for _, options := range c.options {
 		options.Routes = server.RoutesFromStr(strings.Join(routes, ","))
@@ -101,7 +108,9 @@ func (c *Cluster) RestartLeader(t testing.TB, stream string) {
 	t.Helper()
 	var at int
 	Eventually(t, "a leader of "+stream, func() bool {
-		at = slices.IndexFunc(c.nodes, func(s *server.Server) bool { return s.JetStreamIsStreamLeader(server.DEFAULT_GLOBAL_ACCOUNT, stream) })
+		at = slices.IndexFunc(c.nodes, func(s *server.Server) bool {
+			return s.JetStreamIsStreamLeader(server.DEFAULT_GLOBAL_ACCOUNT, stream)
+		})
 		return at >= 0
 	})
 	stop(c.nodes[at])

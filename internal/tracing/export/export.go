@@ -27,7 +27,8 @@ const flushTimeout = 2 * time.Second
 // Without an endpoint, tracing is off. Spans leave in the background, and are
 // dropped when the collector cannot keep up.
 func Start(ctx context.Context, service, version string, log *slog.Logger) (trace.TracerProvider, func(), error) {
-	if setting("ENDPOINT") == "" || strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") || os.Getenv("OTEL_TRACES_EXPORTER") == "none" {
+	disabled := strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") || os.Getenv("OTEL_TRACES_EXPORTER") == "none"
+	if disabled || setting("ENDPOINT") == "" {
 		return noop.NewTracerProvider(), func() {}, nil
 	}
 	exporter, err := newExporter(ctx)
@@ -35,7 +36,8 @@ func Start(ctx context.Context, service, version string, log *slog.Logger) (trac
 		return nil, nil, fmt.Errorf("set up tracing: %w", err)
 	}
 	identity, err := resource.New(ctx,
-		resource.WithAttributes(attribute.String("service.name", service), attribute.String("service.version", version)),
+		resource.WithAttributes(attribute.String("service.name", service),
+			attribute.String("service.version", version)),
 		resource.WithHost(), resource.WithProcessPID(), resource.WithFromEnv())
 	if err != nil {
 		log.Warn("some resource attributes were left out", "error", err)
