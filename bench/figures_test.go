@@ -30,7 +30,14 @@ func report(f figure) { figures = append(figures, f) }
 
 func printFigures(out io.Writer) {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintf(table, "\n%s, %s/%s, %d cores\n\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
+	_, _ = fmt.Fprintf(
+		table,
+		"\n%s, %s/%s, %d cores\n\n",
+		runtime.Version(),
+		runtime.GOOS,
+		runtime.GOARCH,
+		runtime.NumCPU(),
+	)
 	_, _ = fmt.Fprintln(table, "MEASURE\tCOMPACTD\tBASELINE\tRATIO\tGOAL")
 	for _, f := range figures {
 		baseline, ratio, verdict := "", "", ""
@@ -38,7 +45,16 @@ func printFigures(out io.Writer) {
 			baseline = fmt.Sprintf("%s %s (%s)", number(f.baseline), f.unit, f.against)
 			ratio, verdict = f.goal.judge(f.ours / f.baseline)
 		}
-		_, _ = fmt.Fprintf(table, "%s\t%s %s\t%s\t%s\t%s\n", f.measure, number(f.ours), f.unit, baseline, ratio, verdict)
+		_, _ = fmt.Fprintf(
+			table,
+			"%s\t%s %s\t%s\t%s\t%s\n",
+			f.measure,
+			number(f.ours),
+			f.unit,
+			baseline,
+			ratio,
+			verdict,
+		)
 	}
 	_ = table.Flush() // there is nowhere else to say that printing failed
 }

@@ -27,7 +27,15 @@ func BenchmarkWhenTheLLMIsTheLimit(b *testing.B) {
 	running := 0
 	for _, workers := range []int{1, 2, 4} {
 		for ; running < workers; running++ {
-			rig.StartWorker(b, "--nats", url, "--llm-model=m", "--llm-base-url", slow.URL, fmt.Sprint("--llm-slots=", 2*liveSlots))
+			rig.StartWorker(
+				b,
+				"--nats",
+				url,
+				"--llm-model=m",
+				"--llm-base-url",
+				slow.URL,
+				fmt.Sprint("--llm-slots=", 2*liveSlots),
+			)
 		}
 		c := rig.Client(b, url)
 		rate := perSecond(b, turns*liveSlots*workers, 2*liveSlots*workers, func(int) error {
@@ -39,10 +47,28 @@ func BenchmarkWhenTheLLMIsTheLimit(b *testing.B) {
 		})
 		if workers == 1 {
 			alone = rate
-			report(figure{"LLM as the limit, 1 worker", "jobs/s", rate, liveSlots / answerTime.Seconds(), "its slots", goal{}})
+			report(
+				figure{
+					"LLM as the limit, 1 worker",
+					"jobs/s",
+					rate,
+					liveSlots / answerTime.Seconds(),
+					"its slots",
+					goal{},
+				},
+			)
 			continue
 		}
-		report(figure{fmt.Sprintf("LLM as the limit, %d workers", workers), "jobs/s", rate, alone * float64(workers), "linear", goal{least: 0.9}})
+		report(
+			figure{
+				fmt.Sprintf("LLM as the limit, %d workers", workers),
+				"jobs/s",
+				rate,
+				alone * float64(workers),
+				"linear",
+				goal{least: 0.9},
+			},
+		)
 	}
 }
 
@@ -51,7 +77,13 @@ func BenchmarkLiveJobsUnderBatchLoad(b *testing.B) {
 	hung := NewLLM(b, func(a Asked) Answer { <-a.Gone; return Answer{} })
 	args := []string{"--nats", url, "--llm-model=m", "--llm-base-url", hung.URL}
 	w, _ := rig.StartWorker(b, args...)
-	c, live := rig.Client(b, url), client.Request{Transcript: Render("chat", User("Go."), Work("a", 80, 1000)), Threshold: 40_000}
+	c, live := rig.Client(
+		b,
+		url,
+	), client.Request{
+		Transcript: Render("chat", User("Go."), Work("a", 80, 1000)),
+		Threshold:  40_000,
+	}
 	p99 := func() float64 {
 		return latency(b, 300, 99, func(int) error { _, err := c.Compact(b.Context(), live); return err })
 	}
@@ -68,7 +100,17 @@ func BenchmarkLiveJobsUnderBatchLoad(b *testing.B) {
 func BenchmarkWholeCommand(b *testing.B) {
 	output := filepath.Join(b.TempDir(), "compacted.json")
 	median := latency(b, 21, 50, func(int) error {
-		rig.Publisher(b, "compact", filepath.Join(root, "examples", "session.json"), "--threshold=5000", "-o", output).Exits(b, 0)
+		rig.Publisher(
+			b,
+			"compact",
+			filepath.Join(root, "examples", "session.json"),
+			"--threshold=5000",
+			"-o",
+			output,
+		).Exits(
+			b,
+			0,
+		)
 		return nil
 	})
 	report(figure{measure: "publisher compact on the example, whole process", unit: "ms", ours: median})

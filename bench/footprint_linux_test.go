@@ -46,10 +46,22 @@ func BenchmarkMemoryOfTwenty50MBJobs(b *testing.B) {
 	worker, _ := rig.StartWorker(b, "--nats", url)
 	c, lanes := rig.Client(b, url), []client.Lane{client.LaneLive, client.LaneBatch}
 	perSecond(b, 20, 20, func(i int) error {
-		_, err := c.Compact(b.Context(), client.Request{Transcript: bodies[i%2], Threshold: 200_000, Lane: lanes[i/2%2]})
+		_, err := c.Compact(
+			b.Context(),
+			client.Request{Transcript: bodies[i%2], Threshold: 200_000, Lane: lanes[i/2%2]},
+		)
 		return err
 	})
-	report(figure{"Worker's peak with twenty 50 MB jobs at once", "MB", memoryMB(b, worker, "VmHWM"), 1000, "allowed", goal{most: 1}})
+	report(
+		figure{
+			"Worker's peak with twenty 50 MB jobs at once",
+			"MB",
+			memoryMB(b, worker, "VmHWM"),
+			1000,
+			"allowed",
+			goal{most: 1},
+		},
+	)
 }
 
 func BenchmarkBrokerDisk(b *testing.B) {
@@ -61,12 +73,24 @@ func BenchmarkBrokerDisk(b *testing.B) {
 	for _, stream := range []string{"COMPACT_RESULT", "COMPACT_ARCHIVE"} {
 		for _, in := range inputs {
 			options := client.Options{Archive: stream == "COMPACT_ARCHIVE"}
-			_, err := c.Compact(b.Context(), client.Request{Transcript: in.data, Threshold: in.quarter, Target: in.quarter, Options: options})
+			_, err := c.Compact(
+				b.Context(),
+				client.Request{Transcript: in.data, Threshold: in.quarter, Target: in.quarter, Options: options},
+			)
 			Must(b, err)
 		}
 		stored, err := js.Stream(b.Context(), stream)
 		Must(b, err)
 		jobs := float64(len(inputs))
-		report(figure{"Stored for a job in " + stream, "MB", float64(stored.CachedInfo().State.Bytes) / megabyte / jobs, totalMB(inputs) / jobs, "input", goal{}})
+		report(
+			figure{
+				"Stored for a job in " + stream,
+				"MB",
+				float64(stored.CachedInfo().State.Bytes) / megabyte / jobs,
+				totalMB(inputs) / jobs,
+				"input",
+				goal{},
+			},
+		)
 	}
 }

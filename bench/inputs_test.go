@@ -15,7 +15,11 @@ import (
 	"github.com/compactd/compactd/internal/transcript"
 )
 
-var folder = flag.String("transcripts", "", "a folder of transcripts or saved sessions, absolute or from the repository's root; without it they are generated")
+var folder = flag.String(
+	"transcripts",
+	"",
+	"a folder of transcripts or saved sessions, absolute or from the repository's root; without it they are generated",
+)
 
 // input is a transcript, and the threshold that cuts it to a quarter.
 type input struct {
@@ -53,7 +57,10 @@ func allInputs(b *testing.B) []input {
 // inputsOf returns the transcripts within a quarter of a size, and generates some if there are none.
 func inputsOf(b *testing.B, bytes int) []input {
 	b.Helper()
-	near := slices.DeleteFunc(slices.Clone(allInputs(b)), func(in input) bool { return len(in.data) < bytes*3/4 || len(in.data) > bytes*5/4 })
+	near := slices.DeleteFunc(
+		slices.Clone(allInputs(b)),
+		func(in input) bool { return len(in.data) < bytes*3/4 || len(in.data) > bytes*5/4 },
+	)
 	if len(near) == 0 {
 		fmt.Printf("the folder has no transcript of about %d KB, so those are generated\n", bytes/1000)
 		return generatedOf(b, bytes)
@@ -64,7 +71,10 @@ func inputsOf(b *testing.B, bytes int) []input {
 func generatedOf(tb testing.TB, bytes int) (inputs []input) {
 	tb.Helper()
 	for _, format := range Formats() {
-		inputs = append(inputs, mustInput(tb, session{rounds: bytes / bytesPerRound, lines: 40, skills: 3}.render(format)))
+		inputs = append(
+			inputs,
+			mustInput(tb, session{rounds: bytes / bytesPerRound, lines: 40, skills: 3}.render(format)),
+		)
 	}
 	return inputs
 }

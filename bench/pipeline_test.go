@@ -47,13 +47,34 @@ func BenchmarkPrePass(b *testing.B) {
 		return ours, baseline
 	}
 	all, large := allInputs(b), inputsOf(b, 850e3)
-	pruned := slices.DeleteFunc(slices.Clone(all), func(in input) bool { return compact(b, in).Status != events.Pruned })
+	pruned := slices.DeleteFunc(
+		slices.Clone(all),
+		func(in input) bool { return compact(b, in).Status != events.Pruned },
+	)
 	report(figure{"Reach a quarter with no LLM", "transcripts", float64(len(pruned)), float64(len(all)), "all", goal{}})
 	ours, baseline := total(all)
-	report(figure{fmt.Sprintf("Pre-pass, all %d transcripts, %.1f MB", len(all), totalMB(all)), "ms", ours, baseline, "encoding/json", goal{least: 2, faster: true}})
+	report(
+		figure{
+			fmt.Sprintf("Pre-pass, all %d transcripts, %.1f MB", len(all), totalMB(all)),
+			"ms",
+			ours,
+			baseline,
+			"encoding/json",
+			goal{least: 2, faster: true},
+		},
+	)
 	ours, baseline = total(large)
 	n := float64(len(large))
-	report(figure{fmt.Sprintf("Pre-pass, mean of %d of %.2f MB", len(large), totalMB(large)/n), "ms", ours / n, baseline / n, "encoding/json", goal{least: 2, faster: true}})
+	report(
+		figure{
+			fmt.Sprintf("Pre-pass, mean of %d of %.2f MB", len(large), totalMB(large)/n),
+			"ms",
+			ours / n,
+			baseline / n,
+			"encoding/json",
+			goal{least: 2, faster: true},
+		},
+	)
 }
 
 func BenchmarkAllocation(b *testing.B) {
@@ -116,7 +137,11 @@ func BenchmarkTenTimesMore(b *testing.B) {
 		small, large := mustInput(b, Render("chat", c.steps(1))), mustInput(b, Render("chat", c.steps(10)))
 		largeTime, smallTime := inTurns(9, timing(3, compacting(b, large)), timing(30, compacting(b, small)))
 		report(figure{"Ten times the " + c.what + ", time", "ms", largeTime, smallTime, "smaller run", goal{most: 12}})
-		largeMB, smallMB := inTurns(3, func() float64 { return allocatedMB(compacting(b, large)) }, func() float64 { return allocatedMB(compacting(b, small)) })
+		largeMB, smallMB := inTurns(
+			3,
+			func() float64 { return allocatedMB(compacting(b, large)) },
+			func() float64 { return allocatedMB(compacting(b, small)) },
+		)
 		report(figure{"Ten times the " + c.what + ", allocated", "MB", largeMB, smallMB, "smaller run", goal{most: 12}})
 	}
 }

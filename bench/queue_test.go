@@ -57,7 +57,16 @@ func BenchmarkThroughput(b *testing.B) {
 			}
 			_, send := startTraced(b, url)
 			ours, baseline := inTurns(7, rate(send), rate(startEcho(b, url)))
-			report(figure{fmt.Sprintf("Through JetStream, %d KB, tracing on", kB), "jobs/s", ours, baseline, "echo", goal{least: 0.6}})
+			report(
+				figure{
+					fmt.Sprintf("Through JetStream, %d KB, tracing on", kB),
+					"jobs/s",
+					ours,
+					baseline,
+					"echo",
+					goal{least: 0.6},
+				},
+			)
 		})
 	}
 }

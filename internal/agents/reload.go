@@ -7,11 +7,14 @@ import (
 	"github.com/compactd/compactd/internal/rawjson"
 )
 
-// reloadCall is a call as markers write it: tool(name='value', other='value').
-type reloadCall struct {
-	tool string
-	args []string // names and values in turn
+// ReloadCall is a call as markers write it: tool(name='value', other='value').
+type ReloadCall struct {
+	Tool string
+	Args []Argument
 }
+
+// Argument is one argument of a [ReloadCall].
+type Argument struct{ Name, Value string }
 
 // A value may not end its quotes, its line or the marker, nor start another marker.
 var (
@@ -25,30 +28,32 @@ var (
 // Escape returns a name as it is written inside a marker.
 func Escape(name string) string { return escaper.Replace(name) }
 
-func (c reloadCall) String() string {
-	args := make([]string, 0, len(c.args)/2)
-	for i := 0; i < len(c.args); i += 2 {
-		args = append(args, Escape(c.args[i])+"='"+Escape(c.args[i+1])+"'")
+func (c ReloadCall) String() string {
+	args := make([]string, len(c.Args))
+	for i, arg := range c.Args {
+		args[i] = Escape(arg.Name) + "='" + Escape(arg.Value) + "'"
 	}
-	return Escape(c.tool) + "(" + strings.Join(args, ", ") + ")"
+	return Escape(c.Tool) + "(" + strings.Join(args, ", ") + ")"
 }
 
-func parseReloadCall(text string) (reloadCall, bool) {
+// ParseReloadCall reads the call at the start of text. It has at least one argument.
+func ParseReloadCall(text string) (ReloadCall, bool) {
 	match := callPattern.FindStringSubmatch(text)
 	if match == nil {
-		return reloadCall{}, false
+		return ReloadCall{}, false
 	}
-	call := reloadCall{tool: unescaper.Replace(match[1])}
-	for _, argument := range argumentPattern.FindAllStringSubmatch(match[2], -1) {
-		call.args = append(call.args, argument[1], unescaper.Replace(argument[2]))
+	call := ReloadCall{Tool: unescaper.Replace(match[1])}
+	for _, arg := range argumentPattern.FindAllStringSubmatch(match[2], -1) {
+		call.Args = append(call.Args, Argument{arg[1], unescaper.Replace(arg[2])})
 	}
 	return call, true
 }
 
-func (c reloadCall) object() rawjson.Value {
+// JSON returns the arguments as a model would send them.
+func (c ReloadCall) JSON() rawjson.Value {
 	object := rawjson.Value("{}")
-	for i := 0; i < len(c.args); i += 2 {
-		object = object.With(c.args[i], rawjson.Quote(c.args[i+1]))
+	for _, arg := range c.Args {
+		object = object.With(arg.Name, rawjson.Quote(arg.Value))
 	}
 	return object
 }

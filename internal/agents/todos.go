@@ -11,6 +11,14 @@ import (
 	"github.com/compactd/compactd/internal/rawjson"
 )
 
+// todoTool describes a tool that keeps the todo list.
+type todoTool struct {
+	tool  string
+	style todoStyle
+	// listArg holds the items; textKey and idKey are members of an item.
+	listArg, textKey, idKey string
+}
+
 type todoStyle uint8
 
 const (
@@ -30,7 +38,7 @@ var (
 )
 
 func findTodoTool(tool string) (todoTool, bool) {
-	return find(func(d *dialect) []todoTool { return d.todos }, func(t todoTool) bool { return t.tool == tool })
+	return find(known.todoTools, func(t todoTool) bool { return t.tool == tool })
 }
 
 // UpdateTodos applies a call to the list, which it may change in place. It
@@ -98,9 +106,9 @@ func (t todoTool) item(object rawjson.Value) events.Todo {
 
 // merge updates the items that the list already had, and appends the others.
 func merge(list []events.Todo, changes ...events.Todo) []events.Todo {
-	known := len(list)
+	had := len(list)
 	for _, change := range changes {
-		if at := slices.IndexFunc(list[:known], func(t events.Todo) bool { return t.ID == change.ID }); at >= 0 {
+		if at := slices.IndexFunc(list[:had], func(t events.Todo) bool { return t.ID == change.ID }); at >= 0 {
 			list[at].Content = cmp.Or(change.Content, list[at].Content)
 			list[at].Status = cmp.Or(change.Status, list[at].Status)
 		} else if strings.TrimSpace(change.Content) != "" {

@@ -1,11 +1,11 @@
 package agents
 
 import (
-	"bytes"
+	"slices"
 	"strings"
 )
 
-// Author is who wrote a text in a user row.
+// Author is who wrote a text in a user message.
 type Author uint8
 
 // The authors.
@@ -17,16 +17,16 @@ const (
 	Instructions
 )
 
-// AuthorOf tells who wrote a text in a user row. A person wrote it if anything
+// AuthorOf tells who wrote a text in a user message. A person wrote it if anything
 // stands outside the agents' own tags.
 func AuthorOf(text string) Author {
 	text = strings.TrimSpace(text)
-	if startsWithAny(text, func(d *dialect) []string { return d.instructionPrefixes }) {
+	if hasAnyPrefix(text, known.instructionPrefixes) {
 		return Instructions
 	}
 	for strings.HasPrefix(text, "<") {
 		name := text[1:max(1, strings.IndexAny(text, "> \n"))]
-		if _, known := find(func(d *dialect) []string { return d.machineTags }, func(tag string) bool { return tag == name }); !known {
+		if !slices.Contains(known.machineTags, name) {
 			return Person
 		}
 		_, rest, closed := strings.Cut(text, "</"+name+">")
@@ -35,7 +35,7 @@ func AuthorOf(text string) Author {
 		}
 		text = strings.TrimSpace(rest)
 	}
-	if text == "" || startsWithAny(text, func(d *dialect) []string { return d.machinePrefixes }) {
+	if text == "" || hasAnyPrefix(text, known.machinePrefixes) {
 		return Machine
 	}
 	return Person
@@ -43,17 +43,12 @@ func AuthorOf(text string) Author {
 
 // QuotesUser reports whether a result passes on the user's words, as a rejected call's does.
 func QuotesUser(result []byte) bool {
-	start := result[:min(len(result), 400)]
-	_, found := find(func(d *dialect) []string { return d.userPhrases }, func(phrase string) bool { return bytes.Contains(start, []byte(phrase)) })
-	return found
+	const searched = 400
+	return containsAny(string(result[:min(len(result), searched)]), known.userPhrases)
 }
 
 // IsSummary reports whether text is a summary that an agent's own compactor wrote.
-func IsSummary(text string) bool {
-	return startsWithAny(text, func(d *dialect) []string { return d.summaryPrefixes })
-}
+func IsSummary(text string) bool { return hasAnyPrefix(text, known.summaryPrefixes) }
 
-func startsWithAny(text string, prefixes func(*dialect) []string) bool {
-	_, found := find(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
-	return found
-}
+// SummaryEnds start the lines with which agents close their own summaries.
+func SummaryEnds() []string { return known.summaryEnds }

@@ -149,6 +149,6 @@ func liftSnapshot(t *transcript.Transcript, row *transcript.Row) bool {
 	if len(found) == 0 || found[0].From > 0 {
 		return false
 	}
-	t.Trim(row.Blocks[0], 0, found[0].To)
+	t.Detach(row.Blocks[0], 0, found[0].To)
 	return true
 }

@@ -30,7 +30,9 @@ type Archived struct {
 
 func (a Archived) String() string {
 	return archiveHeading + "\nTo read removed text, pass the reference after the word recall to the tool " + agents.RecallTool +
-		". For all earlier messages, or a range of them: " + Recall(a.All) + "\nRestore point: " + a.Point
+		". For all earlier messages, or a range of them: " + Recall(
+		a.All,
+	) + "\nRestore point: " + a.Point
 }
 
 func readArchived(section string) (a Archived) {

@@ -7,12 +7,11 @@ import (
 )
 
 const (
-	handoffIntro     = "A record of earlier turns that were compacted. It is background, not a new request."
-	hermesHandoffEnd = "--- END OF CONTEXT SUMMARY"
-	quotesHeading    = "## Earlier User Messages (verbatim, oldest first; any later request takes precedence)"
-	quoteOpen        = "<earlier_message>"
-	quoteClose       = "</earlier_message>"
-	reloadOnce       = "These skills are no longer loaded. One reload of each is enough, however often its marker appears."
+	handoffIntro  = "A record of earlier turns that were compacted. It is background, not a new request."
+	quotesHeading = "## Earlier User Messages (verbatim, oldest first; any later request takes precedence)"
+	quoteOpen     = "<earlier_message>"
+	quoteClose    = "</earlier_message>"
+	reloadOnce    = "These skills are no longer loaded. One reload of each is enough, however often its marker appears."
 )
 
 // Handoff is the block at the front of a transcript that stands for what was removed.
@@ -28,6 +27,15 @@ type Handoff struct {
 	// Rule and Snapshot are here only when they cannot, or should not, go to their own places.
 	Rule     bool
 	Snapshot string
+}
+
+// Append adds what a later handoff says, for a transcript that came with several.
+func (h *Handoff) Append(later Handoff) {
+	h.Summary = strings.TrimSpace(h.Summary + "\n\n" + later.Summary)
+	h.Quotes = append(h.Quotes, later.Quotes...)
+	h.Lists.Entries = append(h.Lists.Entries, later.Lists.Entries...)
+	h.Lists.Unlisted += later.Lists.Unlisted
+	h.Lists.LostActions = h.Lists.LostActions || later.Lists.LostActions
 }
 
 // Sections returns the parts that have anything to say.
@@ -80,13 +88,14 @@ func FindHandoff(text string) (Handoff, Span, bool) {
 		return Handoff{}, Span{}, false
 	}
 	span := Span{To: len(text)}
-	for _, closing := range []string{HandoffEnd, hermesHandoffEnd} {
+	for _, closing := range append([]string{HandoffEnd}, agents.SummaryEnds()...) {
 		if end := indexLine(body, closing, 0); end >= 0 {
 			line := closing
-			if closing == hermesHandoffEnd {
+			if closing != HandoffEnd {
 				line, _, _ = strings.Cut(body[end:], "\n")
 			}
-			span.To, body = len(text)-len(body)+end+len(line), body[:end]
+			span.To = len(text) - len(body) + end + len(line)
+			body = body[:end]
 			break
 		}
 	}

@@ -46,7 +46,8 @@ var withoutLabels = strings.NewReplacer(stubOutcome, " -> ", recallLabel, " - ")
 
 // Append appends the entry's line.
 func (e Entry) Append(line []byte) []byte {
-	if strings.Contains(e.Subject, stubOutcome) || strings.Contains(e.Subject, recallLabel) || strings.Contains(e.Outcome, recallLabel) {
+	if strings.Contains(e.Subject, stubOutcome) || strings.Contains(e.Subject, recallLabel) ||
+		strings.Contains(e.Outcome, recallLabel) {
 		e.Subject, e.Outcome = withoutLabels.Replace(e.Subject), withoutLabels.Replace(e.Outcome)
 	}
 	add := func(label, text string) { line = append(append(line, label...), text...) }

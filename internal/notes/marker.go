@@ -37,9 +37,7 @@ func ReadPrunedSkill(skill agents.Skill, text string) (stub, marked bool) {
 	if len(text) > 300+2*len(skill.Reload) {
 		return false, false
 	}
-	stub = hasAnyPrefix(text, []string{
-		skillStubPrefix(skill), MarkerPrefix, stubPrefix, "[Old tool output", "[Old tool result", "[cleared]", "[Duplicate tool output",
-	})
+	stub = hasAnyPrefix(text, []string{skillStubPrefix(skill), MarkerPrefix, StubPrefix}) || agents.IsStub(text)
 	return stub, stub && strings.Contains(text, MarkerPrefix) && strings.Contains(text, reloadWith+skill.Reload)
 }
 

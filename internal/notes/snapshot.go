@@ -65,7 +65,10 @@ func item(todo events.Todo) string {
 		box = ">"
 	}
 	word := func(text string) string {
-		return strings.Join(strings.FieldsFunc(Excerpt(text, 200), func(r rune) bool { return strings.ContainsRune(" ()", r) }), "_")
+		return strings.Join(
+			strings.FieldsFunc(Excerpt(text, 200), func(r rune) bool { return strings.ContainsRune(" ()", r) }),
+			"_",
+		)
 	}
 	content := todo.Content
 	if first, rest, multiline := strings.Cut(content, "\n"); multiline {

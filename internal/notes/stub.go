@@ -1,9 +1,14 @@
 package notes
 
-import "strings"
+import (
+	"bytes"
+	"strings"
+)
+
+// StubPrefix starts every stub.
+const StubPrefix = "[pruned: "
 
 const (
-	stubPrefix  = "[pruned: "
 	stubOutcome = " → "
 	stubSize    = " | "
 	// maxStubBytes is above any stub that this package writes.
@@ -27,12 +32,16 @@ func (s Stub) String() string {
 	if s.Note != "" {
 		size += ", " + s.Note
 	}
-	return stubPrefix + strings.ReplaceAll(s.Call, stubOutcome, " -> ") + stubOutcome + s.Outcome + stubSize + size + "]"
+	return StubPrefix + strings.ReplaceAll(
+		s.Call,
+		stubOutcome,
+		" -> ",
+	) + stubOutcome + s.Outcome + stubSize + size + "]"
 }
 
 // ReadStub returns the outcome that a stub records.
 func ReadStub(text []byte) (outcome string, ok bool) {
-	if len(text) > maxStubBytes || len(text) < len(stubPrefix) || string(text[:len(stubPrefix)]) != stubPrefix || text[len(text)-1] != ']' {
+	if len(text) > maxStubBytes || !bytes.HasPrefix(text, []byte(StubPrefix)) || !bytes.HasSuffix(text, []byte("]")) {
 		return "", false
 	}
 	_, rest, _ := strings.Cut(string(text), stubOutcome)

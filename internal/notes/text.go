@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/compactd/compactd/internal/agents"
 )
 
 // Strings that agents match on. They are protocol: keep them exact.
@@ -20,9 +22,12 @@ const (
 	SnapshotEnd   = "[End of preserved task list]"
 )
 
+// SummaryCue starts a handoff, and the summaries that agents put in the assistant's role.
+const SummaryCue = "[CONTEXT "
+
 // structural lines would be taken for part of a block's frame if quoted text began with one.
 var structural = []string{
-	HandoffStart, HandoffEnd, hermesHandoffEnd, SkillsHeading, RuleHeading, SnapshotStart, ReloadHeading, SnapshotEnd,
+	HandoffStart, HandoffEnd, SkillsHeading, RuleHeading, SnapshotStart, ReloadHeading, SnapshotEnd,
 	quotesHeading, quoteOpen, quoteClose, listsHeading, archiveHeading,
 }
 
@@ -36,7 +41,7 @@ var bracketed = strings.NewReplacer(
 func indentFrames(text string, more ...string) string {
 	var safe strings.Builder
 	for line := range strings.Lines(text) {
-		if hasAnyPrefix(line, structural) || hasAnyPrefix(line, more) {
+		if hasAnyPrefix(line, structural) || hasAnyPrefix(line, agents.SummaryEnds()) || hasAnyPrefix(line, more) {
 			safe.WriteByte(' ')
 		}
 		safe.WriteString(line)
@@ -74,6 +79,14 @@ func Excerpt(text string, limit int) string {
 	return line
 }
 
+// ExcerptBytes is [Excerpt] for bytes. It copies only the start of a long text.
+func ExcerptBytes(text []byte, limit int) string {
+	return Excerpt(string(text[:min(len(text), 4*limit+1)]), limit)
+}
+
+// JoinNotes joins two remarks, either of which may be empty.
+func JoinNotes(first, second string) string { return strings.Trim(first+", "+second, ", ") }
+
 // singleSpaced returns the words of a text one space apart, and stops once they are longer than the limit.
 func singleSpaced(text string, limit int) string {
 	var buffer [256]byte
@@ -82,7 +95,8 @@ func singleSpaced(text string, limit int) string {
 		if len(line) > 0 {
 			line = append(line, ' ')
 		}
-		if line = append(line, word...); len(line) > limit {
+		line = append(line, word...)
+		if len(line) > limit {
 			break
 		}
 	}
@@ -111,7 +125,8 @@ func indexLine(text, prefix string, from int) int {
 		if at < 0 {
 			return -1
 		}
-		if from += at; from == 0 || text[from-1] == '\n' {
+		from += at
+		if from == 0 || text[from-1] == '\n' {
 			return from
 		}
 		from += len(prefix)

@@ -1,8 +1,9 @@
 package pipeline
 
 import (
-	"github.com/compactd/compactd/internal/notes"
-	"github.com/compactd/compactd/internal/tokens"
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/pipeline/analysis"
+	"github.com/compactd/compactd/internal/pipeline/draft"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
@@ -14,87 +15,67 @@ const (
 	quotesShare  = 10
 )
 
-// budget holds the sizes that steer a job.
+// budget holds the limits that steer the phases, as uncorrected estimates. It never changes.
 type budget struct {
-	scale
 	threshold, target int
-	// tail is the first group of the protected tail.
+	// tail is the first round of the protected tail.
 	tail int
-	// excess is what relieve_tail is bound to cut from an oversized last group.
+	// excess is what relieve_tail is bound to cut from an oversized last round.
 	// The pre-pass counts it as gone, so that it does not strip the whole history in vain.
 	excess int
+
+	scale draft.Scale
+	// statedThreshold is the request's own number, for messages.
+	statedThreshold int
 }
 
-func (b *budget) share(percent int) int { return max(0, b.target) * percent / 100 }
+func budgetFor(s *analysis.Session, request *events.Request, scale draft.Scale) budget {
+	b := budget{
+		threshold:       scale.Allowed(request.Threshold),
+		target:          scale.Allowed(request.EffectiveTarget()),
+		scale:           scale,
+		statedThreshold: request.Threshold,
+	}
+	if b.target <= 0 {
+		b.target = b.threshold / 2 // the overhead alone exceeds the target
+	}
+	b.tail = tailStart(s, b.share(tailShare))
+	mustStay := fixedTokens(s) + requestTokens(s) + s.RoundTokens(s.Rounds()-1)
+	if mustStay+b.share(summaryShare)/2 > b.threshold {
+		b.excess = max(0, transcript.SumTokens(lastOutputs(s))-b.share(tailShare))
+	}
+	return b
+}
 
-func (j *job) planBudget() {
-	j.threshold, j.target = j.allowed(j.request.Threshold), j.allowed(j.request.EffectiveTarget())
-	if j.target <= 0 {
-		j.target = j.threshold / 2 // the overhead alone exceeds the target
-	}
-	j.summary, j.quotes = j.previous.Summary, j.previous.Quotes
-	if earlier := j.previous.Lists.String(); earlier != "" {
-		j.reserve(tokens.Estimate(earlier) + minLists)
-	}
-	for _, entry := range j.previous.Lists.Entries {
-		if entry.Names = nil; entry.Section == notes.Actions {
-			j.receipts += j.entryTokens(entry)
-		}
-	}
+func (b budget) share(percent int) int { return b.target * percent / 100 }
 
-	last := len(j.t.Groups) - 1
-	j.tail = last
-	for size := j.groupTokens(last); j.tail > 0 && j.t.Groups[j.tail-1].From >= j.t.Start; j.tail-- {
-		if size += j.groupTokens(j.tail - 1); size > j.share(tailShare) {
+// prePassLimit is the size at which the pre-pass stops.
+func (b budget) prePassLimit() int { return b.target + b.excess }
+
+func (b budget) irreducible() *events.Failure {
+	return events.Fail(events.Irreducible,
+		"what must be kept (the system prompt, the latest request, the last call, todos and skill markers) "+
+			"leaves no room under the threshold of %d; raise the threshold", b.statedThreshold)
+}
+
+// tailStart returns the first of the newest rounds that fit in the room. The last round always counts.
+func tailStart(s *analysis.Session, room int) int {
+	tail := s.Rounds() - 1
+	room -= s.RoundTokens(tail)
+	for tail > 0 && s.FirstRow(tail-1) >= s.Transcript.Start {
+		room -= s.RoundTokens(tail - 1)
+		if room < 0 {
 			break
 		}
+		tail--
 	}
-	if j.fixedTokens()+j.requestTokens()+j.groupTokens(last)+j.share(summaryShare)/2 > j.threshold {
-		j.excess = max(0, sumTokens(j.lastOutputs())-j.share(tailShare))
-	}
-}
-
-func (j *job) reachedTarget() bool { return j.fits(j.target + j.excess) }
-
-// fits reports whether the output, notes included, would be within the limit.
-func (j *job) fits(limit int) bool {
-	j.dropUnboundThinking()
-	// Losing a skill only lengthens the notes, so a stale measure can already say no.
-	return j.t.Tokens()+j.reserved+j.notesTokens <= limit && j.size() <= limit
-}
-
-// size is an upper bound on the output's estimate.
-func (j *job) size() int {
-	if !j.notesMeasured {
-		j.measureNotes()
-	}
-	j.dropUnboundThinking()
-	return j.t.Tokens() + j.reserved + j.notesTokens
-}
-
-// checkpoint returns a function that undoes all later edits.
-func (j *job) checkpoint() (undo func()) {
-	undoEdits, draft := j.t.Checkpoint(), j.draft
-	return func() {
-		undoEdits()
-		j.draft = draft
-	}
-}
-
-// tailRow is the first row of the protected tail.
-func (j *job) tailRow() int { return j.t.Groups[j.tail].From }
-
-func (j *job) group(i int) []*transcript.Block { return j.t.BlocksOf(j.t.Groups[i]) }
-
-func (j *job) groupTokens(i int) int {
-	g := j.t.Groups[i]
-	return sumTokens(j.group(i)) + (g.To-g.From)*transcript.RowTokens
+	return tail
 }
 
 // fixedTokens is the system prompt and the tools, which nothing may shorten.
-func (j *job) fixedTokens() int {
-	total := j.t.ToolTokens()
-	for _, b := range j.t.Blocks {
+func fixedTokens(s *analysis.Session) int {
+	total := s.Transcript.ToolTokens()
+	for _, b := range s.Transcript.Blocks {
 		if b.Row.Role == transcript.RoleSystem {
 			total += b.Tokens()
 		}
@@ -102,23 +83,16 @@ func (j *job) fixedTokens() int {
 	return total
 }
 
-// requestTokens is the latest request, unless it is in the last group.
-func (j *job) requestTokens() int {
-	total := 0
-	if j.latest != nil && j.latest.Index < j.t.Groups[len(j.t.Groups)-1].From {
-		for _, b := range j.latest.Blocks {
-			if j.items[b.Index].class == words {
-				total += b.Tokens()
-			}
-		}
+// requestTokens is the latest request, unless it is in the last round.
+func requestTokens(s *analysis.Session) int {
+	if s.Request == nil || s.Request.Index >= s.FirstRow(s.Rounds()-1) {
+		return 0
 	}
-	return total
-}
-
-func sumTokens(blocks []*transcript.Block) int {
 	total := 0
-	for _, b := range blocks {
-		total += b.Tokens()
+	for _, b := range s.Request.Blocks {
+		if s.Of(b).Class == analysis.UserWords {
+			total += b.Tokens()
+		}
 	}
 	return total
 }

@@ -4,55 +4,42 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/cespare/xxhash/v2"
-
-	"github.com/compactd/compactd/internal/agents"
-	"github.com/compactd/compactd/internal/rawjson"
+	"github.com/compactd/compactd/internal/pipeline/analysis"
+	"github.com/compactd/compactd/internal/pipeline/draft"
+	"github.com/compactd/compactd/internal/toolcall"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
 // dedupe stubs each result that a later one repeats or replaces. Nothing is
 // lost by it, so it does not stop at the target.
-func (j *job) dedupe() {
+func dedupe(s *analysis.Session, d *draft.Draft, b budget) {
 	seen := map[uint64]bool{}
-	reread := map[uint64]*transcript.Block{}
-	for _, b := range slices.Backward(j.t.Blocks) {
-		if b.Kind != transcript.Result || !j.prunable(b) {
+	laterReads := map[uint64]*transcript.Block{}
+	for _, block := range slices.Backward(s.Transcript.Blocks) {
+		if block.Kind != transcript.Result || !isPrunable(s, block) {
 			continue
 		}
-		c := j.items[b.Index].call
-		isRead := c != nil && c.Effect == agents.Read
-		switch old := b.Row.Index < j.tailRow(); {
-		case old && seen[b.Hash]:
-			j.stubOut(b, "repeated by a later result")
-		case old && isRead && j.replaces(reread[c.key], b):
-			j.stubOut(b, "replaced by a later read")
+		call := s.Of(block).Call
+		isRead := call != nil && call.Effect == toolcall.Read
+		isOld := block.Row.Index < s.FirstRow(b.tail)
+		switch {
+		case isOld && seen[block.Hash]:
+			d.Stub(block, "repeated by a later result")
+		case isOld && isRead && replacesRead(s, laterReads[call.ArgumentsHash], block):
+			d.Stub(block, "replaced by a later read")
 		case isRead:
-			reread[c.key] = b
+			laterReads[call.ArgumentsHash] = block
 		}
-		seen[b.Hash] = true
+		seen[block.Hash] = true
 	}
 }
 
-// replaces reports whether a later read really shows the file: it may have
+// replacesRead reports whether a later read really shows the file: it may have
 // failed, or only have said that the file is unchanged.
-func (j *job) replaces(later, earlier *transcript.Block) bool {
-	if later == nil || later.Chars < earlier.Chars/4 || j.outcomeOf(j.items[later.Index].call).failed {
+func replacesRead(s *analysis.Session, later, earlier *transcript.Block) bool {
+	if later == nil || later.Chars < earlier.Chars/4 || s.Outcome(s.Of(later).Call).Failed {
 		return false
 	}
-	const noticeChars = 600
-	return later.Chars > noticeChars || !bytes.Contains(later.Escaped(), []byte("unchanged"))
-}
-
-// argumentsKey hashes a call, whatever the order and spacing of its arguments.
-func argumentsKey(tool string, args rawjson.Value) uint64 {
-	key := xxhash.Sum64String(tool)
-	if !args.IsObject() {
-		return key + xxhash.Sum64(args)
-	}
-	var buffer [256]byte
-	for name, value := range args.Members() {
-		key += xxhash.Sum64(value.AppendCompact(append(buffer[:0], name...)))
-	}
-	return key
+	const longestNotice = 600
+	return later.Chars > longestNotice || !bytes.Contains(later.Escaped(), []byte("unchanged"))
 }

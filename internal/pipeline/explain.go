@@ -2,41 +2,52 @@ package pipeline
 
 import (
 	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/notes"
+	"github.com/compactd/compactd/internal/pipeline/analysis"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
-// explain credits a phase with the blocks that it changed, for a request that asks what happened to each.
-func (j *job) explain(phase string) {
-	if !j.request.Options.Explain || j.survey == nil {
-		return
-	}
-	if j.result.Blocks == nil {
-		for _, b := range j.t.Blocks {
-			const excerptBytes = 160
-			block := events.Block{Message: b.Row.Index + 1, Kind: j.kindOf(b), TokensBefore: b.OriginalTokens, TokensAfter: b.Tokens(), Excerpt: excerpt(j.text(b), excerptBytes)}
-			if j.hidden(b) {
-				block.TokensBefore = 0
-			} else if block.TokensAfter != block.TokensBefore {
-				block.Phase = "handoff" // an earlier one was lifted out of it
-			}
-			if c := j.items[b.Index].call; c != nil {
-				block.Tool = c.block.Tool
-			}
-			j.result.Blocks = append(j.result.Blocks, block)
+// explain credits a phase with the blocks whose size has changed since the last one.
+func explain(s *analysis.Session, explained []events.Block, phase string) []events.Block {
+	if explained == nil {
+		for _, b := range s.Transcript.Blocks {
+			explained = append(explained, describeBlock(s, b))
 		}
 	}
-	for i, b := range j.t.Blocks {
-		if block := &j.result.Blocks[i]; block.TokensAfter != b.Tokens() {
-			block.TokensAfter, block.Phase = b.Tokens(), phase
+	for i, b := range s.Transcript.Blocks {
+		if block := &explained[i]; block.TokensAfter != b.Tokens() {
+			block.TokensAfter = b.Tokens()
+			block.Phase = phase
 		}
 	}
+	return explained
 }
 
-func (j *job) kindOf(b *transcript.Block) string {
-	switch it := j.items[b.Index]; {
-	case it.skill != nil:
+func describeBlock(s *analysis.Session, b *transcript.Block) events.Block {
+	const excerptBytes = 160
+	block := events.Block{
+		Message:      b.Row.Index + 1,
+		Kind:         kindOf(b, s.Of(b)),
+		TokensBefore: b.OriginalTokens,
+		TokensAfter:  b.Tokens(),
+		Excerpt:      notes.ExcerptBytes(s.Text(b), excerptBytes),
+	}
+	if s.Hidden(b) {
+		block.TokensBefore = 0
+	} else if block.TokensAfter != block.TokensBefore {
+		block.Phase = "handoff" // an earlier one was lifted out of it
+	}
+	if call := s.Of(b).Call; call != nil {
+		block.Tool = call.Block.Tool
+	}
+	return block
+}
+
+func kindOf(b *transcript.Block, meaning analysis.Meaning) string {
+	switch {
+	case meaning.Skill != nil:
 		return "skill"
-	case it.class == words, it.class == answer:
+	case meaning.Class == analysis.UserWords, meaning.Class == analysis.UserAnswer:
 		return "user"
 	case b.Row.Role == transcript.RoleSystem:
 		return "system"

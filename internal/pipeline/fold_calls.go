@@ -3,115 +3,81 @@ package pipeline
 import (
 	"slices"
 
-	"github.com/compactd/compactd/internal/agents"
 	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/pipeline/analysis"
+	"github.com/compactd/compactd/internal/pipeline/draft"
+	"github.com/compactd/compactd/internal/toolcall"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
 // foldCalls removes old calls with their results, oldest first, and leaves them to the handoff's lists.
-func (j *job) foldCalls() { j.fold(j.tail, j.reachedTarget) }
+func foldCalls(s *analysis.Session, d *draft.Draft, b budget) {
+	foldRounds(s, d, b.tail, b.prePassLimit())
+}
 
-// fold goes through the groups twice: reports and receipts, which cannot be had again, leave last.
-func (j *job) fold(beforeGroup int, enough func() bool) {
-	if j.share(listsShare) < minLists {
-		return // there would be no room to say what left
-	}
-	for _, lastResort := range []bool{false, true} {
+// foldRounds goes through the rounds twice: reports and receipts, which cannot be had again, leave last.
+func foldRounds(s *analysis.Session, d *draft.Draft, beforeRound, limit int) {
+	for _, secondPass := range []bool{false, true} {
 		// A todo call may leave only after all earlier ones, or a finished plan would come back.
-		todoStays := j.request.Options.Snapshot == events.Off
-		for i := range beforeGroup {
-			if enough() {
+		todosStay := s.Options.Snapshot == events.Off
+		for round := range beforeRound {
+			if d.Fits(limit) {
 				return
 			}
-			blocks := j.group(i)
-			plans := j.hasCall(blocks, agents.Plan)
-			precious := j.hasCall(blocks, agents.Act) || j.hasCall(blocks, agents.Delegate)
-			if (lastResort || !precious) && (!plans || !todoStays) && j.foldable(i) && j.listReceipts(blocks) {
-				j.foldGroup(blocks)
-			} else if plans {
-				todoStays = true
-			}
+			hasTodos := hasCall(s, round, toolcall.Plan)
+			irreplaceable := hasCall(s, round, toolcall.Act) || hasCall(s, round, toolcall.Delegate)
+			mustWait := irreplaceable && !secondPass || hasTodos && todosStay
+			folded := !mustWait && isFoldable(s, round) && !d.OpensSignedTurn(round) && d.Fold(round)
+			todosStay = todosStay || hasTodos && !folded
 		}
 	}
 }
 
-func (j *job) hasCall(blocks []*transcript.Block, effect agents.Effect) bool {
-	return slices.ContainsFunc(blocks, func(b *transcript.Block) bool {
-		return b.Kind == transcript.Call && !b.Removed() && j.items[b.Index].call.Effect == effect
+func hasCall(s *analysis.Session, round int, effect toolcall.Effect) bool {
+	return slices.ContainsFunc(s.Round(round), func(b *transcript.Block) bool {
+		return b.Kind == transcript.Call && !b.Removed() && s.Of(b).Call.Effect == effect
 	})
 }
 
-func leavesWithCall(b *transcript.Block) bool {
-	return b.Kind == transcript.Call || b.Kind == transcript.Result || b.Kind == transcript.Reasoning || b.Row.Role == transcript.RoleAssistant && b.Blank()
-}
-
-func (j *job) foldable(group int) bool {
-	calls, speaks, userStays := false, false, false
-	for _, b := range j.group(group) {
-		it := j.items[b.Index]
+// isFoldable reports whether a round has calls, and nothing in it depends on them.
+func isFoldable(s *analysis.Session, round int) bool {
+	var hasCalls, assistantStays, userStays bool
+	for _, b := range s.Round(round) {
 		switch {
 		case b.Removed():
-		case b.Kind == transcript.Opaque, b.Kind == transcript.Anchor, b.Required, j.hidden(b):
+		case b.Kind == transcript.Opaque, b.Kind == transcript.Anchor, b.Required, s.Hidden(b):
 			return false
-		case b.Kind == transcript.Result:
-			reloaded := it.class == skillMarker && it.skill.available()
-			if b.Pair == nil || it.guardsSkill || j.justRecalled(b) || it.class != output && it.class != stub && !reloaded {
-				return false
-			}
+		case b.Kind == transcript.Result && !resultMayLeave(s, b):
+			return false
 		case b.Kind == transcript.Call:
-			calls = true
-		case !leavesWithCall(b):
-			speaks, userStays = speaks || b.Row.Role == transcript.RoleAssistant, userStays || b.Row.Role == transcript.RoleUser
+			hasCalls = true
+		case !draft.LeavesWithCall(b):
+			assistantStays = assistantStays || b.Row.Role == transcript.RoleAssistant
+			userStays = userStays || b.Row.Role == transcript.RoleUser
 		}
 	}
-	g := j.t.Groups[group]
-	// With no words left between them, two user rows would meet.
-	meets := !speaks && (userStays || j.nextIsUser(g.To, 1)) && j.nextIsUser(g.From-1, -1)
-	return calls && !meets && !j.opensSignedTurn(group)
+	rows := s.Transcript.Rounds[round]
+	userFollows := userStays || nextLiveIsUser(s, rows.To, 1)
+	usersWouldMeet := !assistantStays && userFollows && nextLiveIsUser(s, rows.From-1, -1)
+	return hasCalls && !usersWouldMeet
 }
 
-// nextIsUser reports whether the first live row from a place, in a direction, is a user row.
-func (j *job) nextIsUser(row, step int) bool {
-	for ; row >= 0 && row < len(j.t.Rows); row += step {
-		if j.t.Rows[row].Live() {
-			return j.t.Rows[row].Role == transcript.RoleUser
+func resultMayLeave(s *analysis.Session, b *transcript.Block) bool {
+	meaning := s.Of(b)
+	if b.Pair == nil || meaning.HoldsProtectedSkill || justRecalled(s, b) {
+		return false
+	}
+	isOutdatedMarker := meaning.Class == analysis.SkillMarker && meaning.Skill.Available()
+	return meaning.Class == analysis.Output || meaning.Class == analysis.Stub || isOutdatedMarker
+}
+
+// nextLiveIsUser reports whether the first live row from a place, in a direction, is a user row.
+func nextLiveIsUser(s *analysis.Session, from, step int) bool {
+	rows := s.Transcript.Rows
+	for i := from; i >= 0 && i < len(rows); i += step {
+		if rows[i].Live() {
+			return rows[i].Role == transcript.RoleUser
 		}
 	}
 	return false
-}
-
-// listReceipts sets room aside for a group's actions, and reports false if there
-// is none: an action whose receipt is lost may be repeated.
-func (j *job) listReceipts(blocks []*transcript.Block) bool {
-	cost := 0
-	for _, b := range blocks {
-		if c := j.items[b.Index].call; b.Kind == transcript.Call && c.Effect == agents.Act {
-			cost += j.entryTokens(j.entryFor(c))
-		}
-	}
-	if cost > 0 && j.receipts+cost > j.share(listsShare)*2/3-minLists {
-		return false
-	}
-	j.receipts += cost
-	j.reserve(cost)
-	return true
-}
-
-func (j *job) foldGroup(blocks []*transcript.Block) {
-	const typicalEntry = 40
-	for _, b := range blocks {
-		if b.Removed() || !leavesWithCall(b) {
-			continue
-		}
-		if b.Kind == transcript.Call {
-			j.reserve(max(minLists-j.reserved, typicalEntry+roomForNames(b)))
-		}
-		switch it := j.items[b.Index]; {
-		case it.skill != nil: // the rule may leave with this marker
-			j.notesMeasured, j.notesTokens = false, 0
-		case it.sharesSkills:
-			j.notesMeasured = false
-		}
-		j.t.Remove(b)
-	}
 }

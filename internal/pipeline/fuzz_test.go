@@ -31,11 +31,34 @@ func FuzzTranscript(f *testing.F) {
 // FuzzText varies what the readers of handoffs, snapshots, markers, todos and commands are given.
 func FuzzText(f *testing.F) {
 	snapshot := snapshotStart + "\n- [ ] 1. Ship (pending)\n" + reloadHeading + "\n" + snapshotEnd
-	f.Add(handoffStart+"\nx\n## Pruned Skills\n"+marker("a")+"\n"+handoffEnd+"\n\nGo.\n\n"+snapshot, "cat 'a b/SKILL.md' | head", "1. [pending] x", uint16(500))
+	f.Add(
+		handoffStart+"\nx\n## Pruned Skills\n"+marker("a")+"\n"+handoffEnd+"\n\nGo.\n\n"+snapshot,
+		"cat 'a b/SKILL.md' | head",
+		"1. [pending] x",
+		uint16(500),
+	)
 	f.Add("<command-name>/x</command-name>", "doc", `{"error":"x","exit_code":1}`, uint16(900))
 	f.Fuzz(func(t *testing.T, said, argument, result string, threshold uint16) {
-		mustNotBreak(t, Render(Formats()[threshold%3], User(said+"."), Tool("skill_view", result+Prose("s", 80), "name", argument),
-			Tool("bash", result+Prose("b", 80), "command", argument), Tool("TodoWrite", "ok", "todos", result), Todos(argument, "pending"),
-			Talk("t", 2, 200), Say("Ok."), User(said+"."), Work("a", 3, 150)), threshold)
+		mustNotBreak(
+			t,
+			Render(
+				Formats()[threshold%3],
+				User(said+"."),
+				Tool("skill_view", result+Prose("s", 80), "name", argument),
+				Tool(
+					"bash",
+					result+Prose("b", 80),
+					"command",
+					argument,
+				),
+				Tool("TodoWrite", "ok", "todos", result),
+				Todos(argument, "pending"),
+				Talk("t", 2, 200),
+				Say("Ok."),
+				User(said+"."),
+				Work("a", 3, 150),
+			),
+			threshold,
+		)
 	})
 }

@@ -16,7 +16,12 @@ func TestAtTheThresholdTheInputComesBackByteForByte(t *testing.T) {
 		Equal(s, "status", at.Status, events.Unchanged)
 		Equal(s, "bytes", string(at.Transcript), string(body))
 		Equal(s, "state", at.state("doc"), events.SkillAvailable)
-		Equal(s, "status one token lower", s.run(events.Request{Transcript: body, Threshold: size - 1}).Status, events.Pruned)
+		Equal(
+			s,
+			"status one token lower",
+			s.run(events.Request{Transcript: body, Threshold: size - 1}).Status,
+			events.Pruned,
+		)
 	})
 }
 
@@ -24,8 +29,16 @@ func TestDedupeKeepsTheLatestCopy(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
 		read := func(text string, offset int) Step { return Tool("read_file", text, "path", "a.go", "offset", offset) }
 		same := Tool("terminal", Prose("same", 900), "command", "ls -R")
-		script := Script(opening(), same, read(Prose("v1", 900), 1), read(Prose("other", 300), 500), same, read(Prose("v2", 900), 1),
-			read("File unchanged since last read. "+Prose("notice", 60), 500), later())
+		script := Script(
+			opening(),
+			same,
+			read(Prose("v1", 900), 1),
+			read(Prose("other", 300), 500),
+			same,
+			read(Prose("v2", 900), 1),
+			read("File unchanged since last read. "+Prose("notice", 60), 500),
+			later(),
+		)
 		out := s.run(events.Request{Transcript: s.body(script), Threshold: 3500, Target: 3000})
 		Has(s, out.phaseNames(), "dedupe handoff")
 		results := out.Of("result")
@@ -38,10 +51,19 @@ func TestDedupeKeepsTheLatestCopy(t *testing.T) {
 func TestAStubSaysWhatRanHowItEndedAndHowBigItWas(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
 		filler := Prose("filler", 900)
-		script := Script(opening(), Tool("read_file", strings.Repeat("line of text\n", 400), "path", "src/a.go"),
+		script := Script(
+			opening(),
+			Tool("read_file", strings.Repeat("line of text\n", 400), "path", "src/a.go"),
 			Tool("write_file", "Error: disk quota exceeded\n"+filler, "path", "out.txt", "content", "x"),
-			Tool("terminal", JSON(Object("output", "compiling\n"+filler+"\nTypeError: nil map\n"+filler, "exit_code", 2)), "command", "make"),
-			Tool("refund_order", "Refunded in full. "+filler+` "refund_id": "re_77aa"`, "order", "A-17"), later())
+			Tool(
+				"terminal",
+				JSON(Object("output", "compiling\n"+filler+"\nTypeError: nil map\n"+filler, "exit_code", 2)),
+				"command",
+				"make",
+			),
+			Tool("refund_order", "Refunded in full. "+filler+` "refund_id": "re_77aa"`, "order", "A-17"),
+			later(),
+		)
 		out := s.run(events.Request{Transcript: s.body(script), Threshold: 1500, Target: 800})
 		Has(s, out.Text("result"),
 			"[pruned: read_file src/a.go → ok | 5,200 chars]",
@@ -68,14 +90,23 @@ func TestThePrePassAimsForTheTargetAndSparesTheTail(t *testing.T) {
 func TestTheUsersAnswerIsNeverPruned(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
 		answer := Prose("answer", 400)
-		Has(s, s.compact(1500, opening(), Tool("clarify", answer, "question", "Which?"), Work("a", 9, 500)).Text("result"), answer)
+		Has(
+			s,
+			s.compact(1500, opening(), Tool("clarify", answer, "question", "Which?"), Work("a", 9, 500)).Text("result"),
+			answer,
+		)
 	})
 }
 
 func TestAHugeLastResultKeepsItsEndsWithoutAnLLM(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
 		standIn := s.withLLM(nil)
-		out := s.compact(4000, opening(), Work("a", 2, 200), Tool("terminal", "FIRST 日本語 "+Prose("log", 30_000)+" LAST", "command", "make"))
+		out := s.compact(
+			4000,
+			opening(),
+			Work("a", 2, 200),
+			Tool("terminal", "FIRST 日本語 "+Prose("log", 30_000)+" LAST", "command", "make"),
+		)
 		Equal(s, "status", out.Status, events.Pruned)
 		Equal(s, "LLM calls", len(standIn.Requests()), 0)
 		Equal(s, "target met", out.TargetMet, true)
@@ -103,6 +134,11 @@ func TestTheTailIsKeptWhenGivingItUpWouldNotHelp(t *testing.T) {
 		Lacks(s, out.Text(), Prose("src/old_0.go", 900))
 
 		talk := s.body(opening(), Talk("t", 10, 400))
-		Equal(s, "an input that cannot shrink", string(s.run(events.Request{Transcript: talk, Threshold: 2000}).Transcript), string(talk))
+		Equal(
+			s,
+			"an input that cannot shrink",
+			string(s.run(events.Request{Transcript: talk, Threshold: 2000}).Transcript),
+			string(talk),
+		)
 	})
 }

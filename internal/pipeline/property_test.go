@@ -60,7 +60,10 @@ func (s *session) draw(t *rapid.T) (steps []Step) {
 				s.todos = []string{"todo " + id}
 			}
 		case 4:
-			step = Do(Calling("read_file", Prose("twin", 300), "path", "twin.go"), Call{ID: "reused", Tool: "run", Args: `"no object"`, Result: "Error: " + Prose(id, size())})
+			step = Do(
+				Calling("read_file", Prose("twin", 300), "path", "twin.go"),
+				Call{ID: "reused", Tool: "run", Args: `"no object"`, Result: "Error: " + Prose(id, size())},
+			)
 		case 5:
 			flawed := Call{Tool: "odd", Args: "{}", Result: Prose(id, size()), Waiting: rapid.Bool().Draw(t, "waiting")}
 			flawed.Orphan = !flawed.Waiting
@@ -154,7 +157,10 @@ func (s *session) checkSurvivors(t *rapid.T, request events.Request, out outcome
 // checkEdits covers promise 2.
 func checkEdits(t *rapid.T, in Reading, out outcome) {
 	for _, p := range out.Of("call", "reasoning") {
-		if !slices.ContainsFunc(in.Pieces, func(q Piece) bool { return q.Kind == p.Kind && q.Text == p.Text && q.CallID == p.CallID }) {
+		if !slices.ContainsFunc(
+			in.Pieces,
+			func(q Piece) bool { return q.Kind == p.Kind && q.Text == p.Text && q.CallID == p.CallID },
+		) {
 			t.Errorf("a %s was rewritten: %.80s", p.Kind, p.Text)
 		}
 	}
@@ -178,7 +184,12 @@ func checkEdits(t *rapid.T, in Reading, out outcome) {
 
 // checkRepeatable covers promise 6, and that the reported size is the output's.
 func checkRepeatable(t *rapid.T, request events.Request, config pipeline.Config, out outcome) {
-	Equal(t, "the same event gives the same bytes", string(compactChecked(t, request, config).Transcript) == string(out.Transcript), true)
+	Equal(
+		t,
+		"the same event gives the same bytes",
+		string(compactChecked(t, request, config).Transcript) == string(out.Transcript),
+		true,
+	)
 	request.Transcript = out.Transcript
 	again := compactChecked(t, request, pipeline.Config{})
 	Equal(t, "the size of the output", again.TokensBefore, out.TokensAfter)

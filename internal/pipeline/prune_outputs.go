@@ -5,50 +5,66 @@ import (
 	"math"
 	"slices"
 
-	"github.com/compactd/compactd/internal/agents"
+	"github.com/compactd/compactd/internal/pipeline/analysis"
+	"github.com/compactd/compactd/internal/pipeline/draft"
+	"github.com/compactd/compactd/internal/toolcall"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
 // pruneOutputs turns old outputs into stubs, the least valuable first, until the target is reached.
-func (j *job) pruneOutputs() {
+func pruneOutputs(s *analysis.Session, d *draft.Draft, b budget) {
 	type candidate struct {
 		block *transcript.Block
 		tier  int
-		cost  float64
+		// staleness grows with the output's age and size.
+		staleness float64
 	}
 	var candidates []candidate
-	for i := range j.tail {
-		for _, b := range j.group(i) {
-			if !j.prunable(b) || j.justRecalled(b) {
+	for round := range b.tail {
+		for _, block := range s.Round(round) {
+			if !isPrunable(s, block) || justRecalled(s, block) {
 				continue
 			}
-			cost := float64(len(j.t.Groups)-i) * math.Sqrt(float64(b.Tokens()))
-			if j.referredToLater(b) {
-				cost /= 3
+			staleness := float64(s.Rounds()-round) * math.Sqrt(float64(block.Tokens()))
+			if s.MentionedLater(block) {
+				staleness /= 3
 			}
-			candidates = append(candidates, candidate{b, j.tier(b), cost})
+			candidates = append(candidates, candidate{block, tierOf(s, block), staleness})
 		}
 	}
-	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Or(a.tier-b.tier, cmp.Compare(b.cost, a.cost)) })
+	slices.SortStableFunc(candidates, func(x, y candidate) int {
+		return cmp.Or(x.tier-y.tier, cmp.Compare(y.staleness, x.staleness))
+	})
 	for _, c := range candidates {
-		if j.reachedTarget() {
+		if d.Fits(b.prePassLimit()) {
 			return
 		}
-		j.stubOut(c.block, "")
+		d.Stub(c.block, "")
 	}
 }
 
-// tier is 0 for what the agent can simply get again, and 1 for what it cannot.
-func (j *job) tier(b *transcript.Block) int {
-	c := j.items[b.Index].call
-	if c == nil || c.Effect == agents.Act || c.Effect == agents.Delegate || c.Effect == agents.Recall && b.Index > j.latestBlock {
+// isPrunable reports whether a block is output that still has its text, and enough of it to matter.
+func isPrunable(s *analysis.Session, b *transcript.Block) bool {
+	const bulkyMachineText = 200
+	if meaning := s.Of(b); meaning.Class != analysis.Output || meaning.HoldsProtectedSkill || !b.Intact() {
+		return false
+	}
+	return b.Tokens() > bulkyMachineText || b.Kind == transcript.Result && b.Tokens() > 2*draft.MinSaving
+}
+
+// tierOf is 0 for an output that the agent can simply get again, and 1 for one that it cannot.
+func tierOf(s *analysis.Session, b *transcript.Block) int {
+	switch call := s.Of(b).Call; {
+	case call == nil, call.Effect == toolcall.Act, call.Effect == toolcall.Delegate:
+		return 1
+	case call.Effect == toolcall.Recall && b.Index > s.RequestBlock:
 		return 1
 	}
 	return 0
 }
 
 // justRecalled keeps what the agent fetched back a moment ago from being pruned again at once.
-func (j *job) justRecalled(b *transcript.Block) bool {
-	c := j.items[b.Index].call
-	return c != nil && c.Effect == agents.Recall && b.Row.Index >= len(j.t.Rows)-recentMessages
+func justRecalled(s *analysis.Session, b *transcript.Block) bool {
+	call := s.Of(b).Call
+	return call != nil && call.Effect == toolcall.Recall && s.IsRecent(b)
 }

@@ -1,21 +1,15 @@
 package pipeline
 
-import "github.com/compactd/compactd/internal/notes"
+import (
+	"github.com/compactd/compactd/internal/pipeline/analysis"
+	"github.com/compactd/compactd/internal/pipeline/draft"
+)
 
 // pruneSkills replaces the body of every stale skill with its marker.
-func (j *job) pruneSkills() {
-	for _, s := range j.skills {
-		if s.protection == "" {
-			j.pruneSkill(s)
-		}
-	}
-}
-
-func (j *job) pruneSkill(s *skill) {
-	for _, body := range s.bodies {
-		if body.Intact() {
-			j.t.Replace(body, notes.PrunedSkill(s.Skill, body.Chars))
-			j.notesMeasured = false
+func pruneSkills(s *analysis.Session, d *draft.Draft, _ budget) {
+	for _, skill := range s.Skills {
+		if skill.Protection == "" {
+			d.PruneSkill(skill)
 		}
 	}
 }

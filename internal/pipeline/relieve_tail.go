@@ -2,113 +2,94 @@ package pipeline
 
 import (
 	"slices"
-	"unicode/utf8"
 
-	"github.com/compactd/compactd/internal/notes"
-	"github.com/compactd/compactd/internal/tokens"
+	"github.com/compactd/compactd/internal/pipeline/analysis"
+	"github.com/compactd/compactd/internal/pipeline/draft"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
 // relieveTail gives up what the pre-pass spared, and only if that makes the transcript fit.
-func (j *job) relieveTail() {
-	undo := j.checkpoint()
-	if j.relieve(j.threshold) {
+func relieveTail(s *analysis.Session, d *draft.Draft, b budget) {
+	rollBack := d.Checkpoint()
+	if shrinkTail(s, d, b, b.threshold) {
 		return
 	}
 	// All else has gone, so this finds the fewest skills that must go too.
 	lost := 0
-	for ; lost < len(j.skills) && !j.fits(j.threshold); lost++ {
-		j.pruneBulkySkill(j.skills[lost])
+	for lost < len(s.Skills) && !d.Fits(b.threshold) {
+		giveUpSkill(d, s.Skills[lost])
+		lost++
 	}
-	fits := j.fits(j.threshold)
-	undo()
+	fits := d.Fits(b.threshold)
+	rollBack()
 	if !fits {
 		return
 	}
 	// With those skills gone, some of the rest may stay after all.
-	for _, s := range j.skills[:lost] {
-		j.pruneBulkySkill(s)
+	for _, skill := range s.Skills[:lost] {
+		giveUpSkill(d, skill)
 	}
-	if !j.relieve(j.threshold) {
-		undo()
+	if !shrinkTail(s, d, b, b.threshold) {
+		rollBack()
 	}
 }
 
-func (j *job) pruneBulkySkill(s *skill) {
-	if s.outweighsMarker() {
-		j.pruneSkill(s)
+// giveUpSkill prunes a skill, protected or not, wherever that saves room.
+func giveUpSkill(d *draft.Draft, skill *analysis.Skill) {
+	if skill.LongerThanMarker() {
+		d.PruneSkill(skill)
 	}
-	for _, b := range s.shared {
+	for _, b := range skill.Shared {
 		if b.Intact() {
-			j.stubOut(b, "")
+			d.Stub(b, "")
 		}
 	}
 }
 
-// relieve takes from the tail, skills apart, the least useful first, until the output is within the limit.
-func (j *job) relieve(limit int) bool {
-	if j.excess > 0 {
-		j.clipLastOutputs(min(limit, j.target), j.share(tailShare))
+// shrinkTail takes from the tail, skills apart, the least useful first. It reports whether the draft reached the limit.
+func shrinkTail(s *analysis.Session, d *draft.Draft, b budget, limit int) bool {
+	if b.excess > 0 {
+		clipLastOutputs(s, d, min(limit, b.target), b.share(tailShare))
 	}
-	lastRow := j.t.Groups[len(j.t.Groups)-1].From
-	for _, b := range j.t.Blocks {
-		if b.Row.Index >= lastRow || j.fits(limit) {
+	last := s.Rounds() - 1
+	for _, block := range s.Transcript.Blocks {
+		if block.Row.Index >= s.FirstRow(last) || d.Fits(limit) {
 			break
 		}
-		if j.prunable(b) {
-			j.stubOut(b, "")
+		if isPrunable(s, block) {
+			d.Stub(block, "")
 		}
 	}
-	enough := func() bool { return j.fits(limit) }
-	j.removeReasoning(len(j.t.Groups)-1, enough)
-	j.fold(len(j.t.Groups)-1, enough)
-	j.clipLastOutputs(limit, j.share(tailShare)/2)
-	if !enough() {
-		// The lists shrink, but not below the receipts of the actions that were folded.
-		j.reserve(-min(j.size()-limit, max(0, j.reserved-j.receipts-minLists)))
+	removeReasoning(d, last, limit)
+	foldRounds(s, d, last, limit)
+	clipLastOutputs(s, d, limit, b.share(tailShare)/2)
+	if !d.Fits(limit) {
+		d.ShrinkLists(d.Size() - limit)
 	}
-	j.clipLastOutputs(limit, 0)
-	return j.fits(limit)
+	clipLastOutputs(s, d, limit, 0)
+	return d.Fits(limit)
 }
 
-// lastOutputs returns the outputs of the last group, which the agent has not yet acted on.
-func (j *job) lastOutputs() []*transcript.Block {
-	return slices.DeleteFunc(slices.Clone(j.group(len(j.t.Groups)-1)), func(b *transcript.Block) bool {
-		return j.items[b.Index].class != output || b.Removed()
+// lastOutputs returns the outputs of the last round, which the agent has not yet acted on.
+func lastOutputs(s *analysis.Session) []*transcript.Block {
+	return slices.DeleteFunc(slices.Clone(s.Round(s.Rounds()-1)), func(b *transcript.Block) bool {
+		return s.Of(b).Class != analysis.Output || b.Removed()
 	})
 }
 
-// clipLastOutputs shortens the longest of the last group's outputs until the
-// transcript is within the limit, but leaves them floor tokens between them.
-func (j *job) clipLastOutputs(limit, floor int) {
-	if j.fits(limit) {
+// clipLastOutputs shortens the longest of the last round's outputs until the
+// draft is within the limit, but leaves them floor tokens between them.
+func clipLastOutputs(s *analysis.Session, d *draft.Draft, limit, floor int) {
+	if d.Fits(limit) {
 		return
 	}
-	outputs := j.lastOutputs()
-	room := max(floor, sumTokens(outputs)-(j.size()-limit))
+	outputs := lastOutputs(s)
+	room := max(floor, transcript.SumTokens(outputs)-(d.Size()-limit))
 	slices.SortStableFunc(outputs, func(a, b *transcript.Block) int { return a.Tokens() - b.Tokens() })
 	for i, b := range outputs {
 		if share := room / (len(outputs) - i); b.Tokens() > share {
-			j.clip(b, share)
+			d.Clip(b, share)
 		}
 		room -= b.Tokens()
 	}
-}
-
-// clip keeps an output's start and end, in about the given number of tokens.
-func (j *job) clip(b *transcript.Block, size int) {
-	const minShown, slack = 24, 4
-	text, note := b.Text(), j.recall(b)
-	if b.Attachments > 0 {
-		note = joinNotes(notes.Count(int(b.Attachments))+" attached parts were removed too", note)
-	}
-	shown := size - tokens.Estimate(notes.Cut(b.Chars, note)) - slack
-	if shown < minShown || text == "" {
-		j.stubOut(b, "")
-		return
-	}
-	start := tokens.Prefix(text, shown*3/5)
-	end := tokens.Suffix(text[len(start):], shown-tokens.Estimate(start))
-	cut := b.Chars - utf8.RuneCountInString(start) - utf8.RuneCountInString(end)
-	j.replace(b, start+notes.Cut(cut, note)+end)
 }

@@ -12,55 +12,74 @@ import (
 	"github.com/compactd/compactd/internal/tracing"
 )
 
-var errDeadline = events.Fail(events.DeadlinePassed, "the deadline passed before a summary could be had; submit a higher attempt with a later one")
+var (
+	errDeadline = events.Fail(events.DeadlinePassed,
+		"the deadline passed before a summary could be had; submit a higher attempt with a later one")
+	errNoSummarizer = events.Fail(events.NoSummarizer,
+		"only a summary could make it fit, and the worker has no LLM; give it --llm-model, or raise the threshold")
+)
 
-// summarizeIfPossible leaves the transcript as it was if no summary can be had.
-// It fails only when ctx ends, which says nothing about the job.
-func (j *job) summarizeIfPossible(ctx context.Context, plan summaryPlan) error {
-	deadline := j.request.Deadline.Get()
+// summarizeOrFallBack asks the model, and failing that writes a digest if the request allows
+// one. Otherwise the draft stays as it was. It fails only when ctx ends.
+func (c *compaction) summarizeOrFallBack(ctx context.Context, plan summaryPlan) error {
+	deadline := c.request.Deadline.Get()
 	switch {
-	case j.Summarizer == nil:
-		j.logDecision(ctx, "a summary is needed, but there is no summarizer")
-		j.obstacle = events.Fail(events.NoSummarizer, "only a summary could make it fit, and the worker has no LLM; give it --llm-model, or raise the threshold")
+	case c.config.Summarizer == nil:
+		c.logDecision(ctx, "a summary is needed, but there is no summarizer")
+		c.whyNoSummary = errNoSummarizer
 	case !deadline.IsZero() && !time.Now().Before(deadline):
-		j.logDecision(ctx, "a summary is needed, but the deadline has passed")
-		j.obstacle = errDeadline
+		c.logDecision(ctx, "a summary is needed, but the deadline has passed")
+		c.whyNoSummary = errDeadline
 	default:
-		j.logDecision(ctx, "summarize")
-		j.obstacle = j.summarize(ctx, plan, deadline)
+		c.logDecision(ctx, "summarize")
+		c.whyNoSummary = c.summarize(ctx, plan, deadline)
 	}
-	if j.obstacle != nil {
-		j.result.LLMError = j.obstacle.Error()
+	if c.whyNoSummary == nil {
+		return nil
+	}
+	if ctx.Err() != nil {
 		return context.Cause(ctx)
+	}
+	c.result.LLMError = c.whyNoSummary.Error()
+	if c.request.Options.Fallback == events.FallbackDigest {
+		running := c.reporter.begin(ctx, "digest")
+		c.applySummary(plan, writeDigest(c.session, plan))
+		running.end(c.draft.Size())
 	}
 	return nil
 }
 
-func (j *job) summarize(ctx context.Context, plan summaryPlan, deadline time.Time) *events.Failure {
-	phase := j.begin(ctx, "summarize")
-	defer func() { phase.end(j.size()) }()
-	ctx = trace.ContextWithSpan(ctx, phase.span)
+func (c *compaction) summarize(ctx context.Context, plan summaryPlan, deadline time.Time) *events.Failure {
+	running := c.reporter.begin(ctx, "summarize")
+	defer func() { running.end(c.draft.Size()) }()
+	ctx = trace.ContextWithSpan(ctx, running.span)
 	if !deadline.IsZero() {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadlineCause(ctx, deadline, errDeadline)
 		defer cancel()
 	}
 
-	summary, err := j.Summarizer.Summarize(ctx, j.material(plan))
-	j.result.LLMCalls, j.result.LLMInputTokens, j.result.LLMOutputTokens = summary.Calls, summary.InputTokens, summary.OutputTokens
-	phase.span.SetAttributes(tracing.LLMCalls.Int(summary.Calls))
-	text, _ := notes.CleanSummary(summary.Text)
-	text = notes.Shorten(text, plan.budget)
+	response, err := c.config.Summarizer.Summarize(ctx, summaryRequest(c.session, plan))
+	c.result.LLMCalls = response.Calls
+	c.result.LLMInputTokens = response.InputTokens
+	c.result.LLMOutputTokens = response.OutputTokens
+	running.span.SetAttributes(tracing.LLMCalls.Int(response.Calls))
+	text, _ := notes.CleanSummary(response.Text)
+	text = notes.Shorten(text, plan.tokens)
 	switch {
 	case err != nil && errors.Is(context.Cause(ctx), errDeadline):
 		err = errDeadline
 	case err == nil && text == "":
 		err = events.Fail(events.LLMBadOutput, "the summary was empty; try again, or use another model")
 	case err == nil:
-		j.replaceTurns(plan, text)
+		c.applySummary(plan, text)
 		return nil
 	}
 	failure := events.AsFailure(err, events.LLMUnavailable)
-	phase.fail(failure.Code)
+	running.fail(failure.Code)
 	return failure
+}
+
+func (c *compaction) applySummary(plan summaryPlan, text string) {
+	c.draft.Summarize(plan.cut, text, c.budget.share(quotesShare), c.budget.threshold)
 }

@@ -32,7 +32,7 @@ func (e *SyntaxError) Error() string {
 
 // Check returns a [*SyntaxError] unless data is exactly one JSON value.
 func Check(data []byte) error {
-	if v := Trim(data); v.scanValue(0, 0) != len(v) {
+	if !jsontext.Value(Trim(data)).IsValid(lenient()...) {
 		return diagnose(data)
 	}
 	return nil
@@ -40,16 +40,17 @@ func Check(data []byte) error {
 
 // First returns the JSON value that data starts with, or nil if it starts with none.
 func First(data []byte) Value {
-	if end := Value(data).scanValue(0, 0); end != invalid {
-		return data[:end]
+	value, err := newDecoder(data).ReadValue()
+	if err != nil {
+		return nil
 	}
-	return nil
+	return Value(value)
 }
 
 // diagnose says what is wrong with data that is not one JSON value.
 func diagnose(data []byte) *SyntaxError {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), lenient()...)
+	decoder := newDecoder(data)
 	if _, err := decoder.ReadValue(); err != nil {
 		return describe(data, err)
 	}
@@ -65,7 +66,11 @@ func describe(data []byte, err error) *SyntaxError {
 		cut.CutOff = true
 		return cut
 	case strings.Contains(syntax.Err.Error(), "max depth"):
-		return syntaxErrorAt(data, int(syntax.ByteOffset), fmt.Sprintf("the JSON is nested deeper than the limit of %d levels", MaxDepth))
+		return syntaxErrorAt(
+			data,
+			int(syntax.ByteOffset),
+			fmt.Sprintf("the JSON is nested deeper than the limit of %d levels", MaxDepth),
+		)
 	}
 	return syntaxErrorAt(data, int(syntax.ByteOffset), "invalid JSON: "+syntax.Err.Error())
 }

@@ -1,6 +1,7 @@
 package rawjson_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"reflect"
@@ -47,9 +48,15 @@ func checkOutline(t *testing.T, data []byte, valid bool) {
 		return
 	}
 	same := func(got rawjson.Part, want rawjson.Value) {
+		if !bytes.Equal(got.Value, want) || !bytes.HasPrefix(data[got.Offset:], want) {
+			t.Fatalf("%s has the outline %s at %d", want, got.Value, got.Offset)
+		}
 		items := slices.Collect(want.Elements())
-		if !reflect.DeepEqual(got, rawjson.Part{Value: want, Items: items[:min(len(items), most)]}) {
-			t.Fatalf("%s has the outline %s", want, got)
+		isAt := func(item rawjson.Item, want rawjson.Value) bool {
+			return bytes.Equal(item.Value, want) && bytes.HasPrefix(data[item.Offset:], want)
+		}
+		if !slices.EqualFunc(got.Items, items[:min(len(items), most)], isAt) {
+			t.Fatalf("%s has the items %v", want, got.Items)
 		}
 	}
 	same(outline.Root, rawjson.Trim(data))
@@ -107,7 +114,8 @@ func FuzzAgreesWithEncodingJSON(f *testing.F) {
 func TestSplitKeepsTheElementsOfNamedListsAlone(t *testing.T) {
 	t.Parallel()
 	outline, err := rawjson.Split([]byte(`{"tools":[1,2],"messages":[3,4]}`), 9, "messages")
-	if tools := outline.Members["tools"]; err != nil || !tools.Is("[1,2]") || tools.Items != nil || len(outline.Members["messages"].Items) != 2 {
-		t.Errorf("got %s, %v", outline.Members, err)
+	if tools := outline.Members["tools"]; err != nil || !tools.Is("[1,2]") || tools.Items != nil ||
+		len(outline.Members["messages"].Items) != 2 {
+		t.Errorf("got %v, %v", outline.Members, err)
 	}
 }

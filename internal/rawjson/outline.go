@@ -1,6 +1,11 @@
 package rawjson
 
-import "slices"
+import (
+	"bytes"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
 
 // Outline is the top of a document: an object's members, and the elements of its lists.
 type Outline struct {
@@ -9,50 +14,102 @@ type Outline struct {
 	Root    Part
 }
 
+// Item is a value, and where it starts in the document.
+type Item struct {
+	Value
+	Offset int
+}
+
 // Part is a value, with its first elements if it is a list.
 type Part struct {
-	Value
-	Items []Value
+	Item
+	Items []Item
 }
 
 // Split is [Check] that also finds the outline, in the same pass. It keeps at most so
 // many elements of a root that is an array, and of the members that are named as lists.
 func Split(data []byte, most int, lists ...string) (Outline, error) {
-	var o Outline
-	var end int
-	v := Trim(data)
-	if v.IsObject() {
-		o.Root.Value, o.Members = v, map[string]Part{}
-		end = v.scanObject(0, func(quoted Value, at int) int {
-			name, keep := quoted.Text(), 0
-			if slices.Contains(lists, name) {
-				keep = most
-			}
-			part, end := v.scanPart(at, 1, keep)
-			o.Members[name] = part
-			return end
-		})
+	root := Trim(data)
+	start := len(data) - len(trimStart(data))
+	s := splitter{data: data, start: start, decoder: newDecoder(root)}
+
+	var outline Outline
+	var err error
+	if root.IsObject() {
+		outline.Root.Item = Item{root, start}
+		outline.Members, err = s.members(most, lists)
 	} else {
-		o.Root, end = v.scanPart(0, 0, most)
+		outline.Root, err = s.part(most)
 	}
-	if end != len(v) {
+	if err != nil || s.offset() != start+len(root) {
 		return Outline{}, diagnose(data)
 	}
-	return o, nil
+	return outline, nil
 }
 
-func (v Value) scanPart(start, depth, most int) (p Part, end int) {
-	if v.byteAt(start) != '[' {
-		end = v.scanValue(start, depth)
-	} else {
-		end = v.scanList(start, ']', func(at int) int {
-			end := v.scanValue(at, depth+1)
-			if end != invalid && len(p.Items) < most {
-				p.Items = append(p.Items, v[at:end])
-			}
-			return end
-		})
+// splitter reads the value that begins at start in data.
+type splitter struct {
+	data    []byte
+	start   int
+	decoder *jsontext.Decoder
+}
+
+// offset is the end, in data, of what was read last.
+func (s *splitter) offset() int { return s.start + int(s.decoder.InputOffset()) }
+
+func (s *splitter) members(most int, lists []string) (map[string]Part, error) {
+	members := map[string]Part{}
+	_, err := s.decoder.ReadToken()
+	for err == nil && s.decoder.PeekKind() != '}' {
+		var quoted Item
+		quoted, err = s.item()
+		if err != nil {
+			break
+		}
+		name := quoted.Text()
+		keep := 0
+		if slices.Contains(lists, name) {
+			keep = most
+		}
+		members[name], err = s.part(keep)
 	}
-	p.Value = v[start:max(start, end)]
-	return p, end
+	if err == nil {
+		_, err = s.decoder.ReadToken()
+	}
+	return members, err
+}
+
+func (s *splitter) part(most int) (Part, error) {
+	if most == 0 || s.decoder.PeekKind() != '[' {
+		item, err := s.item()
+		return Part{Item: item}, err
+	}
+	if _, err := s.decoder.ReadToken(); err != nil {
+		return Part{}, err
+	}
+	var part Part
+	part.Offset = s.offset() - 1
+	for s.decoder.PeekKind() != ']' {
+		item, err := s.item()
+		if err != nil {
+			return Part{}, err
+		}
+		if len(part.Items) < most {
+			part.Items = append(part.Items, item)
+		}
+	}
+	_, err := s.decoder.ReadToken()
+	part.Value = s.data[part.Offset:s.offset()]
+	return part, err
+}
+
+func (s *splitter) item() (Item, error) {
+	value, err := s.decoder.ReadValue()
+	start := s.offset() - len(value)
+	return Item{s.data[start:s.offset()], start}, err
+}
+
+// newDecoder reads data in place: jsontext does not copy from a bytes.Buffer.
+func newDecoder(data []byte) *jsontext.Decoder {
+	return jsontext.NewDecoder(bytes.NewBuffer(data), lenient()...)
 }

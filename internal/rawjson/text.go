@@ -58,12 +58,16 @@ func (v Value) AppendText(dst []byte) []byte {
 		if at < 0 {
 			return append(dst, rest...)
 		}
-		if dst, rest = append(dst, rest[:at]...), rest[at:]; len(rest) > 1 && escaped[rest[1]] != 0 {
-			dst, rest = append(dst, escaped[rest[1]]), rest[2:] // nearly all, and worth sparing two calls
+		dst = append(dst, rest[:at]...)
+		rest = rest[at:]
+		if len(rest) > 1 && escaped[rest[1]] != 0 { // nearly all escapes, and worth sparing two calls
+			dst = append(dst, escaped[rest[1]])
+			rest = rest[2:]
 			continue
 		}
 		r, width := unescape(rest)
-		dst, rest = utf8.AppendRune(dst, r), rest[width:]
+		dst = utf8.AppendRune(dst, r)
+		rest = rest[width:]
 	}
 }
 

@@ -15,7 +15,13 @@ type Value []byte
 
 // Trim returns data as a Value, less surrounding space and a byte-order mark.
 func Trim(data []byte) Value {
-	return bytes.Trim(bytes.TrimPrefix(data, []byte("\ufeff")), " \t\r\n")
+	return bytes.TrimRight(trimStart(data), space)
+}
+
+const space = " \t\r\n"
+
+func trimStart(data []byte) []byte {
+	return bytes.TrimLeft(bytes.TrimPrefix(data, []byte("\ufeff")), space)
 }
 
 // IsString reports whether v is a string.
@@ -154,7 +160,8 @@ func (v Value) skipContainer(at int) int {
 		case '{', '[':
 			depth++
 		case '}', ']':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return at + 1
 			}
 		}

@@ -27,7 +27,12 @@ func TestMask(t *testing.T) {
 func TestEveryPrefixAndNameIsMasked(t *testing.T) {
 	t.Parallel()
 	fake := strings.Repeat("ZZ22", 14)
-	texts := []string{"eyJ" + fake + "." + fake + "." + fake, "AUTHORIZATION: Basic " + fake, "BEARER " + fake, fake + "\n-----END PRIVATE KEY-----"}
+	texts := []string{
+		"eyJ" + fake + "." + fake + "." + fake,
+		"AUTHORIZATION: Basic " + fake,
+		"BEARER " + fake,
+		fake + "\n-----END PRIVATE KEY-----",
+	}
 	for prefix := range strings.FieldsSeq("sk- sk_live_ rk_test_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xoxb- AKIA ASIA AIza hf_ npm_ gsk_ SU SA SO") {
 		texts = append(texts, prefix+fake)
 	}

@@ -58,7 +58,8 @@ func (c Compacted) Join(current []byte) ([]byte, error) {
 			}
 		}
 	}
-	if len(fresh) > 0 && now.Rows[c.Messages-1].Role != transcript.RoleUser && joined.Rows[len(old)].Role == transcript.RoleUser {
+	if len(fresh) > 0 && now.Rows[c.Messages-1].Role != transcript.RoleUser &&
+		joined.Rows[len(old)].Role == transcript.RoleUser {
 		layout.Seam = joined.Rows[len(old)] // which may now follow the snapshot's row
 	}
 	return joined.Encode(layout), nil

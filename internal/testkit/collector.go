@@ -68,9 +68,16 @@ func (c *Collector) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func spanOf(s *otlp.Span) Span {
 	span := Span{
-		Trace: hex.EncodeToString(s.GetTraceId()), ID: hex.EncodeToString(s.GetSpanId()), Parent: hex.EncodeToString(s.GetParentSpanId()),
-		Name: s.GetName(), Kind: s.GetKind().String(), Attributes: map[string]string{},
-		Failed: s.GetStatus().GetCode() == otlp.Status_STATUS_CODE_ERROR, Dump: s.String(),
+		Trace: hex.EncodeToString(
+			s.GetTraceId(),
+		),
+		ID:         hex.EncodeToString(s.GetSpanId()),
+		Parent:     hex.EncodeToString(s.GetParentSpanId()),
+		Name:       s.GetName(),
+		Kind:       s.GetKind().String(),
+		Attributes: map[string]string{},
+		Failed:     s.GetStatus().GetCode() == otlp.Status_STATUS_CODE_ERROR,
+		Dump:       s.String(),
 	}
 	for _, attribute := range s.GetAttributes() {
 		if span.Attributes[attribute.GetKey()] = attribute.GetValue().GetStringValue(); span.Attributes[attribute.GetKey()] == "" {

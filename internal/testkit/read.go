@@ -123,7 +123,10 @@ func textOf(content json.RawMessage) string {
 
 // Of returns the pieces of the kinds, or all of them.
 func (r Reading) Of(kinds ...string) []Piece {
-	return slices.DeleteFunc(slices.Clone(r.Pieces), func(p Piece) bool { return len(kinds) > 0 && !slices.Contains(kinds, p.Kind) })
+	return slices.DeleteFunc(
+		slices.Clone(r.Pieces),
+		func(p Piece) bool { return len(kinds) > 0 && !slices.Contains(kinds, p.Kind) },
+	)
 }
 
 // Text joins the text of [Reading.Of].

@@ -35,8 +35,16 @@ func reference(command *kong.Application) string {
 	users := map[string][]string{}
 	for _, leaf := range append([]*kong.Node{command.Node}, command.Leaves(true)...) {
 		for _, flag := range leaf.Flags {
-			variables := slices.DeleteFunc(slices.Clone(flag.Envs), func(name string) bool { return name == "-" || strings.HasPrefix(name, "COMPACTD_") })
-			row := fmt.Sprintf("| `--%s` | %s | %s |\n", flag.Name, flag.Default, strings.Join(append([]string{flag.Help}, variables...), " Also "))
+			variables := slices.DeleteFunc(
+				slices.Clone(flag.Envs),
+				func(name string) bool { return name == "-" || strings.HasPrefix(name, "COMPACTD_") },
+			)
+			row := fmt.Sprintf(
+				"| `--%s` | %s | %s |\n",
+				flag.Name,
+				flag.Default,
+				strings.Join(append([]string{flag.Help}, variables...), " Also "),
+			)
 			name, _, _ := strings.Cut(leaf.Path(), " ")
 			if users[row] == nil {
 				rows = append(rows, row)

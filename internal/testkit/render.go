@@ -64,7 +64,10 @@ func chatRows(step Step) []map[string]any {
 		row["content"] = step.Text
 	}
 	if step.Image != "" {
-		row["content"] = []any{Object("type", "text", "text", step.Text), Object("type", "image_url", "image_url", Object("url", "data:image/png;base64,"+step.Image))}
+		row["content"] = []any{
+			Object("type", "text", "text", step.Text),
+			Object("type", "image_url", "image_url", Object("url", "data:image/png;base64,"+step.Image)),
+		}
 	}
 	if step.Reasoning != "" {
 		row["reasoning_content"] = step.Reasoning
@@ -73,12 +76,18 @@ func chatRows(step Step) []map[string]any {
 	var results, then []map[string]any
 	for _, c := range step.Calls {
 		if !c.Orphan {
-			calls = append(calls, Object("id", c.ID, "type", "function", "function", Object("name", c.Tool, "arguments", c.Args)))
+			calls = append(
+				calls,
+				Object("id", c.ID, "type", "function", "function", Object("name", c.Tool, "arguments", c.Args)),
+			)
 			row["tool_calls"] = calls
 		}
 		result := Object("role", "tool", "tool_call_id", c.ID, "content", c.Result)
 		if c.Image != "" {
-			result["content"] = []any{Object("type", "text", "text", c.Result), Object("type", "image_url", "image_url", Object("url", "data:image/png;base64,"+c.Image))}
+			result["content"] = []any{
+				Object("type", "text", "text", c.Result),
+				Object("type", "image_url", "image_url", Object("url", "data:image/png;base64,"+c.Image)),
+			}
 		}
 		if !c.Waiting {
 			results = append(results, result)
@@ -106,7 +115,10 @@ func appendAnthropic(rows []map[string]any, step Step) []map[string]any {
 	}
 	for _, c := range step.Calls {
 		if !c.Orphan {
-			blocks = append(blocks, Object("type", "tool_use", "id", c.ID, "name", c.Tool, "input", json.RawMessage(c.Args)))
+			blocks = append(
+				blocks,
+				Object("type", "tool_use", "id", c.ID, "name", c.Tool, "input", json.RawMessage(c.Args)),
+			)
 		}
 		result := Object("type", "tool_result", "tool_use_id", c.ID, "content", c.Result)
 		if c.Image != "" {
@@ -138,12 +150,35 @@ func appendAnthropic(rows []map[string]any, step Step) []map[string]any {
 func responsesRows(step Step, id string) (rows []map[string]any) {
 	message := func(role, text, image string) map[string]any {
 		if role == "assistant" {
-			return Object("type", "message", "id", "msg_"+id, "role", role, "phase", "commentary", "content", []any{Object("type", "output_text", "text", text)})
+			return Object(
+				"type",
+				"message",
+				"id",
+				"msg_"+id,
+				"role",
+				role,
+				"phase",
+				"commentary",
+				"content",
+				[]any{Object("type", "output_text", "text", text)},
+			)
 		}
 		return Object("type", "message", "role", role, "content", responsesParts(text, image))
 	}
 	if step.Reasoning != "" {
-		rows = append(rows, Object("type", "reasoning", "id", "rs_"+id, "encrypted_content", "c2VhbGVk", "summary", []any{Object("type", "summary_text", "text", step.Reasoning)}))
+		rows = append(
+			rows,
+			Object(
+				"type",
+				"reasoning",
+				"id",
+				"rs_"+id,
+				"encrypted_content",
+				"c2VhbGVk",
+				"summary",
+				[]any{Object("type", "summary_text", "text", step.Reasoning)},
+			),
+		)
 	}
 	if step.Text != "" {
 		rows = append(rows, message(step.Role, step.Text, step.Image))
@@ -151,7 +186,10 @@ func responsesRows(step Step, id string) (rows []map[string]any) {
 	var results, then []map[string]any
 	for _, c := range step.Calls {
 		if !c.Orphan {
-			rows = append(rows, Object("type", "function_call", "id", "fc_"+id, "call_id", c.ID, "name", c.Tool, "arguments", c.Args))
+			rows = append(
+				rows,
+				Object("type", "function_call", "id", "fc_"+id, "call_id", c.ID, "name", c.Tool, "arguments", c.Args),
+			)
 		}
 		result := Object("type", "function_call_output", "call_id", c.ID, "output", c.Result)
 		if c.Image != "" {

@@ -56,7 +56,12 @@ func SkillBody(name string) string { return "RULES-OF-" + name + "-APPLY" }
 
 // Skill loads a skill of about the given size, as Hermes does.
 func Skill(name string, words int) Step {
-	return Tool("skill_view", JSON(Object("success", true, "content", SkillBody(name)+" "+Prose(name, words))), "name", name)
+	return Tool(
+		"skill_view",
+		JSON(Object("success", true, "content", SkillBody(name)+" "+Prose(name, words))),
+		"name",
+		name,
+	)
 }
 
 // Todos sets the task list from contents and statuses in turn, as Hermes does.
@@ -82,7 +87,11 @@ func Work(tag string, rounds, words int) []Step {
 func Talk(tag string, rounds, words int) (steps []Step) {
 	for i := range rounds {
 		name := fmt.Sprintf("%s-%d", tag, i)
-		steps = append(steps, Say("answer "+name+": "+Prose("a"+name, words)), User("question "+name+": "+Prose("q"+name, 8)))
+		steps = append(
+			steps,
+			Say("answer "+name+": "+Prose("a"+name, words)),
+			User("question "+name+": "+Prose("q"+name, 8)),
+		)
 	}
 	return steps
 }
@@ -101,7 +110,9 @@ func Script(parts ...any) (steps []Step) {
 
 // Prose returns filler of about one token a word, the same for the same seed.
 func Prose(seed string, words int) string {
-	vocabulary := strings.Fields("the parser reads each line and keeps a small table of open orders so that later steps can look up what was paid when stock ran low")
+	vocabulary := strings.Fields(
+		"the parser reads each line and keeps a small table of open orders so that later steps can look up what was paid when stock ran low",
+	)
 	var key [32]byte
 	for i := range len(seed) {
 		key[i%len(key)] += seed[i]

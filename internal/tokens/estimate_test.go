@@ -28,7 +28,10 @@ func samples(t *testing.T) map[string]string {
 		"Russian":  "Ночной экспорт остановился, потому что закончилось место на диске. Я удалил старые архивы, запустил задачу заново и проверил, что счёт каждого клиента создан ровно один раз. Перед выпуском ещё раз запустите тесты.",
 		"base64":   base64.StdEncoding.EncodeToString(random),
 		"hex":      hex.EncodeToString(random),
-		"JSON":     strings.Repeat(`{"id":4821,"customer":{"name":"Northwind","tags":["b2b","eu"]},"total":129.5,"paid":false,"created_at":"2026-03-04T10:22:01Z"},`, 20),
+		"JSON": strings.Repeat(
+			`{"id":4821,"customer":{"name":"Northwind","tags":["b2b","eu"]},"total":129.5,"paid":false,"created_at":"2026-03-04T10:22:01Z"},`,
+			20,
+		),
 	}
 }
 

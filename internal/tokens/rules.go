@@ -112,7 +112,12 @@ func (p *prices) startWord(s state, c class) (state, float64) {
 }
 
 func (p *prices) continueWord(s state, c class) (state, float64) {
-	next := state{last: c, run: min(s.run+1, commonWordLength), consonants: countConsonant(s.consonants, c), lead: s.lead}
+	next := state{
+		last:       c,
+		run:        min(s.run+1, commonWordLength),
+		consonants: countConsonant(s.consonants, c),
+		lead:       s.lead,
+	}
 	late := s.run == commonWordLength
 	var cost float64
 	switch {

@@ -7,8 +7,8 @@ import (
 	"github.com/compactd/compactd/internal/rawjson"
 )
 
-func anthropic() *dialect {
-	return &dialect{
+func anthropic() *syntax {
+	return &syntax{
 		systemMember: "system",
 		resultMember: "content",
 		textType:     "text",

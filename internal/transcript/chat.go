@@ -7,8 +7,8 @@ import (
 	"github.com/compactd/compactd/internal/rawjson"
 )
 
-func chat() *dialect {
-	return &dialect{
+func chat() *syntax {
+	return &syntax{
 		resultMember: "content",
 		textType:     "text",
 		userRow:      `{"role":"user","content":""}`,
@@ -23,7 +23,17 @@ func readChatRow(t *Transcript, row *Row) (err error) {
 		return err
 	}
 	if row.Role == RoleTool {
-		t.add(row, Block{Kind: Result, slot: wholeRow, id: f.answered.Inner(), raw: row.raw, source: f.content, Failed: f.isError.Is("true")})
+		t.add(
+			row,
+			Block{
+				Kind:   Result,
+				slot:   wholeRow,
+				id:     f.answered.Inner(),
+				raw:    row.raw,
+				source: f.content,
+				Failed: f.isError.Is("true"),
+			},
+		)
 		return nil
 	}
 
@@ -84,11 +94,31 @@ func readChatCalls(t *Transcript, row *Row, f *fields) error {
 			}
 		}
 		named := readFields(tool)
-		t.add(row, Block{Kind: Call, slot: inToolCalls, id: id.Inner(), Tool: named.name.Text(), raw: call, source: named.input})
+		t.add(
+			row,
+			Block{
+				Kind:   Call,
+				slot:   inToolCalls,
+				id:     id.Inner(),
+				Tool:   named.name.Text(),
+				raw:    call,
+				source: named.input,
+			},
+		)
 	}
 	if f.functionCall.IsObject() && !f.hasToolCalls() {
 		named := readFields(f.functionCall)
-		t.add(row, Block{Kind: Call, slot: inMember, member: "function_call", Tool: named.name.Text(), raw: f.functionCall, source: named.input})
+		t.add(
+			row,
+			Block{
+				Kind:   Call,
+				slot:   inMember,
+				member: "function_call",
+				Tool:   named.name.Text(),
+				raw:    f.functionCall,
+				source: named.input,
+			},
+		)
 	}
 	return nil
 }

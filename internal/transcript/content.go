@@ -132,5 +132,5 @@ func (t *Transcript) readPart(part rawjson.Value) (Block, error) {
 	if isMedia(f.typ) {
 		return Block{Kind: Media, raw: part}, nil
 	}
-	return t.dialect.readPart(part, f)
+	return t.syntax.readPart(part, f)
 }

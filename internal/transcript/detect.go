@@ -4,7 +4,7 @@ import "github.com/compactd/compactd/internal/rawjson"
 
 // detect goes by the first thing that only one format has. Plain text reads
 // the same in all three, and is taken for Chat.
-func detect(body map[string]rawjson.Part, rows []rawjson.Value) Format {
+func detect(body map[string]rawjson.Part, rows []rawjson.Item) Format {
 	if body["messages"].IsNull() && body["input"].IsArray() {
 		return Responses
 	}
@@ -13,7 +13,7 @@ func detect(body map[string]rawjson.Part, rows []rawjson.Value) Format {
 		likely = Anthropic
 	}
 	for _, row := range rows {
-		f := readFields(row)
+		f := readFields(row.Value)
 		switch role, _ := readRole(f.role); { // a bad role is reported later, with its place
 		case role == RoleTool, f.hasToolCalls(), f.functionCall.IsObject():
 			return Chat

@@ -17,15 +17,17 @@ func (t *Transcript) Remove(b *Block) {
 	t.change(b, blockState{edit: removed})
 }
 
-// Trim takes the bytes from:to out of a text block, and the rest counts as its
-// original text from then on. A block that is left blank is removed.
-func (t *Transcript) Trim(b *Block, from, to int) {
+// Detach separates compactd's own earlier text, the bytes from:to, from a text block. It is part
+// of reading: the rest counts as the block's original text. A block that is left blank is removed.
+func (t *Transcript) Detach(b *Block, from, to int) {
 	b.source = b.source.CutText(from, to)
 	if b.source.IsBlank() {
 		t.Remove(b)
-		// A last row that held only trimmed text must not pass for the last turn.
-		if last := len(t.Groups) - 1; last > 0 && !b.Row.Live() && t.Groups[last] == (Group{b.Row.Index, len(t.Rows)}) && b.Row.Index == len(t.Rows)-1 {
-			t.Groups = t.Groups[:last]
+		// A last row that held only compactd's text must not pass for the last turn.
+		last := len(t.Rounds) - 1
+		isLastRound := b.Row.Index == len(t.Rows)-1 && t.Rounds[last].From == b.Row.Index
+		if last > 0 && isLastRound && !b.Row.Live() {
+			t.Rounds = t.Rounds[:last]
 		}
 		return
 	}
@@ -47,11 +49,13 @@ func (t *Transcript) set(b *Block, next blockState) {
 	t.tokens += next.tokens - b.tokens
 	switch {
 	case next.edit == removed && !b.Removed():
-		if row.live--; row.live == 0 {
+		row.live--
+		if row.live == 0 {
 			t.tokens -= row.overhead
 		}
 	case next.edit != removed && b.Removed():
-		if row.live++; row.live == 1 {
+		row.live++
+		if row.live == 1 {
 			t.tokens += row.overhead
 		}
 	}
@@ -63,7 +67,8 @@ func (t *Transcript) FirstEdit() int { return t.firstEdit }
 
 // Checkpoint returns a function that undoes every later Replace and Remove.
 func (t *Transcript) Checkpoint() (undo func()) {
-	firstEdit, states := t.firstEdit, make([]blockState, len(t.Blocks))
+	firstEdit := t.firstEdit
+	states := make([]blockState, len(t.Blocks))
 	for i, b := range t.Blocks {
 		states[i] = b.blockState
 	}

@@ -32,17 +32,20 @@ func (t *Transcript) EncodeRow(row *Row) rawjson.Value {
 // Rewrite returns the input with other rows in its list, and with another
 // system prompt outside the list unless that is nil.
 func (t *Transcript) Rewrite(rows []rawjson.Value, system rawjson.Value) []byte {
-	first, last := t.Rows[0].raw, t.Rows[len(t.Rows)-1].raw
-	from, to := t.offset(first), t.offset(last)+len(last)
-	before, after := t.source[:from], t.source[to:]
+	first := t.Rows[0]
+	from := first.offset
+	to := t.Rows[len(t.Rows)-1].end()
+	before := t.source[:from]
+	after := t.source[to:]
 
 	// The space that opens the list is the style of its separators too.
-	separator := append([]byte{','}, t.source[t.offset(t.list)+1:from]...)
+	separator := append([]byte{','}, t.source[t.listOffset+1:from]...)
 	if len(t.Rows) > 1 {
-		separator = t.source[from+len(first) : t.offset(t.Rows[1].raw)]
+		separator = t.source[first.end():t.Rows[1].offset]
 	}
 	if system != nil && t.system != nil {
-		at, size := t.offset(t.system.content), len(t.system.content)
+		at := t.system.offset
+		size := len(t.system.content)
 		if at < from {
 			before = slices.Concat(before[:at], system, before[at+size:])
 		} else {
@@ -60,12 +63,11 @@ func (t *Transcript) System() rawjson.Value {
 	return t.system.content
 }
 
-// offset finds a slice of the source in it: both end at the same capacity.
-func (t *Transcript) offset(part rawjson.Value) int { return cap(t.source) - cap(part) }
+func (r *Row) end() int { return r.offset + len(r.raw) }
 
 func (t *Transcript) encodeLine(l line) rawjson.Value {
 	if l.host == nil {
-		row := rawjson.Value(t.dialect.userRow)
+		row := rawjson.Value(t.syntax.userRow)
 		return row.With("content", t.encodeContent(row.Get("content"), l.blocks))
 	}
 	row := l.host.raw
@@ -155,7 +157,7 @@ func (t *Transcript) encodePart(b *Block) rawjson.Value {
 
 func (t *Transcript) encodeResult(object rawjson.Value, b *Block) rawjson.Value {
 	if !b.source.IsArray() {
-		return object.With(t.dialect.resultMember, b.text)
+		return object.With(t.syntax.resultMember, b.text)
 	}
 	part := t.textPart(b.text)
 	if bytes.Contains(b.source, []byte(`"cache_control"`)) {
@@ -165,9 +167,9 @@ func (t *Transcript) encodeResult(object rawjson.Value, b *Block) rawjson.Value 
 			}
 		}
 	}
-	return object.With(t.dialect.resultMember, rawjson.Array([]rawjson.Value{part}))
+	return object.With(t.syntax.resultMember, rawjson.Array([]rawjson.Value{part}))
 }
 
 func (t *Transcript) textPart(text rawjson.Value) rawjson.Value {
-	return rawjson.Join(`{"type":"`+t.dialect.textType+`","text":`, []rawjson.Value{text}, "", "}")
+	return rawjson.Join(`{"type":"`+t.syntax.textType+`","text":`, []rawjson.Value{text}, "", "}")
 }

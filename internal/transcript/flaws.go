@@ -9,10 +9,13 @@ func (t *Transcript) Flaws() map[string]int {
 		}
 	}
 	if prompt := t.prompt(); prompt < len(t.Rows) {
-		count("an opening turn that is not the user's", t.Rows[prompt].Role != RoleUser && t.Rows[prompt].Blocks[0].Kind != Anchor)
+		count(
+			"an opening turn that is not the user's",
+			t.Rows[prompt].Role != RoleUser && t.Rows[prompt].Blocks[0].Kind != Anchor,
+		)
 	}
 	for i, row := range t.Rows {
-		alternates := row.Role == RoleUser || row.Role == RoleAssistant && !t.dialect.itemized
+		alternates := row.Role == RoleUser || row.Role == RoleAssistant && !t.syntax.itemized
 		count("two rows of one role side by side", alternates && i > 0 && t.Rows[i-1].Role == row.Role)
 		calls, empty, afterText := false, false, false
 		for _, b := range row.Blocks {

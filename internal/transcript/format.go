@@ -16,8 +16,8 @@ const (
 	Responses Format = "responses"
 )
 
-// dialect is all that differs between formats.
-type dialect struct {
+// syntax is all that differs between formats.
+type syntax struct {
 	// systemMember names the body's member that holds the system prompt, if any does.
 	systemMember string
 	// resultMember names the member that holds a result's text.
@@ -33,7 +33,7 @@ type dialect struct {
 	readPart func(rawjson.Value, *fields) (Block, error)
 }
 
-func dialectOf(format Format) (*dialect, error) {
+func syntaxOf(format Format) (*syntax, error) {
 	switch format {
 	case Chat:
 		return chat(), nil

@@ -67,7 +67,10 @@ func (t *Transcript) survivors(layout Layout, front int) []line {
 	}
 	place := func(row *Row) {
 		next := lineOf(row)
-		if last := len(lines) - 1; last >= 0 && (row.Index != previous+1 || row == layout.Seam) && t.mustJoin(lines[last], next) {
+		if last := len(
+			lines,
+		) - 1; last >= 0 && (row.Index != previous+1 || row == layout.Seam) &&
+			t.mustJoin(lines[last], next) {
 			blocks, pinned := lines[last].content(), lines[last].pinned()
 			carried = append(slices.Insert(carried, 0, movable(blocks[:pinned])...), movable(blocks[pinned:])...)
 			lines = lines[:last]
@@ -101,7 +104,8 @@ func (t *Transcript) prompt() int {
 // system prompt, and after a compaction that hides all that precedes it.
 func (t *Transcript) front() int {
 	front := max(t.prompt(), t.Start)
-	if front < len(t.Rows) && t.Rows[front].Role == RoleAssistant && !t.dialect.itemized && t.Rows[front].Blocks[0].Kind == Anchor {
+	if front < len(t.Rows) && t.Rows[front].Role == RoleAssistant && !t.syntax.itemized &&
+		t.Rows[front].Blocks[0].Kind == Anchor {
 		front++
 	}
 	return front
@@ -109,14 +113,18 @@ func (t *Transcript) front() int {
 
 func (t *Transcript) mustJoin(first, second line) bool {
 	hasAnchor := slices.ContainsFunc(first.host.Blocks, func(b *Block) bool { return b.Kind == Anchor })
-	return first.role == second.role && (first.role == RoleUser || first.role == RoleAssistant && !t.dialect.itemized && !hasAnchor)
+	return first.role == second.role &&
+		(first.role == RoleUser || first.role == RoleAssistant && !t.syntax.itemized && !hasAnchor)
 }
 
 func (t *Transcript) placeFirst(lines []line, front int, text *Block) []line {
 	at := min(front, len(lines)) // no row before the front is ever removed
 	if at < len(lines) && lines[at].role != RoleUser && t.Start == 0 && front == t.prompt() && t.Rows[front].Live() {
 		// The assistant opens this conversation, so the first user row comes later.
-		if later := slices.IndexFunc(lines, func(l line) bool { return l.role == RoleUser && !l.host.Answers() }); later >= 0 {
+		if later := slices.IndexFunc(
+			lines,
+			func(l line) bool { return l.role == RoleUser && !l.host.Answers() },
+		); later >= 0 {
 			at = later
 		}
 	}
@@ -130,7 +138,7 @@ func (t *Transcript) placeFirst(lines []line, front int, text *Block) []line {
 func (t *Transcript) placeLast(lines []line, text *Block) []line {
 	at := len(lines)
 	if t.Unfinished() {
-		from := t.Groups[len(t.Groups)-1].From
+		from := t.Rounds[len(t.Rounds)-1].From
 		for at > 0 && lines[at-1].host != nil && lines[at-1].host.Index >= from {
 			at--
 		}

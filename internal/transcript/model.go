@@ -46,22 +46,22 @@ type Transcript struct {
 	Rows []*Row
 	// Blocks are all blocks in reading order, those of such a system prompt first.
 	Blocks []*Block
-	Groups []Group
+	Rounds []Round
 	// Start is the first row that the provider reads.
 	Start int
 
-	dialect    *dialect
-	source     []byte
-	body       map[string]rawjson.Part // the request body's members; empty for a bare array
-	list       rawjson.Value
+	syntax *syntax
+	source []byte
+	body   map[string]rawjson.Part // the request body's members; empty for a bare array
+	// listOffset is where the message list starts in the source.
+	listOffset int
 	system     *Row
+	opening    *Row
 	tokens     int
 	toolTokens int
 	firstEdit  int
 	scratch    []byte
 	part       fields // here so that no part needs its own on the heap
-	blockSlab  slab[Block]
-	rowSlab    slab[Row]
 }
 
 // Row is one message, or one item of a Responses input.
@@ -71,7 +71,9 @@ type Row struct {
 	Role   Role
 	Blocks []*Block
 
-	raw     rawjson.Value
+	raw rawjson.Value
+	// offset is where the row, or the value of a system prompt outside the list, starts in the source.
+	offset  int
 	content rawjson.Value
 	// sent is Hermes's api_content, which goes to the model in place of content.
 	sent rawjson.Value
@@ -139,15 +141,18 @@ const (
 	wholeRow
 )
 
-// Group is the rows From up to To, which no cut may separate: calls with their
+// Round is the rows From up to To, which no cut may separate: calls with their
 // results and the reasoning that led to them, or one plain message.
-type Group struct{ From, To int }
+type Round struct{ From, To int }
 
-// BlocksOf returns the blocks of a group's rows.
-func (t *Transcript) BlocksOf(g Group) []*Block {
-	last := t.Rows[g.To-1].Blocks
-	return t.Blocks[t.Rows[g.From].Blocks[0].Index : last[len(last)-1].Index+1]
+// BlocksOf returns the blocks of a round's rows.
+func (t *Transcript) BlocksOf(round Round) []*Block {
+	last := t.Rows[round.To-1].Blocks
+	return t.Blocks[t.Rows[round.From].Blocks[0].Index : last[len(last)-1].Index+1]
 }
+
+// Opening returns the first row after the system prompt that the provider reads, or nil.
+func (t *Transcript) Opening() *Row { return t.opening }
 
 // Setting returns a member of the request body, or nil.
 func (t *Transcript) Setting(name string) rawjson.Value { return t.body[name].Value }
@@ -160,6 +165,15 @@ func (t *Transcript) ToolTokens() int { return t.toolTokens }
 
 // Tokens is the block's current estimate; 0 once it is removed.
 func (b *Block) Tokens() int { return b.tokens }
+
+// SumTokens is the current estimate of the blocks.
+func SumTokens(blocks []*Block) int {
+	total := 0
+	for _, b := range blocks {
+		total += b.tokens
+	}
+	return total
+}
 
 // Removed reports whether the block has left the transcript.
 func (b *Block) Removed() bool { return b.edit == removed }
@@ -181,11 +195,7 @@ func RawRows(rows []*Row) []rawjson.Value {
 
 // Tokens is the row's current estimate.
 func (r *Row) Tokens() int {
-	total := r.overhead
-	for _, b := range r.Blocks {
-		total += b.tokens
-	}
-	return total
+	return r.overhead + SumTokens(r.Blocks)
 }
 
 // Live reports whether any of the row's blocks remain.

@@ -2,13 +2,13 @@ package transcript
 
 import "slices"
 
-// pair links calls with their results and divides the rows into groups.
+// pair links calls with their results and divides the rows into rounds.
 func (t *Transcript) pair() {
 	waiting := map[string][]*Block{}
-	open := 0 // unanswered calls in the newest group
+	open := 0 // unanswered calls in the newest round
 	for i, row := range t.Rows {
-		if i == 0 || t.startsGroup(row, open) {
-			t.Groups, open = append(t.Groups, Group{From: i}), 0
+		if i == 0 || t.startsRound(row, open) {
+			t.Rounds, open = append(t.Rounds, Round{From: i}), 0
 		}
 		for _, b := range row.Blocks {
 			switch {
@@ -21,22 +21,22 @@ func (t *Transcript) pair() {
 				open++
 			}
 		}
-		t.Groups[len(t.Groups)-1].To = i + 1
+		t.Rounds[len(t.Rounds)-1].To = i + 1
 	}
 }
 
-func (t *Transcript) startsGroup(row *Row, open int) bool {
+func (t *Transcript) startsRound(row *Row, open int) bool {
 	if row.Role != RoleAssistant {
 		return !row.Answers()
 	}
-	continuesTurn := t.Rows[row.Index-1].Role == RoleAssistant && (t.dialect.itemized || open > 0)
+	continuesTurn := t.Rows[row.Index-1].Role == RoleAssistant && (t.syntax.itemized || open > 0)
 	return !continuesTurn
 }
 
 // answer pairs a result with the first waiting call of its id in the newest
-// group. Failing that it takes an older one, and the groups between them join.
+// round. Failing that it takes an older one, and the rounds between them join.
 func (t *Transcript) answer(result *Block, waiting map[string][]*Block) bool {
-	calls, from := waiting[string(result.id)], t.Groups[len(t.Groups)-1].From
+	calls, from := waiting[string(result.id)], t.Rounds[len(t.Rounds)-1].From
 	at, _ := slices.BinarySearchFunc(calls, from, func(call *Block, row int) int { return call.Row.Index - row })
 	if at == len(calls) {
 		if len(calls) == 0 || len(result.id) == 0 {
@@ -52,18 +52,18 @@ func (t *Transcript) answer(result *Block, waiting map[string][]*Block) bool {
 	} else {
 		delete(waiting, string(result.id))
 	}
-	for t.Groups[len(t.Groups)-1].From > call.Row.Index {
-		t.Groups = t.Groups[:len(t.Groups)-1]
+	for t.Rounds[len(t.Rounds)-1].From > call.Row.Index {
+		t.Rounds = t.Rounds[:len(t.Rounds)-1]
 	}
 	return true
 }
 
-// answerByPosition gives a result that has no id to the next unanswered call of its group.
+// answerByPosition gives a result that has no id to the next unanswered call of its round.
 func (t *Transcript) answerByPosition(result *Block, waiting map[string][]*Block) bool {
 	if len(result.id) > 0 || result.Index == 0 {
 		return false
 	}
-	next := t.Rows[t.Groups[len(t.Groups)-1].From].Blocks[0].Index
+	next := t.Rows[t.Rounds[len(t.Rounds)-1].From].Blocks[0].Index
 	if previous := t.Blocks[result.Index-1]; previous.answers {
 		if previous.Pair == nil {
 			return false
@@ -80,10 +80,10 @@ func (t *Transcript) answerByPosition(result *Block, waiting map[string][]*Block
 	return false
 }
 
-// Unfinished reports whether the last group still waits for something: a
+// Unfinished reports whether the last round still waits for something: a
 // call's result, or what its reasoning leads to.
 func (t *Transcript) Unfinished() bool {
-	blocks := t.BlocksOf(t.Groups[len(t.Groups)-1])
+	blocks := t.BlocksOf(t.Rounds[len(t.Rounds)-1])
 	return blocks[len(blocks)-1].Kind == Reasoning || slices.ContainsFunc(blocks, (*Block).Waiting)
 }
 

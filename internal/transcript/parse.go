@@ -42,18 +42,22 @@ func Parse(data []byte, format Format) (*Transcript, error) {
 		return nil, err
 	}
 
-	t, rows := &Transcript{source: data, body: outline.Members, list: list.Value}, list.Items
-	if t.Format = format; format == "" {
+	rows := list.Items
+	t := &Transcript{Format: format, source: data, body: outline.Members, listOffset: list.Offset}
+	if format == "" {
 		t.Format = detect(t.body, rows)
 	}
-	if t.dialect, err = dialectOf(t.Format); err != nil {
+	if t.syntax, err = syntaxOf(t.Format); err != nil {
 		return nil, err
 	}
-	if err := t.readRows(t.Setting(t.dialect.systemMember), rows); err != nil {
+	if err := t.readRows(t.body[t.syntax.systemMember], rows); err != nil {
 		return nil, err
 	}
 	t.pair()
 	t.firstEdit = len(t.Blocks)
+	if at := slices.IndexFunc(t.Rows[t.Start:], func(row *Row) bool { return row.Role != RoleSystem }); at >= 0 {
+		t.opening = t.Rows[t.Start+at]
+	}
 	return t, nil
 }
 
@@ -61,16 +65,21 @@ func Parse(data []byte, format Format) (*Transcript, error) {
 func findList(outline rawjson.Outline) (rawjson.Part, error) {
 	list := outline.Root
 	if !list.IsArray() {
-		if list = outline.Members["messages"]; list.IsNull() {
-			list = outline.Members["input"]
-		}
+		list = outline.Members["messages"]
 	}
-	stray := slices.IndexFunc(list.Items, func(row rawjson.Value) bool { return !row.IsObject() })
+	if list.IsNull() {
+		list = outline.Members["input"]
+	}
+	stray := slices.IndexFunc(list.Items, func(row rawjson.Item) bool { return !row.IsObject() })
 	switch {
 	case !outline.Members["previous_response_id"].IsBlank():
-		return list, errors.New(`the body has "previous_response_id", so the provider holds most of the transcript; send the whole input instead`)
+		return list, errors.New(
+			`the body has "previous_response_id", so the provider holds most of the transcript; send the whole input instead`,
+		)
 	case !list.IsArray():
-		return list, errors.New(`no messages: expected a JSON array of messages, or an object with a "messages" or "input" array`)
+		return list, errors.New(
+			`no messages: expected a JSON array of messages, or an object with a "messages" or "input" array`,
+		)
 	case stray >= 0:
 		return list, fmt.Errorf("message %d is not a JSON object", stray+1)
 	case len(list.Items) > MaxMessages:
@@ -81,19 +90,19 @@ func findList(outline rawjson.Outline) (rawjson.Part, error) {
 	return list, nil
 }
 
-func (t *Transcript) readRows(system rawjson.Value, rows []rawjson.Value) error {
+func (t *Transcript) readRows(system rawjson.Part, rows []rawjson.Item) error {
 	t.Rows = make([]*Row, len(rows))
 	t.Blocks = make([]*Block, 0, 2*len(rows))
 	if !system.IsBlank() {
-		t.system = &Row{Index: -1, Role: RoleSystem}
-		if err := t.readContent(t.system, system); err != nil {
-			return fmt.Errorf("%s: %w", t.dialect.systemMember, err)
+		t.system = &Row{Index: -1, Role: RoleSystem, offset: system.Offset}
+		if err := t.readContent(t.system, system.Value); err != nil {
+			return fmt.Errorf("%s: %w", t.syntax.systemMember, err)
 		}
 	}
-	for i, raw := range rows {
-		row := t.rowSlab.next(&rowChunks)
-		row.Index, row.raw, t.Rows[i] = i, raw, row
-		if err := t.dialect.readRow(t, row); err != nil {
+	for i, item := range rows {
+		row := &Row{Index: i, raw: item.Value, offset: item.Offset}
+		t.Rows[i] = row
+		if err := t.syntax.readRow(t, row); err != nil {
 			return fmt.Errorf("message %d, read as %s: %w", i+1, t.Format, err)
 		}
 		if row.live == 0 {
@@ -104,10 +113,11 @@ func (t *Transcript) readRows(system rawjson.Value, rows []rawjson.Value) error 
 }
 
 func (t *Transcript) add(row *Row, block Block) {
-	block.Index, block.Row, block.text = len(t.Blocks), row, block.source
+	block.Index = len(t.Blocks)
+	block.Row = row
+	block.text = block.source
 	block.answers = block.answers || block.Kind == Result
-	kept := t.blockSlab.next(&blockChunks)
-	*kept, t.Blocks = block, append(t.Blocks, kept)
+	t.Blocks = append(t.Blocks, &block)
 	row.live++
 	row.Blocks = t.Blocks[len(t.Blocks)-row.live : len(t.Blocks) : len(t.Blocks)]
 }

@@ -5,8 +5,8 @@ import (
 	"cmp"
 )
 
-func responses() *dialect {
-	return &dialect{
+func responses() *syntax {
+	return &syntax{
 		systemMember: "instructions",
 		resultMember: "output",
 		textType:     "input_text",

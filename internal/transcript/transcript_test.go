@@ -28,7 +28,18 @@ func TestAnEditKeepsEveryOtherByte(t *testing.T) {
 	Equal(t, "with no edit", string(parsed.Encode(transcript.Layout{})), in)
 
 	parsed.Replace(parsed.Blocks[3], "short")
-	want := strings.NewReplacer(`"LONG"`, `"short"`, `\ud83d"`, `\ud83d\n\nrule"`, `"hi \/"`, `"first\n\nhi \/"`, `, "api_content": "hi!"`, "").Replace(in)
+	want := strings.NewReplacer(
+		`"LONG"`,
+		`"short"`,
+		`\ud83d"`,
+		`\ud83d\n\nrule"`,
+		`"hi \/"`,
+		`"first\n\nhi \/"`,
+		`, "api_content": "hi!"`,
+		"",
+	).Replace(
+		in,
+	)
 	Equal(t, "with edits", string(parsed.Encode(transcript.Layout{System: "rule", First: "first"})), want)
 }
 
@@ -40,7 +51,12 @@ func TestTextLeftByARemovedCallMovesIntoTheNextAssistantRow(t *testing.T) {
 	parsed.Remove(parsed.Blocks[2])
 	parsed.Remove(parsed.Blocks[3])
 	parsed.Remove(parsed.Blocks[4])
-	Equal(t, "output", string(parsed.Encode(transcript.Layout{})), `[{"role":"user","content":"go"},{"role":"assistant","content":"one\n\ntwo","reasoning_content":""}]`)
+	Equal(
+		t,
+		"output",
+		string(parsed.Encode(transcript.Layout{})),
+		`[{"role":"user","content":"go"},{"role":"assistant","content":"one\n\ntwo","reasoning_content":""}]`,
+	)
 }
 
 func TestCallsPairByPositionAsWellAsByID(t *testing.T) {
@@ -56,7 +72,7 @@ func TestCallsPairByPositionAsWellAsByID(t *testing.T) {
 		}
 	}
 	Equal(t, "answered", answered, "abcd")
-	Equal(t, "groups", len(parsed.Groups), 4)
+	Equal(t, "rounds", len(parsed.Rounds), 4)
 }
 
 func TestBadInputNamesItsCauseAndPlace(t *testing.T) {

@@ -1,0 +1,79 @@
+// Package agents holds every string and tool name that belongs to one agent: how
+// it loads a skill, keeps todos, asks its user, and writes into the user's messages.
+//
+// To support another agent, add one file that calls register, as hermes.go does.
+// A transcript does not say which agent wrote it, so every agent's entries apply to every transcript.
+package agents
+
+import (
+	"slices"
+	"strings"
+)
+
+// agent describes one agent's habits. Every field but the name is optional.
+type agent struct {
+	name       string
+	skillTools []skillTool
+	todoTools  []todoTool
+	// askTools return the user's own words.
+	askTools []string
+	// delegateTools return another agent's report.
+	delegateTools []string
+
+	// userPhrases mark any other result in which the user speaks.
+	userPhrases []string
+	// machineTags and machinePrefixes mark text in a user message that no person wrote.
+	machineTags     []string
+	machinePrefixes []string
+	// instructionPrefixes mark such text that must be kept all the same.
+	instructionPrefixes []string
+
+	// summaryPrefixes start a summary that the agent's own compactor wrote, and summaryEnds start its closing line.
+	summaryPrefixes []string
+	summaryEnds     []string
+	// stubPrefixes start what the agent's own compactor leaves in the place of a result.
+	stubPrefixes []string
+
+	// framingPrefixes start the lines that the agent puts around a command's output.
+	framingPrefixes []string
+	// exitCodeLabels precede a command's exit code. They are in lower case.
+	exitCodeLabels []string
+	// failurePrefixes start the result of a call that failed. They are in lower case.
+	failurePrefixes []string
+}
+
+// known joins the entries of all agents. Only register writes to it, before main starts.
+var known agent
+
+func register(a agent) {
+	known.skillTools = append(known.skillTools, a.skillTools...)
+	known.todoTools = append(known.todoTools, a.todoTools...)
+	known.askTools = append(known.askTools, a.askTools...)
+	known.delegateTools = append(known.delegateTools, a.delegateTools...)
+	known.userPhrases = append(known.userPhrases, a.userPhrases...)
+	known.machineTags = append(known.machineTags, a.machineTags...)
+	known.machinePrefixes = append(known.machinePrefixes, a.machinePrefixes...)
+	known.instructionPrefixes = append(known.instructionPrefixes, a.instructionPrefixes...)
+	known.summaryPrefixes = append(known.summaryPrefixes, a.summaryPrefixes...)
+	known.summaryEnds = append(known.summaryEnds, a.summaryEnds...)
+	known.stubPrefixes = append(known.stubPrefixes, a.stubPrefixes...)
+	known.framingPrefixes = append(known.framingPrefixes, a.framingPrefixes...)
+	known.exitCodeLabels = append(known.exitCodeLabels, a.exitCodeLabels...)
+	known.failurePrefixes = append(known.failurePrefixes, a.failurePrefixes...)
+}
+
+// find returns the first entry that matches.
+func find[T any](entries []T, matches func(T) bool) (entry T, found bool) {
+	if at := slices.IndexFunc(entries, matches); at >= 0 {
+		return entries[at], true
+	}
+	return entry, false
+}
+
+func hasAnyPrefix(text string, prefixes []string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+}
+
+func containsAny(text string, phrases []string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+}

@@ -1,0 +1,10 @@
+package agents
+
+// Droid shares the names Skill and TodoWrite with Claude Code, whose entries read both forms.
+func init() {
+	register(agent{
+		name:            "Droid",
+		askTools:        []string{"AskUser"},
+		framingPrefixes: []string{"[Process exited"},
+	})
+}

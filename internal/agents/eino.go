@@ -1,0 +1,8 @@
+package agents
+
+func init() {
+	register(agent{
+		name:       "eino",
+		skillTools: []skillTool{{tool: "skill", nameArg: "skill"}},
+	})
+}

@@ -1,0 +1,9 @@
+package agents
+
+func init() {
+	register(agent{
+		name:         "LangChain and deepagents",
+		todoTools:    []todoTool{{tool: "write_todos", listArg: "todos", textKey: "content"}},
+		stubPrefixes: []string{"[cleared]"},
+	})
+}

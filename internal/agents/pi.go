@@ -1,0 +1,8 @@
+package agents
+
+func init() {
+	register(agent{
+		name:            "pi",
+		framingPrefixes: []string{"Command exited"},
+	})
+}

@@ -1,0 +1,144 @@
+// Package analysis says what a transcript's blocks mean: who said what, which
+// skills are loaded, what each call did, and what is left to do.
+package analysis
+
+import (
+	"slices"
+
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/identifiers"
+	"github.com/compactd/compactd/internal/notes"
+	"github.com/compactd/compactd/internal/transcript"
+)
+
+// Session is an analysed transcript. It is read-only once [New] returns. It works
+// out some answers only when asked and remembers them, so use it from one goroutine.
+type Session struct {
+	Transcript *transcript.Transcript
+	Options    events.Options
+	// Tokens and Flaws describe the transcript as it arrived.
+	Tokens int
+	Flaws  map[string]int
+
+	Calls []*Call
+	// Skills are in the order first seen.
+	Skills []*Skill
+	Todos  Todos
+	// Request is the row of the latest real request, or nil. RequestBlock is its last block of words, or -1.
+	Request      *transcript.Row
+	RequestBlock int
+	// Said holds the blocks in which the user speaks, answers to a tool's question included.
+	Said []*transcript.Block
+	// Previous merges the handoffs and summaries that the transcript came with.
+	Previous notes.Handoff
+	// HasRule is true when the system prompt already has the Skill Safety Rule.
+	HasRule bool
+
+	meanings     []Meaning
+	skillsByName map[skillKey]*Skill
+	lastMentions *identifiers.Index[int]
+	buffer       []byte
+}
+
+// Class is how the phases may treat a block.
+type Class uint8
+
+// The classes.
+const (
+	// Unclassified are the assistant's and the system's blocks, and standing instructions.
+	Unclassified Class = iota
+	// UserWords are what the user said or attached. Only a summary may stand in for them.
+	UserWords
+	// UserAnswer is the user speaking through a tool's result.
+	UserAnswer
+	// Output is a tool's result or a machine's text, which may be pruned.
+	Output
+	// Stub is an output that was pruned before.
+	Stub
+	// KeptOutput is never pruned.
+	KeptOutput
+	// SkillBody is a skill's text, and SkillMarker what an earlier compaction left in its place.
+	SkillBody
+	SkillMarker
+)
+
+// Meaning is what is known of one block.
+type Meaning struct {
+	Class Class
+	// Call is set for a call and for its result.
+	Call *Call
+	// Skill is set when the block is one skill's body, or stands in its place.
+	Skill *Skill
+	// SharesSkills is true when the block holds skills among other things.
+	SharesSkills bool
+	// HoldsProtectedSkill is true when one of those is protected.
+	HoldsProtectedSkill bool
+}
+
+// New analyses a measured transcript. The request supplies the options and the agent's own todo list.
+//
+// Earlier handoffs and snapshots are compactd's text and not the conversation's. So New
+// separates them from the messages that carry them, and keeps what they say in the session.
+func New(t *transcript.Transcript, request *events.Request) *Session {
+	s := &Session{
+		Transcript:   t,
+		Options:      request.Options,
+		Tokens:       t.Tokens(),
+		Flaws:        t.Flaws(),
+		RequestBlock: -1,
+		meanings:     make([]Meaning, len(t.Blocks)),
+		skillsByName: map[skillKey]*Skill{},
+	}
+	r := newReader(s)
+	for _, b := range t.Blocks {
+		r.read(b)
+	}
+	s.Todos = r.todos.open(request.Todos)
+	linkRetries(s.Calls)
+	protectSkills(s)
+	return s
+}
+
+// Of returns what is known of a block.
+func (s *Session) Of(b *transcript.Block) Meaning { return s.meanings[b.Index] }
+
+// Text decodes a block's original text into a buffer that the next call overwrites.
+func (s *Session) Text(b *transcript.Block) []byte {
+	s.buffer = b.AppendText(s.buffer[:0])
+	return s.buffer
+}
+
+// Hidden reports whether the provider skips the block, because the provider's own compaction follows it.
+func (s *Session) Hidden(b *transcript.Block) bool {
+	return b.Row.Index >= 0 && b.Row.Index < s.Transcript.Start
+}
+
+// Rounds is how many rounds the transcript has.
+func (s *Session) Rounds() int { return len(s.Transcript.Rounds) }
+
+// Round returns the blocks of a round.
+func (s *Session) Round(i int) []*transcript.Block {
+	return s.Transcript.BlocksOf(s.Transcript.Rounds[i])
+}
+
+// FirstRow returns the index of a round's first row.
+func (s *Session) FirstRow(round int) int { return s.Transcript.Rounds[round].From }
+
+// RoundOf returns the round that a row belongs to.
+func (s *Session) RoundOf(row *transcript.Row) int {
+	endsBefore := func(round transcript.Round, to int) int { return round.To - to }
+	at, _ := slices.BinarySearchFunc(s.Transcript.Rounds, row.Index+1, endsBefore)
+	return min(at, s.Rounds()-1)
+}
+
+// RoundTokens is a round's current estimate.
+func (s *Session) RoundTokens(i int) int {
+	round := s.Transcript.Rounds[i]
+	return transcript.SumTokens(s.Round(i)) + (round.To-round.From)*transcript.RowTokens
+}
+
+// IsRecent reports whether a block is in one of the last few messages.
+func (s *Session) IsRecent(b *transcript.Block) bool {
+	const recentMessages = 5
+	return b.Row.Index >= len(s.Transcript.Rows)-recentMessages
+}

@@ -1,0 +1,91 @@
+package draft
+
+import (
+	"github.com/compactd/compactd/internal/notes"
+	"github.com/compactd/compactd/internal/pipeline/analysis"
+	"github.com/compactd/compactd/internal/tokens"
+	"github.com/compactd/compactd/internal/transcript"
+)
+
+// Phases ask for the size after every edit, and few edits change compactd's own text. So its
+// measurement is remembered together with the inputs that it came from, and nothing has to clear it.
+
+// changes counts the edits that can change compactd's own text.
+type changes struct {
+	// skillsLost only ever lengthen it, by a marker or a reload call.
+	skillsLost int
+	// others can shorten it too.
+	others int
+}
+
+// count records that a block is about to change.
+func (c *changes) count(block analysis.Meaning) {
+	switch {
+	case block.Class == analysis.SkillMarker && block.Skill.Available():
+		c.others++ // the Skill Safety Rule leaves with the last marker
+	case block.Skill != nil || block.SharesSkills:
+		c.skillsLost++
+	}
+}
+
+// notesInputs is all that compactd's own text depends on, of what edits can change.
+type notesInputs struct {
+	changes    changes
+	needsFrame bool
+}
+
+// measurement describes compactd's own text: the handoff, the snapshot and the rule.
+type measurement struct {
+	taken  bool
+	inputs notesInputs
+
+	tokens                           int
+	hasHandoff, hasSnapshot, hasRule bool
+}
+
+func (d *Draft) notesInputs() notesInputs {
+	return notesInputs{changes: d.state.changes, needsFrame: d.needsFrame()}
+}
+
+func (d *Draft) measureNotes() measurement {
+	inputs := d.notesInputs()
+	if last := d.state.measured; last.taken && last.inputs == inputs {
+		return last
+	}
+	layout := d.layout()
+	m := measurement{
+		taken:       true,
+		inputs:      inputs,
+		hasHandoff:  layout.First != "",
+		hasSnapshot: layout.Last != "",
+		hasRule:     layout.System != "",
+	}
+	for _, text := range []string{layout.System, layout.First, layout.Last} {
+		if text != "" {
+			m.tokens += tokens.Estimate(text) + transcript.AddedTokens
+		}
+	}
+	d.state.measured = m
+	return m
+}
+
+// notesAtLeast is a lower bound that needs no new measurement. Without it, pruning
+// a thousand skills would write and measure a thousand markers a thousand times.
+func (d *Draft) notesAtLeast() int {
+	last := d.state.measured
+	now := d.notesInputs()
+	now.changes.skillsLost = last.inputs.changes.skillsLost
+	if last.inputs == now {
+		return last.tokens
+	}
+	return 0
+}
+
+// SectionOverhead is what adding a section to the handoff costs beyond the section itself.
+func (d *Draft) SectionOverhead() int {
+	const separatorTokens = 3
+	if d.measureNotes().hasHandoff {
+		return separatorTokens
+	}
+	return tokens.Estimate(notes.Frame(nil)) + transcript.AddedTokens + separatorTokens
+}

@@ -1,0 +1,81 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/pipeline/analysis"
+	"github.com/compactd/compactd/internal/pipeline/verify"
+	"github.com/compactd/compactd/internal/transcript"
+)
+
+// finish runs the phases handoff, encode and validate, and gives the result its status.
+func (c *compaction) finish(ctx context.Context) *events.Result {
+	handoff := c.reporter.begin(ctx, "handoff")
+	c.draft.Finish(c.budget.target)
+	handoff.end(c.draft.Size())
+
+	encode := c.reporter.begin(ctx, "encode")
+	encoded := c.draft.Encode()
+	encode.end(c.draft.Size())
+
+	validate := c.reporter.begin(ctx, "validate")
+	output, err := c.readBack(encoded)
+	if err != nil {
+		validate.fail(events.PromiseBroken)
+		validate.end(c.draft.Size())
+		return c.result.Explain(events.Failed, events.Fail(events.PromiseBroken,
+			"the output was withheld because %v; keep the original transcript, and report this as a bug", err))
+	}
+	validate.end(output.Tokens)
+
+	r := c.result
+	c.setOutput(encoded, output)
+	whyOver := cmp.Or(c.whyNoSummary, c.budget.irreducible())
+	switch {
+	case r.TokensAfter >= r.TokensBefore:
+		return c.returnInput(events.OverThreshold).Explain(events.OverThreshold, whyOver)
+	case r.TokensAfter > c.request.Threshold:
+		return r.Explain(events.OverThreshold, whyOver)
+	case !c.draft.Summarized():
+		r.Status = events.Pruned
+	case c.whyNoSummary != nil:
+		r.Status = events.Digested
+	default:
+		r.Status = events.Summarized
+	}
+	return r
+}
+
+// readBack reads the output afresh, as the next compaction would, and checks it against the input.
+func (c *compaction) readBack(encoded []byte) (*analysis.Session, error) {
+	t, err := transcript.Parse(encoded, c.session.Transcript.Format)
+	if err != nil {
+		return nil, fmt.Errorf("it is unreadable: %w", err)
+	}
+	t.Measure()
+	output := analysis.New(t, c.request)
+	return output, verify.Check(c.session, output, c.draft.Summarized())
+}
+
+func (c *compaction) setOutput(encoded []byte, output *analysis.Session) {
+	r := c.result
+	r.Transcript = encoded
+	r.TokensAfter = c.budget.scale.Corrected(output.Tokens)
+	r.TargetMet = r.TokensAfter <= c.request.EffectiveTarget()
+	r.Skills = analysis.SkillStates(c.session, output)
+}
+
+// returnInput answers with the input, byte for byte.
+func (c *compaction) returnInput(status string) *events.Result {
+	c.setOutput(c.request.Transcript, c.session)
+	c.result.Status = status
+	for i := range c.result.Blocks {
+		block := &c.result.Blocks[i]
+		block.TokensAfter = block.TokensBefore
+		block.Phase = ""
+	}
+	return c.result
+}

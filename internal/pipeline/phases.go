@@ -1,0 +1,25 @@
+package pipeline
+
+import (
+	"github.com/compactd/compactd/internal/pipeline/analysis"
+	"github.com/compactd/compactd/internal/pipeline/draft"
+)
+
+// phase is one rule that shortens a draft. It reads the session and edits only through the draft.
+type phase struct {
+	// name is what the result and the trace call it.
+	name string
+	run  func(*analysis.Session, *draft.Draft, budget)
+}
+
+// prePass lists the phases that need no model, from the least harmful to the most. They run in
+// order until one reaches the target. To add a phase, give it a file and a line here.
+func prePass() []phase {
+	return []phase{
+		{"prune_skills", pruneSkills},
+		{"dedupe", dedupe},
+		{"prune_reasoning", pruneReasoning},
+		{"prune_outputs", pruneOutputs},
+		{"fold_calls", foldCalls},
+	}
+}

@@ -1,0 +1,121 @@
+package record
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/compactd/compactd/internal/identifiers"
+	"github.com/compactd/compactd/internal/notes"
+	"github.com/compactd/compactd/internal/tokens"
+)
+
+// choice is a name with its entry, or an entry alone, that the lists could take.
+type choice struct {
+	entry entryID
+	// name is an index into the names, or -1 for the entry alone.
+	name  int32
+	worth float32
+}
+
+// rank orders the entries and the names that are gone by what they are worth for their size.
+func rank(l *ledger, names []identifiers.Entry[name]) []choice {
+	choices := make([]choice, 0, len(l.candidates)+len(names))
+	for i, entry := range l.candidates {
+		if entry.worth > 0 {
+			choices = append(choices, choice{entryID(i + 1), -1, entry.worth})
+		}
+	}
+	for i, n := range names {
+		if !n.Value.visible && n.Value.entry != noEntry {
+			const typicalLength = 24
+			worth := n.Value.worth * 2 * typicalLength / float32(typicalLength+len(n.Text))
+			choices = append(choices, choice{n.Value.entry, int32(i), worth})
+		}
+	}
+	slices.SortFunc(choices, func(a, b choice) int {
+		if a.worth != b.worth {
+			return cmp.Compare(b.worth, a.worth)
+		}
+		return cmp.Or(int(b.entry-a.entry), int(a.name-b.name))
+	})
+	return choices
+}
+
+// choose fills the room with the best choices that fit.
+func choose(l *ledger, names []identifiers.Entry[name], previous notes.Lists, room int) notes.Lists {
+	const headingTokens, leastUseful = 50, 4
+	left := room - headingTokens
+	for _, c := range rank(l, names) {
+		if left < leastUseful {
+			break
+		}
+		entry := l.get(c.entry)
+		cost := entry.costToList()
+		fits := cost <= left
+		if fits && c.name >= 0 {
+			var nameCost int
+			nameCost, fits = entry.addName(names[c.name].Text, left-cost)
+			cost += nameCost
+		}
+		if fits {
+			left -= cost
+			entry.chosen = true
+		}
+	}
+	return gather(l, previous, room)
+}
+
+// costToList is 0 for an entry that is already chosen.
+func (c *candidate) costToList() int {
+	if c.chosen {
+		return 0
+	}
+	if c.tokens == 0 {
+		c.tokens = EntryTokens(c.Entry)
+	}
+	return c.tokens
+}
+
+// addName lists a name, unless it does not fit or the line shows it already.
+func (c *candidate) addName(text string, room int) (cost int, added bool) {
+	const labelTokens, commaTokens, mostForOneLine = 4, 1, 60
+	if len(c.Names) == mostForOneLine {
+		return 0, false
+	}
+	cost = tokens.Estimate(text) + commaTokens
+	if len(c.Names) == 0 {
+		cost += labelTokens
+	}
+	if cost > room || strings.Contains(c.Subject, text) || strings.Contains(c.Outcome, text) {
+		return 0, false
+	}
+	c.Names = append(c.Names, text)
+	return cost, true
+}
+
+// gather returns the chosen entries. The estimate of the whole can exceed the
+// sum of its lines, so it drops the least valuable entry until they fit.
+func gather(l *ledger, previous notes.Lists, room int) notes.Lists {
+	for {
+		lists := notes.Lists{Unlisted: previous.Unlisted, LostActions: previous.LostActions}
+		var weakest *candidate
+		for i := range l.candidates {
+			entry := &l.candidates[i]
+			if !entry.chosen {
+				lists.Unlisted += entry.calls
+				lists.LostActions = lists.LostActions || entry.Section == notes.Actions && entry.calls > 0
+				continue
+			}
+			lists.Entries = append(lists.Entries, entry.Entry)
+			if weakest == nil || entry.worth < weakest.worth {
+				weakest = entry
+			}
+		}
+		const separatorTokens = 2
+		if weakest == nil || tokens.Estimate(lists.String())+separatorTokens <= room {
+			return lists
+		}
+		weakest.chosen = false
+	}
+}

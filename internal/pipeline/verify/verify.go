@@ -1,0 +1,140 @@
+// Package verify checks an output against its input, so that a bug in a phase
+// ends in a failed job and never in a damaged transcript.
+package verify
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/pipeline/analysis"
+	"github.com/compactd/compactd/internal/transcript"
+)
+
+// Check returns the promises that the output breaks. The output must have been parsed
+// afresh from its bytes. Summarized says that a summary stands for the older turns.
+func Check(input, output *analysis.Session, summarized bool) error {
+	if err := checkFlaws(input, output); err != nil {
+		return err
+	}
+	return errors.Join(
+		checkImmutable(input, output),
+		checkWords(input, output, summarized),
+		checkSkills(input, output),
+		checkTodos(input, output),
+	)
+}
+
+// checkFlaws allows the flaws that the input came with, and no more.
+func checkFlaws(input, output *analysis.Session) error {
+	for _, flaw := range slices.Sorted(maps.Keys(output.Flaws)) {
+		if output.Flaws[flaw] > input.Flaws[flaw] {
+			return fmt.Errorf("it adds %s", flaw)
+		}
+	}
+	return nil
+}
+
+// isImmutable reports whether a block may only be kept as it is, or removed.
+func isImmutable(b *transcript.Block) bool {
+	switch b.Kind {
+	case transcript.Text, transcript.Result, transcript.Media:
+		return false
+	case transcript.Reasoning:
+		return b.Chars > 0
+	}
+	return true
+}
+
+// checkImmutable requires calls, reasoning and opaque blocks to be the input's, in
+// order, and those that may never leave to be there.
+func checkImmutable(input, output *analysis.Session) error {
+	lastRound := input.FirstRow(input.Rounds() - 1)
+	written := slices.DeleteFunc(slices.Clone(output.Transcript.Blocks), func(b *transcript.Block) bool {
+		return !isImmutable(b)
+	})
+	// From the end, so that a waiting call is matched before an older twin of it.
+	for _, b := range slices.Backward(input.Transcript.Blocks) {
+		last := len(written) - 1
+		switch {
+		case !isImmutable(b):
+		case last >= 0 && isSame(written[last], b):
+			written = written[:last]
+		case b.Kind == transcript.Anchor, b.Kind == transcript.Call && b.Row.Index >= lastRound:
+			return fmt.Errorf("it lost the %s of message %d", b.Kind, b.Row.Index+1)
+		}
+	}
+	if len(written) > 0 {
+		return errors.New("it rewrote a call or reasoning")
+	}
+	return nil
+}
+
+func isSame(a, b *transcript.Block) bool {
+	return a.Hash == b.Hash && a.Tool == b.Tool && a.Kind == b.Kind
+}
+
+// checkWords requires the system prompt and the latest request to be there
+// byte for byte, and all that was said as well unless a summary stands for it.
+func checkWords(input, output *analysis.Session, summarized bool) error {
+	var cursors [transcript.RoleTool + 1]cursor
+	for _, b := range input.Transcript.Blocks {
+		spoken := input.Of(b).Class == analysis.UserWords || b.Row.Role == transcript.RoleAssistant
+		required := b.Row.Role == transcript.RoleSystem || spoken && (!summarized || b.Row == input.Request)
+		if b.Kind != transcript.Text || !required || b.Blank() {
+			continue
+		}
+		if !cursors[b.Row.Role].advancePast(b, output.Transcript.Blocks) {
+			return fmt.Errorf("it lost the text of message %d", b.Row.Index+1)
+		}
+	}
+	return nil
+}
+
+// cursor is a place in the text that one role has in the output.
+type cursor struct {
+	// rest is what remains of the block before the next.
+	rest []byte
+	next int
+}
+
+// advancePast moves on to the end of a block's text, and reports false if that is nowhere ahead.
+func (c *cursor) advancePast(wanted *transcript.Block, output []*transcript.Block) bool {
+	for {
+		var found bool
+		_, c.rest, found = bytes.Cut(c.rest, wanted.Escaped().Inner())
+		if found || c.next == len(output) {
+			return found
+		}
+		if b := output[c.next]; b.IsText(wanted.Row.Role) {
+			c.rest = b.Escaped().Inner()
+		}
+		c.next++
+	}
+}
+
+func checkSkills(input, output *analysis.Session) error {
+	for _, skill := range input.Skills {
+		now := output.FindSkill(skill.Skill)
+		if now == nil || !now.WasAvailable() && len(now.Markers) == 0 && !now.MarkedInHandoff {
+			return errors.New("it lost a skill and left no marker")
+		}
+	}
+	return nil
+}
+
+func checkTodos(input, output *analysis.Session) error {
+	if input.Options.Snapshot == events.Off || len(input.Todos.Open) == 0 {
+		return nil
+	}
+	// A line of a todo may have been indented so as not to end the snapshot.
+	same := func(a, b events.Todo) bool { return slices.Equal(strings.Fields(a.Content), strings.Fields(b.Content)) }
+	if !slices.EqualFunc(input.Todos.Open, output.Todos.Snapshot, same) {
+		return errors.New("it lost an open todo")
+	}
+	return nil
+}
