@@ -17,26 +17,49 @@ import (
 // Compact returns the result that a worker with no model would give, and about
 // how many tokens a summary would cost if one is needed. A failed job is an error.
 func Compact(ctx context.Context, request client.Request) (result *events.Result, llmTokens int, err error) {
-	body, err := request.MarshalBinary()
-	if err != nil {
-		return nil, 0, err
-	}
-	event, err := events.Msgpack.DecodeRequest(body)
-	if err != nil {
-		return nil, 0, err
+	event := eventOf(request)
+	if err := event.Validate(); err != nil {
+		return nil, 0, errors.New(events.AsFailure(err, events.InvalidEvent).Message)
 	}
 	var cost meter
-	if result, err = pipeline.Compact(ctx, event, pipeline.Config{Summarizer: &cost}); err == nil && result.Status == events.Failed {
+	result, err = pipeline.Compact(ctx, event, pipeline.Config{Summarizer: &cost})
+	if err == nil && result.Status == events.Failed {
 		_, sentence, _ := strings.Cut(result.Reason, ": ")
 		err = errors.New(sentence)
 	}
 	return result, int(cost), err
 }
 
-// meter is a summarizer that only notes the price.
+// eventOf returns the event that the client would send for a request. A test keeps the two equal.
+func eventOf(request client.Request) *events.Request {
+	event := &events.Request{
+		Version:        events.Version,
+		Transcript:     request.Transcript,
+		Threshold:      request.Threshold,
+		Target:         request.Target,
+		Format:         request.Format,
+		SessionID:      request.SessionID,
+		AgentID:        request.AgentID,
+		BatchID:        request.BatchID,
+		ReportedTokens: request.ReportedTokens,
+		OverheadTokens: request.OverheadTokens,
+		Attempt:        max(1, request.Attempt),
+		Deadline:       events.At(request.Deadline),
+		Options:        events.Options(request.Options),
+	}
+	if request.Todos != nil { // an empty list means that nothing is open, and nil that the transcript should be read
+		event.Todos = make([]events.Todo, len(request.Todos))
+	}
+	for i, todo := range request.Todos {
+		event.Todos[i] = events.Todo{ID: events.TodoID(todo.ID), Content: todo.Content, Status: todo.Status}
+	}
+	return event
+}
+
+// meter is a summarizer that adds up what each summary would cost, and writes none.
 type meter int
 
-func (m *meter) Summarize(_ context.Context, material summary.Request) (summary.Response, error) {
-	*m += meter(llm.Cost(material))
+func (m *meter) Summarize(_ context.Context, request summary.Request) (summary.Response, error) {
+	*m += meter(llm.Cost(request))
 	return summary.Response{}, events.Fail(events.NoSummarizer, "no model is called offline")
 }

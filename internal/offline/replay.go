@@ -32,18 +32,24 @@ func Replay(ctx context.Context, request client.Request) (r Replayed, err error)
 		return r, err
 	}
 	whole.Measure()
-	request.Format, request.Options.Fallback = string(whole.Format), client.FallbackDigest
+	request.Format = string(whole.Format)
+	request.Options.Fallback = client.FallbackDigest
 
-	sizes, size := make([]int, len(whole.Rows)), whole.Tokens()+request.OverheadTokens
+	// size starts as what lies outside the messages, such as the system prompt and the tools.
+	sizes := make([]int, len(whole.Rows))
+	size := whole.Tokens() + request.OverheadTokens
 	for i, row := range whole.Rows {
 		sizes[i] = row.Tokens()
 		size -= sizes[i]
 	}
 	var rows []rawjson.Value
 	var system rawjson.Value
+	var sum, uncompactedSum int
 	uncompacted := size
 	for i, raw := range transcript.RawRows(whole.Rows) {
-		rows, size, uncompacted = append(rows, raw), size+sizes[i], uncompacted+sizes[i]
+		rows = append(rows, raw)
+		size += sizes[i]
+		uncompacted += sizes[i]
 		if !promptsModel(whole.Rows, i) {
 			continue
 		}
@@ -53,13 +59,18 @@ func Replay(ctx context.Context, request client.Request) (r Replayed, err error)
 			if err != nil {
 				return r, err
 			}
-			rows, system, size = transcript.RawRows(out.Rows), out.System(), after
+			rows = transcript.RawRows(out.Rows)
+			system = out.System()
+			size = after
 		}
 		r.Turns++
-		r.Peak, r.Mean = max(r.Peak, size), r.Mean+size
-		r.UncompactedPeak, r.UncompactedMean = uncompacted, r.UncompactedMean+uncompacted
+		r.Peak = max(r.Peak, size)
+		sum += size
+		r.UncompactedPeak = uncompacted
+		uncompactedSum += uncompacted
 	}
-	r.Mean, r.UncompactedMean = r.Mean/max(1, r.Turns), r.UncompactedMean/max(1, r.Turns)
+	r.Mean = sum / max(1, r.Turns)
+	r.UncompactedMean = uncompactedSum / max(1, r.Turns)
 	return r, nil
 }
 
@@ -77,7 +88,8 @@ func (r *Replayed) compact(ctx context.Context, request client.Request) (*transc
 		r.Compactions++
 	}
 	if result.LLMNeeded {
-		r.LLMCalls, r.LLMTokens = r.LLMCalls+1, r.LLMTokens+cost
+		r.LLMCalls++
+		r.LLMTokens += cost
 	}
 	if result.Status == events.OverThreshold {
 		r.TurnsOver++
