@@ -37,25 +37,36 @@ func (c *batchCommand) Run(ctx context.Context, streams cli.Streams) error {
 	if err != nil {
 		return err
 	}
-	if request.BatchID = c.BatchID; c.BatchID == "" {
+	request.BatchID = c.BatchID
+	if c.BatchID == "" {
 		request.BatchID = rand.Text()[:12]
 	}
 	bar := newProgress(streams)
-	config := batch.Config{Dir: c.Dir, Out: c.Out, Request: request, InFlight: int(c.InFlight), MaxLLMTokens: int(c.MaxLLMTokens), Report: bar.report}
+	config := batch.Config{
+		Dir:          c.Dir,
+		Out:          c.Out,
+		Request:      request,
+		InFlight:     int(c.InFlight),
+		MaxLLMTokens: int(c.MaxLLMTokens),
+		Report:       bar.report,
+	}
 	if c.Server.NATS.URL == "" {
 		config.Model = c.LLM.Model
 	}
-	own := &local{llm: &c.LLM, store: c.Store, keeps: request.Options.Archive || c.FromOriginals}
+	inProcess := &local{llm: &c.LLM, store: c.Store, persistent: request.Options.Archive || c.FromOriginals}
 	switch {
 	case c.DryRun:
 		config.Mode = batch.DryRun
 	case c.Detach:
-		config.Mode, own = batch.Detach, nil
+		config.Mode = batch.Detach
+		inProcess = nil
 	case c.Cancel:
-		config.Mode, own = batch.Cancel, nil
+		config.Mode = batch.Cancel
+		inProcess = nil
 	}
-	if config.FromOriginals = c.FromOriginals; !c.DryRun || c.FromOriginals {
-		s, err := c.Server.open(ctx, streams, own)
+	config.FromOriginals = c.FromOriginals
+	if !c.DryRun || c.FromOriginals {
+		s, err := c.Server.open(ctx, streams, inProcess)
 		if err != nil {
 			return err
 		}
@@ -72,12 +83,14 @@ func (c *batchCommand) Run(ctx context.Context, streams cli.Streams) error {
 		return cli.WithCode(cli.ExitUsage, err)
 	}
 	c.print(streams, tally, request.BatchID)
-	return verdict(tally, err)
+	return batchError(tally, err)
 }
 
 func (c *batchCommand) print(streams cli.Streams, t batch.Tally, batchID string) {
-	row := func(label string, n int) { streams.Say("%-28s %12s", label, notes.Count(n)) }
-	streams.Say("")
+	table := newTable(streams.Err, 29)
+	defer func() { _ = table.flush() }() // there is nowhere to report that standard error failed
+	row := func(label string, n int) { table.line("%s\t%12s", label, notes.Count(n)) }
+	table.line("")
 	for _, label := range slices.Sorted(maps.Keys(t.Files)) {
 		row(label, t.Files[label])
 	}
@@ -97,10 +110,11 @@ func (c *batchCommand) print(streams cli.Streams, t batch.Tally, batchID string)
 		row("LLM calls avoided", t.LLMAvoided)
 		row("LLM tokens spent", t.LLMTokens)
 	}
-	streams.Say("%-28s %12s", "batch id", batchID)
+	table.line("batch id\t%12s", batchID)
 }
 
-func verdict(t batch.Tally, stopped error) error {
+// batchError turns how a run ended into the error that sets the exit code.
+func batchError(t batch.Tally, stopped error) error {
 	switch failed := t.Files[string(client.StatusFailed)]; {
 	case errors.Is(stopped, context.Canceled):
 		return errors.New("cancelled; run the same command again to do what is left")
@@ -111,7 +125,10 @@ func verdict(t batch.Tally, stopped error) error {
 	case t.Files[batch.OverCap] > 0:
 		return errors.New("the cap on LLM tokens left some files undone; run again to go on")
 	case t.StillOver > 0:
-		return cli.WithCode(cli.ExitOverThreshold, fmt.Errorf("%d outputs are still above the threshold; publisher compact on one says why", t.StillOver))
+		return cli.WithCode(
+			cli.ExitOverThreshold,
+			fmt.Errorf("%d outputs are still above the threshold; publisher compact on one says why", t.StillOver),
+		)
 	}
 	return nil
 }

@@ -36,9 +36,11 @@ func (c *compactCommand) Run(ctx context.Context, streams cli.Streams) error {
 		return err
 	}
 	if len(file.Transcripts) > 1 && (request.Todos != nil || request.ReportedTokens != 0) {
-		return cli.Usagef("%s holds %d sessions, and --todos and --reported-tokens describe one", c.Job.File, len(file.Transcripts))
+		return cli.Usagef("%s holds %d sessions, and --todos and --reported-tokens describe one",
+			c.Job.File, len(file.Transcripts))
 	}
-	s, err := c.Server.open(ctx, streams, &local{llm: &c.LLM, store: c.Store, keeps: request.Options.Archive, small: true})
+	inProcess := &local{llm: &c.LLM, store: c.Store, persistent: request.Options.Archive, inMemory: true}
+	s, err := c.Server.open(ctx, streams, inProcess)
 	if err != nil {
 		return err
 	}
@@ -79,7 +81,8 @@ func (c *compactCommand) writePage(results []*client.Result, streams cli.Streams
 }
 
 func (c *compactCommand) compact(ctx context.Context, s *session, request client.Request) (*client.Result, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("no result after %s; check that a worker is running, or raise --timeout", c.Timeout))
+	late := fmt.Errorf("no result after %s; check that a worker is running, or raise --timeout", c.Timeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, c.Timeout, late)
 	defer cancel()
 	return s.Compact(ctx, request)
 }

@@ -24,7 +24,12 @@ type deadFlags struct {
 }
 
 // each acts on a job's dead letters, or on every tenant's if the id is empty, and prints those it acted on.
-func (f *deadFlags) each(ctx context.Context, streams cli.Streams, id string, act func(*queue.Store, queue.DeadLetter) error) error {
+func (f *deadFlags) each(
+	ctx context.Context,
+	streams cli.Streams,
+	id string,
+	act func(*queue.Store, queue.DeadLetter) error,
+) error {
 	job := events.Job{Tenant: "*", ID: "*"}
 	if id != "" {
 		job = events.Job{Tenant: f.Server.Tenant, ID: id}
@@ -39,16 +44,14 @@ func (f *deadFlags) each(ctx context.Context, streams cli.Streams, id string, ac
 	defer s.close()
 
 	letters := []queue.DeadLetter{}
-	var table []byte
 	for letter, readErr := range s.store.DeadLetters(ctx, job) {
-		if err = readErr; err == nil {
+		err = readErr
+		if err == nil {
 			err = act(s.store, letter)
 		}
 		if err != nil {
 			break
 		}
-		table = fmt.Appendf(table, "%s  %s  %s  %s  attempt %d  %d bytes  %s\n", letter.Time.Format(time.RFC3339),
-			printable(letter.Tenant), printable(letter.JobID), letter.Lane, letter.Attempt, letter.Bytes, letter.Reason)
 		letters = append(letters, letter.Detached())
 	}
 	switch {
@@ -59,7 +62,13 @@ func (f *deadFlags) each(ctx context.Context, streams cli.Streams, id string, ac
 	case err == nil && len(letters) == 0:
 		streams.Say("No dead letters.")
 	}
-	return cmp.Or(writeFile("", table, streams), err)
+	table := newTable(streams.Out, 0)
+	for _, letter := range letters {
+		table.line("%s\t%s\t%s\t%s\tattempt %d\t%d bytes\t%s",
+			letter.Time.Format(time.RFC3339), printable(letter.Tenant), printable(letter.JobID),
+			letter.Lane, letter.Attempt, letter.Bytes, letter.Reason)
+	}
+	return cmp.Or(table.flush(), err)
 }
 
 type deadList struct {
@@ -83,7 +92,8 @@ func (c *deadShow) Run(ctx context.Context, streams cli.Streams) error {
 			streams.Say("The event cannot be opened: %v", err)
 			return nil
 		}
-		streams.Say("threshold %d, target %d, session %q, agent %q, options %+v", event.Threshold, event.EffectiveTarget(), event.SessionID, event.AgentID, event.Options)
+		streams.Say("threshold %d, target %d, session %q, agent %q, options %+v",
+			event.Threshold, event.EffectiveTarget(), event.SessionID, event.AgentID, event.Options)
 		if c.Out == "" {
 			return nil
 		}
@@ -97,11 +107,17 @@ type deadChoice struct {
 	Flags deadFlags `embed:""`
 }
 
-func (c *deadChoice) apply(ctx context.Context, streams cli.Streams, act func(*queue.Store, context.Context, queue.DeadLetter) error) error {
+func (c *deadChoice) apply(
+	ctx context.Context,
+	streams cli.Streams,
+	act func(*queue.Store, context.Context, queue.DeadLetter) error,
+) error {
 	if c.All == (c.ID != "") {
 		return cli.Usagef("name one job, or pass --all")
 	}
-	return c.Flags.each(ctx, streams, c.ID, func(store *queue.Store, letter queue.DeadLetter) error { return act(store, ctx, letter) })
+	return c.Flags.each(ctx, streams, c.ID, func(store *queue.Store, letter queue.DeadLetter) error {
+		return act(store, ctx, letter)
+	})
 }
 
 type deadRedrive struct {

@@ -60,8 +60,11 @@ func writeJSON(path string, value any, streams cli.Streams) error {
 // protectInput refuses to write over the input, which is the only copy of what a compaction removes.
 func protectInput(input string, outputs ...string) error {
 	source, err := os.Stat(input)
+	if err != nil || !source.Mode().IsRegular() {
+		return nil // standard input, or a file whose error is reported when it is read
+	}
 	for _, output := range outputs {
-		if target, statErr := os.Stat(output); err == nil && statErr == nil && source.Mode().IsRegular() && os.SameFile(source, target) {
+		if target, err := os.Stat(output); err == nil && os.SameFile(source, target) {
 			return cli.Usagef("%s is the input, which is never changed; write to another file", output)
 		}
 	}

@@ -21,44 +21,44 @@ type local struct {
 	// llm is nil for a command that only reads, and so needs no worker.
 	llm   *cli.LLMFlags
 	store storeFlags
-	// keeps is true when the command needs a store even if none is named.
-	keeps bool
-	// small is true when all that the command sends fits in memory.
-	small bool
+	// persistent is true when the command needs the archive, and so a store even if none is named.
+	persistent bool
+	// inMemory is true when all that the command sends fits in memory.
+	inMemory bool
 }
 
-func (s *session) startLocal(ctx context.Context, streams cli.Streams, own *local) (err error) {
-	store := own.store.Dir
-	if store == "" && own.keeps {
+func (s *session) startLocal(ctx context.Context, streams cli.Streams, options *local) (err error) {
+	store := options.store.Dir
+	if store == "" && options.persistent {
 		if store, err = cli.DefaultStore("publisher"); err != nil {
 			return err
 		}
 	}
 	config := worker.Config{Tracer: s.traces.Tracer(tracing.Scope), Log: s.log}
 	// Results are collected at once, so they need not be kept long.
-	config.Streams = queue.Settings{InMemory: own.small && store == "", ResultTTL: 5 * time.Minute}
-	if own.llm != nil {
-		if config.Summarizer, err = own.llm.Summarizer(config.Tracer, nil); err != nil {
+	config.Streams = queue.Settings{InMemory: options.inMemory && store == "", ResultTTL: 5 * time.Minute}
+	if options.llm != nil {
+		if config.Summarizer, err = options.llm.Summarizer(config.Tracer, nil); err != nil {
 			return err
 		}
-		config.LLMSlots = int(own.llm.Slots)
+		config.LLMSlots = int(options.llm.Slots)
 		streams.Say("No --nats given: running a NATS server and a worker inside this process.")
-		if own.keeps {
+		if options.persistent {
 			streams.Say("The archive is kept in %s.", store)
 		}
 	}
 
-	// Commands that share a store take turns.
+	// Only one server can use a store, so a second command waits for the first to end.
 	server, err := embedded.Start(ctx, embedded.Config{Store: store, StoreWait: 10 * time.Minute})
 	if err != nil {
 		return err
 	}
 	s.closers = append(s.closers, server.Close)
-	if err := s.keep(server.Connect()); err != nil {
+	if err := s.useConnection(server.Connect()); err != nil {
 		return err
 	}
 	w, err := worker.New(ctx, s.nc, config)
-	if err != nil || own.llm == nil {
+	if err != nil || options.llm == nil {
 		return err
 	}
 	ctx, stop := context.WithCancel(ctx)

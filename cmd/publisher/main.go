@@ -31,6 +31,7 @@ func run(ctx context.Context, args []string, streams cli.Streams) int {
 
 func parser(streams cli.Streams) *kong.Kong {
 	return cli.Parser("publisher", "Sends LLM agents' transcripts to compactd and collects the results. "+
-		"Exit codes: 0 the output fits; 1 failure; 2 bad usage or input; 3 the output is written but is still above the threshold.",
+		"Exit codes: 0 the output fits; 1 failure; 2 bad usage or input; "+
+		"3 the output is written but is still above the threshold.",
 		&commands{}, streams, nil)
 }

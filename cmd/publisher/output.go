@@ -19,7 +19,8 @@ func (f *outputFlags) write(results []*client.Result, join func([][]byte) []byte
 	var outputs [][]byte
 	var over error
 	for _, result := range results {
-		if outputs = append(outputs, result.Transcript); !result.Fits() {
+		outputs = append(outputs, result.Transcript)
+		if !result.Fits() {
 			over = cli.WithCode(cli.ExitOverThreshold, errors.New(result.Reason))
 		}
 	}

@@ -35,7 +35,8 @@ func (p *progress) report(path string, t batch.Tally, err error) {
 	}
 	const width = 30
 	filled := min(width, width*t.Ended/t.Total)
-	p.draw(fmt.Sprintf("[%-*s] %s of %s files", width, strings.Repeat("#", filled), notes.Count(t.Ended), notes.Count(t.Total)))
+	bar := strings.Repeat("#", filled)
+	p.draw(fmt.Sprintf("[%-*s] %s of %s files", width, bar, notes.Count(t.Ended), notes.Count(t.Total)))
 	p.drawn = time.Now()
 }
 

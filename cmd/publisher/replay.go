@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/compactd/compactd/internal/cli"
 	"github.com/compactd/compactd/internal/notes"
@@ -25,26 +24,30 @@ func (c *replayCommand) Run(ctx context.Context, streams cli.Streams) error {
 		return err
 	}
 	var replays []offline.Replayed
-	var table []byte
-	for _, request.Transcript = range file.Transcripts {
+	for _, transcript := range file.Transcripts {
+		request.Transcript = transcript
 		r, err := offline.Replay(ctx, request)
 		if err != nil {
 			return cli.Usagef("%s: %w", c.File, err)
 		}
-		replays, table = append(replays, r), appendReplay(table, r)
+		replays = append(replays, r)
 	}
 	if c.JSON {
 		return writeJSON("", oneOrAll(replays), streams)
 	}
-	return writeFile("", table, streams)
+	table := newTable(streams.Out, 23)
+	for i, r := range replays {
+		if i > 0 {
+			table.line("")
+		}
+		printReplay(table, r)
+	}
+	return table.flush()
 }
 
-func appendReplay(table []byte, r offline.Replayed) []byte {
-	if table != nil {
-		table = append(table, '\n')
-	}
+func printReplay(table *table, r offline.Replayed) {
 	row := func(label string, n int, note string) {
-		table = fmt.Appendf(table, "%-22s %10s%s\n", label, notes.Count(n), note)
+		table.line("%s\t%10s%s", label, notes.Count(n), note)
 	}
 	row("turns", r.Turns, "")
 	row("compactions", r.Compactions, "")
@@ -52,5 +55,4 @@ func appendReplay(table []byte, r offline.Replayed) []byte {
 	row("peak tokens", r.Peak, "  ("+notes.Count(r.UncompactedPeak)+" uncompacted)")
 	row("mean tokens", r.Mean, "  ("+notes.Count(r.UncompactedMean)+" uncompacted)")
 	row("turns over threshold", r.TurnsOver, "")
-	return table
 }

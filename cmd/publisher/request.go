@@ -37,24 +37,36 @@ func (f *policyFlags) Validate() error {
 	case f.Target != nil && *f.Target <= 0:
 		return fmt.Errorf("--target is %d; it must be a positive number of tokens", *f.Target)
 	case f.Target != nil && f.Threshold > 0 && *f.Target > f.Threshold:
-		return fmt.Errorf("--target %d is above --threshold %d; lower it, or leave it out for half the threshold", *f.Target, f.Threshold)
+		return fmt.Errorf("--target %d is above --threshold %d; lower it, or leave it out for half the threshold",
+			*f.Target, f.Threshold)
 	}
 	return nil
 }
 
 func (f *policyFlags) request() (client.Request, error) {
-	// The default of each option is left out, so that every way to ask for it has one digest.
+	// Defaults are sent as empty values, so that naming a default does not change the input digest.
 	unlessDefault := func(value, standard string) string {
 		if value == standard {
 			return ""
 		}
 		return value
 	}
-	request := client.Request{Threshold: f.Threshold, OverheadTokens: f.OverheadTokens, Format: unlessDefault(f.Format, "auto"), Options: client.Options{
-		Rule: unlessDefault(f.Rule, client.PlaceSystem), Snapshot: unlessDefault(f.Snapshot, client.PlaceLast),
-		Thinking: unlessDefault(f.Thinking, "auto"), SkillTool: f.SkillTool, SkillArgument: f.SkillArgument, KeepTools: f.KeepTools,
-		Focus: f.Focus, Fallback: unlessDefault(f.Fallback, "none"), Archive: f.Archive,
-	}}
+	request := client.Request{
+		Threshold:      f.Threshold,
+		OverheadTokens: f.OverheadTokens,
+		Format:         unlessDefault(f.Format, "auto"),
+		Options: client.Options{
+			Rule:          unlessDefault(f.Rule, client.PlaceSystem),
+			Snapshot:      unlessDefault(f.Snapshot, client.PlaceLast),
+			Thinking:      unlessDefault(f.Thinking, "auto"),
+			SkillTool:     f.SkillTool,
+			SkillArgument: f.SkillArgument,
+			KeepTools:     f.KeepTools,
+			Focus:         f.Focus,
+			Fallback:      unlessDefault(f.Fallback, "none"),
+			Archive:       f.Archive,
+		},
+	}
 	if f.Target != nil {
 		request.Target = *f.Target
 	}
@@ -84,8 +96,12 @@ func (f *jobFlags) request(streams cli.Streams) (client.Request, error) {
 	if err != nil {
 		return request, err
 	}
-	request.ReportedTokens, request.JobID, request.Lane, request.Attempt = f.ReportedTokens, f.Job, f.Lane, int(f.Attempt)
-	request.SessionID, request.AgentID = f.SessionID, f.AgentID
+	request.ReportedTokens = f.ReportedTokens
+	request.JobID = f.Job
+	request.Lane = f.Lane
+	request.Attempt = int(f.Attempt)
+	request.SessionID = f.SessionID
+	request.AgentID = f.AgentID
 	if f.Deadline != 0 {
 		request.Deadline = time.Now().Add(f.Deadline)
 	}

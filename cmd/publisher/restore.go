@@ -24,7 +24,7 @@ func (c *restoreCommand) Run(ctx context.Context, streams cli.Streams) error {
 	if err != nil {
 		return err
 	}
-	s, err := c.Server.open(ctx, streams, &local{store: c.Store, keeps: true})
+	s, err := c.Server.open(ctx, streams, &local{store: c.Store, persistent: true})
 	if err != nil {
 		return err
 	}

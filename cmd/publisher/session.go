@@ -22,7 +22,7 @@ type serverFlags struct {
 	Log    cli.LogFlags  `embed:"" group:"Logging"`
 }
 
-// session is a connection to a fleet, or to this process's own.
+// session is a connection to a named server, or to one inside this process.
 type session struct {
 	*client.Client
 	store   *queue.Store
@@ -33,7 +33,7 @@ type session struct {
 }
 
 // open connects. With no server named it starts the local one, or fails if that is nil.
-func (f *serverFlags) open(ctx context.Context, streams cli.Streams, own *local) (_ *session, err error) {
+func (f *serverFlags) open(ctx context.Context, streams cli.Streams, inProcess *local) (_ *session, err error) {
 	s := &session{log: f.Log.Logger(streams.Err, slog.LevelWarn)}
 	defer func() {
 		if err != nil {
@@ -48,14 +48,14 @@ func (f *serverFlags) open(ctx context.Context, streams cli.Streams, own *local)
 
 	switch {
 	case f.NATS.URL != "":
-		if own != nil && own.llm != nil && own.llm.Model != "" {
+		if inProcess != nil && inProcess.llm != nil && inProcess.llm.Model != "" {
 			streams.Say("The --llm flags are ignored with --nats: the workers there choose the model.")
 		}
-		err = s.keep(f.NATS.Connect("compactd-publisher", s.log))
-	case own == nil:
+		err = s.useConnection(f.NATS.Connect("compactd-publisher", s.log))
+	case inProcess == nil:
 		err = cli.Usagef("this command needs a running server: pass --nats URL or set NATS_URL")
 	default:
-		err = s.startLocal(ctx, streams, own)
+		err = s.startLocal(ctx, streams, inProcess)
 	}
 	if err != nil {
 		return nil, err
@@ -69,9 +69,11 @@ func (f *serverFlags) open(ctx context.Context, streams cli.Streams, own *local)
 	return s, withExitCode(err)
 }
 
-func (s *session) keep(nc *nats.Conn, err error) error {
+// useConnection takes the outcome of connecting, and closes the connection with the session.
+func (s *session) useConnection(nc *nats.Conn, err error) error {
 	if err == nil {
-		s.nc, s.closers = nc, append(s.closers, func() error { nc.Close(); return nil })
+		s.nc = nc
+		s.closers = append(s.closers, func() error { nc.Close(); return nil })
 	}
 	return err
 }
@@ -84,9 +86,10 @@ func (s *session) close() {
 	}
 }
 
-// withExitCode marks the client's errors that are the user's to mend.
+// withExitCode marks the client's errors that mean bad usage or input.
 func withExitCode(err error) error {
-	if errors.Is(err, client.ErrInvalid) || errors.Is(err, client.ErrJobConflict) || errors.Is(err, client.ErrBadRef) || errors.Is(err, client.ErrEdited) {
+	if errors.Is(err, client.ErrInvalid) || errors.Is(err, client.ErrJobConflict) || errors.Is(err, client.ErrBadRef) ||
+		errors.Is(err, client.ErrEdited) {
 		return cli.WithCode(cli.ExitUsage, err)
 	}
 	return err

@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/compactd/compactd/internal/cli"
@@ -31,12 +29,16 @@ func (c *statusCommand) Run(ctx context.Context, streams cli.Streams) error {
 		return writeJSON("", status, streams)
 	}
 
-	var table strings.Builder
-	const row = "%-10s %-6s %10v %10v %11v\n"
-	fmt.Fprintf(&table, row, "stage", "lane", "backlog", "in flight", "free slots")
+	table := newTable(streams.Out, 11)
+	const row = "%s\t%-6s %10v %10v %11v"
+	table.line(row, "stage", "lane", "backlog", "in flight", "free slots")
 	for _, q := range status.Queues {
-		fmt.Fprintf(&table, row, q.Stage, q.Lane, q.Backlog, q.InFlight, q.FreeSlots)
+		table.line(row, q.Stage, q.Lane, q.Backlog, q.InFlight, q.FreeSlots)
 	}
-	fmt.Fprintf(&table, "\n%d results, %d dead letters, %s bytes stored\n", status.Results, status.DeadLetters, notes.Count(int(status.Bytes)))
-	return writeFile("", []byte(table.String()), streams)
+	table.line("\n%d results, %d dead letters, %s bytes stored",
+		status.Results,
+		status.DeadLetters,
+		notes.Count(int(status.Bytes)),
+	)
+	return table.flush()
 }

@@ -24,9 +24,11 @@ func (c *submitCommand) Run(ctx context.Context, streams cli.Streams) error {
 		return err
 	}
 	if len(file.Transcripts) > 1 {
-		return cli.Usagef("%s holds %d sessions, and a job is one; use compact, or batch --detach", c.Job.File, len(file.Transcripts))
+		return cli.Usagef("%s holds %d sessions, and a job is one; use compact, or batch --detach",
+			c.Job.File, len(file.Transcripts))
 	}
-	if request.Transcript = file.Transcripts[0]; file.Rebuilds() {
+	request.Transcript = file.Transcripts[0]
+	if file.Rebuilds() {
 		streams.Say("The result will be JSON. To get this file's own format back, use compact or batch.")
 	}
 	s, err := c.Server.open(ctx, streams, nil)

@@ -2,67 +2,31 @@ package main
 
 import (
 	"fmt"
-	"strings"
-
-	"github.com/compactd/compactd/client"
-	"github.com/compactd/compactd/internal/cli"
-	"github.com/compactd/compactd/internal/events"
-	"github.com/compactd/compactd/internal/notes"
+	"io"
+	"text/tabwriter"
 )
 
-// print shows what happened to one transcript.
-func (f *outputFlags) print(streams cli.Streams, r *client.Result) {
-	streams.Say("\n%-16s %12s %10s", "phase", "tokens after", "ms")
-	for _, phase := range r.Phases {
-		streams.Say("%-16s %12s %10.2f", phase.Name, notes.Count(phase.TokensAfter), phase.MS)
-	}
-	streams.Say("")
+// table aligns the cells that end in a tab. Rows pad their own numbers, because a
+// tabwriter cannot align some columns to the left and others to the right.
+type table struct {
+	cells *tabwriter.Writer
+	err   error
+}
 
-	line := func(label, text string) {
-		if text != "" {
-			streams.Say("%-17s%s", label, text)
-		}
-	}
-	status := fmt.Sprintf("%s, %s → %s tokens", r.Status, notes.Count(r.TokensBefore), notes.Count(r.TokensAfter))
-	if r.Fits() && !r.TargetMet && r.Status != client.StatusUnchanged {
-		status += " (fits, but above the target)"
-	}
-	line("status", status)
-	line("skills pruned", skillNames(r, client.SkillPruned))
-	line("skills kept", skillNames(r, client.SkillAvailable))
-	line("LLM", llmUse(r))
-	if r.TraceID != "" {
-		line("trace", f.TraceURL+r.TraceID)
+func newTable(to io.Writer, minWidth int) *table {
+	return &table{cells: tabwriter.NewWriter(to, minWidth, 0, 2, ' ', 0)}
+}
+
+// line adds a line. After an error it does nothing, and flush returns that error.
+func (t *table) line(format string, args ...any) {
+	if t.err == nil {
+		_, t.err = fmt.Fprintf(t.cells, format+"\n", args...)
 	}
 }
 
-func skillNames(r *client.Result, state string) string {
-	var names []string
-	for _, skill := range r.Skills {
-		if name := strings.TrimSuffix(skill.Name+"/"+skill.File, "/"); skill.State == state {
-			if name = printable(name); skill.Needed {
-				name += " (needed: reload it)"
-			}
-			names = append(names, name)
-		}
+func (t *table) flush() error {
+	if t.err != nil {
+		return t.err
 	}
-	return strings.Join(names, ", ")
-}
-
-// printable keeps a transcript's text from steering the terminal.
-func printable(text string) string {
-	quoted := fmt.Sprintf("%q", text)
-	return quoted[1 : len(quoted)-1]
-}
-
-func llmUse(r *client.Result) string {
-	switch {
-	case r.LLMError != "":
-		return fmt.Sprintf("needed, but gave no summary (%s; calls: %d)", events.CodeOf(r.LLMError), r.LLMCalls)
-	case r.LLMNeeded:
-		return fmt.Sprintf("needed (calls: %d, tokens in: %s, out: %s)", r.LLMCalls, notes.Count(r.LLMInputTokens), notes.Count(r.LLMOutputTokens))
-	case !r.Fits():
-		return "not called: a summary would not make it fit"
-	}
-	return "not needed"
+	return t.cells.Flush()
 }

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"sync"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/compactd/compactd/client"
+	"github.com/compactd/compactd/internal/events"
 )
 
 // Mode is what a run does with each file that is left.
@@ -55,7 +57,7 @@ type Config struct {
 	InFlight int
 	// MaxLLMTokens caps what this run may spend; zero is no cap.
 	MaxLLMTokens int
-	// Report hears of each file as it ends, one at a time. Err is why it failed.
+	// Report is called for each file as it ends, one at a time. Err is why it failed.
 	Report func(path string, tally Tally, err error)
 }
 
@@ -92,12 +94,20 @@ type run struct {
 	tally Tally
 }
 
-// Run works through the tree. A bad file is reported and the rest go on; its error is why the run stopped early.
+// Run works through the tree. A bad file is reported and the rest go on.
+// The returned error is why the run stopped early.
 func Run(ctx context.Context, config Config) (_ Tally, err error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	r := &run{Config: config, stop: stop, started: time.Now(), spend: &spending{limit: config.MaxLLMTokens}, tally: Tally{Files: map[string]int{}}}
-	r.Request.Lane, r.settings = client.LaneBatch, config.Request.Digest()
+	r := &run{
+		Config:  config,
+		stop:    stop,
+		started: time.Now(),
+		spend:   &spending{limit: config.MaxLLMTokens},
+		tally:   Tally{Files: map[string]int{}},
+	}
+	r.Request.Lane = client.LaneBatch
+	r.settings = config.Request.Digest()
 	if r.FromOriginals {
 		r.settings = "o" + r.settings
 	}
@@ -118,17 +128,19 @@ func Run(ctx context.Context, config Config) (_ Tally, err error) {
 	memory := semaphore.NewWeighted(maxBytes)
 	r.walk(ctx, func(path string, info fs.FileInfo, err error) {
 		if err != nil {
-			r.end(ctx, path, outcome{}, err)
+			r.record(ctx, path, outcome{}, err)
 			return
 		}
-		if size := min(info.Size(), maxBytes); memory.Acquire(ctx, size) == nil {
-			files.Go(func() error {
-				defer memory.Release(size)
-				result, err := r.do(ctx, path)
-				r.end(ctx, path, result, err)
-				return nil
-			})
+		size := min(info.Size(), maxBytes)
+		if err := memory.Acquire(ctx, size); err != nil {
+			return // the run was stopped
 		}
+		files.Go(func() error {
+			defer memory.Release(size)
+			result, err := r.process(ctx, path)
+			r.record(ctx, path, result, err)
+			return nil
+		})
 	})
 	err = cmp.Or(files.Wait(), context.Cause(ctx))
 	return r.tally, err
@@ -141,9 +153,28 @@ type outcome struct {
 	saved, calls, avoided, tokensSpent int
 }
 
-func (r *run) end(ctx context.Context, path string, o outcome, err error) {
+// bySeverity orders labels from the best to the worst.
+var bySeverity = []string{
+	events.Unchanged, events.Pruned, events.Summarized, events.Digested, events.OverThreshold, NeedsLLM, events.Failed,
+}
+
+// count adds one transcript. A file is labelled by the worst status in it.
+func (o *outcome) count(status string, saved int, llmNeeded bool) {
+	if slices.Index(bySeverity, status) > slices.Index(bySeverity, o.label) {
+		o.label = status
+	}
+	o.saved += saved
+	if status == events.Pruned && !llmNeeded {
+		o.avoided++
+	}
+}
+
+// record adds a finished file to the tally and reports it.
+func (r *run) record(ctx context.Context, path string, o outcome, err error) {
 	switch {
-	case errors.Is(err, client.ErrNoWorker), errors.Is(err, client.ErrPermission), errors.Is(err, nats.ErrConnectionClosed):
+	case errors.Is(err, client.ErrNoWorker),
+		errors.Is(err, client.ErrPermission),
+		errors.Is(err, nats.ErrConnectionClosed):
 		r.stop(err) // every other file would fail the same way
 		return
 	case err != nil && ctx.Err() != nil:
@@ -156,7 +187,10 @@ func (r *run) end(ctx context.Context, path string, o outcome, err error) {
 	t := &r.tally
 	t.Ended++
 	t.Files[o.label]++
-	t.TokensSaved, t.LLMCalls, t.LLMAvoided, t.LLMTokens = t.TokensSaved+o.saved, t.LLMCalls+o.calls, t.LLMAvoided+o.avoided, t.LLMTokens+o.tokensSpent
+	t.TokensSaved += o.saved
+	t.LLMCalls += o.calls
+	t.LLMAvoided += o.avoided
+	t.LLMTokens += o.tokensSpent
 	if o.over {
 		t.StillOver++
 	}

@@ -34,7 +34,7 @@ type entry struct {
 	Redo       bool `json:"redo,omitempty"`
 	Attempt    int  `json:"attempt,omitempty"`
 	Generation int  `json:"generation,omitempty"`
-	// Model is set for a file that lacked a summarizer: it is what the run had.
+	// Model is set if the file needed a summarizer and had none. A run with another model does the file again.
 	Model *string `json:"model,omitempty"`
 }
 
@@ -46,7 +46,8 @@ type journal struct {
 }
 
 func openJournal(out string, writable bool) (*journal, error) {
-	j, path := &journal{earlier: map[string]entry{}}, filepath.Join(out, journalName)
+	j := &journal{earlier: map[string]entry{}}
+	path := filepath.Join(out, journalName)
 	if writable {
 		if err := j.acquire(out, path); err != nil {
 			return nil, err
@@ -66,7 +67,7 @@ func (j *journal) acquire(out, path string) (err error) {
 	if locked, err := j.lock.TryLock(); err != nil || !locked {
 		return errors.Join(fmt.Errorf("another batch is writing to %s", out), err)
 	}
-	// A killed run leaves half-written outputs, and half a line.
+	// A killed run can leave temporary files, which are removed, and half a line, which the newline below ends.
 	err = filepath.WalkDir(out, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && strings.HasPrefix(entry.Name(), atomicfile.TempPrefix) {
 			return os.Remove(path)
@@ -92,7 +93,8 @@ func (j *journal) load(path string) error {
 	}
 	defer file.Close()
 	lines := bufio.NewScanner(file)
-	for lines.Buffer(nil, 16<<20); lines.Scan(); {
+	lines.Buffer(nil, 16<<20)
+	for lines.Scan() {
 		var e entry
 		if json.Unmarshal(lines.Bytes(), &e) != nil {
 			continue // that file is simply done again

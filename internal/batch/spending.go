@@ -35,21 +35,22 @@ func (s *spending) correct(reserved, spent int) {
 	s.committed += spent - reserved
 }
 
-// observe returns an error once the LLM's failures are no longer one file's bad luck.
+// observe returns an error once so many summaries in a row have failed that the LLM must be down.
 func (s *spending) observe(result *client.Result) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if result.Status == client.StatusSummarized {
 		s.failures = 0
 	} else if llmFailed(result) {
-		if s.failures++; s.failures >= maxFailures {
+		s.failures++
+		if s.failures >= maxFailures {
 			return fmt.Errorf("stopped after %d summaries in a row failed: %s", maxFailures, result.LLMError)
 		}
 	}
 	return nil
 }
 
-// llmFailed leaves out the reasons that say nothing about the next file.
+// llmFailed reports a failure of the LLM that could hit the next file too, unlike a refusal or having no model.
 func llmFailed(result *client.Result) bool {
 	code := events.CodeOf(result.LLMError)
 	return code != "" && code != events.NoSummarizer && code != events.LLMRefused

@@ -26,7 +26,8 @@ func resolve(dir, out string) (_, _ string, err error) {
 		*path = withoutLinks(*path)
 	}
 	if rel, err := filepath.Rel(out, dir); err == nil && filepath.IsLocal(rel) {
-		return "", "", fmt.Errorf("%w: --out holds the input folder, whose files are never changed; choose another", ErrUsage)
+		return "", "", fmt.Errorf("%w: --out holds the input folder, whose files are never changed; choose another",
+			ErrUsage)
 	}
 	return dir, out, nil
 }
@@ -39,6 +40,12 @@ func withoutLinks(path string) string {
 		return filepath.Join(withoutLinks(parent), filepath.Base(path))
 	}
 	return path
+}
+
+// isTranscript goes by the extension. Names that start with "._" are the metadata that macOS puts beside a file.
+func isTranscript(name string) bool {
+	extensions := []string{".json", ".jsonl", ".ndjson", ".traj"}
+	return slices.Contains(extensions, strings.ToLower(filepath.Ext(name))) && !strings.HasPrefix(name, "._")
 }
 
 // walk visits each transcript by its relative path, and returns how many other files there are.
@@ -54,7 +61,7 @@ func (r *run) walk(ctx context.Context, visit func(path string, info fs.FileInfo
 		case entry.IsDir() && (path == r.Out || entry.Name() == ".git"):
 			return fs.SkipDir
 		case entry.IsDir(), strings.HasPrefix(entry.Name(), ownPrefix):
-		case !slices.Contains([]string{".json", ".jsonl", ".ndjson", ".traj"}, strings.ToLower(filepath.Ext(path))), strings.HasPrefix(entry.Name(), "._"):
+		case !isTranscript(entry.Name()):
 			ignored++
 		default:
 			if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() {

@@ -1,0 +1,119 @@
+package batch
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+
+	"github.com/compactd/compactd/client"
+	"github.com/compactd/compactd/internal/atomicfile"
+	"github.com/compactd/compactd/internal/events"
+)
+
+// answers is what the results of one file's jobs add up to.
+type answers struct {
+	outcome
+	outputs [][]byte
+	// next is the file's new line in the journal.
+	next entry
+}
+
+// collect waits for a task's results, writes its output and records it in the journal.
+func (r *run) collect(ctx context.Context, t *task) (outcome, error) {
+	a, err := r.compact(ctx, t)
+	for retries := 0; errors.Is(err, errStale) && retries < maxStaleRetries; retries++ {
+		t.Attempt = a.next.Attempt
+		t.Generation = a.next.Generation
+		r.makeRequests(t)
+		a, err = r.compact(ctx, t)
+	}
+	if errors.Is(err, errStale) {
+		r.stop(errors.New("the LLM keeps failing, and the server's clock is behind this machine's"))
+	}
+	a.next.Status = a.label
+	if err != nil {
+		if a.next.Redo {
+			err = errors.Join(err, r.journal.add(a.next))
+		}
+		return outcome{calls: a.calls, tokensSpent: a.tokensSpent}, err
+	}
+
+	output := t.file.Output(a.outputs)
+	if err := atomicfile.Write(filepath.Join(r.Out, t.Path), output); err != nil {
+		return a.outcome, err
+	}
+	a.next.Size = int64(len(output))
+	a.over = a.label == events.OverThreshold
+	return a.outcome, r.journal.add(a.next)
+}
+
+// compact sends each of a task's jobs once, and waits for its result.
+func (r *run) compact(ctx context.Context, t *task) (answers, error) {
+	a := answers{next: entry{Path: t.Path, Key: t.Key, Attempt: t.Attempt, Generation: t.Generation}}
+	err := t.each(func(request client.Request) error {
+		var result *client.Result
+		err := retryWhileFull(ctx, func() (err error) {
+			result, err = r.Client.Compact(ctx, request)
+			return err
+		})
+		if result == nil {
+			return err
+		}
+		a.outputs = append(a.outputs, result.Transcript)
+		a.count(string(result.Status), result.TokensBefore-result.TokensAfter, result.LLMNeeded)
+		switch {
+		case result.Retryable:
+			a.next.Redo = true
+			a.next.Attempt = max(a.next.Attempt, result.Attempt+1)
+		case llmFailed(result):
+			a.next.Redo = true
+			a.next.Generation = t.Generation + 1 // the result is final, so only a new job id can do better
+		case result.Code() == string(events.NoSummarizer):
+			a.next.Model = &r.Model
+		}
+
+		// A result from before this run cost this run nothing, and says nothing of the LLM's health now.
+		if result.StoredAt.Before(r.started) {
+			if result.Retryable || llmFailed(result) {
+				return errStale
+			}
+			return err
+		}
+		a.calls += result.LLMCalls
+		a.tokensSpent += result.LLMInputTokens + result.LLMOutputTokens
+		if outage := r.spend.observe(result); outage != nil {
+			r.stop(outage)
+		}
+		return err
+	})
+	return a, err
+}
+
+// submit queues a task's jobs without waiting for their results.
+func (r *run) submit(ctx context.Context, t *task) error {
+	return t.each(func(request client.Request) error {
+		return retryWhileFull(ctx, func() error {
+			_, err := r.Client.Submit(ctx, request)
+			return err
+		})
+	})
+}
+
+// retryWhileFull repeats a submission for as long as the queue has no room for it.
+func retryWhileFull(ctx context.Context, submit func() error) error {
+	pauses := backoff.NewExponentialBackOff(
+		backoff.WithInitialInterval(50*time.Millisecond),
+		backoff.WithMaxInterval(3*time.Second),
+		backoff.WithMaxElapsedTime(0),
+	)
+	return backoff.Retry(func() error {
+		err := submit()
+		if err != nil && !errors.Is(err, client.ErrQueueFull) {
+			return backoff.Permanent(err)
+		}
+		return err
+	}, backoff.WithContext(pauses, ctx))
+}
