@@ -50,19 +50,22 @@ func run() error {
 		// A real agent would use the prompt size that its provider reports.
 		if promptTokens := len(body) / 4; compacting == nil && promptTokens > threshold {
 			compacting = make(chan *client.Result, 1)
-			go compact(compactor, client.Request{Transcript: body, Threshold: threshold, ReportedTokens: promptTokens}, compacting)
+			request := client.Request{Transcript: body, Threshold: threshold, ReportedTokens: promptTokens}
+			go compact(compactor, request, compacting)
 			continue
 		}
 		select {
 		case result := <-compacting:
-			if compacting = nil; result == nil {
+			compacting = nil
+			if result == nil {
 				continue
 			}
 			meanwhile := len(history) - result.Covers.Messages
 			if history, err = splice(result, body); err != nil {
 				return err
 			}
-			fmt.Printf("turn %d: %s, %d → %d tokens; kept %d newer messages\n", turn, result.Status, result.TokensBefore, result.TokensAfter, meanwhile)
+			fmt.Printf("turn %d: %s, %d → %d tokens; kept %d newer messages\n",
+				turn, result.Status, result.TokensBefore, result.TokensAfter, meanwhile)
 		default:
 		}
 	}
@@ -82,17 +85,24 @@ func compact(compactor *client.Client, request client.Request, done chan<- *clie
 }
 
 func splice(result *client.Result, current []byte) (history []message, err error) {
-	if current, err = result.Splice(current); err == nil {
-		err = json.Unmarshal(current, &history)
+	joined, err := result.Splice(current)
+	if err != nil {
+		return nil, err
 	}
+	err = json.Unmarshal(joined, &history)
 	return history, err
 }
 
 // step stands in for a model that asks for a tool, and for the tool.
 func step(turn int) []message {
 	time.Sleep(50 * time.Millisecond)
-	id, path := fmt.Sprint("call_", turn), fmt.Sprintf("logs/day-%d.txt", turn)
-	call := message{"id": id, "type": "function", "function": message{"name": "read_file", "arguments": `{"path":"` + path + `"}`}}
+	id := fmt.Sprint("call_", turn)
+	path := fmt.Sprintf("logs/day-%d.txt", turn)
+	call := message{
+		"id":       id,
+		"type":     "function",
+		"function": message{"name": "read_file", "arguments": `{"path":"` + path + `"}`},
+	}
 	return []message{
 		{"role": "assistant", "tool_calls": []message{call}},
 		{"role": "tool", "tool_call_id": id, "content": strings.Repeat(path+": all is well\n", 100)},

@@ -30,7 +30,7 @@ type Writer interface {
 	Reader
 	// Put stores data, or renews it if it is there.
 	Put(ctx context.Context, id string, data []byte) error
-	// Renew restarts a piece's time. It fails with [ErrExpired] if it is too late.
+	// Renew restarts a piece's time to live. It fails with [ErrExpired] if it is too late.
 	Renew(ctx context.Context, id string) error
 }
 
@@ -44,7 +44,9 @@ func Save(ctx context.Context, to Writer, input, output []byte) error {
 	out.Measure()
 	p := point{Version: pointVersion, Input: ID(input), Messages: len(out.Rows)}
 	// A snapshot in a row of its own may be joined to the user's next message, so it is left out.
-	if last := out.Rows[len(out.Rows)-1]; liftSnapshot(out, last) && !last.Live() {
+	last := out.Rows[len(out.Rows)-1]
+	hadSnapshot := trimSnapshot(out, last)
+	if hadSnapshot && !last.Live() {
 		p.Messages--
 	}
 	p.Fingerprint = out.TurnsFingerprint(p.Messages)
@@ -102,7 +104,8 @@ func undo(ctx context.Context, from Reader, t *transcript.Transcript, id string)
 	if err != nil {
 		return nil, err
 	}
-	if t.Measure(); len(t.Rows) < p.Messages || t.TurnsFingerprint(p.Messages) != p.Fingerprint {
+	t.Measure()
+	if len(t.Rows) < p.Messages || t.TurnsFingerprint(p.Messages) != p.Fingerprint {
 		return nil, ErrEdited
 	}
 	original, err := load(ctx, from, p.Input)
@@ -110,7 +113,7 @@ func undo(ctx context.Context, from Reader, t *transcript.Transcript, id string)
 		return nil, err
 	}
 	later := transcript.RawRows(t.Rows[p.Messages:])
-	if len(later) > 0 && liftSnapshot(t, t.Rows[p.Messages]) {
+	if len(later) > 0 && trimSnapshot(t, t.Rows[p.Messages]) {
 		later[0] = t.EncodeRow(t.Rows[p.Messages])
 	}
 	later = slices.DeleteFunc(later, func(row rawjson.Value) bool { return row == nil })
@@ -131,7 +134,8 @@ func readPoint(ctx context.Context, from Reader, id string) (p point, err error)
 // pointOf returns the restore point that a transcript's handoff names.
 func pointOf(t *transcript.Transcript) string {
 	for _, b := range t.Blocks {
-		if b.IsText(transcript.RoleUser) && b.Row.Index >= t.Start && bytes.Contains(b.Escaped(), []byte(notes.HandoffEnd)) {
+		if b.IsText(transcript.RoleUser) && b.Row.Index >= t.Start &&
+			bytes.Contains(b.Escaped(), []byte(notes.HandoffEnd)) {
 			if h, _, ok := notes.FindHandoff(b.Text()); ok {
 				return h.Archived.Point
 			}
@@ -140,8 +144,8 @@ func pointOf(t *transcript.Transcript) string {
 	return ""
 }
 
-// liftSnapshot trims the snapshot that a row starts with, and reports whether there was one.
-func liftSnapshot(t *transcript.Transcript, row *transcript.Row) bool {
+// trimSnapshot trims the snapshot that a row starts with, and reports whether there was one.
+func trimSnapshot(t *transcript.Transcript, row *transcript.Row) bool {
 	if !row.Blocks[0].IsText(transcript.RoleUser) {
 		return false
 	}

@@ -29,7 +29,8 @@ func Recall(ctx context.Context, from Reader, ref Ref) (string, error) {
 	for _, row := range t.Rows[ref.From-1 : ref.To] {
 		for _, b := range row.Blocks {
 			if b.Kind == transcript.Result {
-				if results++; results == ref.Result {
+				results++
+				if results == ref.Result {
 					return content(b), nil
 				}
 			}

@@ -17,10 +17,16 @@ import (
 
 // Errors that callers tell apart.
 var (
-	ErrBadRef      = errors.New("not a valid reference")
-	ErrExpired     = errors.New("it is not in the archive: it has expired, or was archived on another server or for another tenant")
-	ErrNotArchived = errors.New("the transcript has no restore point: its last compaction, if it had one, did not ask for an archive")
-	ErrEdited      = errors.New("the compacted messages have been edited since, so they no longer stand for the archived ones")
+	ErrBadRef  = errors.New("not a valid reference")
+	ErrExpired = errors.New(
+		"it is not in the archive: it has expired, or was archived on another server or for another tenant",
+	)
+	ErrNotArchived = errors.New(
+		"the transcript has no restore point: its last compaction, if it had one, did not ask for an archive",
+	)
+	ErrEdited = errors.New(
+		"the compacted messages have been edited since, so they no longer stand for the archived ones",
+	)
 )
 
 // ID names stored data by its content. It is decimal because digits take the fewest tokens.
@@ -53,7 +59,8 @@ var refPattern = regexp.MustCompile(`^\s*(?:recall )?(\d{18}):([1-9]\d{0,8})(?:-
 func ParseRef(text string) (Ref, error) {
 	match := refPattern.FindStringSubmatch(text)
 	if match == nil {
-		return Ref{}, fmt.Errorf("%.60q is %w; one looks like 123456789012345678:12.1 or 123456789012345678:12-15", text, ErrBadRef)
+		return Ref{}, fmt.Errorf("%.60q is %w; one looks like 123456789012345678:12.1 or 123456789012345678:12-15",
+			text, ErrBadRef)
 	}
 	number := func(digits string) int {
 		n, _ := strconv.Atoi(digits) // zero for a part that is absent

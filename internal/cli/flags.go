@@ -32,8 +32,15 @@ func (f *LLMFlags) Summarizer(tracer trace.Tracer, recorder *metrics.Recorder) (
 		return nil, nil
 	}
 	client, err := llm.New(llm.Config{
-		Provider: f.Provider, BaseURL: f.BaseURL, Model: f.Model, Key: os.Getenv(strings.ToUpper(f.Provider) + "_API_KEY"),
-		Window: f.Window, Timeout: f.Timeout, Retries: int(f.Retries), Tracer: tracer, Metrics: recorder,
+		Provider: f.Provider,
+		BaseURL:  f.BaseURL,
+		Model:    f.Model,
+		Key:      os.Getenv(strings.ToUpper(f.Provider) + "_API_KEY"),
+		Window:   f.Window,
+		Timeout:  f.Timeout,
+		Retries:  int(f.Retries),
+		Tracer:   tracer,
+		Metrics:  recorder,
 	})
 	if err != nil {
 		return nil, WithCode(ExitUsage, err)

@@ -64,9 +64,17 @@ type exit int
 
 // Parser returns the parser of a command's grammar.
 func Parser(name, description string, grammar any, streams Streams, vars kong.Vars) *kong.Kong {
-	return kong.Must(grammar, kong.Name(name), kong.Description(description), kong.DefaultEnvars("COMPACTD"),
-		kong.Writers(streams.Out, streams.Err), kong.Exit(func(code int) { panic(exit(code)) }),
-		kong.Vars{"version": name + " " + Version()}, vars, kong.ConfigureHelp(kong.HelpOptions{NoExpandSubcommands: true, WrapUpperBound: 110}))
+	return kong.Must(
+		grammar,
+		kong.Name(name),
+		kong.Description(description),
+		kong.DefaultEnvars("COMPACTD"),
+		kong.Writers(streams.Out, streams.Err),
+		kong.Exit(func(code int) { panic(exit(code)) }),
+		kong.Vars{"version": name + " " + Version()},
+		vars,
+		kong.ConfigureHelp(kong.HelpOptions{NoExpandSubcommands: true, WrapUpperBound: 110}),
+	)
 }
 
 // Run parses the arguments, runs the chosen command's Run method, and returns the exit code.

@@ -34,7 +34,10 @@ func (f *NATSFlags) Address() string { return userInfo.ReplaceAllString(f.URL, "
 // Connect returns a connection that reconnects for as long as the process lives.
 func (f *NATSFlags) Connect(name string, log *slog.Logger) (*nats.Conn, error) {
 	options := []nats.Option{
-		nats.Name(name), nats.MaxReconnects(-1), nats.ReconnectWait(500 * time.Millisecond), nats.PingInterval(10 * time.Second),
+		nats.Name(name),
+		nats.MaxReconnects(-1),
+		nats.ReconnectWait(500 * time.Millisecond),
+		nats.PingInterval(10 * time.Second),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			if err != nil {
 				log.Warn("lost the connection to NATS; reconnecting", "error", err)
@@ -52,7 +55,8 @@ func (f *NATSFlags) Connect(name string, log *slog.Logger) (*nats.Conn, error) {
 	}
 	nc, err := nats.Connect(f.URL, append(options, security...)...)
 	if err != nil {
-		return nil, fmt.Errorf("cannot connect to NATS at %s: %s", f.Address(), userInfo.ReplaceAllString(err.Error(), "$1"))
+		return nil, fmt.Errorf("cannot connect to NATS at %s: %s",
+			f.Address(), userInfo.ReplaceAllString(err.Error(), "$1"))
 	}
 	return nc, nil
 }

@@ -13,7 +13,7 @@ import (
 //go:embed page.html
 var page string
 
-// added is the kind of what compactd wrote, with the providers' framing and the tools.
+// added is the kind for tokens that are in no block: compactd's notes, message framing and tool definitions.
 const added = "notes"
 
 var kinds = []string{"system", "user", "assistant", "reasoning", "call", "result", "skill", "other", added}
@@ -36,7 +36,7 @@ type step struct {
 	Percent float64
 }
 
-// HTML returns the page for a file's results, which must have been asked to explain themselves.
+// HTML returns the page for a file's results, whose requests must have set Options.Explain.
 func HTML(title string, results []*client.Result) ([]byte, error) {
 	sessions := make([]session, len(results))
 	for i, r := range results {
@@ -46,7 +46,7 @@ func HTML(title string, results []*client.Result) ([]byte, error) {
 			After:  bar(r, r.TokensAfter, func(b client.Block) int { return b.TokensAfter }),
 		}
 	}
-	parsed, err := template.New("page").Funcs(template.FuncMap{"count": notes.Count, "fate": fate}).Parse(page)
+	parsed, err := template.New("page").Funcs(template.FuncMap{"count": notes.Count, "change": change}).Parse(page)
 	if err != nil {
 		return nil, err
 	}
@@ -70,10 +70,12 @@ func bar(r *client.Result, total int, tokens func(client.Block) int) []segment {
 }
 
 func steps(r *client.Result) []step {
-	steps, before := make([]step, len(r.Phases)), r.TokensBefore
+	steps := make([]step, len(r.Phases))
+	before := r.TokensBefore
 	for i, phase := range r.Phases {
 		saved := before - phase.TokensAfter
-		steps[i], before = step{phase, saved, percent(saved, r.TokensBefore-r.TokensAfter)}, phase.TokensAfter
+		steps[i] = step{phase, saved, percent(saved, r.TokensBefore-r.TokensAfter)}
+		before = phase.TokensAfter
 	}
 	return steps
 }
@@ -82,7 +84,8 @@ func percent(part, whole int) float64 {
 	return min(100, max(0, 100*float64(part)/float64(max(1, whole))))
 }
 
-func fate(b client.Block) string {
+// change says in a word what the compaction did to a block.
+func change(b client.Block) string {
 	switch {
 	case b.Phase == "":
 		return "kept"

@@ -21,29 +21,33 @@ func isClaudeCode(r record) bool {
 
 func readClaudeCode(records []record) (*File, error) {
 	var tree []*claudeRecord
-	places := map[string]int{}
+	indexByID := map[string]int{}
 	for _, r := range records {
 		m := r.Map()
 		id := m["uuid"].Text()
-		if _, repeated := places[id]; repeated || id == "" || m["isSidechain"].Is("true") {
+		if _, repeated := indexByID[id]; repeated || id == "" || m["isSidechain"].Is("true") {
 			continue
 		}
 		node := &claudeRecord{parent: m["parentUuid"].Text(), kind: m["type"].Text(), line: r.line}
-		if (node.kind == "user" || node.kind == "assistant") && !m["isApiErrorMessage"].Is("true") && m["message"].IsObject() {
+		if (node.kind == "user" || node.kind == "assistant") && !m["isApiErrorMessage"].Is("true") &&
+			m["message"].IsObject() {
 			node.message = m["message"].Map()
 		}
 		// These reach the model as user text: a built-in command's output, and what the user typed in mid-turn.
 		if m["subtype"].Is(`"local_command"`) {
-			node.kind, node.message = "user", map[string]rawjson.Value{"content": m["content"]}
+			node.kind = "user"
+			node.message = map[string]rawjson.Value{"content": m["content"]}
 		} else if m["attachment"].Get("type").Is(`"queued_command"`) {
-			node.kind, node.message = "user", map[string]rawjson.Value{"content": m["attachment"].Get("prompt")}
+			node.kind = "user"
+			node.message = map[string]rawjson.Value{"content": m["attachment"].Get("prompt")}
 		}
 		if m["subtype"].Is(`"compact_boundary"`) || m["isCompactSummary"].Is("true") {
 			node.parent = ""
 		}
-		places[id], tree = len(tree), append(tree, node)
+		indexByID[id] = len(tree)
+		tree = append(tree, node)
 	}
-	warnings := markLiveBranch(tree, places)
+	warnings := markLiveBranch(tree, indexByID)
 	markParallelCalls(tree)
 
 	rows, settings := claudeRows(tree)
@@ -56,20 +60,24 @@ func readClaudeCode(records []record) (*File, error) {
 }
 
 // markLiveBranch walks from the last message back to the start or to the last compaction.
-func markLiveBranch(tree []*claudeRecord, places map[string]int) (warnings []string) {
+func markLiveBranch(tree []*claudeRecord, indexByID map[string]int) (warnings []string) {
 	at := len(tree) - 1
 	for at >= 0 && tree[at].message == nil {
 		at--
 	}
 	for at >= 0 && !tree[at].live {
 		node := tree[at]
-		if node.live = true; node.parent == "" {
+		node.live = true
+		if node.parent == "" {
 			break
 		}
-		parent, known := places[node.parent]
+		parent, known := indexByID[node.parent]
 		if !known {
-			if parent = at - 1; parent >= 0 {
-				warnings = append(warnings, fmt.Sprintf("Warning: line %d names a parent that is not in the file; the record before it was used.", node.line))
+			parent = at - 1
+			if parent >= 0 {
+				const warning = "Warning: line %d names a parent that is not in the file; " +
+					"the record before it was used."
+				warnings = append(warnings, fmt.Sprintf(warning, node.line))
 			}
 		}
 		at = parent
@@ -77,9 +85,11 @@ func markLiveBranch(tree []*claudeRecord, places map[string]int) (warnings []str
 	return warnings
 }
 
-// markParallelCalls adds what hangs beside the branch: the other blocks of a live reply, and their results.
+// markParallelCalls marks the other blocks of a live reply, and their results. Claude Code stores
+// parallel calls as siblings, so a walk along the parents misses them.
 func markParallelCalls(tree []*claudeRecord) {
-	replies, unanswered := map[string]bool{}, map[string]bool{}
+	replies := map[string]bool{}
+	unanswered := map[string]bool{}
 	for _, node := range tree {
 		if id := node.message["id"].Text(); node.live && id != "" {
 			replies[id] = true
@@ -98,7 +108,8 @@ func markParallelCalls(tree []*claudeRecord) {
 	for _, node := range tree {
 		for block := range node.message["content"].Elements() {
 			if id := block.Get("tool_use_id").Text(); unanswered[id] {
-				node.live, unanswered[id] = true, false
+				node.live = true
+				unanswered[id] = false
 			}
 		}
 	}
@@ -110,9 +121,11 @@ func claudeRows(tree []*claudeRecord) (rows []rawjson.Value, settings map[string
 	var results, others []rawjson.Value
 	flush := func() {
 		if blocks := slices.Concat(results, others); len(blocks) > 0 {
-			rows = append(rows, rawjson.Value("{}").With("role", rawjson.Quote(role)).With("content", rawjson.Array(blocks)))
+			row := rawjson.Value("{}").With("role", rawjson.Quote(role))
+			rows = append(rows, row.With("content", rawjson.Array(blocks)))
 		}
-		results, others = nil, nil
+		results = nil
+		others = nil
 	}
 	for _, node := range tree {
 		content := node.message["content"]
@@ -122,7 +135,8 @@ func claudeRows(tree []*claudeRecord) (rows []rawjson.Value, settings map[string
 		if node.kind != role {
 			flush()
 		}
-		if role = node.kind; node.message["model"].IsString() && !node.message["model"].Is(`"<synthetic>"`) {
+		role = node.kind
+		if node.message["model"].IsString() && !node.message["model"].Is(`"<synthetic>"`) {
 			settings = node.message
 		}
 		if content.IsString() {

@@ -15,22 +15,27 @@ func readCodex(records []record) (*File, error) {
 	for _, r := range records {
 		switch payload := r.Get("payload"); r.Get("type").Text() {
 		case "session_meta":
-			if settings["instructions"] = payload.Get("base_instructions").Get("text"); settings["instructions"] == nil {
+			settings["instructions"] = payload.Get("base_instructions").Get("text")
+			if settings["instructions"] == nil {
 				settings["instructions"] = payload.Get("instructions")
 			}
 		case "turn_context":
 			settings["model"] = payload.Get("model")
 		case "response_item":
-			if payload.IsObject() && !payload.Get("type").Is(`"ghost_snapshot"`) { // that one is Codex's own undo record
+			// A ghost snapshot is Codex's own undo record, which no model sees.
+			if payload.IsObject() && !payload.Get("type").Is(`"ghost_snapshot"`) {
 				items = append(items, payload)
 			}
 		case "compacted":
-			if items = slices.Collect(payload.Get("replacement_history").Elements()); items == nil && !payload.Get("message").IsBlank() {
+			items = slices.Collect(payload.Get("replacement_history").Elements())
+			if items == nil && !payload.Get("message").IsBlank() {
 				part := rawjson.Value(`{"type":"input_text"}`).With("text", payload.Get("message"))
-				items = append(items, rawjson.Value(`{"type":"message","role":"user"}`).With("content", rawjson.Array([]rawjson.Value{part})))
+				message := rawjson.Value(`{"type":"message","role":"user"}`)
+				items = append(items, message.With("content", rawjson.Array([]rawjson.Value{part})))
 			}
 		case "event_msg":
-			if turns, err := strconv.Atoi(string(payload.Get("num_turns"))); err == nil && payload.Get("type").Is(`"thread_rolled_back"`) {
+			turns, err := strconv.Atoi(string(payload.Get("num_turns")))
+			if err == nil && payload.Get("type").Is(`"thread_rolled_back"`) {
 				items = withoutLastTurns(items, turns)
 			}
 		}
@@ -48,7 +53,8 @@ func withoutLastTurns(items []rawjson.Value, turns int) []rawjson.Value {
 		}
 		for part := range items[at].Get("content").Elements() {
 			if agents.AuthorOf(part.Get("text").Text()) == agents.Person {
-				items, turns = items[:at], turns-1
+				items = items[:at]
+				turns--
 				break
 			}
 		}

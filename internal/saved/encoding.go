@@ -46,8 +46,10 @@ func checkUTF8(text []byte) error {
 	for at := 0; utf8.FullRune(text[at:]); { // a writer may be in the middle of the last character
 		r, size := utf8.DecodeRune(text[at:])
 		if r == utf8.RuneError && size == 1 {
-			if size = 3; !isSurrogate(text[at:]) {
-				return fmt.Errorf("line %d is not UTF-8 (byte 0x%02X); save the file as UTF-8", lineAt(text, at), text[at])
+			size = 3
+			if !isSurrogate(text[at:]) {
+				return fmt.Errorf("line %d is not UTF-8 (byte 0x%02X); save the file as UTF-8",
+					lineAt(text, at), text[at])
 			}
 		}
 		at += size

@@ -18,7 +18,8 @@ func readHermesExport(sessions []record) (*File, error) {
 			return nil, fmt.Errorf(`line %d is not a session: it has no "messages"`, session.line)
 		}
 		if body := hermesBody(session.Value); body != nil {
-			f.Transcripts, compacted = append(f.Transcripts, body), append(compacted, i)
+			f.Transcripts = append(f.Transcripts, body)
+			compacted = append(compacted, i)
 		}
 	}
 	if len(compacted) == 0 {
@@ -54,7 +55,8 @@ func hermesBody(session rawjson.Value) rawjson.Value {
 func fromHermesBody(body rawjson.Value) rawjson.Value {
 	rows := slices.Collect(body.Get("messages").Elements())
 	if !body.Get("system_prompt").IsBlank() {
-		body, rows = body.With("system_prompt", rows[0].Get("content")), rows[1:]
+		body = body.With("system_prompt", rows[0].Get("content"))
+		rows = rows[1:]
 	}
 	if body.Get("message_count") != nil {
 		body = body.With("message_count", rawjson.Value(strconv.Itoa(len(rows))))

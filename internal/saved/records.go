@@ -36,7 +36,8 @@ func splitRecords(text []byte) (records []record, cutLine int, err error) {
 			return records, line, nil
 		}
 		records = append(records, record{value, line})
-		at, line = start+len(value), line+bytes.Count(value, []byte{'\n'})
+		at = start + len(value)
+		line += bytes.Count(value, []byte{'\n'})
 	}
 }
 
@@ -47,7 +48,8 @@ func whyBroken(rest []byte, line int, before []record) error {
 		// In JSON Lines the fault is in this line, wherever a parser would notice it.
 		var more bool
 		rest, _, more = bytes.Cut(rest, []byte{'\n'})
-		rest, last = bytes.TrimSuffix(rest, []byte{'\r'}), !more
+		rest = bytes.TrimSuffix(rest, []byte{'\r'})
+		last = !more
 	}
 	err := rawjson.Check(rest)
 	if syntax, ok := errors.AsType[*rawjson.SyntaxError](err); ok {

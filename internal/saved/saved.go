@@ -79,7 +79,8 @@ func Parse(data []byte) (*File, error) {
 		return nil, err
 	}
 	if cutLine > 0 {
-		f.Notes = append(f.Notes, fmt.Sprintf("Warning: line %d is cut off, as if the agent is still writing, and was left out.", cutLine))
+		const warning = "Warning: line %d is cut off, as if the agent is still writing, and was left out."
+		f.Notes = append(f.Notes, fmt.Sprintf(warning, cutLine))
 	} else {
 		f.original = text
 	}
@@ -121,6 +122,9 @@ func asRequest(agent, list string, rows []rawjson.Value, settings map[string]raw
 	}
 	return &File{
 		Transcripts: [][]byte{append(body.With(list, rawjson.Array(rows)), '\n')},
-		Notes:       []string{"This is a saved " + agent + " session. The output is the request body that it would send next, not a file that it can resume."},
+		Notes: []string{
+			"This is a saved " + agent + " session. " +
+				"The output is the request body that it would send next, not a file that it can resume.",
+		},
 	}
 }

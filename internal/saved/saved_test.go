@@ -19,10 +19,14 @@ const (
 {"uuid":"1","parentUuid":null,"type":"system","subtype":"compact_boundary"}
 {"uuid":"2","parentUuid":"1","type":"user","message":{"content":"go"}}
 {"uuid":"3","parentUuid":"2","type":"assistant","message":{"id":"m0","content":[{"type":"text","text":"rewound"}]}}
-{"uuid":"4","parentUuid":"2","type":"assistant","message":{"id":"m1","model":"m","content":[{"type":"tool_use","id":"a","input":1}]}}
-{"uuid":"5","parentUuid":"4","type":"assistant","message":{"id":"m1","content":[{"type":"tool_use","id":"b","input":2}]}}
-{"uuid":"6","parentUuid":"5","type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"b","content":"B"}]}}
-{"uuid":"7","parentUuid":"4","type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"a","content":"A"}]}}
+{"uuid":"4","parentUuid":"2","type":"assistant",` +
+		`"message":{"id":"m1","model":"m","content":[{"type":"tool_use","id":"a","input":1}]}}
+{"uuid":"5","parentUuid":"4","type":"assistant",` +
+		`"message":{"id":"m1","content":[{"type":"tool_use","id":"b","input":2}]}}
+{"uuid":"6","parentUuid":"5","type":"user",` +
+		`"message":{"content":[{"type":"tool_result","tool_use_id":"b","content":"B"}]}}
+{"uuid":"7","parentUuid":"4","type":"user",` +
+		`"message":{"content":[{"type":"tool_result","tool_use_id":"a","content":"A"}]}}
 {"uuid":"9","parentUuid":"7","type":"attachment","attachment":{"type":"queued_command","prompt":"stop"}}
 {"uuid":"8","parentUuid":null,"isSidechain":true,"type":"user","message":{"content":"side chain"}}
 `
@@ -33,13 +37,17 @@ const (
 {"type":"event_msg","payload":{"type":"thread_rolled_back","num_turns":1}}
 {"type":"response_item","payload":{"type":"function_call","call_id":"a","arguments":"1"}}
 `
-	hermes = `{"id":"a","system_prompt":"rules","message_count":2,"messages":[{"role":"user","content":"rewound","active":0},{"role":"user","content":"one","active":1}]}
+	hermes = `{"id":"a","system_prompt":"rules","message_count":2,` +
+		`"messages":[{"role":"user","content":"rewound","active":0},{"role":"user","content":"one","active":1}]}
 {"id":"empty","messages":[]}
 {"id":"b","system_prompt":null,"messages":[{"role":"user","content":"two"}]}
 `
-	sweAgent = `{"trajectory":[],"history":[{"role":"user","content":"go","agent":"main"},{"role":"user","content":"other","agent":"judge"},` +
-		`{"role":"assistant","content":null,"agent":"main","tool_calls":[{"id":"a","function":{"arguments":"1"}}]},{"role":"tool","content":"A","tool_call_ids":["a"]}]}`
-	miniSWEAgent = `{"trajectory_format":"mini-swe-agent-1.1","messages":[{"role":"user","content":"go","extra":{}},{"role":"exit","content":"diff"}]}`
+	sweAgent = `{"trajectory":[],"history":[{"role":"user","content":"go","agent":"main"},` +
+		`{"role":"user","content":"other","agent":"judge"},` +
+		`{"role":"assistant","content":null,"agent":"main","tool_calls":[{"id":"a","function":{"arguments":"1"}}]},` +
+		`{"role":"tool","content":"A","tool_call_ids":["a"]}]}`
+	miniSWEAgent = `{"trajectory_format":"mini-swe-agent-1.1",` +
+		`"messages":[{"role":"user","content":"go","extra":{}},{"role":"exit","content":"diff"}]}`
 )
 
 func parse(t *testing.T, text string) *saved.File {
@@ -73,12 +81,23 @@ func TestOnlyTheLiveBranchIsRead(t *testing.T) {
 func TestExportsAndLinesAreWrittenBackInTheirOwnFormat(t *testing.T) {
 	t.Parallel()
 	export := parse(t, hermes)
-	Equal(t, "sessions", outline(export.Transcripts[0])+"|"+outline(export.Transcripts[1]), "system:rules user:one|user:two")
+	Equal(
+		t,
+		"sessions",
+		outline(export.Transcripts[0])+"|"+outline(export.Transcripts[1]),
+		"system:rules user:one|user:two",
+	)
 	Equal(t, "unchanged", string(export.Output(export.Transcripts)), hermes)
-	edited := strings.NewReplacer(`"content":"rules"`, `"content":"more rules"`, "one", "1").Replace(string(export.Transcripts[0]))
+	edited := strings.NewReplacer(`"content":"rules"`, `"content":"more rules"`, "one", "1").
+		Replace(string(export.Transcripts[0]))
 	_, rest, _ := strings.Cut(hermes, "\n")
-	Equal(t, "edited", string(export.Output([][]byte{[]byte(edited), export.Transcripts[1]})),
-		`{"id":"a","system_prompt":"more rules","message_count":1,"messages":[{"role":"user","content":"1","active":1}]}`+"\n"+rest)
+	Equal(
+		t,
+		"edited",
+		string(export.Output([][]byte{[]byte(edited), export.Transcripts[1]})),
+		`{"id":"a","system_prompt":"more rules","message_count":1,`+
+			`"messages":[{"role":"user","content":"1","active":1}]}`+"\n"+rest,
+	)
 
 	Equal(t, "lines", string(parse(t, plainLines).Output([][]byte{[]byte("[{\n\"a\": 1},{}]")})), "{\"a\":1}\n{}\n")
 }
@@ -100,7 +119,12 @@ func TestAFileAsPeopleSaveItReadsTheSame(t *testing.T) {
 	} {
 		file := parse(t, text)
 		Equal(t, name, outline(file.Transcripts[0]), "user:café 日本 assistant:ok")
-		Equal(t, name+" warns", strings.Contains(strings.Join(file.Notes, ""), "line 3 is cut off"), name == "still being written")
+		Equal(
+			t,
+			name+" warns",
+			strings.Contains(strings.Join(file.Notes, ""), "line 3 is cut off"),
+			name == "still being written",
+		)
 	}
 }
 

@@ -2,6 +2,11 @@ package saved
 
 import "github.com/compactd/compactd/internal/rawjson"
 
+// messageFields are the fields of a history entry that the agent sends to its model.
+var messageFields = []string{
+	"role", "content", "tool_calls", "tool_call_id", "thinking_blocks", "reasoning_content", "cache_control",
+}
+
 // readSWEAgent reads a trajectory's history, which is Chat messages with bookkeeping beside them.
 func readSWEAgent(history rawjson.Value) *File {
 	var rows []rawjson.Value
@@ -19,7 +24,7 @@ func readSWEAgent(history rawjson.Value) *File {
 			break
 		}
 		row := rawjson.Value("{}")
-		for _, name := range []string{"role", "content", "tool_calls", "tool_call_id", "thinking_blocks", "reasoning_content", "cache_control"} {
+		for _, name := range messageFields {
 			if m[name] != nil && (name == "content" || !m[name].IsNull() && !m[name].Is("[]")) {
 				row = row.With(name, m[name])
 			}

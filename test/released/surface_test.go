@@ -99,7 +99,10 @@ func typeSurface(name string, typ types.Type) (lines []string) {
 	for receiver, typ := range map[string]types.Type{name: typ, "*" + name: types.NewPointer(typ)} {
 		for method := range types.NewMethodSet(typ).Methods() {
 			if object := method.Obj(); object.Exported() {
-				lines = append(lines, fmt.Sprintf("method (%s).%s %s", receiver, object.Name(), typeText(object.Type())))
+				lines = append(
+					lines,
+					fmt.Sprintf("method (%s).%s %s", receiver, object.Name(), typeText(object.Type())),
+				)
 			}
 		}
 	}
