@@ -1,0 +1,40 @@
+package queue
+
+import (
+	"bytes"
+	"testing"
+
+	"github.com/compactd/compactd/internal/archive"
+	"github.com/compactd/compactd/internal/events"
+	. "github.com/compactd/compactd/internal/testkit"
+)
+
+func TestAPieceOfAnySizeIsReadBackByItsTenantAlone(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, Settings{})
+	for id, piece := range map[string][]byte{"small": []byte("text"), "chunked": noise(largeBytes)} {
+		Must(t, f.store.Archive("acme").Put(t.Context(), id, piece))
+		got, err := f.conn.Archive("acme").Get(t.Context(), id)
+		Must(t, err)
+		Equal(t, id+" is whole", bytes.Equal(got, piece), true)
+	}
+	_, err := f.conn.Archive("globex").Get(t.Context(), "small")
+	wantError(t, err, archive.ErrExpired)
+}
+
+func TestRenewRewritesEveryPartOfAPieceUnlessItIsFresh(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, Settings{})
+	pieces := f.store.Archive("acme")
+	Must(t, pieces.Put(t.Context(), "p", noise(largeBytes)))
+	head := events.ArchiveSubject("acme", "p", "head")
+	Must(t, pieces.Renew(t.Context(), "p"))
+	Equal(t, "writes of a head and three chunks", f.latest(head).Sequence, 4)
+
+	pieces.fresh = 0
+	Must(t, pieces.Renew(t.Context(), "p"))
+	Equal(t, "writes after a renewal", f.latest(head).Sequence, 8)
+
+	f.remove(events.ArchiveSubject("acme", "p", "1"))
+	wantError(t, pieces.Renew(t.Context(), "p"), archive.ErrExpired)
+}
