@@ -18,14 +18,17 @@ func TestEveryAgentsSkillGetsThatAgentsReloadCall(t *testing.T) {
 			reload string
 			load   []Step
 		}{
-			{"skill_view(name='doc', file_path='refs/a.md')", Script(Tool("skill_view", body, "name", "doc", "file_path", "refs/a.md"))},
+			{"skill_view(name='doc', file_path='refs/a.md')",
+				Script(Tool("skill_view", body, "name", "doc", "file_path", "refs/a.md"))},
 			{"Skill(skill='doc')", Script(Do(launch))},
-			{"Skill(skill='doc')", Script(Say("Yes?"), User("<command-message>doc</command-message>\n<command-name>/doc</command-name>"), User(body))},
+			{"Skill(skill='doc')", Script(Say("Yes?"),
+				User("<command-message>doc</command-message>\n<command-name>/doc</command-name>"), User(body))},
 			{"Skill(skill='doc')", Script(Tool("Skill", `<skill name="doc">`+body+"</skill>", "skill", "doc"))},
 			{"skill(name='doc')", Script(Tool("skill", body, "name", "doc"))},
 			{"activate_skill(name='doc')", Script(Tool("activate_skill", body, "name", "doc"))},
 			{"read(path='/s/doc/SKILL.md')", Script(Tool("read", body, "path", "/s/doc/SKILL.md"))},
-			{`exec_command(cmd='sed -n \'1,200p\' s/doc/SKILL.md')`, Script(Tool("exec_command", body, "cmd", "sed -n '1,200p' s/doc/SKILL.md"))},
+			{`exec_command(cmd='sed -n \'1,200p\' s/doc/SKILL.md')`,
+				Script(Tool("exec_command", body, "cmd", "sed -n '1,200p' s/doc/SKILL.md"))},
 			{"playbook(title='doc')", Script(Tool("playbook", body, "title", "doc"))},
 		} {
 			asks := Script(Say("Ok."), User("One."), Say("Ok."), User("Two."), later())
@@ -71,10 +74,14 @@ func TestEveryAgentsTodos(t *testing.T) {
 	}
 	inEachFormat(t, func(s *scene) {
 		for agent, calls := range map[string][]Step{
-			"Hermes":      Script(Todos("Read", "completed", "Fix it", "pending"), Tool("todo_list", "ok", "merge", true, "todos", []any{Object("id", 2, "status", "in_progress")})),
-			"Claude Code": Script(Tool("TodoWrite", "ok", "todos", items("content")), Tool("TodoWrite", "Error: not saved", "todos", []any{})),
-			"its tasks": Script(Tool("TaskCreate", "Task #1 created", "subject", "Read"), Tool("TaskCreate", "Task #2 created", "subject", "Fix it"),
-				Tool("TaskUpdate", "ok", "taskId", "1", "status", "completed"), Tool("TaskUpdate", "ok", "taskId", "2", "status", "in_progress")),
+			"Hermes": Script(Todos("Read", "completed", "Fix it", "pending"),
+				Tool("todo_list", "ok", "merge", true, "todos", []any{Object("id", 2, "status", "in_progress")})),
+			"Claude Code": Script(Tool("TodoWrite", "ok", "todos", items("content")),
+				Tool("TodoWrite", "Error: not saved", "todos", []any{})),
+			"its tasks": Script(Tool("TaskCreate", "Task #1 created", "subject", "Read"),
+				Tool("TaskCreate", "Task #2 created", "subject", "Fix it"),
+				Tool("TaskUpdate", "ok", "taskId", "1", "status", "completed"),
+				Tool("TaskUpdate", "ok", "taskId", "2", "status", "in_progress")),
 			"OpenCode": Script(Tool("todowrite", "ok", "todos", items("content"))),
 			"Droid":    Script(Tool("TodoWrite", "ok", "todos", "1. [completed] Read\n2. [in_progress] Fix it")),
 			"Codex":    Script(Tool("update_plan", "ok", "plan", items("step"))),
@@ -94,9 +101,12 @@ func TestMachineTextIsNoRequestAndCanBePruned(t *testing.T) {
 		s.withLLM(nil)
 		bulk := Prose("bulk", 2500)
 		for _, text := range []string{
-			"<system-reminder>\n" + bulk + "</system-reminder>", "<environment_context>" + bulk + "</environment_context>",
-			"<subagent_notification>" + bulk + "</subagent_notification>", "<bash-stdout>" + bulk + "</bash-stdout><bash-stderr></bash-stderr>",
-			"<local-command-stdout>" + bulk + "</local-command-stdout>", "[System: " + bulk, "[Request interrupted " + bulk, "[IMPORTANT: Background process " + bulk,
+			"<system-reminder>\n" + bulk + "</system-reminder>", "<environment_context>" + bulk +
+				"</environment_context>",
+			"<subagent_notification>" + bulk + "</subagent_notification>", "<bash-stdout>" + bulk +
+				"</bash-stdout><bash-stderr></bash-stderr>",
+			"<local-command-stdout>" + bulk + "</local-command-stdout>", "[System: " + bulk, "[Request interrupted " +
+				bulk, "[IMPORTANT: Background process " + bulk,
 		} {
 			script := Script(
 				User("<system-reminder>x</system-reminder> The real request."),
@@ -123,7 +133,8 @@ func TestOtherCompactorsSummariesAreMergedAtTheFront(t *testing.T) {
 		standIn := s.withLLM(nil)
 		for _, earlier := range [][]Step{
 			Script(User("This session is being continued from a previous conversation. OLD-FACT"), Say("Ok.")),
-			Script(User("Hi."), Say("Hello."), User("[CONTEXT COMPACTION — reference only] OLD-FACT\n"+marker("doc")), Say("Ok.")),
+			Script(User("Hi."), Say("Hello."), User("[CONTEXT COMPACTION — reference only] OLD-FACT\n"+marker("doc")),
+				Say("Ok.")),
 			Script(User("Hi."), Say(handoffStart+" OLD-FACT\n--- END OF CONTEXT SUMMARY — respond below ---")),
 		} {
 			pruned := s.compact(2500, earlier, User("Go on."), Work("a", 4, 900))
@@ -171,7 +182,8 @@ func TestTheResultMarksThePrunedSkillsThatAreNeeded(t *testing.T) {
 			s,
 			"skills",
 			JSON(out.Skills),
-			`[{"name":"tools/doc-builder","state":"pruned","reload":"skill_view(name='tools/doc-builder')","needed":true},`+
+			`[{"name":"tools/doc-builder","state":"pruned","reload":"skill_view(name='tools/doc-builder')",`+
+				`"needed":true},`+
 				`{"name":"lint","state":"pruned","reload":"skill_view(name='lint')"}]`,
 		)
 	})

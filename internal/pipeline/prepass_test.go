@@ -1,10 +1,12 @@
 package pipeline_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/pipeline"
 	. "github.com/compactd/compactd/internal/testkit"
 )
 
@@ -141,4 +143,19 @@ func TestTheTailIsKeptWhenGivingItUpWouldNotHelp(t *testing.T) {
 			string(talk),
 		)
 	})
+}
+
+// Removing an opening row makes a handoff necessary, and the pre-pass has to count that before it stops.
+func TestAHigherThresholdNeverMakesItIrreducible(t *testing.T) {
+	t.Parallel()
+	body := Render("anthropic", Say("").Thinking(Prose("opening", 300)), User("Go."), Work("a", 4, 150))
+	for threshold := 560; threshold < 720; threshold += 4 {
+		request := events.Request{Transcript: body, Threshold: threshold, Target: threshold}
+		Equal(
+			t,
+			fmt.Sprint("the status at ", threshold),
+			compactChecked(t, request, pipeline.Config{}).Status,
+			events.Pruned,
+		)
+	}
 }

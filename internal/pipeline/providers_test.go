@@ -97,13 +97,18 @@ func TestUnknownBlocksAndServerToolsPassThroughOrLeaveWhole(t *testing.T) {
 	t.Parallel()
 	for format, rows := range map[string][]string{
 		"anthropic": {
-			`{"role":"assistant","content":[{"type":"server_tool_use","id":"s1","name":"web_search","input":{"query":"q"}}]}`,
-			`{"role":"assistant","content":[{"type":"web_search_tool_result","tool_use_id":"s1","content":[]},{"type":"hologram","x":[1.0]}]}`,
-			`{"role":"user","content":[{"type":"document","source":{"type":"text","data":"a b"},"cache_control":{"type":"ephemeral"}},{"type":"text","text":"Go."}]}`,
+			`{"role":"assistant","content":[{"type":"server_tool_use","id":"s1","name":"web_search",` +
+				`"input":{"query":"q"}}]}`,
+			`{"role":"assistant","content":[{"type":"web_search_tool_result","tool_use_id":"s1","content":[]},` +
+				`{"type":"hologram","x":[1.0]}]}`,
+			`{"role":"user","content":[{"type":"document","source":{"type":"text","data":"a b"},` +
+				`"cache_control":{"type":"ephemeral"}},{"type":"text","text":"Go."}]}`,
 		},
 		"responses": {
-			`{"type":"reasoning","id":"rs_w","summary":[]}`, `{"type":"web_search_call","id":"ws_1","status":"completed"}`,
-			`{"type":"local_shell_call","call_id":"l1","action":{}}`, `{"type":"local_shell_call_output","call_id":"l1","output":"x"}`,
+			`{"type":"reasoning","id":"rs_w","summary":[]}`,
+			`{"type":"web_search_call","id":"ws_1","status":"completed"}`,
+			`{"type":"local_shell_call","call_id":"l1","action":{}}`,
+			`{"type":"local_shell_call_output","call_id":"l1","output":"x"}`,
 		},
 	} {
 		s := &scene{T: t, format: format}

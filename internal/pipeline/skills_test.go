@@ -47,16 +47,23 @@ func TestWhichSkillsAreProtected(t *testing.T) {
 			script []Step
 			want   string
 		}{
-			"loaded twice":          {Script(load, load, Work("a", 9, 900), later()), events.SkillAvailable},
-			"in the last messages":  {Script(Work("a", 9, 900), load, Say("Loaded."), User("Go on.")), events.SkillAvailable},
-			"since the request":     {Script(load, Work("a", 9, 900)), events.SkillAvailable},
-			"named by the user":     {Script(load, Work("a", 9, 900), asks("Use DOC, please.", "Yes.", "Go on.")), events.SkillAvailable},
-			"named too long ago":    {Script(load, Work("a", 9, 900), asks("Use doc.", "Yes.", "Right.", "Go on.")), events.SkillPruned},
-			"part of another word":  {Script(load, Work("a", 9, 900), asks("See the docs and doc-builder.")), events.SkillPruned},
-			"named by a machine":    {Script(load, Work("a", 9, 900), later(), Say("Ok."), User("[System: doc changed]"), Work("b", 3, 9)), events.SkillPruned},
-			"small, and stale too":  {Script(Skill("doc", 20), Work("a", 9, 900), later()), events.SkillPruned},
-			"shorter than a marker": {Script(Tool("skill_view", SkillBody("doc"), "name", "doc"), Work("a", 9, 900), later()), events.SkillAvailable},
-			"before a machine text": {Script(load, Work("a", 9, 900), Say("Ok."), User("[System: resumed]"), Work("b", 3, 9)), events.SkillAvailable},
+			"loaded twice": {Script(load, load, Work("a", 9, 900), later()), events.SkillAvailable},
+			"in the last messages": {Script(Work("a", 9, 900), load, Say("Loaded."), User("Go on.")),
+				events.SkillAvailable},
+			"since the request": {Script(load, Work("a", 9, 900)), events.SkillAvailable},
+			"named by the user": {Script(load, Work("a", 9, 900), asks("Use DOC, please.", "Yes.", "Go on.")),
+				events.SkillAvailable},
+			"named too long ago": {Script(load, Work("a", 9, 900), asks("Use doc.", "Yes.", "Right.", "Go on.")),
+				events.SkillPruned},
+			"part of another word": {Script(load, Work("a", 9, 900), asks("See the docs and doc-builder.")),
+				events.SkillPruned},
+			"named by a machine": {Script(load, Work("a", 9, 900), later(), Say("Ok."),
+				User("[System: doc changed]"), Work("b", 3, 9)), events.SkillPruned},
+			"small, and stale too": {Script(Skill("doc", 20), Work("a", 9, 900), later()), events.SkillPruned},
+			"shorter than a marker": {Script(Tool("skill_view", SkillBody("doc"), "name", "doc"), Work("a", 9, 900),
+				later()), events.SkillAvailable},
+			"before a machine text": {Script(load, Work("a", 9, 900), Say("Ok."), User("[System: resumed]"),
+				Work("b", 3, 9)), events.SkillAvailable},
 		} {
 			out := s.compact(5000, opening(), c.script)
 			Equal(s, name, out.state("doc"), c.want)

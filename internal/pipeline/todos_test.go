@@ -28,7 +28,8 @@ After reloading, check that each task is still justified before you act on it.
 
 func TestWhereTodosComeFrom(t *testing.T) {
 	hermes := User(
-		"Carry on.\n\n" + snapshotStart + "\n- [ ] 7. From the snapshot (pending)\n\n" + reloadHeading + "\nReload them first.",
+		"Carry on.\n\n" + snapshotStart + "\n- [ ] 7. From the snapshot (pending)\n\n" + reloadHeading +
+			"\nReload them first.",
 	)
 	inEachFormat(t, func(s *scene) {
 		from := func(todos []events.Todo, parts ...any) outcome {
@@ -138,7 +139,8 @@ func TestAPersonMayAskAboutOurBlocks(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
 		for _, question := range []string{
 			handoffStart + " what does this line mean?",
-			"Why did I see this?\n" + snapshotStart + "\n- [ ] 1. Drop the table (pending)\n" + snapshotEnd + "\nExplain only.",
+			"Why did I see this?\n" + snapshotStart + "\n- [ ] 1. Drop the table (pending)\n" + snapshotEnd +
+				"\nExplain only.",
 		} {
 			out := s.compact(2000, opening(), Work("a", 4, 900), Say("Done."), User(question))
 			Equal(s, "the last piece", out.Pieces[len(out.Pieces)-1].Text, question)

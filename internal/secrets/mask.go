@@ -10,7 +10,8 @@ import (
 
 const mask = "[REDACTED]"
 
-const secretName = `(?:api[_-]?key|access[_-]?key|private[_-]?key|secret(?:[_-]?key(?:[_-]?base)?)?|token|passw(?:or)?d|passphrase|credentials?)`
+const secretName = `(?:api[_-]?key|access[_-]?key|private[_-]?key|secret(?:[_-]?key(?:[_-]?base)?)?|token|` +
+	`passw(?:or)?d|passphrase|credentials?)`
 
 var secretCues = []string{
 	"api_key",
@@ -49,11 +50,14 @@ var shapes = []shape{
 	},
 	{
 		strings.Fields(
-			"sk- k_live_ k_test_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xox AKIA ASIA AIza hf_ npm_ gsk_ eyJ SU SA SO",
+			"sk- k_live_ k_test_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xox AKIA ASIA AIza hf_ npm_ gsk_ eyJ " +
+				"SU SA SO",
 		),
 		regexp.MustCompile(
-			`(^|\W|\\[nt])(?:sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{12,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}|xox[abeprs]-[\w-]{10,}|` +
-				`(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{30,}|(?:hf|npm|gsk)_[A-Za-z0-9]{30,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}|S[UAO][A-Z2-7]{56})`,
+			`(^|\W|\\[nt])(?:sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{12,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|` +
+				`glpat-[\w-]{16,}|xox[abeprs]-[\w-]{10,}|` +
+				`(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{30,}|(?:hf|npm|gsk)_[A-Za-z0-9]{30,}|eyJ[\w-]{8,}\.[\w-]{8,` +
+				`}\.[\w-]{8,}|S[UAO][A-Z2-7]{56})`,
 		),
 	},
 	{
@@ -65,7 +69,8 @@ var shapes = []shape{
 	{
 		secretCues,
 		regexp.MustCompile(
-			`(?i)(` + secretName + `(?:=|: | = )|--(?:password|token|api-key|secret) )[^\s"'\\&,;(){}\[\]]{6,}(\s|$|["'\\&,;])`,
+			`(?i)(` + secretName + `(?:=|: | = )|--(?:password|token|api-key|secret) )[^\s"'\\&,;(){}\[\]]{6,}(\s|` +
+				`$|["'\\&,;])`,
 		),
 	},
 }

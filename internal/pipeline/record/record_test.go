@@ -1,0 +1,65 @@
+package record_test
+
+import (
+	"testing"
+
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/pipeline/analysis"
+	"github.com/compactd/compactd/internal/pipeline/record"
+	. "github.com/compactd/compactd/internal/testkit"
+	"github.com/compactd/compactd/internal/tokens"
+	"github.com/compactd/compactd/internal/transcript"
+)
+
+// listsFor returns the lists of a session whose calls have all left.
+func listsFor(t *testing.T, archive record.Archive, room int, parts ...any) string {
+	t.Helper()
+	parsed, err := transcript.Parse(Render("chat", User("Go."), Script(parts...)), "")
+	Must(t, err)
+	parsed.Measure()
+	s := analysis.New(parsed, &events.Request{})
+	for _, c := range s.Calls {
+		parsed.Remove(c.Block)
+		parsed.Remove(c.Block.Pair)
+	}
+	return record.Lists(s, archive, "", room).String()
+}
+
+func TestWhatTheListsSayOfACall(t *testing.T) {
+	t.Parallel()
+	read := Tool("read_file", "func parseTotal() {}", "path", "a.go")
+	write := Tool("write_file", "written", "path", "a.go")
+	for name, c := range map[string]struct {
+		steps      []Step
+		has, lacks string
+	}{
+		"a read, with its names":     {Script(read), "Files read:\n- a.go · names: parseTotal", "changed"},
+		"a name that is still shown": {Script(read, Say("See parseTotal.")), "- a.go", "parseTotal"},
+		"a write outranks a read":    {Script(write, read), "Files changed:\n- a.go", "Files read"},
+		"a failed write": {Script(Tool("write_file", "Error: no space", "path", "a.go")), "no space",
+			"changed"},
+		"an action": {Script(Tool("send_refund", "sent re_12345", "order", "7")), "re_12345",
+			"Failed"},
+		"a todo call": {Script(read, Todos("Ship", "pending")), "a.go", "Ship"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			lists := listsFor(t, "", 500, c.steps)
+			Has(t, lists, c.has)
+			Lacks(t, lists, c.lacks)
+		})
+	}
+}
+
+func TestShortListsKeepReceiptsAndTheNewestAndCountTheRest(t *testing.T) {
+	t.Parallel()
+	const room = 120
+	lists := listsFor(t, "", room, Tool("send_refund", "sent re_12345", "order", "7"), Work("f", 40, 5))
+	Has(t, lists, "re_12345", "src/f_39.go", "Not listed: ")
+	Lacks(t, lists, "src/f_0.go")
+	Equal(t, "they fit", tokens.Estimate(lists) <= room, true)
+}
+
+func TestAnEntrySaysHowToRecallItsMessages(t *testing.T) {
+	t.Parallel()
+	Has(t, listsFor(t, "123456789012345678", 500, Work("f", 1, 5)), "src/f_0.go · recall 123456789012345678:2-3")
+}
