@@ -20,7 +20,7 @@ type figure struct {
 // goal bounds a figure's ratio to its baseline. The zero value only reports.
 type goal struct {
 	least, most float64
-	// faster turns the ratio over, so that less time reads as a larger number.
+	// faster inverts the ratio, so that less time reads as a larger number.
 	faster bool
 }
 
@@ -40,7 +40,7 @@ func printFigures(out io.Writer) {
 	)
 	_, _ = fmt.Fprintln(table, "MEASURE\tCOMPACTD\tBASELINE\tRATIO\tGOAL")
 	for _, f := range figures {
-		baseline, ratio, verdict := "", "", ""
+		var baseline, ratio, verdict string
 		if f.against != "" {
 			baseline = fmt.Sprintf("%s %s (%s)", number(f.baseline), f.unit, f.against)
 			ratio, verdict = f.goal.judge(f.ours / f.baseline)
@@ -60,9 +60,11 @@ func printFigures(out io.Writer) {
 }
 
 func (g goal) judge(ratio float64) (written, verdict string) {
-	if written = number(ratio) + "×"; g.faster {
+	written = number(ratio) + "×"
+	if g.faster {
 		ratio = 1 / ratio
-		if written = number(ratio) + "× faster"; ratio < 1 {
+		written = number(ratio) + "× faster"
+		if ratio < 1 {
 			written = number(1/ratio) + "× slower"
 		}
 	}

@@ -69,7 +69,8 @@ func (s session) steps() []Step {
 	return steps
 }
 
-// unattended is a session that never hears from its user again, so that the words beside folded calls all join in one row.
+// unattended is a session that never hears from its user again,
+// so that the words beside folded calls all join in one row.
 func unattended(rounds int) []Step {
 	steps := Work("a", rounds, 60)
 	for i := range steps {

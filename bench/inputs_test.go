@@ -89,7 +89,8 @@ var readFolder = sync.OnceValues(func() (inputs []input, err error) {
 			return err
 		}
 		found, err := readFile(path)
-		if inputs = append(inputs, found...); err != nil {
+		inputs = append(inputs, found...)
+		if err != nil {
 			fmt.Printf("left out %s: %v\n", path, err)
 		}
 		return nil

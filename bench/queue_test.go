@@ -24,7 +24,8 @@ func startTraced(b *testing.B, url string) (*rig.Process, func(input) error) {
 		exported.Add(n)
 	}))
 	b.Cleanup(func() {
-		if collector.Close(); exported.Load() == 0 {
+		collector.Close()
+		if exported.Load() == 0 {
 			b.Error("no span was exported, so tracing was not measured")
 		}
 	})
