@@ -57,8 +57,11 @@ func escapeLetters(text []byte, at int) (n int) {
 // trim returns the word without the punctuation of its sentence and the line number
 // that grep puts before or after it. It returns nil if that leaves no identifier.
 func trim(word []byte) []byte {
-	if at := digitsEnd(word); at > 0 && at < len(word) && word[at] == '-' && digitsEnd(word[at+1:]) == 0 && at < 6 {
-		word = word[at+1:]
+	// Drop a line number in front, as in "12-read_file".
+	digits := leadingDigits(word)
+	hasNumberAndDash := digits > 0 && digits < 6 && digits < len(word) && word[digits] == '-'
+	if hasNumberAndDash && leadingDigits(word[digits+1:]) == 0 {
+		word = word[digits+1:]
 	}
 	for len(word) > 0 && traits[word[len(word)-1]]&isEdge != 0 {
 		word = word[:len(word)-1]
@@ -66,6 +69,7 @@ func trim(word []byte) []byte {
 	for len(word) > 1 && startsWithPunctuation(word) {
 		word = word[1:]
 	}
+	// Drop a line number after a file's extension, as in "main.go-12".
 	dash := len(word) - 1
 	for dash > 4 && traits[word[dash]]&isDigit != 0 {
 		dash--
@@ -100,7 +104,8 @@ func looksLikeCode(word []byte) bool {
 	return false
 }
 
-func digitsEnd(word []byte) (n int) {
+// leadingDigits counts the digits that a word starts with.
+func leadingDigits(word []byte) (n int) {
 	for n < len(word) && traits[word[n]]&isDigit != 0 {
 		n++
 	}
@@ -110,19 +115,19 @@ func digitsEnd(word []byte) (n int) {
 // isQuantity recognises measurements, addresses and short checksums, which look like ids but name nothing.
 func isQuantity(word []byte) bool {
 	const shortestID = 7
-	digits := digitsEnd(word)
+	digits := leadingDigits(word)
 	if len(word) < shortestID {
 		return digits != shortestID-1 && (digits > 0 || !slices.ContainsFunc(word, notHex))
 	}
 	if digits == 0 || digits == len(word) {
 		return false
 	}
-	if word[digits] == '-' && digits+1+digitsEnd(word[digits+1:]) == len(word) && len(word) < 10 {
+	if word[digits] == '-' && digits+1+leadingDigits(word[digits+1:]) == len(word) && len(word) < 10 {
 		return true // a range of lines
 	}
 	const longestUnit = 3
 	isAddress := word[0] == '0' && word[1] == 'x'
-	isDecimal := word[digits] == '.' && len(word)-digits-1-digitsEnd(word[digits+1:]) < longestUnit
+	isDecimal := word[digits] == '.' && len(word)-digits-1-leadingDigits(word[digits+1:]) < longestUnit
 	return isAddress || isDecimal
 }
 
@@ -145,19 +150,11 @@ func IsDeclaration(before []byte) bool {
 		start++
 	}
 	switch string(before[min(start, end):end]) {
-	case "func",
-		"def",
-		"class",
-		"type",
-		"function",
-		"interface",
-		"struct",
-		"enum",
-		"fn",
-		"const",
-		"var",
-		"let",
-		"trait":
+	case "func", "def", "function", "fn":
+		return true
+	case "class", "type", "interface", "struct", "enum", "trait":
+		return true
+	case "const", "var", "let":
 		return true
 	}
 	return false

@@ -39,6 +39,7 @@ var traits = func() (table [256]uint8) {
 // codeTraits are those that a word of prose has only in its first byte, if at all.
 const codeTraits = isJoiner | isDigit | isUpper
 
+// isCandidate reports whether a word has a code trait after its first byte.
 func isCandidate(word []byte) bool {
 	return slices.ContainsFunc(word[1:], func(c byte) bool { return traits[c]&codeTraits != 0 })
 }
@@ -57,7 +58,9 @@ func candidates(text []byte) iter.Seq2[int, int] {
 			// Adding a bit to a run of ones carries it to the byte after that word.
 			var carried uint64
 			carried, carry = bits.Add64(words, code&behind(1), carry)
-			for ends := carried &^ words & behind(3) & behind(4) & behind(MinLength); ends != 0; ends &= ends - 1 {
+			// One bit for the end of each word that has a code trait and is long enough.
+			ends := carried &^ words & behind(3) & behind(4) & behind(MinLength)
+			for ; ends != 0; ends &= ends - 1 {
 				at := bits.TrailingZeros64(ends)
 				start := base + at - bits.LeadingZeros64(^behind(64-at))
 				for start > 0 && traits[text[start-1]] != 0 { // a word of more than 64 bytes

@@ -20,7 +20,7 @@ var (
 // Recall says how to get an archived piece back.
 func Recall(ref string) string { return recallPrefix + ref }
 
-// Archived is the handoff's note that nothing is gone for good.
+// Archived is the handoff's section on how to get removed text back from the archive.
 type Archived struct {
 	// All refers to every message as it was before this compaction.
 	All string
@@ -29,10 +29,10 @@ type Archived struct {
 }
 
 func (a Archived) String() string {
-	return archiveHeading + "\nTo read removed text, pass the reference after the word recall to the tool " + agents.RecallTool +
-		". For all earlier messages, or a range of them: " + Recall(
-		a.All,
-	) + "\nRestore point: " + a.Point
+	return archiveHeading +
+		"\nTo read removed text, pass the reference after the word recall to the tool " + agents.RecallTool +
+		". For all earlier messages, or a range of them: " + Recall(a.All) +
+		"\nRestore point: " + a.Point
 }
 
 func readArchived(section string) (a Archived) {

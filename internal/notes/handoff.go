@@ -24,7 +24,7 @@ type Handoff struct {
 	Archived Archived
 	// Reloads are the calls for missing skills whose markers have no other place.
 	Reloads []string
-	// Rule and Snapshot are here only when they cannot, or should not, go to their own places.
+	// Rule and Snapshot are set only when the system prompt and the last user message do not take them.
 	Rule     bool
 	Snapshot string
 }
@@ -102,11 +102,12 @@ func FindHandoff(text string) (Handoff, Span, bool) {
 	return readHandoff(body), span.withSeparator(text), true
 }
 
-// readHandoff takes the sections off from the last to the first.
+// readHandoff cuts out each section that code wrote. What remains is the summary.
 func readHandoff(body string) (h Handoff) {
 	if found := FindSnapshots(body); len(found) > 0 {
 		last := found[len(found)-1]
-		h.Snapshot, body = last.String(), body[:last.From]+body[last.To:]
+		h.Snapshot = last.String()
+		body = body[:last.From] + body[last.To:]
 	}
 	if at := indexLine(body, Rule, 0); at >= 0 {
 		body = body[:at] + body[at+len(Rule):]
@@ -122,7 +123,8 @@ func readHandoff(body string) (h Handoff) {
 	}
 	lists, body := cutSection(body, listsHeading)
 	archived, body := cutSection(body, archiveHeading+"\nTo read")
-	h.Lists, h.Archived = readLists(lists), readArchived(archived)
+	h.Lists = readLists(lists)
+	h.Archived = readArchived(archived)
 	h.Summary, h.Reloads = CleanSummary(strings.Replace(body, handoffIntro, "", 1))
 	return h
 }
@@ -150,7 +152,9 @@ func CleanSummary(text string) (summary string, reloads []string) {
 		case strings.HasPrefix(line, SkillsHeading):
 			inSkills = true
 		case bare == "" && len(rest) < len(line), bare == HandoffStart, bare == HandoffEnd:
+			// Drop a line that held only markers, or only the start or end of a handoff.
 		case inSkills && (bare == "" || strings.EqualFold(bare, "none") || strings.HasPrefix(line, reloadOnce)):
+			// Drop the filler under the skills heading.
 		default:
 			inSkills = false
 			kept.WriteString(rest)
@@ -158,7 +162,7 @@ func CleanSummary(text string) (summary string, reloads []string) {
 	}
 	summary = strings.TrimSpace(kept.String())
 	if strings.Contains(summary, "[") {
-		summary = bracketed.Replace(summary)
+		summary = markerEscaper.Replace(summary)
 	}
 	return indentFrames(summary), reloads
 }

@@ -48,10 +48,13 @@ var withoutLabels = strings.NewReplacer(stubOutcome, " -> ", recallLabel, " - ")
 func (e Entry) Append(line []byte) []byte {
 	if strings.Contains(e.Subject, stubOutcome) || strings.Contains(e.Subject, recallLabel) ||
 		strings.Contains(e.Outcome, recallLabel) {
-		e.Subject, e.Outcome = withoutLabels.Replace(e.Subject), withoutLabels.Replace(e.Outcome)
+		// A separator inside a field would split the line in the wrong place when it is read back.
+		e.Subject = withoutLabels.Replace(e.Subject)
+		e.Outcome = withoutLabels.Replace(e.Outcome)
 	}
 	add := func(label, text string) { line = append(append(line, label...), text...) }
-	if add("- ", e.Subject); e.Outcome != "" {
+	add("- ", e.Subject)
+	if e.Outcome != "" {
 		add(stubOutcome, e.Outcome)
 	}
 	label := namesLabel
@@ -88,13 +91,16 @@ func (l Lists) String() string {
 				continue
 			}
 			if heading != "" {
-				text, heading = append(append(text, '\n'), heading...), ""
+				text = append(text, '\n')
+				text = append(text, heading...)
+				heading = "" // written once, before the section's first entry
 			}
 			text = entry.Append(append(text, '\n'))
 		}
 	}
 	if l.Unlisted > 0 {
-		if text = append(text, "\n"+unlistedPrefix+strconv.Itoa(l.Unlisted)+unlistedSuffix...); l.LostActions {
+		text = append(text, "\n"+unlistedPrefix+strconv.Itoa(l.Unlisted)+unlistedSuffix...)
+		if l.LostActions {
 			text = append(text, lostActions...)
 		}
 	}
@@ -108,7 +114,7 @@ func readLists(text string) (l Lists) {
 			section = Section(at)
 		} else if count, ok := strings.CutPrefix(line, unlistedPrefix); ok {
 			count, l.LostActions = strings.CutSuffix(count, lostActions)
-			l.Unlisted, _ = strconv.Atoi(strings.TrimSuffix(count, unlistedSuffix)) // a spoilt count is none
+			l.Unlisted, _ = strconv.Atoi(strings.TrimSuffix(count, unlistedSuffix)) // an unreadable count is 0
 		} else if line, ok := strings.CutPrefix(line, "- "); ok {
 			l.Entries = append(l.Entries, readEntry(section, line))
 		}
@@ -119,10 +125,12 @@ func readLists(text string) (l Lists) {
 func readEntry(section Section, line string) Entry {
 	e := Entry{Section: section}
 	if rest, recall, ok := strings.Cut(line, recallLabel+recallPrefix); ok {
-		line, e.Recall = rest, recallPrefix+recall
+		line = rest
+		e.Recall = recallPrefix + recall
 	}
 	if rest, names, ok := strings.Cut(line, namesLabel); ok {
-		line, e.Names = rest, strings.Split(names, ", ")
+		line = rest
+		e.Names = strings.Split(names, ", ")
 	}
 	e.Subject, e.Outcome, _ = strings.Cut(line, stubOutcome)
 	return e

@@ -15,12 +15,14 @@ func Shorten(summary string, budget int) string {
 	sections := strings.Split(strings.ReplaceAll(summary, "\n#", "\n\x00#"), "\x00")
 	low, high := 0, budget
 	for low < high { // the largest allowance for each section with which all fit
-		if each := (low + high + 1) / 2; tokens.Estimate(capSections(sections, each)) <= budget {
+		each := (low + high + 1) / 2
+		if tokens.Estimate(capSections(sections, each)) <= budget {
 			low = each
 		} else {
 			high = each - 1
 		}
 	}
+	// With fewer tokens each, the sections would be little more than headings, so keep the start instead.
 	const usefulSection = 12
 	if low < usefulSection {
 		return strings.TrimSpace(wholeLines(summary, budget))
@@ -41,8 +43,8 @@ func wholeLines(text string, limit int) string {
 	if tokens.Estimate(text) <= limit {
 		return text
 	}
-	const ellipsis = 3
-	start := tokens.Prefix(text, limit-ellipsis)
+	const ellipsisTokens = 3
+	start := tokens.Prefix(text, limit-ellipsisTokens)
 	if end := strings.LastIndexByte(start, '\n'); end > len(start)/2 {
 		return start[:end+1]
 	}

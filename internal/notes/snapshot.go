@@ -64,11 +64,10 @@ func item(todo events.Todo) string {
 	if strings.EqualFold(todo.Status, "in_progress") {
 		box = ">"
 	}
+	// The id and the status must each be one word, or the line would not read back.
 	word := func(text string) string {
-		return strings.Join(
-			strings.FieldsFunc(Excerpt(text, 200), func(r rune) bool { return strings.ContainsRune(" ()", r) }),
-			"_",
-		)
+		isSeparator := func(r rune) bool { return strings.ContainsRune(" ()", r) }
+		return strings.Join(strings.FieldsFunc(Excerpt(text, 200), isSeparator), "_")
 	}
 	content := todo.Content
 	if first, rest, multiline := strings.Cut(content, "\n"); multiline {
@@ -94,18 +93,20 @@ func FindSnapshots(text string) []Found {
 		if next >= 0 {
 			limit = next
 		}
-		fences, counted = fences+strings.Count(text[counted:from], "```"), from
+		fences += strings.Count(text[counted:from], "```")
+		counted = from
 		snapshot, length := readSnapshot(text[from:limit])
 		// Inside a code fence, or in the middle of a paragraph, a person is quoting one.
 		after := text[from+length : limit]
-		quoted := fences%2 == 1 && strings.Contains(after, "```") ||
-			from > 0 && !strings.HasSuffix(text[:from], "\n\n") && strings.TrimSpace(after) != ""
-		if len(snapshot.Todos) > 0 && !quoted {
+		inFence := fences%2 == 1 && strings.Contains(after, "```")
+		inParagraph := from > 0 && !strings.HasSuffix(text[:from], "\n\n") && strings.TrimSpace(after) != ""
+		if len(snapshot.Todos) > 0 && !inFence && !inParagraph {
 			span := Span{from, from + length}.withSeparator(text)
 			if len(found) > 0 {
 				span.From = max(span.From, found[len(found)-1].To)
 			}
-			found, counted = append(found, Found{snapshot, span}), from+length
+			found = append(found, Found{snapshot, span})
+			counted = from + length
 		}
 		from = next
 	}
@@ -153,7 +154,8 @@ func unclosedLength(text string) int {
 		case at == 0, inNotice:
 			length = at + len(content)
 		case inItem && itemEnd.MatchString(content):
-			length, inItem = at+len(content), false
+			length = at + len(content)
+			inItem = false
 		case !inItem && content != "":
 			return length
 		}

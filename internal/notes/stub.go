@@ -32,11 +32,8 @@ func (s Stub) String() string {
 	if s.Note != "" {
 		size += ", " + s.Note
 	}
-	return StubPrefix + strings.ReplaceAll(
-		s.Call,
-		stubOutcome,
-		" -> ",
-	) + stubOutcome + s.Outcome + stubSize + size + "]"
+	call := strings.ReplaceAll(s.Call, stubOutcome, " -> ") // ReadStub splits at the first arrow
+	return StubPrefix + call + stubOutcome + s.Outcome + stubSize + size + "]"
 }
 
 // ReadStub returns the outcome that a stub records.

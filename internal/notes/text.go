@@ -25,13 +25,14 @@ const (
 // SummaryCue starts a handoff, and the summaries that agents put in the assistant's role.
 const SummaryCue = "[CONTEXT "
 
-// structural lines would be taken for part of a block's frame if quoted text began with one.
-var structural = []string{
+// framePrefixes start the frames: the lines that open, close or divide a block. Quoted text must not pass for one.
+var framePrefixes = []string{
 	HandoffStart, HandoffEnd, SkillsHeading, RuleHeading, SnapshotStart, ReloadHeading, SnapshotEnd,
 	quotesHeading, quoteOpen, quoteClose, listsHeading, archiveHeading,
 }
 
-var bracketed = strings.NewReplacer(
+// markerEscaper turns the bracket that opens a marker or a frame into a parenthesis, so that nothing matches it.
+var markerEscaper = strings.NewReplacer(
 	MarkerPrefix, "("+MarkerPrefix[1:], HandoffStart, "("+HandoffStart[1:], HandoffEnd, "("+HandoffEnd[1:],
 	SnapshotStart, "("+SnapshotStart[1:], SnapshotEnd, "("+SnapshotEnd[1:],
 )
@@ -41,7 +42,7 @@ var bracketed = strings.NewReplacer(
 func indentFrames(text string, more ...string) string {
 	var safe strings.Builder
 	for line := range strings.Lines(text) {
-		if hasAnyPrefix(line, structural) || hasAnyPrefix(line, agents.SummaryEnds()) || hasAnyPrefix(line, more) {
+		if hasAnyPrefix(line, framePrefixes) || hasAnyPrefix(line, agents.SummaryEnds()) || hasAnyPrefix(line, more) {
 			safe.WriteByte(' ')
 		}
 		safe.WriteString(line)
@@ -74,7 +75,7 @@ func Excerpt(text string, limit int) string {
 		line = strings.ToValidUTF8(line, "")
 	}
 	if strings.Contains(line, "[") {
-		line = bracketed.Replace(line)
+		line = markerEscaper.Replace(line)
 	}
 	return line
 }

@@ -66,11 +66,8 @@ func describe(data []byte, err error) *SyntaxError {
 		cut.CutOff = true
 		return cut
 	case strings.Contains(syntax.Err.Error(), "max depth"):
-		return syntaxErrorAt(
-			data,
-			int(syntax.ByteOffset),
-			fmt.Sprintf("the JSON is nested deeper than the limit of %d levels", MaxDepth),
-		)
+		cause := fmt.Sprintf("the JSON is nested deeper than the limit of %d levels", MaxDepth)
+		return syntaxErrorAt(data, int(syntax.ByteOffset), cause)
 	}
 	return syntaxErrorAt(data, int(syntax.ByteOffset), "invalid JSON: "+syntax.Err.Error())
 }

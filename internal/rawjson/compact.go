@@ -21,7 +21,8 @@ func (v Value) AppendCompact(dst []byte) []byte {
 		if v[at] == '"' {
 			at = v.skipString(at) - 1
 		} else if v[at] <= ' ' {
-			dst, copied = append(dst, v[copied:at]...), at+1
+			dst = append(dst, v[copied:at]...)
+			copied = at + 1
 		}
 	}
 	return append(dst, v[copied:]...)

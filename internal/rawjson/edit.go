@@ -26,7 +26,7 @@ func (v Value) With(name string, value Value) Value {
 	return slices.Concat(v[:end], comma, Quote(name), Value(":"), value, v[end:])
 }
 
-// Without returns the object less every member of that name.
+// Without returns the object without any member of that name.
 func (v Value) Without(name string) Value {
 	previousEnd := 0
 	for m, ok := v.nextMember(1); ok; m, ok = v.nextMember(m.end) {
@@ -35,9 +35,13 @@ func (v Value) Without(name string) Value {
 			continue
 		}
 		if previousEnd > 0 {
-			v, m.end = slices.Concat(v[:previousEnd], v[m.end:]), previousEnd
+			// Remove the member with the comma before it.
+			v = slices.Concat(v[:previousEnd], v[m.end:])
+			m.end = previousEnd
 		} else {
-			v, m.end = slices.Concat(v[:m.start], v[v.skipSeparators(m.end):]), m.start
+			// The first member has its comma after it.
+			v = slices.Concat(v[:m.start], v[v.skipSeparators(m.end):])
+			m.end = m.start
 		}
 	}
 	return v

@@ -68,8 +68,10 @@ func checkOutline(t *testing.T, data []byte, valid bool) {
 // FuzzAgreesWithEncodingJSON also feeds the readers broken JSON, which they must survive.
 func FuzzAgreesWithEncodingJSON(f *testing.F) {
 	for _, seed := range []string{
-		`{"a":1,"b":[true,null,{"a":"\\\""}],"a":"\ud83d\ude00\ud83d\n"}`, ` { "\u0061" : [ ] , "b" : -1e3 } `, `{"a":"cut`, `[1,]`, `{}`,
-		`[0,-0.5,1E+2,2e-1]`, `01`, `1.`, `-`, `1e`, `tru`, `{"a"}`, `{"a":}`, `{1:2}`, `[1 2]`, `[1}`, `[] x`, `{"a":[1],"a":[2,3,4]}`,
+		`{"a":1,"b":[true,null,{"a":"\\\""}],"a":"\ud83d\ude00\ud83d\n"}`,
+		` { "\u0061" : [ ] , "b" : -1e3 } `, `{"a":"cut`, `[1,]`, `{}`,
+		`[0,-0.5,1E+2,2e-1]`, `01`, `1.`, `-`, `1e`, `tru`, `{"a"}`, `{"a":}`, `{1:2}`, `[1 2]`,
+		`[1}`, `[] x`, `{"a":[1],"a":[2,3,4]}`,
 		`"eight bytes and \x"`, `"eight bytes and \u12"`, "\"eight bytes and\ta tab\"", `"ends in \`,
 		strings.Repeat("[", rawjson.MaxDepth+1) + strings.Repeat("]", rawjson.MaxDepth+1),
 	} {

@@ -26,9 +26,9 @@ type Part struct {
 	Items []Item
 }
 
-// Split is [Check] that also finds the outline, in the same pass. It keeps at most so
-// many elements of a root that is an array, and of the members that are named as lists.
-func Split(data []byte, most int, lists ...string) (Outline, error) {
+// Split is [Check] that also finds the outline, in the same pass. It keeps up to maxItems
+// elements of a root that is an array, and of the members that are named as lists.
+func Split(data []byte, maxItems int, lists ...string) (Outline, error) {
 	root := Trim(data)
 	start := len(data) - len(trimStart(data))
 	s := splitter{data: data, start: start, decoder: newDecoder(root)}
@@ -37,9 +37,9 @@ func Split(data []byte, most int, lists ...string) (Outline, error) {
 	var err error
 	if root.IsObject() {
 		outline.Root.Item = Item{root, start}
-		outline.Members, err = s.members(most, lists)
+		outline.Members, err = s.members(maxItems, lists)
 	} else {
-		outline.Root, err = s.part(most)
+		outline.Root, err = s.part(maxItems)
 	}
 	if err != nil || s.offset() != start+len(root) {
 		return Outline{}, diagnose(data)
@@ -57,7 +57,7 @@ type splitter struct {
 // offset is the end, in data, of what was read last.
 func (s *splitter) offset() int { return s.start + int(s.decoder.InputOffset()) }
 
-func (s *splitter) members(most int, lists []string) (map[string]Part, error) {
+func (s *splitter) members(maxItems int, lists []string) (map[string]Part, error) {
 	members := map[string]Part{}
 	_, err := s.decoder.ReadToken()
 	for err == nil && s.decoder.PeekKind() != '}' {
@@ -69,7 +69,7 @@ func (s *splitter) members(most int, lists []string) (map[string]Part, error) {
 		name := quoted.Text()
 		keep := 0
 		if slices.Contains(lists, name) {
-			keep = most
+			keep = maxItems
 		}
 		members[name], err = s.part(keep)
 	}
@@ -79,8 +79,8 @@ func (s *splitter) members(most int, lists []string) (map[string]Part, error) {
 	return members, err
 }
 
-func (s *splitter) part(most int) (Part, error) {
-	if most == 0 || s.decoder.PeekKind() != '[' {
+func (s *splitter) part(maxItems int) (Part, error) {
+	if maxItems == 0 || s.decoder.PeekKind() != '[' {
 		item, err := s.item()
 		return Part{Item: item}, err
 	}
@@ -94,7 +94,7 @@ func (s *splitter) part(most int) (Part, error) {
 		if err != nil {
 			return Part{}, err
 		}
-		if len(part.Items) < most {
+		if len(part.Items) < maxItems {
 			part.Items = append(part.Items, item)
 		}
 	}

@@ -60,7 +60,7 @@ func (v Value) AppendText(dst []byte) []byte {
 		}
 		dst = append(dst, rest[:at]...)
 		rest = rest[at:]
-		if len(rest) > 1 && escaped[rest[1]] != 0 { // nearly all escapes, and worth sparing two calls
+		if len(rest) > 1 && escaped[rest[1]] != 0 { // fast path: nearly all escapes are two bytes
 			dst = append(dst, escaped[rest[1]])
 			rest = rest[2:]
 			continue
@@ -74,20 +74,23 @@ func (v Value) AppendText(dst []byte) []byte {
 // escaped has the byte that each short escape stands for.
 var escaped = [256]byte{'n': '\n', 't': '\t', 'r': '\r', 'b': '\b', 'f': '\f', '"': '"', '/': '/', '\\': '\\'}
 
-// CutText returns the string less the bytes from:to of its text. The rest keeps its escapes.
+// CutText returns the string without the bytes from:to of its text. The rest keeps its escapes.
 func (v Value) CutText(from, to int) Value {
 	return slices.Concat(v[:v.rawOffset(from)], v[v.rawOffset(to):])
 }
 
+// rawOffset converts an offset in the decoded text to one in the JSON string.
 func (v Value) rawOffset(textOffset int) int {
 	at := 1
 	for textOffset > 0 && at < len(v)-1 {
-		text, raw := 1, 1
+		textWidth, rawWidth := 1, 1
 		if v[at] == '\\' {
 			r, width := unescape(v[at : len(v)-1])
-			text, raw = utf8.RuneLen(r), width
+			textWidth = utf8.RuneLen(r)
+			rawWidth = width
 		}
-		textOffset, at = textOffset-text, at+raw
+		textOffset -= textWidth
+		at += rawWidth
 	}
 	return at
 }

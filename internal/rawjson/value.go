@@ -13,7 +13,7 @@ import (
 // Value is the text of one JSON value, with no space around it. Nil is an absent value.
 type Value []byte
 
-// Trim returns data as a Value, less surrounding space and a byte-order mark.
+// Trim returns data as a Value, without surrounding space or a byte-order mark.
 func Trim(data []byte) Value {
 	return bytes.TrimRight(trimStart(data), space)
 }
@@ -42,8 +42,10 @@ func (v Value) Is(literal string) bool { return string(v) == literal }
 // Members yields an object's names and values in order.
 func (v Value) Members() iter.Seq2[[]byte, Value] {
 	return func(yield func([]byte, Value) bool) {
-		for m, ok := v.nextMember(1); ok && yield(m.name, v[m.value:m.end]); {
-			m, ok = v.nextMember(m.end)
+		for m, ok := v.nextMember(1); ok; m, ok = v.nextMember(m.end) {
+			if !yield(m.name, v[m.value:m.end]) {
+				return
+			}
 		}
 	}
 }

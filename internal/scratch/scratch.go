@@ -1,10 +1,10 @@
-// Package scratch passes buffers for decoded text from job to job.
+// Package scratch pools the buffers that hold decoded text, so that jobs reuse them.
 package scratch
 
 import "sync"
 
-// largest is the most that is kept, so that one huge result does not stay in memory.
-const largest = 1 << 20
+// maxPooledBytes bounds a pooled buffer, so that one huge result does not stay in memory.
+const maxPooledBytes = 1 << 20
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
@@ -14,7 +14,7 @@ func Lend(buffer *[]byte) (takeBack func()) {
 	kept := buffers.Get().(*[]byte)
 	*buffer = (*kept)[:0]
 	return func() {
-		if cap(*buffer) <= largest {
+		if cap(*buffer) <= maxPooledBytes {
 			*kept = *buffer
 		}
 		*buffer = nil

@@ -12,7 +12,7 @@ import (
 // ErrChanged means that the messages which a result stands for are not the ones that the agent now has.
 var ErrChanged = errors.New("the messages that the result covers have changed since they were sent; compact again")
 
-// Compacted is an output, and what it stands for.
+// Compacted is the output of a compaction, with the count and fingerprint of the messages that it replaces.
 type Compacted struct {
 	// Output is nil if the compaction changed nothing.
 	Output       []byte
@@ -41,26 +41,29 @@ func (c Compacted) Join(current []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	old, fresh := transcript.RawRows(out.Rows), transcript.RawRows(now.Rows[c.Messages:])
+	compacted := transcript.RawRows(out.Rows)
+	added := transcript.RawRows(now.Rows[c.Messages:])
 	if now.Format == transcript.Anthropic {
-		unmark(old, cacheMarks(now.Rewrite(slices.Concat(old, fresh), out.System()))-maxCacheMarks)
+		marks := cacheMarks(now.Rewrite(slices.Concat(compacted, added), out.System()))
+		removeCacheMarks(compacted, marks-maxCacheMarks)
 	}
-	joined, err := read(now.Rewrite(slices.Concat(old, fresh), out.System()), now.Format)
+	joined, err := read(now.Rewrite(slices.Concat(compacted, added), out.System()), now.Format)
 	if err != nil {
 		return nil, err
 	}
 
 	var layout transcript.Layout
-	for _, row := range joined.Rows[len(old):] {
+	for _, row := range joined.Rows[len(compacted):] {
 		for _, b := range row.Blocks {
 			if b.Signed && !c.KeepThinking {
-				joined.Remove(b) // it was signed over the messages that were compacted
+				joined.Remove(b) // its signature covers the earlier messages, which have changed
 			}
 		}
 	}
-	if len(fresh) > 0 && now.Rows[c.Messages-1].Role != transcript.RoleUser &&
-		joined.Rows[len(old)].Role == transcript.RoleUser {
-		layout.Seam = joined.Rows[len(old)] // which may now follow the snapshot's row
+	if len(added) > 0 && now.Rows[c.Messages-1].Role != transcript.RoleUser &&
+		joined.Rows[len(compacted)].Role == transcript.RoleUser {
+		// The output may end with a user row that holds the todo snapshot, and roles must still alternate.
+		layout.Seam = joined.Rows[len(compacted)]
 	}
 	return joined.Encode(layout), nil
 }
@@ -86,8 +89,8 @@ func cacheMarks(body rawjson.Value) (marks int) {
 	return marks
 }
 
-// unmark takes the oldest marks off the rows.
-func unmark(rows []rawjson.Value, excess int) {
+// removeCacheMarks takes up to excess marks off the rows, oldest first.
+func removeCacheMarks(rows []rawjson.Value, excess int) {
 	for i := 0; i < len(rows) && excess > 0; i++ {
 		if cacheMarks(rows[i]) == 0 {
 			continue
@@ -95,7 +98,8 @@ func unmark(rows []rawjson.Value, excess int) {
 		parts := slices.Collect(rows[i].Get("content").Elements())
 		for k, part := range parts {
 			if excess > 0 && part.Get("cache_control").IsObject() {
-				parts[k], excess = part.Without("cache_control"), excess-1
+				parts[k] = part.Without("cache_control")
+				excess--
 				rows[i] = rows[i].With("content", rawjson.Array(parts))
 			}
 		}

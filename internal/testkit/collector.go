@@ -68,9 +68,7 @@ func (c *Collector) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func spanOf(s *otlp.Span) Span {
 	span := Span{
-		Trace: hex.EncodeToString(
-			s.GetTraceId(),
-		),
+		Trace:      hex.EncodeToString(s.GetTraceId()),
 		ID:         hex.EncodeToString(s.GetSpanId()),
 		Parent:     hex.EncodeToString(s.GetParentSpanId()),
 		Name:       s.GetName(),
@@ -80,9 +78,11 @@ func spanOf(s *otlp.Span) Span {
 		Dump:       s.String(),
 	}
 	for _, attribute := range s.GetAttributes() {
-		if span.Attributes[attribute.GetKey()] = attribute.GetValue().GetStringValue(); span.Attributes[attribute.GetKey()] == "" {
-			span.Attributes[attribute.GetKey()] = strconv.FormatInt(attribute.GetValue().GetIntValue(), 10)
+		value := attribute.GetValue().GetStringValue()
+		if value == "" {
+			value = strconv.FormatInt(attribute.GetValue().GetIntValue(), 10)
 		}
+		span.Attributes[attribute.GetKey()] = value
 	}
 	return span
 }

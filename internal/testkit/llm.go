@@ -99,23 +99,11 @@ func (a Answer) body(asked Asked) string {
 	case a.Body != "" || a.Status > http.StatusOK:
 		return a.Body
 	case strings.HasSuffix(asked.Path, "/messages"):
-		return JSON(
-			Object(
-				"content",
-				[]any{Object("type", "text", "text", a.Text)},
-				"stop_reason",
-				a.Finish,
-				"usage",
-				Object("input_tokens", in, "output_tokens", out),
-			),
-		)
+		content := Object("type", "text", "text", a.Text)
+		usage := Object("input_tokens", in, "output_tokens", out)
+		return JSON(Object("content", []any{content}, "stop_reason", a.Finish, "usage", usage))
 	}
-	return JSON(
-		Object(
-			"choices",
-			[]any{Object("message", Object("content", a.Text), "finish_reason", a.Finish)},
-			"usage",
-			Object("prompt_tokens", in, "completion_tokens", out),
-		),
-	)
+	choice := Object("message", Object("content", a.Text), "finish_reason", a.Finish)
+	usage := Object("prompt_tokens", in, "completion_tokens", out)
+	return JSON(Object("choices", []any{choice}, "usage", usage))
 }

@@ -158,7 +158,8 @@ func (r Reading) Flaws() map[string]int {
 		}
 		if answering || p.Kind == "user" {
 			flaws["call without a result"] += len(waiting)
-			waiting, answering = nil, false
+			waiting = nil
+			answering = false
 		}
 		if p.Kind == "call" {
 			waiting = append(waiting, p.CallID)

@@ -14,13 +14,16 @@ func Formats() []string { return []string{"chat", "anthropic", "responses"} }
 
 // Render writes a script as a request body.
 func Render(format string, parts ...any) []byte {
-	body, steps := Object("model", "test-model"), Script(parts...)
-	list, system := "messages", map[string]string{"anthropic": "system", "responses": "instructions"}[format]
+	body := Object("model", "test-model")
+	steps := Script(parts...)
+	system := map[string]string{"anthropic": "system", "responses": "instructions"}[format]
+	list := "messages"
 	if format == "responses" {
 		list = "input"
 	}
 	if system != "" && steps[0].Role == "system" {
-		body[system], steps = steps[0].Text, steps[1:]
+		body[system] = steps[0].Text
+		steps = steps[1:]
 	}
 	body[list] = Rows(format, "c", steps)
 	return []byte(JSON(body))
@@ -150,35 +153,15 @@ func appendAnthropic(rows []map[string]any, step Step) []map[string]any {
 func responsesRows(step Step, id string) (rows []map[string]any) {
 	message := func(role, text, image string) map[string]any {
 		if role == "assistant" {
-			return Object(
-				"type",
-				"message",
-				"id",
-				"msg_"+id,
-				"role",
-				role,
-				"phase",
-				"commentary",
-				"content",
-				[]any{Object("type", "output_text", "text", text)},
-			)
+			content := []any{Object("type", "output_text", "text", text)}
+			return Object("type", "message", "id", "msg_"+id, "role", role, "phase", "commentary", "content", content)
 		}
 		return Object("type", "message", "role", role, "content", responsesParts(text, image))
 	}
 	if step.Reasoning != "" {
-		rows = append(
-			rows,
-			Object(
-				"type",
-				"reasoning",
-				"id",
-				"rs_"+id,
-				"encrypted_content",
-				"c2VhbGVk",
-				"summary",
-				[]any{Object("type", "summary_text", "text", step.Reasoning)},
-			),
-		)
+		summary := []any{Object("type", "summary_text", "text", step.Reasoning)}
+		reasoning := Object("type", "reasoning", "id", "rs_"+id, "encrypted_content", "c2VhbGVk", "summary", summary)
+		rows = append(rows, reasoning)
 	}
 	if step.Text != "" {
 		rows = append(rows, message(step.Role, step.Text, step.Image))

@@ -46,22 +46,24 @@ func Calling(name, result string, args ...any) Call {
 }
 
 // Saying adds the assistant's words to a turn of calls.
-func (s Step) Saying(text string) Step { s.Text = text; return s }
+func (s Step) Saying(text string) Step {
+	s.Text = text
+	return s
+}
 
 // Thinking adds reasoning to an assistant's turn.
-func (s Step) Thinking(text string) Step { s.Reasoning = text; return s }
+func (s Step) Thinking(text string) Step {
+	s.Reasoning = text
+	return s
+}
 
 // SkillBody is text that only a loaded skill holds.
 func SkillBody(name string) string { return "RULES-OF-" + name + "-APPLY" }
 
 // Skill loads a skill of about the given size, as Hermes does.
 func Skill(name string, words int) Step {
-	return Tool(
-		"skill_view",
-		JSON(Object("success", true, "content", SkillBody(name)+" "+Prose(name, words))),
-		"name",
-		name,
-	)
+	result := JSON(Object("success", true, "content", SkillBody(name)+" "+Prose(name, words)))
+	return Tool("skill_view", result, "name", name)
 }
 
 // Todos sets the task list from contents and statuses in turn, as Hermes does.
@@ -111,7 +113,8 @@ func Script(parts ...any) (steps []Step) {
 // Prose returns filler of about one token a word, the same for the same seed.
 func Prose(seed string, words int) string {
 	vocabulary := strings.Fields(
-		"the parser reads each line and keeps a small table of open orders so that later steps can look up what was paid when stock ran low",
+		"the parser reads each line and keeps a small table of open orders " +
+			"so that later steps can look up what was paid when stock ran low",
 	)
 	var key [32]byte
 	for i := range len(seed) {

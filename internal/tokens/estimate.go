@@ -20,10 +20,12 @@ func Estimate[Text string | []byte](text Text) int {
 // It never splits a character.
 func Prefix(text string, limit int) string {
 	var last move
-	for i, total := 0, 0; i < len(text); i++ {
+	total := 0
+	for i := range len(text) {
 		last = standard.next(last, text[i])
-		// Only a character's first byte costs anything.
-		if total += last.cost(); total > limit*unit && last.cost() > 0 {
+		total += last.cost()
+		// Only a character's first byte costs anything, so the cut falls between characters.
+		if total > limit*unit && last.cost() > 0 {
 			return text[:i]
 		}
 	}
@@ -61,25 +63,32 @@ func (m move) cost() int     { return int(m >> 16) }
 
 func (t *table) next(last move, b byte) move { return t.moves[last.state()+uint16(t.classes[b])] }
 
-// charge prices a text. Each move waits for the one before it, so the text is read
+// charge returns the cost of a text. Each move depends on the one before it, so the text is read
 // as four lanes at once, which the processor overlaps.
 func charge[Text string | []byte](t *table, text Text) int {
 	n := len(text) / 4
-	first, second, third, fourth := text[:n], text[n:][:n], text[2*n:][:n], text[3*n:][:n]
+	first := text[:n]
+	second := text[n:][:n]
+	third := text[2*n:][:n]
+	fourth := text[3*n:][:n]
 	var a, b, c, d move
 	total := 0
 	for i := range n {
-		a, b, c, d = t.next(a, first[i]), t.next(b, second[i]), t.next(c, third[i]), t.next(d, fourth[i])
+		a = t.next(a, first[i])
+		b = t.next(b, second[i])
+		c = t.next(c, third[i])
+		d = t.next(d, fourth[i])
 		total += a.cost() + b.cost() + c.cost() + d.cost()
 	}
 
 	// Each lane began as if at the start of a text. It is read again from where the one
-	// before it ended, until the two readings agree. The rules forget within a word or two.
+	// before it ended, until the two readings agree. That takes a word or two.
 	right := a
 	for lane, end := range [...]move{b, c, d} {
 		var wrong move
 		for i := (lane + 1) * n; i < (lane+2)*n && right.state() != wrong.state(); i++ {
-			right, wrong = t.next(right, text[i]), t.next(wrong, text[i])
+			right = t.next(right, text[i])
+			wrong = t.next(wrong, text[i])
 			total += right.cost() - wrong.cost()
 		}
 		if right.state() == wrong.state() {

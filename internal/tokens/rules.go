@@ -57,6 +57,7 @@ const (
 	longBlank = 0.01
 )
 
+// step returns the state after a byte of class c, and what that byte costs.
 func (p *prices) step(s state, c class) (state, float64) {
 	switch {
 	case c == continuation:
@@ -83,24 +84,28 @@ func (p *prices) step(s state, c class) (state, float64) {
 }
 
 func (p *prices) startWord(s state, c class) (state, float64) {
-	next, cost := state{last: c, run: 1, consonants: countConsonant(0, c)}, p.BareWord
+	next := state{last: c, run: 1, consonants: countConsonant(0, c)}
+	cost := p.BareWord
 	loneMark := s.last.isPunctuation() && s.run == 1 && s.lead != ledBySpace
 	switch {
 	case s.last == accented:
 		cost = p.JoinedLetter
 	case s.last == space:
-		next.lead, cost = ledBySpace, p.AfterSpace
+		next.lead = ledBySpace
+		cost = p.AfterSpace
 	case s.last == tab:
 		cost = p.AfterTab
 	case s.last == digit:
-		next.lead, cost = ledByDigit, p.AfterDigit
+		next.lead = ledByDigit
+		cost = p.AfterDigit
 	case s.last.isLetter():
 		cost = p.CamelHump
 		if s.lead == ledByDigit {
 			next.lead = ledByDigit
 		}
 	case s.last == backslash:
-		next.lead, cost = ledByEscape, p.AfterBackslash
+		next.lead = ledByEscape
+		cost = p.AfterBackslash
 	case loneMark && s.last == joiner:
 		cost = p.AfterJoiner
 	case loneMark && s.last == slash:
@@ -122,7 +127,9 @@ func (p *prices) continueWord(s state, c class) (state, float64) {
 	var cost float64
 	switch {
 	case s.lead == ledByEscape:
-		next.lead, next.run, next.consonants = ledByOther, 1, countConsonant(0, c)
+		next.lead = ledByOther
+		next.run = 1
+		next.consonants = countConsonant(0, c)
 		return next, p.EscapedWord
 	case s.lead == ledByDigit:
 		return next, p.Random
