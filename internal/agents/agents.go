@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// agent describes one agent's habits. Every field but the name is optional.
+// agent describes one agent's tools and fixed strings. Every field but the name is optional.
 type agent struct {
 	name       string
 	skillTools []skillTool
@@ -45,6 +45,7 @@ type agent struct {
 // known joins the entries of all agents. Only register writes to it, before main starts.
 var known agent
 
+// register adds an agent to the known ones. A new field of agent needs a line here.
 func register(a agent) {
 	known.skillTools = append(known.skillTools, a.skillTools...)
 	known.todoTools = append(known.todoTools, a.todoTools...)

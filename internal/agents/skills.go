@@ -100,11 +100,12 @@ func (s Skill) LoadOf(result []byte) Load {
 }
 
 // CancelsLaunch reports whether machine text means that no announced body will
-// come: the command was a built-in one, or the user broke in.
+// come: the command was a built-in one, or the user interrupted.
 func CancelsLaunch(text string) bool {
 	return slices.ContainsFunc(known.skillTools, func(t skillTool) bool { return containsAny(text, t.cancelPhrases) })
 }
 
+// commandTool returns the skill tool of the agent whose slash command the text is.
 func commandTool(text string) (skillTool, bool) {
 	text = strings.TrimSpace(text)
 	return find(known.skillTools, func(t skillTool) bool {
@@ -135,7 +136,7 @@ func SkillOfCommand(text string) (Skill, bool) {
 
 // RestoredSkills returns the skills whose bodies an agent has put back into machine text.
 func RestoredSkills(text string) []Skill {
-	const searched = 200
+	const searched = 200 // bytes; further in, the phrase is only being quoted
 	tool, found := find(known.skillTools, func(t skillTool) bool {
 		return t.restoredPhrase != "" && strings.Contains(text[:min(len(text), searched)], t.restoredPhrase)
 	})

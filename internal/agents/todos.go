@@ -59,7 +59,8 @@ func UpdateTodos(list []events.Todo, tool string, args rawjson.Value, result []b
 	case updatesItem:
 		return merge(list, t.item(args)), true
 	case echoedList:
-		if echo := rawjson.Trim(result); rawjson.Check(echo) == nil && echo.Get(t.listArg).IsArray() {
+		echo := rawjson.Trim(result)
+		if rawjson.Check(echo) == nil && echo.Get(t.listArg).IsArray() {
 			return merge(nil, t.items(echo.Get(t.listArg))...), true
 		}
 	case wholeList:
@@ -75,6 +76,7 @@ func UpdateTodos(list []events.Todo, tool string, args rawjson.Value, result []b
 	return merge(list, t.items(items)...), true
 }
 
+// items reads a list given as objects or as lines of text. An item with no id gets its position.
 func (t todoTool) items(list rawjson.Value) []events.Todo {
 	if inner := rawjson.Trim(list.AppendText(nil)); inner.IsArray() && rawjson.Check(inner) == nil {
 		list = inner // models sometimes encode the list twice

@@ -51,16 +51,17 @@ func lastLine(text []byte) string {
 // failureSeparator stands between the lines of a failure.
 const failureSeparator = " ⏎ "
 
-var tellingWords = phrases("rror", "RROR", "FAIL", "panic:", "fatal", "xception", "xpected")
+// errorWords mark a line that names an error. Some lack their first letter, to match it in either case.
+var errorWords = phrases("rror", "RROR", "FAIL", "panic:", "fatal", "xception", "xpected")
 
 // failureLines returns a failure's first line, the first line that names an error, and the last two that do.
 func failureLines(text []byte) string {
 	const most = 4
 	var lines [][]byte
 	for line := range bytes.Lines(printed(text)) {
-		telling := len(lines) == 0 ||
-			slices.ContainsFunc(tellingWords, func(word []byte) bool { return bytes.Contains(line, word) })
-		if !telling || !isContent(line) ||
+		relevant := len(lines) == 0 ||
+			slices.ContainsFunc(errorWords, func(word []byte) bool { return bytes.Contains(line, word) })
+		if !relevant || !isContent(line) ||
 			slices.ContainsFunc(lines, func(seen []byte) bool { return bytes.Equal(seen, line) }) {
 			continue
 		}

@@ -30,17 +30,12 @@ func publishes(command string) bool {
 	if strings.HasPrefix(command, "grep ") || strings.HasPrefix(command, "rg ") {
 		return false
 	}
-	return has(
-		"git push",
-		" pr create",
-		" pr merge",
-		" issue create",
-		"kubectl apply",
-		"terraform apply",
-		"npm publish",
-		"sbatch ",
-	) ||
-		has("curl ") && !has("localhost", "127.0.0.1") && has(" -d ", " --data", " --json", " -F ", "POST", "PUT", "PATCH", "DELETE")
+	if has("git push", " pr create", " pr merge", " issue create") ||
+		has("kubectl apply", "terraform apply", "npm publish", "sbatch ") {
+		return true
+	}
+	sendsData := has(" -d ", " --data", " --json", " -F ", "POST", "PUT", "PATCH", "DELETE")
+	return has("curl ") && sendsData && !has("localhost", "127.0.0.1")
 }
 
 // describeCommand tells commands that only look from those that may act. It is
@@ -64,7 +59,8 @@ func describeCommand(command string) Use {
 			for _, word := range words[1:] {
 				if strings.ContainsAny(word, "./") && !strings.ContainsAny(word, "*$,^>") && word[0] != '-' &&
 					!strings.HasSuffix(word, "/p") {
-					use.Effect, use.Paths = Read, append(use.Paths, word)
+					use.Effect = Read
+					use.Paths = append(use.Paths, word)
 				}
 			}
 		}
@@ -82,17 +78,12 @@ func withoutChangeOfFolder(command string) string {
 	return command
 }
 
+// redirects reports whether a command may write its output to a file.
 func redirects(command string) bool {
-	harmless := strings.Count(
-		command,
-		"2>&1",
-	) + strings.Count(
-		command,
-		">/dev/null",
-	) + strings.Count(
-		command,
-		"> /dev/null",
-	)
+	harmless := 0
+	for _, redirect := range []string{"2>&1", ">/dev/null", "> /dev/null"} {
+		harmless += strings.Count(command, redirect)
+	}
 	return strings.Count(command, ">") > harmless
 }
 
@@ -104,18 +95,21 @@ func simpleCommands(line string) (commands [][]string) {
 		switch {
 		case at == len(line) || strings.IndexByte("|;&\n", line[at]) >= 0:
 			if len(words) > 0 {
-				commands, words = append(commands, words), words[len(words):]
+				commands = append(commands, words)
+				words = words[len(words):]
 			}
 		case line[at] == '\'' || line[at] == '"':
 			for end++; end < len(line) && line[end] != line[at]; {
 				end++
 			}
-			words, at = append(words, line[at+1:end]), min(end, len(line)-1)
+			words = append(words, line[at+1:end])
+			at = min(end, len(line)-1)
 		case line[at] > ' ':
 			for end < len(line) && line[end] > ' ' && (strings.IndexByte("|;&", line[end]) < 0 || line[end-1] == '>') {
 				end++
 			}
-			words, at = append(words, line[at:end]), end-1
+			words = append(words, line[at:end])
+			at = end - 1
 		}
 	}
 	return commands

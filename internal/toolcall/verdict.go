@@ -115,19 +115,24 @@ func Refused(text []byte) bool {
 	)
 }
 
+// failedAsJSON reads the status fields of a JSON result. If it has none, known is false.
 func failedAsJSON(object rawjson.Value) (verdict, known bool) {
 	for name, value := range object.Members() {
 		switch string(name) {
 		case "success", "ok":
-			verdict, known = verdict || value.Is("false"), true
+			verdict = verdict || value.Is("false")
+			known = true
 		case "error":
-			verdict, known = verdict || !value.IsBlank() && !value.Is("false"), true
+			verdict = verdict || !value.IsBlank() && !value.Is("false")
+			known = true
 		case "isError", "is_error":
-			verdict, known = verdict || value.Is("true"), true
+			verdict = verdict || value.Is("true")
+			known = true
 		case "status":
 			verdict = verdict || value.Is(`"error"`) || value.Is(`"failed"`)
 		case "exit_code", "returncode":
-			verdict, known = verdict || !value.IsNull() && !value.Is("0"), true
+			verdict = verdict || !value.IsNull() && !value.Is("0")
+			known = true
 		}
 	}
 	return verdict, known || verdict

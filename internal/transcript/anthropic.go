@@ -9,6 +9,7 @@ import (
 
 func anthropic() *syntax {
 	return &syntax{
+		format:       Anthropic,
 		systemMember: "system",
 		resultMember: "content",
 		textType:     "text",
@@ -21,21 +22,23 @@ func anthropic() *syntax {
 var errChatTools = errors.New("it holds a Chat Completions tool call or result; a transcript must keep to one format")
 
 // readMessage reads a row of a format whose calls and results are not fields of a message.
-func readMessage(t *Transcript, row *Row, f *fields) (err error) {
-	if row.Role, err = readRole(f.role); err != nil {
+func readMessage(p *parser, row *Row, f *fields) error {
+	role, err := readRole(f.role)
+	if err != nil {
 		return err
 	}
+	row.Role = role
 	if row.Role == RoleTool || f.hasToolCalls() {
 		return errChatTools
 	}
-	return t.readContent(row, f.content)
+	return p.readContent(row, f.content)
 }
 
-func readAnthropicRow(t *Transcript, row *Row) error {
+func readAnthropicRow(p *parser, row *Row) error {
 	f := readFields(row.raw)
-	err := readMessage(t, row, &f)
+	err := readMessage(p, row, &f)
 	if slices.ContainsFunc(row.Blocks, func(b *Block) bool { return b.Kind == Anchor }) {
-		t.Start = row.Index
+		p.t.Start = row.Index // the provider ignores all that precedes its own compaction
 	}
 	return err
 }
@@ -44,17 +47,26 @@ func readAnthropicPart(part rawjson.Value, f *fields) (Block, error) {
 	block := Block{Kind: Opaque, raw: part}
 	switch kind := string(f.typ.Inner()); {
 	case kind == "tool_use":
-		block.Kind, block.id, block.Tool, block.source = Call, f.id.Inner(), f.name.Text(), f.input
+		block.Kind = Call
+		block.id = f.id.Inner()
+		block.Tool = f.name.Text()
+		block.source = f.input
 	case kind == "tool_result":
-		block.Kind, block.id, block.source, block.Failed = Result, f.answered.Inner(), f.content, f.isError.Is("true")
+		block.Kind = Result
+		block.id = f.toolCallID.Inner()
+		block.source = f.content
+		block.Failed = f.isError.Is("true")
 	case kind == "thinking" && f.thinking.IsString(), kind == "redacted_thinking":
-		block.Kind, block.source, block.Signed = Reasoning, f.thinking, kind != "thinking" || !f.signature.IsBlank()
+		block.Kind = Reasoning
+		block.source = f.thinking
+		block.Signed = kind == "redacted_thinking" || !f.signature.IsBlank()
 	case kind == "compaction" && !f.content.IsNull():
 		block.Kind = Anchor
-	case f.answered.IsString():
-		block.id, block.answers = f.answered.Inner(), true // a server tool's result
-	case f.input != nil:
-		block.id = f.id.Inner() // and its call
+	case f.toolCallID.IsString(): // the result of a tool that the provider runs
+		block.id = f.toolCallID.Inner()
+		block.answers = true
+	case f.input != nil: // the call of such a tool
+		block.id = f.id.Inner()
 	}
 	return block, nil
 }

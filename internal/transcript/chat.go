@@ -9,6 +9,7 @@ import (
 
 func chat() *syntax {
 	return &syntax{
+		format:       Chat,
 		resultMember: "content",
 		textType:     "text",
 		userRow:      `{"role":"user","content":""}`,
@@ -17,46 +18,46 @@ func chat() *syntax {
 	}
 }
 
-func readChatRow(t *Transcript, row *Row) (err error) {
+func readChatRow(p *parser, row *Row) error {
 	f := readFields(row.raw)
-	if row.Role, err = readRole(f.role); err != nil {
+	role, err := readRole(f.role)
+	if err != nil {
 		return err
 	}
+	row.Role = role
 	if row.Role == RoleTool {
-		t.add(
-			row,
-			Block{
-				Kind:   Result,
-				slot:   wholeRow,
-				id:     f.answered.Inner(),
-				raw:    row.raw,
-				source: f.content,
-				Failed: f.isError.Is("true"),
-			},
-		)
+		p.add(row, Block{
+			Kind:   Result,
+			slot:   wholeRow,
+			id:     f.toolCallID.Inner(),
+			raw:    row.raw,
+			source: f.content,
+			Failed: f.isError.Is("true"),
+		})
 		return nil
 	}
 
-	row.sent = f.sent
+	row.apiContent = f.apiContent
 	if row.Role == RoleAssistant {
-		readChatReasoning(t, row, &f)
+		readChatReasoning(p, row, &f)
 	}
-	before := row.live
-	if err := t.readContent(row, f.content); err != nil {
+	before := row.liveBlocks
+	if err := p.readContent(row, f.content); err != nil {
 		return err
 	}
-	if err := readChatCalls(t, row, &f); err != nil {
+	if err := readChatCalls(p, row, &f); err != nil {
 		return err
 	}
-	if row.live == before {
-		t.add(row, Block{Kind: Text}) // reasoning is only a field here: the row outlives it
+	if row.liveBlocks == before {
+		// An empty text block keeps the row in place when its reasoning is removed.
+		p.add(row, Block{Kind: Text})
 	}
 	return nil
 }
 
 // readChatReasoning adds a block for each field that holds reasoning. Gateways
 // repeat one text in several, so only the first is counted.
-func readChatReasoning(t *Transcript, row *Row, f *fields) {
+func readChatReasoning(p *parser, row *Row, f *fields) {
 	for _, field := range [...]struct {
 		name  string
 		value rawjson.Value
@@ -71,14 +72,14 @@ func readChatReasoning(t *Transcript, row *Row, f *fields) {
 		}
 		block := Block{Kind: Reasoning, slot: inMember, member: field.name, raw: field.value}
 		block.Signed = field.value.IsArray() && bytes.Contains(field.value, []byte(`"signature"`))
-		if row.live == 0 {
+		if row.liveBlocks == 0 {
 			block.source = field.value
 		}
-		t.add(row, block)
+		p.add(row, block)
 	}
 }
 
-func readChatCalls(t *Transcript, row *Row, f *fields) error {
+func readChatCalls(p *parser, row *Row, f *fields) error {
 	if !f.toolCalls.IsNull() && !f.toolCalls.IsArray() {
 		return errors.New(`its "tool_calls" must be a list`)
 	}
@@ -94,7 +95,7 @@ func readChatCalls(t *Transcript, row *Row, f *fields) error {
 			}
 		}
 		named := readFields(tool)
-		t.add(
+		p.add(
 			row,
 			Block{
 				Kind:   Call,
@@ -103,22 +104,18 @@ func readChatCalls(t *Transcript, row *Row, f *fields) error {
 				Tool:   named.name.Text(),
 				raw:    call,
 				source: named.input,
-			},
-		)
+			})
 	}
 	if f.functionCall.IsObject() && !f.hasToolCalls() {
 		named := readFields(f.functionCall)
-		t.add(
-			row,
-			Block{
-				Kind:   Call,
-				slot:   inMember,
-				member: "function_call",
-				Tool:   named.name.Text(),
-				raw:    f.functionCall,
-				source: named.input,
-			},
-		)
+		p.add(row, Block{
+			Kind:   Call,
+			slot:   inMember,
+			member: "function_call",
+			Tool:   named.name.Text(),
+			raw:    f.functionCall,
+			source: named.input,
+		})
 	}
 	return nil
 }

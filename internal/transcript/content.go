@@ -10,10 +10,10 @@ import (
 
 // fields are the members that rows and content parts have in any format.
 type fields struct {
-	typ, role, content, sent, text, name, id, answered, callID rawjson.Value
-	input, output, isError, toolCalls, functionCall            rawjson.Value
-	reasoningContent, reasoning, details, thinkingBlocks       rawjson.Value
-	thinking, signature, summary                               rawjson.Value
+	typ, role, content, apiContent, text, name, id, toolCallID, callID rawjson.Value
+	input, output, isError, toolCalls, functionCall                    rawjson.Value
+	reasoningContent, reasoning, details, thinkingBlocks               rawjson.Value
+	thinking, signature, summary                                       rawjson.Value
 }
 
 // readFields finds every known member in one pass over the object.
@@ -35,7 +35,7 @@ func (f *fields) named(name []byte) *rawjson.Value {
 	case "content":
 		return &f.content
 	case "api_content":
-		return &f.sent
+		return &f.apiContent
 	case "text":
 		return &f.text
 	case "name":
@@ -43,7 +43,7 @@ func (f *fields) named(name []byte) *rawjson.Value {
 	case "id":
 		return &f.id
 	case "tool_call_id", "tool_use_id":
-		return &f.answered
+		return &f.toolCallID
 	case "call_id":
 		return &f.callID
 	case "input", "arguments":
@@ -99,30 +99,30 @@ func readRole(role rawjson.Value) (Role, error) {
 }
 
 // readContent adds the blocks of a row's content: a string, a list of parts, or null.
-func (t *Transcript) readContent(row *Row, content rawjson.Value) error {
+func (p *parser) readContent(row *Row, content rawjson.Value) error {
 	row.content = content
 	switch {
 	case content.IsString():
-		t.add(row, Block{Kind: Text, source: content})
+		p.add(row, Block{Kind: Text, source: content})
 	case !content.IsArray() && !content.IsNull():
 		return errors.New(`its "content" must be a string, a list of parts or null`)
 	}
 	for part := range content.Elements() {
-		block, err := t.readPart(part)
+		block, err := p.readPart(part)
 		if err != nil {
 			return err
 		}
-		t.add(row, block)
+		p.add(row, block)
 	}
 	return nil
 }
 
-func (t *Transcript) readPart(part rawjson.Value) (Block, error) {
+func (p *parser) readPart(part rawjson.Value) (Block, error) {
 	if part.IsString() {
 		return Block{Kind: Text, raw: part, source: part}, nil
 	}
-	t.part = readFields(part)
-	f := &t.part
+	p.part = readFields(part)
+	f := &p.part
 	switch string(f.typ.Inner()) {
 	case "text", "input_text", "output_text", "":
 		if f.text.IsString() {
@@ -132,5 +132,5 @@ func (t *Transcript) readPart(part rawjson.Value) (Block, error) {
 	if isMedia(f.typ) {
 		return Block{Kind: Media, raw: part}, nil
 	}
-	return t.syntax.readPart(part, f)
+	return p.t.syntax.readPart(part, f)
 }

@@ -2,8 +2,8 @@ package transcript
 
 import "github.com/compactd/compactd/internal/rawjson"
 
-// detect goes by the first thing that only one format has. Plain text reads
-// the same in all three, and is taken for Chat.
+// detect picks the format by the first feature that only one format has. Plain text reads
+// the same in all of them, and is taken for Chat.
 func detect(body map[string]rawjson.Part, rows []rawjson.Item) Format {
 	if body["messages"].IsNull() && body["input"].IsArray() {
 		return Responses
@@ -14,7 +14,8 @@ func detect(body map[string]rawjson.Part, rows []rawjson.Item) Format {
 	}
 	for _, row := range rows {
 		f := readFields(row.Value)
-		switch role, _ := readRole(f.role); { // a bad role is reported later, with its place
+		role, _ := readRole(f.role) // the parser reports a bad role, with its position
+		switch {
 		case role == RoleTool, f.hasToolCalls(), f.functionCall.IsObject():
 			return Chat
 		case f.role == nil && f.typ.IsString() && body["messages"].Value == nil:

@@ -49,13 +49,13 @@ func (t *Transcript) set(b *Block, next blockState) {
 	t.tokens += next.tokens - b.tokens
 	switch {
 	case next.edit == removed && !b.Removed():
-		row.live--
-		if row.live == 0 {
+		row.liveBlocks--
+		if row.liveBlocks == 0 {
 			t.tokens -= row.overhead
 		}
 	case next.edit != removed && b.Removed():
-		row.live++
-		if row.live == 1 {
+		row.liveBlocks++
+		if row.liveBlocks == 1 {
 			t.tokens += row.overhead
 		}
 	}

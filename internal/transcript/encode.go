@@ -7,16 +7,20 @@ import (
 	"github.com/compactd/compactd/internal/rawjson"
 )
 
+// encoder writes rows and their content as JSON, in one format.
+type encoder struct{ syntax *syntax }
+
 // Encode writes the edited transcript in the shape it came in.
 func (t *Transcript) Encode(layout Layout) []byte {
-	lines := t.arrange(layout)
-	rows := make([]rawjson.Value, len(lines))
-	for i, l := range lines {
-		rows[i] = t.encodeLine(l)
+	e := encoder{t.syntax}
+	output := arrange(t, layout)
+	rows := make([]rawjson.Value, len(output))
+	for i, out := range output {
+		rows[i] = e.encodeRow(out)
 	}
 	var system rawjson.Value
 	if t.system != nil && layout.System != "" {
-		system = t.encodeContent(t.system.content, append(slices.Clone(t.system.Blocks), added(layout.System)))
+		system = e.encodeContent(t.system.content, append(slices.Clone(t.system.Blocks), added(layout.System)))
 	}
 	return t.Rewrite(rows, system)
 }
@@ -26,7 +30,7 @@ func (t *Transcript) EncodeRow(row *Row) rawjson.Value {
 	if !row.Live() {
 		return nil
 	}
-	return t.encodeLine(lineOf(row))
+	return encoder{t.syntax}.encodeRow(outputOf(row))
 }
 
 // Rewrite returns the input with other rows in its list, and with another
@@ -38,7 +42,7 @@ func (t *Transcript) Rewrite(rows []rawjson.Value, system rawjson.Value) []byte 
 	before := t.source[:from]
 	after := t.source[to:]
 
-	// The space that opens the list is the style of its separators too.
+	// Rows are separated as the first two were. With one row, the space before it shows the style.
 	separator := append([]byte{','}, t.source[t.listOffset+1:from]...)
 	if len(t.Rows) > 1 {
 		separator = t.source[first.end():t.Rows[1].offset]
@@ -65,30 +69,32 @@ func (t *Transcript) System() rawjson.Value {
 
 func (r *Row) end() int { return r.offset + len(r.raw) }
 
-func (t *Transcript) encodeLine(l line) rawjson.Value {
-	if l.host == nil {
-		row := rawjson.Value(t.syntax.userRow)
-		return row.With("content", t.encodeContent(row.Get("content"), l.blocks))
+func (e encoder) encodeRow(out outputRow) rawjson.Value {
+	if out.original == nil {
+		row := rawjson.Value(e.syntax.userRow)
+		return row.With("content", e.encodeContent(row.Get("content"), out.blocks))
 	}
-	row := l.host.raw
-	if l.host.ledBy != nil && l.host.ledBy.Removed() {
+	row := out.original.raw
+	if out.original.reasoning != nil && out.original.reasoning.Removed() {
 		// The provider would look the item up by its id, and miss its reasoning.
 		row = row.Without("id")
 	}
 	switch {
-	case l.blocks == nil:
+	case out.blocks == nil:
 		return row
-	case l.blocks[0].slot == wholeRow:
-		return t.encodeResult(row, l.blocks[0])
+	case out.blocks[0].slot == wholeRow:
+		return e.encodeResult(row, out.blocks[0])
 	}
 
-	if content := inSlot(l.blocks, inContent); differ(content, inSlot(l.host.Blocks, inContent)) {
-		row = row.With("content", t.encodeContent(l.host.content, content)).Without("api_content")
+	content := inSlot(out.blocks, inContent)
+	if differ(content, inSlot(out.original.Blocks, inContent)) {
+		row = row.With("content", e.encodeContent(out.original.content, content)).Without("api_content")
 	}
-	if calls := inSlot(l.blocks, inToolCalls); differ(calls, inSlot(l.host.Blocks, inToolCalls)) {
+	calls := inSlot(out.blocks, inToolCalls)
+	if differ(calls, inSlot(out.original.Blocks, inToolCalls)) {
 		row = withCalls(row, calls)
 	}
-	for _, b := range l.host.Blocks {
+	for _, b := range out.original.Blocks {
 		switch {
 		case b.slot != inMember || !b.Removed():
 		case b.raw.IsString():
@@ -120,14 +126,14 @@ func withCalls(row rawjson.Value, calls []*Block) rawjson.Value {
 }
 
 // encodeContent keeps a string a string, unless parts have moved into it.
-func (t *Transcript) encodeContent(original rawjson.Value, blocks []*Block) rawjson.Value {
+func (e encoder) encodeContent(original rawjson.Value, blocks []*Block) rawjson.Value {
 	asParts := original.IsArray() || slices.ContainsFunc(blocks, func(b *Block) bool { return b.raw != nil })
 	var values []rawjson.Value
 	for _, b := range blocks {
 		switch {
 		case b.raw == nil && b.isBlankNow():
 		case asParts:
-			values = append(values, t.encodePart(b))
+			values = append(values, e.encodePart(b))
 		default:
 			values = append(values, b.text)
 		}
@@ -141,25 +147,26 @@ func (t *Transcript) encodeContent(original rawjson.Value, blocks []*Block) rawj
 	return rawjson.JoinStrings(values)
 }
 
-func (t *Transcript) encodePart(b *Block) rawjson.Value {
+func (e encoder) encodePart(b *Block) rawjson.Value {
 	switch {
 	case b.raw == nil:
-		return t.textPart(b.text)
+		return e.textPart(b.text)
 	case b.edit == untouched:
 		return b.raw
 	case b.Kind == Result:
-		return t.encodeResult(b.raw, b)
+		return e.encodeResult(b.raw, b)
 	case b.raw.IsString():
 		return b.text
 	}
 	return b.raw.With("text", b.text)
 }
 
-func (t *Transcript) encodeResult(object rawjson.Value, b *Block) rawjson.Value {
+// encodeResult writes a replaced result into its object. A list of parts stays a list and keeps its cache mark.
+func (e encoder) encodeResult(object rawjson.Value, b *Block) rawjson.Value {
 	if !b.source.IsArray() {
-		return object.With(t.syntax.resultMember, b.text)
+		return object.With(e.syntax.resultMember, b.text)
 	}
-	part := t.textPart(b.text)
+	part := e.textPart(b.text)
 	if bytes.Contains(b.source, []byte(`"cache_control"`)) {
 		for old := range b.source.Elements() {
 			if mark := old.Get("cache_control"); mark != nil {
@@ -167,9 +174,9 @@ func (t *Transcript) encodeResult(object rawjson.Value, b *Block) rawjson.Value 
 			}
 		}
 	}
-	return object.With(t.syntax.resultMember, rawjson.Array([]rawjson.Value{part}))
+	return object.With(e.syntax.resultMember, rawjson.Array([]rawjson.Value{part}))
 }
 
-func (t *Transcript) textPart(text rawjson.Value) rawjson.Value {
-	return rawjson.Join(`{"type":"`+t.syntax.textType+`","text":`, []rawjson.Value{text}, "", "}")
+func (e encoder) textPart(text rawjson.Value) rawjson.Value {
+	return rawjson.Join(`{"type":"`+e.syntax.textType+`","text":`, []rawjson.Value{text}, "", "}")
 }

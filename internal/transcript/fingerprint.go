@@ -26,8 +26,11 @@ func (t *Transcript) fingerprint(rows int, withSystem bool) string {
 		if b.Kind == Text && b.OriginalTokens == 0 || b.Row.Role == RoleSystem && !withSystem {
 			continue // null and "" say the same
 		}
-		entry = binary.BigEndian.AppendUint64(append(entry[:0], byte(b.Row.Role), byte(b.Kind)), b.Hash)
-		entry = append(append(append(entry, b.Tool...), 0), b.id...)
+		entry = append(entry[:0], byte(b.Row.Role), byte(b.Kind))
+		entry = binary.BigEndian.AppendUint64(entry, b.Hash)
+		entry = append(entry, b.Tool...)
+		entry = append(entry, 0)
+		entry = append(entry, b.id...)
 		_, _ = digest.Write(entry) // a hash accepts every write
 	}
 	return fmt.Sprintf("%016x", digest.Sum64())

@@ -8,22 +8,21 @@ func (t *Transcript) Flaws() map[string]int {
 			flaws[flaw]++
 		}
 	}
-	if prompt := t.prompt(); prompt < len(t.Rows) {
-		count(
-			"an opening turn that is not the user's",
-			t.Rows[prompt].Role != RoleUser && t.Rows[prompt].Blocks[0].Kind != Anchor,
-		)
+	if at := t.systemRows(); at < len(t.Rows) {
+		first := t.Rows[at]
+		count("an opening turn that is not the user's", first.Role != RoleUser && first.Blocks[0].Kind != Anchor)
 	}
 	for i, row := range t.Rows {
 		alternates := row.Role == RoleUser || row.Role == RoleAssistant && !t.syntax.itemized
 		count("two rows of one role side by side", alternates && i > 0 && t.Rows[i-1].Role == row.Role)
-		calls, empty, afterText := false, false, false
+		var calls, empty, afterText bool
 		for _, b := range row.Blocks {
 			count("a call without its result", b.Waiting())
 			count("a result without its call", b.answers && b.Pair == nil)
 			count("a result after text in its row", b.Kind == Result && afterText)
 			count("an empty text block", b.raw != nil && b.Blank())
-			calls, empty = calls || b.Kind == Call, empty || b.raw == nil && b.Blank()
+			calls = calls || b.Kind == Call
+			empty = empty || b.raw == nil && b.Blank()
 			afterText = afterText || b.Kind == Text
 		}
 		count("an empty message", empty && !calls)

@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/compactd/compactd/internal/rawjson"
 )
@@ -16,8 +17,17 @@ const (
 	Responses Format = "responses"
 )
 
+// formats lists every format. To add one, write a file like anthropic.go and add its line here.
+// Requests can then name it. To be recognised without its name, it also needs a rule in detect.
+var formats = []*syntax{
+	chat(),
+	anthropic(),
+	responses(),
+}
+
 // syntax is all that differs between formats.
 type syntax struct {
+	format Format
 	// systemMember names the body's member that holds the system prompt, if any does.
 	systemMember string
 	// resultMember names the member that holds a result's text.
@@ -28,19 +38,20 @@ type syntax struct {
 	itemized bool
 	// userRow is a user row with no content yet.
 	userRow string
-	readRow func(*Transcript, *Row) error
+	// readRow sets the role of a row and adds its blocks.
+	readRow func(*parser, *Row) error
 	// readPart reads a content part that is neither text nor media.
 	readPart func(rawjson.Value, *fields) (Block, error)
 }
 
 func syntaxOf(format Format) (*syntax, error) {
-	switch format {
-	case Chat:
-		return chat(), nil
-	case Anthropic:
-		return anthropic(), nil
-	case Responses:
-		return responses(), nil
+	var names []string
+	for _, s := range formats {
+		if s.format == format {
+			return s, nil
+		}
+		names = append(names, string(s.format))
 	}
-	return nil, fmt.Errorf("the format is %.32q; use chat, anthropic or responses", format)
+	last := len(names) - 1
+	return nil, fmt.Errorf("the format is %.32q; use %s or %s", format, strings.Join(names[:last], ", "), names[last])
 }

@@ -23,11 +23,11 @@ type Layout struct {
 // AddedTokens is the most that placing one text of a [Layout] costs beyond the text itself.
 const AddedTokens = RowTokens + 2
 
-// line is one row of the output.
-type line struct {
-	host *Row // nil for a row that the layout created
-	role Role
-	// blocks is nil while the line is its host, unchanged.
+// outputRow is one row of the output.
+type outputRow struct {
+	original *Row // nil for a row that the layout created
+	role     Role
+	// blocks is nil while the row is the original, unchanged.
 	blocks []*Block
 }
 
@@ -36,63 +36,76 @@ func (t *Transcript) HasSystem() bool {
 	return t.system != nil || t.Rows[0].Role == RoleSystem
 }
 
-// arrange decides the output's rows: the survivors, and the layout's texts.
-func (t *Transcript) arrange(layout Layout) []line {
-	front := t.front()
-	lines := t.survivors(layout, front)
+// arranger decides which rows the output has, and which blocks go in each.
+type arranger struct {
+	t      *Transcript
+	layout Layout
+	rows   []outputRow
+	// previous is the index in the transcript of the row that was placed last.
+	previous int
+	// carried holds the blocks of merged rows, which go into the last row. They are inserted once, when
+	// no more rows merge: copying them at every merge would take quadratic time.
+	carried []*Block
+}
+
+// arrange returns the output's rows: those that remain, with the layout's texts in place.
+func arrange(t *Transcript, layout Layout) []outputRow {
+	a := arranger{t: t, layout: layout, rows: make([]outputRow, 0, len(t.Rows)+2), previous: -1}
+	a.placeLiveRows()
 	if layout.System != "" && t.system == nil {
-		prompt := &lines[t.prompt()-1]
+		prompt := &a.rows[t.systemRows()-1]
 		prompt.insert(len(prompt.content()), added(layout.System))
 	}
 	if layout.First != "" {
-		lines = t.placeFirst(lines, front, added(layout.First))
+		a.placeFirst(added(layout.First))
 	}
 	if layout.Last != "" {
-		lines = t.placeLast(lines, added(layout.Last))
+		a.placeLast(added(layout.Last))
 	}
-	return lines
+	return a.rows
 }
 
-// survivors returns the live rows, joined where they would otherwise meet.
-func (t *Transcript) survivors(layout Layout, front int) []line {
-	lines, previous := make([]line, 0, len(t.Rows)+2), -1
-	// carried joins the last line only when that is sure to stay, since a whole session's words can pile up in it.
-	var carried []*Block
-	settle := func() {
-		if len(carried) > 0 {
-			last := &lines[len(lines)-1]
-			last.insert(last.pinned(), carried...)
-			carried = carried[:0]
+func (a *arranger) placeLiveRows() {
+	firstTurn := a.t.firstTurn()
+	for _, row := range a.t.Rows {
+		if row.Index == firstTurn && a.layout.Lead != nil {
+			a.place(a.layout.Lead)
+		}
+		if row.Live() && row != a.layout.Lead {
+			a.place(row)
 		}
 	}
-	place := func(row *Row) {
-		next := lineOf(row)
-		if last := len(
-			lines,
-		) - 1; last >= 0 && (row.Index != previous+1 || row == layout.Seam) &&
-			t.mustJoin(lines[last], next) {
-			blocks, pinned := lines[last].content(), lines[last].pinned()
-			carried = append(slices.Insert(carried, 0, movable(blocks[:pinned])...), movable(blocks[pinned:])...)
-			lines = lines[:last]
-		} else {
-			settle()
-		}
-		lines, previous = append(lines, next), row.Index
-	}
-	for _, row := range t.Rows {
-		if row.Index == front && layout.Lead != nil {
-			place(layout.Lead)
-		}
-		if row.Live() && row != layout.Lead {
-			place(row)
-		}
-	}
-	settle()
-	return lines
+	a.insertCarried()
 }
 
-// prompt counts the rows of the system prompt.
-func (t *Transcript) prompt() int {
+// place appends a row. If an edit has put it next to a row of its own role, that row merges into it.
+func (a *arranger) place(row *Row) {
+	last := len(a.rows) - 1
+	newNeighbours := row.Index != a.previous+1 || row == a.layout.Seam
+	if last >= 0 && newNeighbours && a.mustMerge(a.rows[last], row) {
+		blocks := a.rows[last].content()
+		pinned := a.rows[last].pinned()
+		a.carried = slices.Insert(a.carried, 0, movable(blocks[:pinned])...)
+		a.carried = append(a.carried, movable(blocks[pinned:])...)
+		a.rows = a.rows[:last]
+	} else {
+		a.insertCarried()
+	}
+	a.rows = append(a.rows, outputOf(row))
+	a.previous = row.Index
+}
+
+func (a *arranger) insertCarried() {
+	if len(a.carried) == 0 {
+		return
+	}
+	last := &a.rows[len(a.rows)-1]
+	last.insert(last.pinned(), a.carried...)
+	a.carried = a.carried[:0]
+}
+
+// systemRows counts the rows of the system prompt.
+func (t *Transcript) systemRows() int {
 	n := 0
 	for n < len(t.Rows) && t.Rows[n].Role == RoleSystem {
 		n++
@@ -100,10 +113,10 @@ func (t *Transcript) prompt() int {
 	return n
 }
 
-// front is the index of the first row where a user turn may stand: after the
+// firstTurn is the index of the first row where a user turn may stand: after the
 // system prompt, and after a compaction that hides all that precedes it.
-func (t *Transcript) front() int {
-	front := max(t.prompt(), t.Start)
+func (t *Transcript) firstTurn() int {
+	front := max(t.systemRows(), t.Start)
 	if front < len(t.Rows) && t.Rows[front].Role == RoleAssistant && !t.syntax.itemized &&
 		t.Rows[front].Blocks[0].Kind == Anchor {
 		front++
@@ -111,45 +124,58 @@ func (t *Transcript) front() int {
 	return front
 }
 
-func (t *Transcript) mustJoin(first, second line) bool {
-	hasAnchor := slices.ContainsFunc(first.host.Blocks, func(b *Block) bool { return b.Kind == Anchor })
-	return first.role == second.role &&
-		(first.role == RoleUser || first.role == RoleAssistant && !t.syntax.itemized && !hasAnchor)
+// mustMerge reports whether two rows may not stand side by side, because providers want roles to alternate.
+func (a *arranger) mustMerge(first outputRow, second *Row) bool {
+	if first.role != second.Role {
+		return false
+	}
+	hasAnchor := slices.ContainsFunc(first.original.Blocks, func(b *Block) bool { return b.Kind == Anchor })
+	return first.role == RoleUser || first.role == RoleAssistant && !a.t.syntax.itemized && !hasAnchor
 }
 
-func (t *Transcript) placeFirst(lines []line, front int, text *Block) []line {
-	at := min(front, len(lines)) // no row before the front is ever removed
-	if at < len(lines) && lines[at].role != RoleUser && t.Start == 0 && front == t.prompt() && t.Rows[front].Live() {
+// placeFirst puts text at the start of the first user row.
+func (a *arranger) placeFirst(text *Block) {
+	t := a.t
+	first := t.firstTurn()
+	at := min(first, len(a.rows)) // no row before the first turn is ever removed
+	otherRoleOpens := at < len(a.rows) && a.rows[at].role != RoleUser
+	if otherRoleOpens && t.Start == 0 && first == t.systemRows() && t.Rows[first].Live() {
 		// The assistant opens this conversation, so the first user row comes later.
-		if later := slices.IndexFunc(
-			lines,
-			func(l line) bool { return l.role == RoleUser && !l.host.Answers() },
-		); later >= 0 {
+		isUserTurn := func(out outputRow) bool { return out.role == RoleUser && !out.original.Answers() }
+		if later := slices.IndexFunc(a.rows, isUserTurn); later >= 0 {
 			at = later
 		}
 	}
-	if at == len(lines) || lines[at].role != RoleUser {
-		return slices.Insert(lines, at, line{role: RoleUser, blocks: []*Block{text}})
+	if at == len(a.rows) || a.rows[at].role != RoleUser {
+		a.insertUserRow(at, text)
+		return
 	}
-	lines[at].insert(lines[at].pinned(), text)
-	return lines
+	row := &a.rows[at]
+	row.insert(row.pinned(), text)
 }
 
-func (t *Transcript) placeLast(lines []line, text *Block) []line {
-	at := len(lines)
-	if t.Unfinished() {
-		from := t.Rounds[len(t.Rounds)-1].From
-		for at > 0 && lines[at-1].host != nil && lines[at-1].host.Index >= from {
+// placeLast puts text at the end, or before an unfinished round: nothing may come between a call and its result.
+func (a *arranger) placeLast(text *Block) {
+	at := len(a.rows)
+	if a.t.Unfinished() {
+		from := a.t.Rounds[len(a.t.Rounds)-1].From
+		for at > 0 && a.rows[at-1].original != nil && a.rows[at-1].original.Index >= from {
 			at--
 		}
 	}
-	if at == 0 || lines[at-1].role != RoleUser {
-		return slices.Insert(lines, at, line{role: RoleUser, blocks: []*Block{text}})
+	if at == 0 || a.rows[at-1].role != RoleUser {
+		a.insertUserRow(at, text)
+		return
 	}
-	lines[at-1].insert(len(lines[at-1].content()), text)
-	return lines
+	row := &a.rows[at-1]
+	row.insert(len(row.content()), text)
 }
 
+func (a *arranger) insertUserRow(at int, text *Block) {
+	a.rows = slices.Insert(a.rows, at, outputRow{role: RoleUser, blocks: []*Block{text}})
+}
+
+// added returns a block for text that the input did not have.
 func added(text string) *Block {
 	return &Block{Kind: Text, blockState: blockState{text: rawjson.Quote(text), edit: replaced}}
 }
@@ -161,32 +187,33 @@ func movable(blocks []*Block) []*Block {
 
 func (b *Block) isBlankNow() bool { return b.Kind == Text && b.text.IsBlank() }
 
-func lineOf(row *Row) line {
-	l := line{host: row, role: row.Role}
+func outputOf(row *Row) outputRow {
+	out := outputRow{original: row, role: row.Role}
 	if slices.ContainsFunc(row.Blocks, func(b *Block) bool { return b.edit != untouched }) {
-		l.blocks = slices.DeleteFunc(slices.Clone(row.Blocks), (*Block).Removed)
+		out.blocks = slices.DeleteFunc(slices.Clone(row.Blocks), (*Block).Removed)
 	}
-	return l
+	return out
 }
 
-func (l *line) content() []*Block {
-	if l.blocks == nil {
-		return l.host.Blocks
+func (out *outputRow) content() []*Block {
+	if out.blocks == nil {
+		return out.original.Blocks
 	}
-	return l.blocks
+	return out.blocks
 }
 
 // pinned counts the leading blocks that providers want first in a row.
-func (l *line) pinned() int {
-	blocks, n := l.content(), 0
+func (out *outputRow) pinned() int {
+	blocks := out.content()
+	n := 0
 	for n < len(blocks) && (blocks[n].Kind == Reasoning || blocks[n].Kind == Result || blocks[n].Kind == Anchor) {
 		n++
 	}
 	return n
 }
 
-func (l *line) insert(at int, blocks ...*Block) {
+func (out *outputRow) insert(at int, blocks ...*Block) {
 	if len(blocks) > 0 {
-		l.blocks = slices.Concat(l.content()[:at], blocks, l.content()[at:])
+		out.blocks = slices.Concat(out.content()[:at], blocks, out.content()[at:])
 	}
 }

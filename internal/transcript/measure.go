@@ -14,94 +14,104 @@ import (
 // RowTokens allows for the framing that a provider puts around each message.
 const RowTokens = 2
 
+// measurer estimates and hashes blocks.
+type measurer struct {
+	// scratch holds the decoded text of one block at a time.
+	scratch []byte
+}
+
 // Measure estimates and hashes every block. Call it once, before any edit.
 func (t *Transcript) Measure() {
-	defer scratch.Lend(&t.scratch)()
+	var m measurer
+	defer scratch.Lend(&m.scratch)()
 	if tools := t.Setting("tools"); !tools.IsNull() {
-		t.scratch = tools.AppendCompact(t.scratch[:0])
-		t.toolTokens = tokens.Estimate(t.scratch)
+		m.scratch = tools.AppendCompact(m.scratch[:0])
+		t.toolTokens = tokens.Estimate(m.scratch)
 		t.tokens = t.toolTokens
 	}
 	for _, b := range t.Blocks {
-		t.measure(b)
+		m.measure(b)
 		if b.Row.Index >= 0 && b.Row.Index < t.Start {
-			b.tokens = 0
+			b.tokens = 0 // the provider does not read this row
 		}
 		t.tokens += b.tokens
 	}
 	for _, row := range t.Rows[t.Start:] {
-		row.overhead = RowTokens + t.sentExtra(row)
+		row.overhead = RowTokens + m.apiContentExtra(row)
 		t.tokens += row.overhead
 	}
 }
 
-func (t *Transcript) measure(b *Block) {
+func (m *measurer) measure(b *Block) {
 	switch b.Kind {
 	case Media, Opaque, Anchor:
-		b.tokens = t.pricePart(b.raw)
-		t.scratch = appendReadable(t.scratch[:0], b.raw, true)
+		b.tokens = m.partTokens(b.raw)
+		m.scratch = appendReadable(m.scratch[:0], b.raw, true)
 	default:
 		if b.Kind != Call && b.source.IsArray() {
-			t.priceAttachments(b)
+			m.measureAttachments(b)
 		}
-		t.scratch = b.AppendText(t.scratch[:0])
-		b.tokens += tokens.Estimate(t.scratch)
-		b.Chars = countChars(t.scratch)
+		m.scratch = b.AppendText(m.scratch[:0])
+		b.tokens += tokens.Estimate(m.scratch)
+		b.Chars = countChars(m.scratch)
 	}
-	b.Hash ^= xxhash.Sum64(t.scratch)
+	b.Hash ^= xxhash.Sum64(m.scratch)
 	b.OriginalTokens = b.tokens
 }
 
-// countChars is [utf8.RuneCount], which copies any text that is not all ASCII.
+// countChars counts as [utf8.RuneCount] does, without the copy that it makes of text that is not all ASCII.
 func countChars(text []byte) (n int) {
 	for len(text) > 0 {
 		const highBits = 0x8080808080808080
 		for len(text) > 16 && (binary.LittleEndian.Uint64(text)|binary.LittleEndian.Uint64(text[8:]))&highBits == 0 {
-			text, n = text[16:], n+16
+			text = text[16:]
+			n += 16
 		}
 		for len(text) > 1 && text[0] < utf8.RuneSelf {
-			text, n = text[1:], n+1
+			text = text[1:]
+			n++
 		}
 		_, size := utf8.DecodeRune(text)
-		text, n = text[size:], n+1
+		text = text[size:]
+		n++
 	}
 	return n
 }
 
-func (t *Transcript) priceAttachments(b *Block) {
+func (m *measurer) measureAttachments(b *Block) {
 	for part := range b.source.Elements() {
 		if _, isText := textOfPart(part); !isText {
 			b.Attachments++
-			b.tokens += t.pricePart(part)
-			t.scratch = appendReadable(t.scratch[:0], part, true)
-			b.Hash = b.Hash*31 + xxhash.Sum64(t.scratch)
+			b.tokens += m.partTokens(part)
+			m.scratch = appendReadable(m.scratch[:0], part, true)
+			b.Hash = b.Hash*31 + xxhash.Sum64(m.scratch)
 		}
 	}
 }
 
-func (t *Transcript) pricePart(part rawjson.Value) int {
+func (m *measurer) partTokens(part rawjson.Value) int {
 	if isMedia(part.Get("type")) {
-		return priceMedia(part)
+		return mediaTokens(part)
 	}
-	t.scratch = appendReadable(t.scratch[:0], part, false)
-	price := tokens.Estimate(t.scratch)
+	m.scratch = appendReadable(m.scratch[:0], part, false)
+	estimate := tokens.Estimate(m.scratch)
 	for name, text := range part.Strings() {
 		if string(name) == "image_url" { // such as a computer tool's screenshot
-			price += priceImage(text)
+			estimate += imageTokens(text)
 		}
 	}
-	return price
+	return estimate
 }
 
-// appendReadable appends the strings of a block whose shape is unknown. Sealed
-// data, which a model does not read as text, is left out unless asked for.
-func appendReadable(dst []byte, part rawjson.Value, sealed bool) []byte {
+// appendReadable appends the strings of a block whose shape is unknown. Encoded data, such as
+// base64 or a signature, is not read as text: it belongs in a hash but not in an estimate.
+func appendReadable(dst []byte, part rawjson.Value, withEncoded bool) []byte {
 	for name, text := range part.Strings() {
 		switch string(name) {
 		case "type", "id", "tool_use_id", "call_id", "status", "ttl":
 			continue
 		case "data", "signature", "encrypted_content", "encrypted_index", "image_url", "result":
-			if !sealed && isEncoded(text) {
+			if !withEncoded && isEncoded(text) {
 				continue
 			}
 		}
@@ -110,13 +120,13 @@ func appendReadable(dst []byte, part rawjson.Value, sealed bool) []byte {
 	return dst
 }
 
-// sentExtra is how much more Hermes sends for a row than its content shows.
-func (t *Transcript) sentExtra(row *Row) int {
-	if !row.sent.IsString() {
+// apiContentExtra is how much more Hermes sends for a row than its content shows.
+func (m *measurer) apiContentExtra(row *Row) int {
+	if !row.apiContent.IsString() {
 		return 0
 	}
-	t.scratch = row.sent.AppendText(t.scratch[:0])
-	extra := tokens.Estimate(t.scratch)
+	m.scratch = row.apiContent.AppendText(m.scratch[:0])
+	extra := tokens.Estimate(m.scratch)
 	for _, b := range row.Blocks {
 		if b.Kind == Text {
 			extra -= b.tokens

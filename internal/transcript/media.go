@@ -29,7 +29,8 @@ func isMedia(partType rawjson.Value) bool {
 	return false
 }
 
-func priceMedia(part rawjson.Value) int {
+// mediaTokens estimates a media part from its longest string, which is its data or its URL.
+func mediaTokens(part rawjson.Value) int {
 	var payload rawjson.Value
 	for _, text := range part.Strings() {
 		if len(text) > len(payload) {
@@ -38,14 +39,15 @@ func priceMedia(part rawjson.Value) int {
 	}
 	switch {
 	case bytes.Contains(part.Get("type"), []byte("image")):
-		return priceImage(payload)
+		return imageTokens(payload)
 	case !isEncoded(payload):
 		return tokens.Estimate(appendReadable(nil, part, false))
 	}
 	return max(maxImageTokens, len(payload)/documentBytesPerToken)
 }
 
-func priceImage(payload rawjson.Value) int {
+// imageTokens estimates an image from the size in its header. An unreadable one gets the highest estimate.
+func imageTokens(payload rawjson.Value) int {
 	const headerBytes = 96 << 10 // a JPEG's size can follow its thumbnail
 	encoded := payload[:min(len(payload), headerBytes)].Inner()
 	if _, data, isURL := bytes.Cut(encoded[:min(len(encoded), 100)], []byte("base64,")); isURL {

@@ -60,8 +60,6 @@ type Transcript struct {
 	tokens     int
 	toolTokens int
 	firstEdit  int
-	scratch    []byte
-	part       fields // here so that no part needs its own on the heap
 }
 
 // Row is one message, or one item of a Responses input.
@@ -75,12 +73,14 @@ type Row struct {
 	// offset is where the row, or the value of a system prompt outside the list, starts in the source.
 	offset  int
 	content rawjson.Value
-	// sent is Hermes's api_content, which goes to the model in place of content.
-	sent rawjson.Value
-	// ledBy is the reasoning item that a Responses item belongs to.
-	ledBy    *Block
+	// apiContent is Hermes's api_content, which goes to the model in place of content.
+	apiContent rawjson.Value
+	// reasoning is the reasoning item that a Responses item belongs to.
+	reasoning *Block
+	// overhead is the tokens that the row costs beyond its blocks.
 	overhead int
-	live     int
+	// liveBlocks counts the blocks that have not been removed.
+	liveBlocks int
 }
 
 // Block is the smallest thing that can be replaced or removed.
@@ -126,6 +126,7 @@ type edit uint8
 
 const (
 	untouched edit = iota
+	// trimmed text has lost only what compactd added to it earlier; see [Transcript.Detach].
 	trimmed
 	replaced
 	removed
@@ -135,10 +136,10 @@ const (
 type slot uint8
 
 const (
-	inContent slot = iota
-	inToolCalls
-	inMember
-	wholeRow
+	inContent   slot = iota // in "content"
+	inToolCalls             // in "tool_calls"
+	inMember                // in a member of its own, which Block.member names
+	wholeRow                // the block is the row
 )
 
 // Round is the rows From up to To, which no cut may separate: calls with their
@@ -199,7 +200,7 @@ func (r *Row) Tokens() int {
 }
 
 // Live reports whether any of the row's blocks remain.
-func (r *Row) Live() bool { return r.live > 0 }
+func (r *Row) Live() bool { return r.liveBlocks > 0 }
 
 // Answers reports whether the row holds a tool result.
 func (r *Row) Answers() bool {

@@ -47,13 +47,15 @@ func Parse(data []byte, format Format) (*Transcript, error) {
 	if format == "" {
 		t.Format = detect(t.body, rows)
 	}
-	if t.syntax, err = syntaxOf(t.Format); err != nil {
+	t.syntax, err = syntaxOf(t.Format)
+	if err != nil {
 		return nil, err
 	}
-	if err := t.readRows(t.body[t.syntax.systemMember], rows); err != nil {
+	p := parser{t: t}
+	if err := p.readRows(t.body[t.syntax.systemMember], rows); err != nil {
 		return nil, err
 	}
-	t.pair()
+	pairCalls(t)
 	t.firstEdit = len(t.Blocks)
 	if at := slices.IndexFunc(t.Rows[t.Start:], func(row *Row) bool { return row.Role != RoleSystem }); at >= 0 {
 		t.opening = t.Rows[t.Start+at]
@@ -73,9 +75,8 @@ func findList(outline rawjson.Outline) (rawjson.Part, error) {
 	stray := slices.IndexFunc(list.Items, func(row rawjson.Item) bool { return !row.IsObject() })
 	switch {
 	case !outline.Members["previous_response_id"].IsBlank():
-		return list, errors.New(
-			`the body has "previous_response_id", so the provider holds most of the transcript; send the whole input instead`,
-		)
+		return list, errors.New(`the body has "previous_response_id", so the provider holds most of the transcript; ` +
+			"send the whole input instead")
 	case !list.IsArray():
 		return list, errors.New(
 			`no messages: expected a JSON array of messages, or an object with a "messages" or "input" array`,
@@ -90,34 +91,42 @@ func findList(outline rawjson.Outline) (rawjson.Part, error) {
 	return list, nil
 }
 
-func (t *Transcript) readRows(system rawjson.Part, rows []rawjson.Item) error {
-	t.Rows = make([]*Row, len(rows))
-	t.Blocks = make([]*Block, 0, 2*len(rows))
+// parser fills a transcript with rows and blocks. The transcript's syntax says how to read each.
+type parser struct {
+	t *Transcript
+	// part holds the fields of the content part being read. Reusing it saves an allocation for each part.
+	part fields
+}
+
+func (p *parser) readRows(system rawjson.Part, rows []rawjson.Item) error {
+	p.t.Rows = make([]*Row, len(rows))
+	p.t.Blocks = make([]*Block, 0, 2*len(rows))
 	if !system.IsBlank() {
-		t.system = &Row{Index: -1, Role: RoleSystem, offset: system.Offset}
-		if err := t.readContent(t.system, system.Value); err != nil {
-			return fmt.Errorf("%s: %w", t.syntax.systemMember, err)
+		p.t.system = &Row{Index: -1, Role: RoleSystem, offset: system.Offset}
+		if err := p.readContent(p.t.system, system.Value); err != nil {
+			return fmt.Errorf("%s: %w", p.t.syntax.systemMember, err)
 		}
 	}
 	for i, item := range rows {
 		row := &Row{Index: i, raw: item.Value, offset: item.Offset}
-		t.Rows[i] = row
-		if err := t.syntax.readRow(t, row); err != nil {
-			return fmt.Errorf("message %d, read as %s: %w", i+1, t.Format, err)
+		p.t.Rows[i] = row
+		if err := p.t.syntax.readRow(p, row); err != nil {
+			return fmt.Errorf("message %d, read as %s: %w", i+1, p.t.Format, err)
 		}
-		if row.live == 0 {
-			t.add(row, Block{Kind: Text}) // so that even an empty row can be removed
+		if row.liveBlocks == 0 {
+			p.add(row, Block{Kind: Text}) // so that even an empty row can be removed
 		}
 	}
 	return nil
 }
 
-func (t *Transcript) add(row *Row, block Block) {
-	block.Index = len(t.Blocks)
+// add appends a block to the row being read. A row's blocks are a window into the transcript's.
+func (p *parser) add(row *Row, block Block) {
+	block.Index = len(p.t.Blocks)
 	block.Row = row
 	block.text = block.source
 	block.answers = block.answers || block.Kind == Result
-	t.Blocks = append(t.Blocks, &block)
-	row.live++
-	row.Blocks = t.Blocks[len(t.Blocks)-row.live : len(t.Blocks) : len(t.Blocks)]
+	p.t.Blocks = append(p.t.Blocks, &block)
+	row.liveBlocks++
+	row.Blocks = slices.Clip(p.t.Blocks[len(p.t.Blocks)-row.liveBlocks:])
 }

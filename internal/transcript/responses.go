@@ -7,6 +7,7 @@ import (
 
 func responses() *syntax {
 	return &syntax{
+		format:       Responses,
 		systemMember: "instructions",
 		resultMember: "output",
 		textType:     "input_text",
@@ -17,49 +18,61 @@ func responses() *syntax {
 	}
 }
 
-func readResponsesItem(t *Transcript, row *Row) error {
+func readResponsesItem(p *parser, row *Row) error {
 	f := readFields(row.raw)
 	block := Block{Kind: Opaque, slot: wholeRow, raw: row.raw, id: f.callID.Inner()}
 	row.Role = RoleAssistant
 	switch cmp.Or(string(f.typ.Inner()), "message") {
 	case "message":
-		err := readMessage(t, row, &f)
+		err := readMessage(p, row, &f)
 		if row.Role == RoleAssistant {
-			row.ledBy = t.reasoningBefore(row)
+			row.reasoning = p.reasoningBefore(row)
 		}
 		return err
 	case "function_call", "custom_tool_call":
-		block.Kind, block.Tool, block.source, row.ledBy = Call, f.name.Text(), f.input, t.reasoningBefore(row)
+		block.Kind = Call
+		block.Tool = f.name.Text()
+		block.source = f.input
+		row.reasoning = p.reasoningBefore(row)
 	case "function_call_output", "custom_tool_call_output":
-		block.Kind, block.source, row.Role = Result, f.output, RoleTool
+		row.Role = RoleTool
+		block.Kind = Result
+		block.source = f.output
 	case "reasoning":
-		if block.Kind, block.source = Reasoning, f.summary; len(f.content) > len(f.summary) {
+		block.Kind = Reasoning
+		block.source = f.summary
+		if len(f.content) > len(f.summary) {
 			block.source = f.content
 		}
 	case "compaction", "compaction_summary":
 		block.Kind = Anchor
 	default:
 		if bytes.HasSuffix(f.typ.Inner(), []byte("_output")) {
-			row.Role, block.answers = RoleTool, true
-		} else if row.ledBy = t.reasoningBefore(row); row.ledBy != nil {
-			row.ledBy.Required = true // this item cannot do without its id
+			row.Role = RoleTool
+			block.answers = true
+			if len(block.id) == 0 {
+				block.id = f.id.Inner()
+			}
+			break
 		}
-		if len(block.id) == 0 && block.answers {
-			block.id = f.id.Inner()
+		// Removing reasoning also removes the ids of its items, and an unknown item may need its id.
+		row.reasoning = p.reasoningBefore(row)
+		if row.reasoning != nil {
+			row.reasoning.Required = true
 		}
 	}
-	t.add(row, block)
+	p.add(row, block)
 	return nil
 }
 
 // reasoningBefore returns the reasoning item of the assistant turn that the row continues.
-func (t *Transcript) reasoningBefore(row *Row) *Block {
+func (p *parser) reasoningBefore(row *Row) *Block {
 	if row.Index == 0 {
 		return nil
 	}
-	previous := t.Rows[row.Index-1]
+	previous := p.t.Rows[row.Index-1]
 	if previous.Blocks[0].Kind == Reasoning {
 		return previous.Blocks[0]
 	}
-	return previous.ledBy
+	return previous.reasoning
 }

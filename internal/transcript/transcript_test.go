@@ -1,6 +1,7 @@
 package transcript_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -21,7 +22,8 @@ func TestAnEditKeepsEveryOtherByte(t *testing.T) {
 	in := `{ "n": 1.50, "messages": [
 	  {"role": "System", "content": "caf\u00e9 \ud83d"},
 	  {"content": "hi \/", "role": "user", "api_content": "hi!", "x": {"b": 1e3, "a": null}},
-	  {"role": "assistant", "content": null, "tool_calls": [{"id": "1", "function": {"name": "f", "arguments": "{broken"}, "extra_content": {"sig": "s"}}]},
+	  {"role": "assistant", "content": null, "tool_calls": [
+	    {"id": "1", "function": {"name": "f", "arguments": "{broken"}, "extra_content": {"sig": "s"}}]},
 	  {"role": "tool", "tool_call_id": "1", "content": "LONG", "mine": [ 1 ]}
 	], "z": "<>" }` + "\n"
 	parsed := parse(t, in)
@@ -29,24 +31,19 @@ func TestAnEditKeepsEveryOtherByte(t *testing.T) {
 
 	parsed.Replace(parsed.Blocks[3], "short")
 	want := strings.NewReplacer(
-		`"LONG"`,
-		`"short"`,
-		`\ud83d"`,
-		`\ud83d\n\nrule"`,
-		`"hi \/"`,
-		`"first\n\nhi \/"`,
-		`, "api_content": "hi!"`,
-		"",
-	).Replace(
-		in,
-	)
+		`"LONG"`, `"short"`,
+		`\ud83d"`, `\ud83d\n\nrule"`,
+		`"hi \/"`, `"first\n\nhi \/"`,
+		`, "api_content": "hi!"`, "",
+	).Replace(in)
 	Equal(t, "with edits", string(parsed.Encode(transcript.Layout{System: "rule", First: "first"})), want)
 }
 
 func TestTextLeftByARemovedCallMovesIntoTheNextAssistantRow(t *testing.T) {
 	t.Parallel()
 	parsed := parse(t, `[{"role":"user","content":"go"},`+
-		`{"role":"assistant","content":"one","tool_calls":[{"id":"1","function":{"name":"f","arguments":"{}"}}]},{"role":"tool","tool_call_id":"1","content":"r"},`+
+		`{"role":"assistant","content":"one","tool_calls":[{"id":"1","function":{"name":"f","arguments":"{}"}}]},`+
+		`{"role":"tool","tool_call_id":"1","content":"r"},`+
 		`{"role":"assistant","content":"two","reasoning_content":"why"}]`)
 	parsed.Remove(parsed.Blocks[2])
 	parsed.Remove(parsed.Blocks[3])
@@ -61,17 +58,18 @@ func TestTextLeftByARemovedCallMovesIntoTheNextAssistantRow(t *testing.T) {
 
 func TestCallsPairByPositionAsWellAsByID(t *testing.T) {
 	t.Parallel()
-	call := func(id, tool string) string { return `{"id":"` + id + `","function":{"name":"` + tool + `"}}` }
-	parsed := parse(t, `[{"role":"assistant","tool_calls":[`+call("x", "orphan")+`]},{"role":"user","content":"hi"},`+
-		`{"role":"assistant","tool_calls":[`+call("x", "a")+","+call("x", "b")+`]},{"role":"tool","tool_call_id":"x"},{"role":"tool","tool_call_id":"x"},`+
-		`{"role":"assistant","tool_calls":[`+call("y", "c")+","+call("z", "d")+`]},{"role":"tool"},{"role":"tool"}]`)
-	var answered string
+	parsed := parse(t, list(
+		calls("a"), user("hi"), // never answered
+		calls("a", "a"), result("a"), result("a"), // one id twice
+		calls("b", "c"), result(""), result(""), // results without ids
+	))
+	var answered []int
 	for _, b := range parsed.Blocks {
 		if b.Kind == transcript.Result {
-			answered += b.Pair.Tool
+			answered = append(answered, b.Pair.Index)
 		}
 	}
-	Equal(t, "answered", answered, "abcd")
+	Equal(t, "the blocks answered", fmt.Sprint(answered), "[2 3 6 7]")
 	Equal(t, "rounds", len(parsed.Rounds), 4)
 }
 

@@ -1,0 +1,116 @@
+package agents_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/compactd/compactd/internal/agents"
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/rawjson"
+	. "github.com/compactd/compactd/internal/testkit"
+)
+
+func TestTextIsAPersonsUnlessAllOfItIsAnAgents(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]agents.Author{
+		"fix the build":                                             agents.Person,
+		"<div>why is this red?</div>":                               agents.Person,
+		"<system-reminder>never closed":                             agents.Person,
+		"<system-reminder>x</system-reminder> go on":                agents.Person,
+		"<bash-input>ls</bash-input>\n<bash-stdout>a</bash-stdout>": agents.Machine,
+		"[System: retrying]":                                        agents.Machine,
+		"# AGENTS.md instructions for /app":                         agents.Instructions,
+	} {
+		Equal(t, text, agents.AuthorOf(text), want)
+	}
+}
+
+func TestASkillCallGivesItsReloadCall(t *testing.T) {
+	t.Parallel()
+	custom := agents.CustomSkillTool{Name: "load"}
+	for _, c := range []struct{ tool, args, want string }{
+		{"Skill", `{"skill":"pdf","args":"x"}`, "Skill(skill='pdf')"},
+		{"skill", `{"skill":"pdf"}`, "skill(skill='pdf')"},
+		{"skill", `{"name":"pdf"}`, "skill(name='pdf')"},
+		{"activate_skill", `{"name":"pdf"}`, "activate_skill(name='pdf')"},
+		{"skill_view", `{"name":"pdf","file_path":"a.md"}`, "skill_view(name='pdf', file_path='a.md')"},
+		{"load", `{"n":1,"id":"pdf"}`, "load(id='pdf')"},
+		{"search", `{"name":"pdf"}`, ""},
+	} {
+		skill, found := agents.SkillOfCall(c.tool, rawjson.Value(c.args), custom)
+		Equal(t, c.tool+c.args, skill.Reload, c.want)
+		Equal(t, c.tool+" is a skill tool", found, c.want != "")
+	}
+}
+
+func TestTheResultSaysWhetherASkillLoaded(t *testing.T) {
+	t.Parallel()
+	skill, _ := agents.SkillOfCall("Skill", rawjson.Value(`{"skill":"pdf"}`), agents.CustomSkillTool{})
+	for result, want := range map[string]agents.Load{
+		"# PDF":                      agents.Loaded,
+		"Launching skill: pdf":       agents.Launched,
+		"":                           agents.NotLoaded,
+		`{"success":false}`:          agents.NotLoaded,
+		`{"content_returned":false}`: agents.NotLoaded,
+	} {
+		Equal(t, result, skill.LoadOf([]byte(result)), want)
+	}
+}
+
+func TestASlashCommandIsASkillUnlessBuiltIn(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		text, skill string
+		isCommand   bool
+	}{
+		{"<command-name>/pdf</command-name>", "pdf", true},
+		{"<command-name>/clear</command-name>", "", true},
+		{"what is <command-name>/pdf</command-name>?", "", false},
+	} {
+		skill, _ := agents.SkillOfCommand(c.text)
+		Equal(t, c.text, skill.Name, c.skill)
+		Equal(t, c.text+" is a command", agents.IsCommand(c.text), c.isCommand)
+	}
+}
+
+func TestEachTodoToolUpdatesTheList(t *testing.T) {
+	t.Parallel()
+	// The list starts as one item, "1 old". Each case gives the items that are then open.
+	for _, c := range []struct{ tool, args, result, want string }{
+		{"TodoWrite", `{"todos":[{"content":"a","status":"completed"},{"content":"b"}]}`, "", "2 b"},
+		{"TodoWrite", `{"todos":"1. [completed] a\n2. [pending] b"}`, "", "2 b"},
+		{"TodoWrite", `{}`, "", "1 old"},
+		{"TaskCreate", `{"subject":"a"}`, "Task #7 created", "1 old, 7 a"},
+		{"TaskUpdate", `{"taskId":"1","status":"completed"}`, "", ""},
+		{"update_plan", `{"plan":[{"step":"a"}]}`, "", "1 a"},
+		{"todowrite", `{"todos":[{"id":"k","content":"a"}]}`, "", "k a"},
+		{"write_todos", `{"todos":"[{\"content\":\"a\"}]"}`, "", "1 a"},
+		{"todo", `{"merge":true,"todos":[{"id":"2","content":"a"}]}`, "", "1 old, 2 a"},
+		{"todo_list", `{}`, `{"todos":[{"id":"9","content":"echoed"}]}`, "9 echoed"},
+		{"search", `{"todos":[]}`, "", "1 old"},
+	} {
+		list := []events.Todo{{ID: "1", Content: "old"}}
+		list, _ = agents.UpdateTodos(list, c.tool, rawjson.Value(c.args), []byte(c.result))
+		var open []string
+		for _, todo := range agents.OpenTodos(list) {
+			open = append(open, fmt.Sprintf("%s %s", todo.ID, todo.Content))
+		}
+		Equal(t, c.tool+c.args, strings.Join(open, ", "), c.want)
+	}
+}
+
+func TestAReloadCallEscapesWhatWouldEndItsMarker(t *testing.T) {
+	t.Parallel()
+	for value, want := range map[string]string{
+		"it's":   `f(name='it\'s')`,
+		"a\nb":   `f(name='a\nb')`,
+		"[x]":    `f(name='\x5bx\x5d')`,
+		`C:\new`: `f(name='C:\\new')`,
+	} {
+		call := agents.ReloadCall{Tool: "f", Args: []agents.Argument{{Name: "name", Value: value}}}
+		Equal(t, "written", call.String(), want)
+		parsed, _ := agents.ParseReloadCall(want + " and more")
+		Equal(t, "read back", parsed.JSON().Get("name").Text(), value)
+	}
+}
