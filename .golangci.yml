@@ -27,6 +27,8 @@ linters:
       forbid:
         - pattern: ^transcript\.Transcript\.(Replace|Remove|Checkpoint)$
           msg: only a Draft edits a transcript, which is what keeps its size true
+        - pattern: ^transcript\.Transcript\.Detach$
+          msg: separating compactd's own text is part of reading, and must come before any draft
     gocognit:
       min-complexity: 30
     errcheck:
@@ -83,6 +85,10 @@ linters:
       - linters: [forbidigo]
         # A splice edits a finished output, where no size is tracked. Tests build damaged outputs on purpose.
         path: (internal/(transcript|splice|pipeline/draft)/|_test\.go$)
+      - linters: [forbidigo]
+        # The two readers of compactd's own earlier blocks.
+        path: internal/(pipeline/analysis/previous|archive/point)\.go
+        text: Detach
       - linters: [lll]
         # A struct tag cannot be broken, and a flag's help text has to be in one.
         source: '`[^`]*help:"[^`]*`$'

@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 )
@@ -44,7 +45,9 @@ func AuthorOf(text string) Author {
 // QuotesUser reports whether a result passes on the user's words, as a rejected call's does.
 func QuotesUser(result []byte) bool {
 	const searched = 400
-	return containsAny(string(result[:min(len(result), searched)]), known.userPhrases)
+	start := result[:min(len(result), searched)]
+	return slices.ContainsFunc(known.userPhrases,
+		func(phrase string) bool { return bytes.Contains(start, []byte(phrase)) })
 }
 
 // IsSummary reports whether text is a summary that an agent's own compactor wrote.

@@ -15,6 +15,12 @@ type Entry[T any] struct {
 	Value T
 }
 
+// NewIndex returns an index with room for about so many identifiers.
+func NewIndex[T any](capacity int) Index[T] {
+	capacity = min(capacity, maxIndexed)
+	return Index[T]{Entries: make([]Entry[T], 0, capacity), places: make(map[string]int32, capacity)}
+}
+
 // Find returns an identifier's value, or nil.
 func (x *Index[T]) Find(text []byte) *T {
 	if place, found := x.places[string(text)]; found {

@@ -14,7 +14,7 @@ func relieveTail(s *analysis.Session, d *draft.Draft, b budget) {
 	if shrinkTail(s, d, b, b.threshold) {
 		return
 	}
-	// All else has gone, so this finds the fewest skills that must go too.
+	// Shrinking the tail was not enough. Count how many protected skills must go too, oldest first.
 	lost := 0
 	for lost < len(s.Skills) && !d.Fits(b.threshold) {
 		giveUpSkill(d, s.Skills[lost])

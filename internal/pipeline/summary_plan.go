@@ -44,7 +44,8 @@ func planSummary(s *analysis.Session, d *draft.Draft, b budget) (summaryPlan, *e
 	if plan.tokens < minSummary || !removesAnything(s, plan.cut) {
 		return summaryPlan{}, b.irreducible()
 	}
-	// Halfway to the threshold: a skill is worth missing the target for, but not a compaction on every turn.
+	// Protected skills may take the output past the target, but only halfway to the threshold:
+	// any closer, and the next turn would compact again.
 	roomForSkills := min(room, roomBelow((b.target+b.threshold)/2)) - plan.tokens
 	rollBack()
 	if !tailMustShrink {
@@ -76,7 +77,8 @@ func tryCut(s *analysis.Session, d *draft.Draft, tail, limit int) draft.Cut {
 
 // spareSkills lets protected skills cross the summary whole, the newest first, as far as there is room.
 func spareSkills(s *analysis.Session, cut *draft.Cut, room int) {
-	// A user row straight after a spared result would be new, and some providers refuse it.
+	// If the tail starts with a user message, that would follow a spared skill's result, which
+	// some providers refuse. So the assistant's round before it stays too.
 	before := cut.Before
 	if before > 0 && s.Round(before)[0].Row.Role == transcript.RoleUser {
 		before--

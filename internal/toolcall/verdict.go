@@ -70,9 +70,6 @@ func failed(text []byte, printout bool) bool {
 
 // exitCode returns the first digit of the one that lower-case text reports.
 func exitCode(text []byte) (digit byte, ok bool) {
-	if !bytes.Contains(text, []byte("xit")) && !bytes.Contains(text, []byte("code")) { // every label has one
-		return 0, false
-	}
 	for _, label := range exitCodeLabels {
 		_, after, _ := bytes.Cut(text, label)
 		if code := bytes.TrimLeft(after, ": -"); len(code) > 0 && '0' <= code[0] && code[0] <= '9' {

@@ -10,7 +10,8 @@ import (
 // prose is lower-case text that may name skills.
 type prose struct {
 	text string
-	// lacks has the words of the skills' names that the text does not, so that most names need no search.
+	// lacks holds each word that is in some skill's name but not in the text. A name with
+	// such a word cannot be in the text, so it needs no search.
 	lacks map[string]bool
 }
 

@@ -12,9 +12,9 @@ import (
 
 // changes counts the edits that can change compactd's own text.
 type changes struct {
-	// skillsLost only ever lengthen it, by a marker or a reload call.
+	// skillsLost counts edits that take a skill's text. They add a marker, so the notes can only grow.
 	skillsLost int
-	// others can shorten it too.
+	// others counts the remaining edits, after which the notes may be shorter.
 	others int
 }
 

@@ -22,7 +22,7 @@ const noEntry entryID = 0
 type candidate struct {
 	notes.Entry
 	worth float32
-	// calls counts those that have left the transcript with no other trace.
+	// calls is how many removed calls the entry stands for. If it is not chosen, they count as not listed.
 	calls  int
 	chosen bool
 	// tokens is its size without names, once that was needed.

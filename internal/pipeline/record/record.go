@@ -21,7 +21,9 @@ var sectionWorth = [...]float32{
 // Lists returns the most valuable entries and names that fit in room tokens.
 // Shown is the rest of the handoff, whose names need no listing.
 func Lists(s *analysis.Session, archive Archive, shown string, room int) notes.Lists {
+	const tokensPerName = 50 // typical of coding sessions
 	c := &collector{
+		names:       identifiers.NewIndex[name](s.Tokens / tokensPerName),
 		session:     s,
 		archive:     archive,
 		ledger:      newLedger(len(s.Calls)),
@@ -134,8 +136,9 @@ func (c *collector) fileRecency(call *analysis.Call) float32 {
 	return c.recency(s.RoundOf(s.Transcript.Blocks[*last].Row)) / 2
 }
 
-// addCall lists a call, under each file that it touched if it touched any. Gone is the first
-// of its blocks that has lost its text. If that is only the result, the entry just carries names.
+// addCall lists a call, under each file that it touched if it touched any. The block
+// gone is the call if that was removed, or its result if only that was stubbed. A stubbed call is
+// still in the transcript, so its entry exists only to list the result's names under.
 func (c *collector) addCall(call *analysis.Call, gone *transcript.Block, recency float32) entryID {
 	if id := c.entryOfCall[call.Index]; id != noEntry {
 		return id
@@ -167,8 +170,8 @@ func (c *collector) addCall(call *analysis.Call, gone *transcript.Block, recency
 	return c.entryOfCall[call.Index]
 }
 
-// addNames adds a removed block to the worth of its names. What the agent wrote
-// itself, and what a file declares, it is likelier to write again than what it only saw.
+// addNames adds a removed block to the worth of its names. An agent is likelier to
+// need a name that it wrote itself, or that a file declares, than one that it only saw.
 func (c *collector) addNames(b *transcript.Block, entry entryID, recency float32) {
 	const written, declared, seen = 4, 3, 1
 	for text, before := range identifiers.In(b.Escaped()) {
