@@ -37,7 +37,7 @@ func dedupe(s *analysis.Session, d *draft.Draft, b budget) {
 // replacesRead reports whether a later read really shows the file: it may have
 // failed, or only have said that the file is unchanged.
 func replacesRead(s *analysis.Session, later, earlier *transcript.Block) bool {
-	if later == nil || later.Chars < earlier.Chars/4 || s.Outcome(s.Of(later).Call).Failed {
+	if later == nil || later.Chars < earlier.Chars/4 || s.Outcome(s.Of(later).Call).Ending != toolcall.Succeeded {
 		return false
 	}
 	const longestNotice = 600

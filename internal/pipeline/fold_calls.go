@@ -25,7 +25,8 @@ func foldRounds(s *analysis.Session, d *draft.Draft, beforeRound, limit int) {
 				return
 			}
 			hasTodos := hasCall(s, round, toolcall.Plan)
-			irreplaceable := hasCall(s, round, toolcall.Act) || hasCall(s, round, toolcall.Delegate)
+			irreplaceable := hasCall(s, round, toolcall.Act) || hasCall(s, round, toolcall.Unknown) ||
+				hasCall(s, round, toolcall.Delegate)
 			mustWait := irreplaceable && !secondPass || hasTodos && todosStay
 			folded := !mustWait && isFoldable(s, round) && !d.OpensSignedTurn(round) && d.Fold(round)
 			todosStay = todosStay || hasTodos && !folded

@@ -55,7 +55,7 @@ func isPrunable(s *analysis.Session, b *transcript.Block) bool {
 // tierOf is 0 for an output that the agent can simply get again, and 1 for one that it cannot.
 func tierOf(s *analysis.Session, b *transcript.Block) int {
 	switch call := s.Of(b).Call; {
-	case call == nil, call.Effect == toolcall.Act, call.Effect == toolcall.Delegate:
+	case call == nil, call.NeedsReceipt(), call.Effect == toolcall.Delegate:
 		return 1
 	case call.Effect == toolcall.Recall && b.Index > s.RequestBlock:
 		return 1

@@ -6,6 +6,7 @@ import (
 	"github.com/compactd/compactd/internal/pipeline/analysis"
 	"github.com/compactd/compactd/internal/summary"
 	"github.com/compactd/compactd/internal/tokens"
+	"github.com/compactd/compactd/internal/toolcall"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
@@ -61,7 +62,7 @@ func renderBlock(s *analysis.Session, b *transcript.Block) string {
 		return "[assistant] " + b.Text()
 	case b.Kind == transcript.Call:
 		return "[call " + b.Tool + "] " + ends(b.Text())
-	case b.Kind == transcript.Result && meaning.Call != nil && s.Outcome(meaning.Call).Failed:
+	case b.Kind == transcript.Result && meaning.Call != nil && s.Outcome(meaning.Call).Ending == toolcall.Failed:
 		return "[failed result] " + ends(b.Text())
 	case b.Kind == transcript.Result:
 		return "[result] " + ends(b.Text())

@@ -13,10 +13,12 @@ import (
 // Effect is what a call does, which decides how much its result is worth keeping.
 type Effect uint8
 
-// The effects. A tool that is not recognised is taken to act, which is the careful guess.
+// The effects.
 const (
-	// Act changes the world, and its result is a receipt.
-	Act Effect = iota
+	// Unknown is a tool that is not recognised. It may have acted, so its result is kept like a receipt.
+	Unknown Effect = iota
+	// Act is known to change the world, and its result is a receipt.
+	Act
 	// Read shows files, and Lookup any other data. Both can simply be repeated.
 	Read
 	Lookup
@@ -42,7 +44,21 @@ type Use struct {
 	Subject string
 	// Paths are the files that it read or wrote.
 	Paths []string
+	// Changed are the files that it changes if it succeeds, through the shell too.
+	Changed []string
+	// Nested are the calls that a script makes, in the order written.
+	Nested []NestedCall
 }
+
+// NestedCall is a call that a script makes.
+type NestedCall struct {
+	Tool string
+	// Args is JSON, and holds as much of the arguments as is literal.
+	Args rawjson.Value
+}
+
+// NeedsReceipt reports whether the call may have acted, so that its outcome and ids must outlive it.
+func (u Use) NeedsReceipt() bool { return u.Effect == Act || u.Effect == Unknown }
 
 // maxSubjectBytes is more than any stub shows, and spares copying a long script.
 const maxSubjectBytes = 400
@@ -126,11 +142,11 @@ func effectOf(tool string) Effect {
 			return Lookup
 		case "think":
 			return Think
-		case "create", "update", "delete", "send", "add", "remove", "set", "post", "cancel", "save":
+		case "create", "update", "delete", "send", "add", "remove", "set", "post", "cancel", "save", "refund":
 			return Act
 		}
 	}
-	return Act
+	return Unknown
 }
 
 // splitCamelCase turns "WebSearch" into "web search".

@@ -19,11 +19,27 @@ type Result struct {
 	Text []byte
 	// IsError is the provider's own error flag.
 	IsError bool
+	// Running is true when the provider's own status says that the call has not ended.
+	Running bool
 }
+
+// Ending is one of the five ways in which a call can stand.
+type Ending uint8
+
+// The endings.
+const (
+	// Unclear means that the result does not show how the call ended.
+	Unclear Ending = iota
+	Succeeded
+	Failed
+	// NotRun is a call that was denied, rejected or skipped.
+	NotRun
+	Running
+)
 
 // Outcome is how a call ended.
 type Outcome struct {
-	Failed bool
+	Ending Ending
 	// Text says so in one line.
 	Text string
 }
@@ -37,28 +53,31 @@ func Judge(use Use, result Result) Outcome {
 	// A file may well begin with the word "error", so a long read did not fail.
 	const longestReadError = 2000
 	if use.Effect == Read && len(text) >= longestReadError && !result.IsError {
-		return Outcome{Text: wordOK}
+		return Outcome{Ending: Succeeded, Text: wordOK}
 	}
 	if recorded, isStub := notes.ReadStub(text); isStub {
-		return Outcome{Failed: strings.HasPrefix(recorded, wordFailed), Text: recorded}
+		if strings.HasPrefix(recorded, wordFailed) {
+			return Outcome{Ending: Failed, Text: recorded}
+		}
+		return Outcome{Ending: Succeeded, Text: recorded}
 	}
-	hasReceipt := use.Effect == Act || use.Effect == Delegate
+	hasReceipt := use.NeedsReceipt() || use.Effect == Delegate
 	switch {
 	case result.IsError || failed(text, !hasReceipt):
-		return Outcome{Failed: true, Text: wordFailed + ": " + failureLines(text)}
+		return Outcome{Ending: Failed, Text: wordFailed + ": " + failureLines(text)}
 	case hasReceipt:
-		return Outcome{Text: wordDone + ", do not repeat: " + receipt(text)}
+		return Outcome{Ending: Succeeded, Text: wordDone + ", do not repeat: " + receipt(text)}
 	case use.Effect == Run:
-		return Outcome{Text: strings.TrimSuffix(wordDone+": "+lastLine(text), ": ")}
+		return Outcome{Ending: Succeeded, Text: strings.TrimSuffix(wordDone+": "+lastLine(text), ": ")}
 	case use.Effect == Write:
-		return Outcome{Text: wordDone}
+		return Outcome{Ending: Succeeded, Text: wordDone}
 	}
-	return Outcome{Text: wordOK}
+	return Outcome{Ending: Succeeded, Text: wordOK}
 }
 
 // Brief returns the outcome with only the first line of a failure.
 func (o Outcome) Brief() Outcome {
-	if o.Failed {
+	if o.Ending == Failed {
 		o.Text, _, _ = strings.Cut(o.Text, failureSeparator)
 	}
 	return o

@@ -46,7 +46,7 @@ func TestJudgeTellsFailureFromSuccess(t *testing.T) {
 		{"flagged by the provider", true, true},
 	} {
 		result := toolcall.Result{Text: []byte(c.text), IsError: c.isError}
-		Equal(t, c.text, toolcall.Judge(toolcall.Use{Effect: toolcall.Run}, result).Failed, c.failed)
+		Equal(t, c.text, toolcall.Judge(toolcall.Use{Effect: toolcall.Run}, result).Ending == toolcall.Failed, c.failed)
 	}
 }
 

@@ -2,7 +2,6 @@ package draft
 
 import (
 	"github.com/compactd/compactd/internal/pipeline/record"
-	"github.com/compactd/compactd/internal/toolcall"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
@@ -41,7 +40,7 @@ func (d *Draft) Fold(round int) bool {
 func (d *Draft) reserveReceipts(blocks []*transcript.Block) bool {
 	cost := 0
 	for _, b := range blocks {
-		if call := d.session.Of(b).Call; b.Kind == transcript.Call && call.Effect == toolcall.Act {
+		if call := d.session.Of(b).Call; b.Kind == transcript.Call && call.NeedsReceipt() {
 			cost += record.EntryTokens(record.EntryFor(d.session, call, d.archive))
 		}
 	}

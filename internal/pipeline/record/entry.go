@@ -18,7 +18,7 @@ func EntryFor(s *analysis.Session, c *analysis.Call, archive Archive) notes.Entr
 	last := cmp.Or(c.Block.Pair, c.Block)
 	entry := notes.Entry{Section: notes.Others, Recall: archive.Rows(c.Block.Row, last.Row)}
 	switch outcome := s.Outcome(c); {
-	case outcome.Failed:
+	case outcome.Ending == toolcall.Failed:
 		entry.Section = notes.Failed
 		entry.Outcome = outcome.Cause()
 	case c.Block.Pair == nil, c.Effect == toolcall.Delegate:
@@ -29,7 +29,7 @@ func EntryFor(s *analysis.Session, c *analysis.Call, archive Archive) notes.Entr
 	case c.Effect == toolcall.Read:
 		entry.Section = notes.Read
 		entry.Subject = notes.Excerpt(c.Paths[0], maxPathBytes)
-	case c.Effect == toolcall.Act:
+	case c.NeedsReceipt():
 		entry.Section = notes.Actions
 		entry.Outcome = outcome.Text
 	}

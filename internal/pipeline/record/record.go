@@ -163,7 +163,7 @@ func (c *collector) addCall(call *analysis.Call, gone *transcript.Block, recency
 		calls = 0
 	}
 	worth := sectionWorth[entry.Section]
-	if call.Effect == toolcall.Delegate || call.Effect == toolcall.Act {
+	if call.Effect == toolcall.Delegate || call.NeedsReceipt() {
 		worth = max(worth, sectionWorth[notes.Changed]) // it cannot simply be read again
 	}
 	c.entryOfCall[call.Index] = c.ledger.add(entry, worth*recency, calls, size)
