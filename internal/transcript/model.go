@@ -103,8 +103,18 @@ type Block struct {
 	Failed bool
 	// Signed reasoning is valid only while all that precedes it is unchanged.
 	Signed bool
-	// Required reasoning cannot be removed without what follows it.
+	// Required reasoning must stay while what it led to does. It may leave with its whole round.
 	Required bool
+	// Pinned blocks carry state, or are of a type that is not known. No edit may remove, replace or
+	// reorder one. A call and its result are pinned together.
+	Pinned bool
+	// Irreplaceable results have no form that holds text. They may leave with their call, but not be replaced.
+	Irreplaceable bool
+	// Running marks a result whose status says that more may follow for the same call.
+	Running bool
+	// FollowUp marks such a later result. Its Pair is the call, which may be in an earlier round,
+	// and the call's Pair is still the first result.
+	FollowUp bool
 
 	slot    slot
 	answers bool          // a result, or an opaque block that acts as one
