@@ -89,7 +89,7 @@ func (c *batchCommand) Run(ctx context.Context, streams cli.Streams) error {
 func (c *batchCommand) print(streams cli.Streams, t batch.Tally, batchID string) {
 	table := newTable(streams.Err, 29)
 	defer func() { _ = table.flush() }() // there is nowhere to report that standard error failed
-	row := func(label string, n int) { table.line("%s\t%12s", label, notes.Count(n)) }
+	row := func(label string, n int) { table.line("%s\t%s", label, notes.Count(n)) }
 	table.line("")
 	for _, label := range slices.Sorted(maps.Keys(t.Files)) {
 		row(label, t.Files[label])
@@ -110,7 +110,7 @@ func (c *batchCommand) print(streams cli.Streams, t batch.Tally, batchID string)
 		row("LLM calls avoided", t.LLMAvoided)
 		row("LLM tokens spent", t.LLMTokens)
 	}
-	table.line("batch id\t%12s", batchID)
+	table.line("batch id\t%s", batchID)
 }
 
 // batchError turns how a run ended into the error that sets the exit code.

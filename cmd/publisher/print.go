@@ -14,9 +14,9 @@ import (
 func (f *outputFlags) print(streams cli.Streams, r *client.Result) {
 	table := newTable(streams.Err, 17)
 	defer func() { _ = table.flush() }() // there is nowhere to report that standard error failed
-	table.line("\nphase\t%12s %10s", "tokens after", "ms")
+	table.line("\nphase\ttokens after\tms")
 	for _, phase := range r.Phases {
-		table.line("%s\t%12s %10.2f", phase.Name, notes.Count(phase.TokensAfter), phase.MS)
+		table.line("%s\t%s\t%.2f", phase.Name, notes.Count(phase.TokensAfter), phase.MS)
 	}
 	table.line("")
 

@@ -35,7 +35,7 @@ func (c *replayCommand) Run(ctx context.Context, streams cli.Streams) error {
 	if c.JSON {
 		return writeJSON("", oneOrAll(replays), streams)
 	}
-	table := newTable(streams.Out, 23)
+	table := newTable(streams.Out, 0)
 	for i, r := range replays {
 		if i > 0 {
 			table.line("")
@@ -46,13 +46,10 @@ func (c *replayCommand) Run(ctx context.Context, streams cli.Streams) error {
 }
 
 func printReplay(table *table, r offline.Replayed) {
-	row := func(label string, n int, note string) {
-		table.line("%s\t%10s%s", label, notes.Count(n), note)
-	}
-	row("turns", r.Turns, "")
-	row("compactions", r.Compactions, "")
-	row("LLM calls needed", r.LLMCalls, "  (about "+notes.Count(r.LLMTokens)+" tokens)")
-	row("peak tokens", r.Peak, "  ("+notes.Count(r.UncompactedPeak)+" uncompacted)")
-	row("mean tokens", r.Mean, "  ("+notes.Count(r.UncompactedMean)+" uncompacted)")
-	row("turns over threshold", r.TurnsOver, "")
+	table.line("turns\t%s", notes.Count(r.Turns))
+	table.line("compactions\t%s", notes.Count(r.Compactions))
+	table.line("LLM calls needed\t%s\t(about %s tokens)", notes.Count(r.LLMCalls), notes.Count(r.LLMTokens))
+	table.line("peak tokens\t%s\t(%s uncompacted)", notes.Count(r.Peak), notes.Count(r.UncompactedPeak))
+	table.line("mean tokens\t%s\t(%s uncompacted)", notes.Count(r.Mean), notes.Count(r.UncompactedMean))
+	table.line("turns over threshold\t%s", notes.Count(r.TurnsOver))
 }

@@ -30,7 +30,7 @@ func (c *statusCommand) Run(ctx context.Context, streams cli.Streams) error {
 	}
 
 	table := newTable(streams.Out, 11)
-	const row = "%s\t%-6s %10v %10v %11v"
+	const row = "%s\t%s\t%v\t%v\t%v"
 	table.line(row, "stage", "lane", "backlog", "in flight", "free slots")
 	for _, q := range status.Queues {
 		table.line(row, q.Stage, q.Lane, q.Backlog, q.InFlight, q.FreeSlots)

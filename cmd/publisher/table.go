@@ -6,8 +6,7 @@ import (
 	"text/tabwriter"
 )
 
-// table aligns the cells that end in a tab. Rows pad their own numbers, because a
-// tabwriter cannot align some columns to the left and others to the right.
+// table aligns tab-separated cells in columns. An empty line starts a new set of columns.
 type table struct {
 	cells *tabwriter.Writer
 	err   error
