@@ -12,7 +12,7 @@ import (
 func TestAPieceOfAnySizeIsReadBackByItsTenantAlone(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, Settings{})
-	for id, piece := range map[string][]byte{"small": []byte("text"), "chunked": noise(largeBytes)} {
+	for id, piece := range map[string][]byte{"small": []byte("text"), "chunked": noise()} {
 		Must(t, f.store.Archive("acme").Put(t.Context(), id, piece))
 		got, err := f.conn.Archive("acme").Get(t.Context(), id)
 		Must(t, err)
@@ -26,7 +26,7 @@ func TestRenewRewritesEveryPartOfAPieceUnlessItIsFresh(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, Settings{})
 	pieces := f.store.Archive("acme")
-	Must(t, pieces.Put(t.Context(), "p", noise(largeBytes)))
+	Must(t, pieces.Put(t.Context(), "p", noise()))
 	head := events.ArchiveSubject("acme", "p", "head")
 	Must(t, pieces.Renew(t.Context(), "p"))
 	Equal(t, "writes of a head and three chunks", f.latest(head).Sequence, 4)

@@ -41,7 +41,7 @@ func TestARedriveIsAboveEveryEarlierAttempt(t *testing.T) {
 		"after a later result": {died: 2, answered: 5, want: 6},
 	} {
 		f := newFixture(t, Settings{})
-		f.deadLetter(f.put(requestSubject, Stamp{Attempt: c.died}, noise(largeBytes)))
+		f.deadLetter(f.put(requestSubject, Stamp{Attempt: c.died}, noise()))
 		f.remove(requestSubject)
 		if c.answered > 0 {
 			f.answer(Stamp{Attempt: c.answered}, true)
@@ -64,7 +64,7 @@ func TestARedriveOfAQueuedJobKeepsItsLetter(t *testing.T) {
 func TestDiscardSparesALaterDeathOfTheSameJob(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, Settings{})
-	event := f.put(requestSubject, first, noise(largeBytes))
+	event := f.put(requestSubject, first, noise())
 	f.remove(requestSubject)
 	f.deadLetter(event)
 	earlier := f.deadLetters(testJob)[0]

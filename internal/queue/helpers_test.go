@@ -27,9 +27,9 @@ var (
 // largeBytes is above the server's default limit of 1 MiB on a message.
 const largeBytes = 1200 << 10
 
-// noise returns bytes that do not compress.
-func noise(size int) []byte {
-	data := make([]byte, size)
+// noise returns largeBytes bytes that do not compress.
+func noise() []byte {
+	data := make([]byte, largeBytes)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
 	return data
 }

@@ -21,8 +21,8 @@ func TestABodyIsPackedNoMoreThanItMustBe(t *testing.T) {
 	}{
 		"at-the-limit":        {body: make([]byte, limit)},
 		"one-byte-over":       {body: make([]byte, limit+1), encoding: "zstd"},
-		"incompressible":      {body: noise(largeBytes), chunks: "3"},
-		"still-large":         {body: append(noise(largeBytes), make([]byte, limit)...), encoding: "zstd", chunks: "3"},
+		"incompressible":      {body: noise(), chunks: "3"},
+		"still-large":         {body: append(noise(), make([]byte, limit)...), encoding: "zstd", chunks: "3"},
 		"compression-refused": {body: make([]byte, largeBytes), how: Packing{Uncompressed: true}, chunks: "3"},
 	} {
 		msg := nats.NewMsg("compact.request.live.acme." + id)
@@ -41,15 +41,15 @@ func TestABodyIsPackedNoMoreThanItMustBe(t *testing.T) {
 func TestSendingABodyAgainStoresNoNewChunks(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, Settings{})
-	f.put(requestSubject, first, noise(largeBytes))
-	f.put(summarySubject, first, noise(largeBytes))
+	f.put(requestSubject, first, noise())
+	f.put(summarySubject, first, noise())
 	Equal(t, "chunks", f.count(blobStream), 3)
 }
 
 func TestUnpackRefusesHeadersThatDoNotMatchTheBody(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, Settings{})
-	event := f.put(requestSubject, first, noise(largeBytes))
+	event := f.put(requestSubject, first, noise())
 	for _, c := range []struct{ header, value, want string }{
 		{HeaderSize, "", "invalid_event: a compressed or chunked body needs its decoded size"},
 		{HeaderSize, "-1", "invalid_event: a compressed or chunked body needs its decoded size"},
@@ -76,7 +76,7 @@ func TestUnpackRefusesHeadersThatDoNotMatchTheBody(t *testing.T) {
 func TestChunksAreLookedForOnlyUnderTheSubjectsTenant(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, Settings{})
-	event := f.put(requestSubject, first, noise(largeBytes))
+	event := f.put(requestSubject, first, noise())
 	event.Subject = "compact.request.live.globex.j"
 	_, err := f.store.Unpack(t.Context(), event)
 	Has(t, fmt.Sprint(err), "payload_missing: chunk 0 of 3")

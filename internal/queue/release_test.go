@@ -25,7 +25,7 @@ func TestChunksStayWhileACopyOfTheirEventNeedsThem(t *testing.T) {
 	} {
 		for _, how := range []string{"release", "sweep"} {
 			f := newFixture(t, Settings{})
-			event := f.put(requestSubject, first, noise(largeBytes))
+			event := f.put(requestSubject, first, noise())
 			f.remove(requestSubject)
 			Must(t, f.conn.Publish(t.Context(), copyOf(event, c.copyAt)))
 			if how == "release" {
@@ -50,7 +50,7 @@ func TestASweepSparesNewChunksAndThoseThatExpireByThemselves(t *testing.T) {
 	} {
 		f := newFixture(t, Settings{})
 		neverSent := nats.NewMsg(requestSubject)
-		neverSent.Data = noise(largeBytes)
+		neverSent.Data = noise()
 		Must(t, f.conn.Pack(t.Context(), neverSent, Packing{TTL: c.ttl}))
 		Must(t, f.store.Sweep(t.Context(), c.grace))
 		Equal(t, name, f.count(blobStream), c.chunks)
