@@ -66,10 +66,11 @@ func New(nc *nats.Conn, options ...Option) (*Client, error) {
 	if err := events.CheckName("tenant", c.tenant); err != nil {
 		return nil, invalid(err)
 	}
-	var err error
-	if c.conn, err = queue.NewConn(nc); err != nil {
+	conn, err := queue.NewConn(nc)
+	if err != nil {
 		return nil, err
 	}
+	c.conn = conn
 	return c, nil
 }
 

@@ -30,7 +30,8 @@ type local struct {
 func (s *session) startLocal(ctx context.Context, streams cli.Streams, options *local) (err error) {
 	store := options.store.Dir
 	if store == "" && options.persistent {
-		if store, err = cli.DefaultStore("publisher"); err != nil {
+		store, err = cli.DefaultStore("publisher")
+		if err != nil {
 			return err
 		}
 	}
@@ -38,7 +39,8 @@ func (s *session) startLocal(ctx context.Context, streams cli.Streams, options *
 	// Results are collected at once, so they need not be kept long.
 	config.Streams = queue.Settings{InMemory: options.inMemory && store == "", ResultTTL: 5 * time.Minute}
 	if options.llm != nil {
-		if config.Summarizer, err = options.llm.Summarizer(config.Tracer, nil); err != nil {
+		config.Summarizer, err = options.llm.Summarizer(config.Tracer, nil)
+		if err != nil {
 			return err
 		}
 		config.LLMSlots = int(options.llm.Slots)

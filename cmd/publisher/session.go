@@ -40,10 +40,11 @@ func (f *serverFlags) open(ctx context.Context, streams cli.Streams, inProcess *
 			s.close()
 		}
 	}()
-	var flush func()
-	if s.traces, flush, err = export.Start(ctx, "compactd-publisher", cli.Version(), s.log); err != nil {
+	traces, flush, err := export.Start(ctx, "compactd-publisher", cli.Version(), s.log)
+	if err != nil {
 		return nil, cli.WithCode(cli.ExitUsage, err)
 	}
+	s.traces = traces
 	s.closers = append(s.closers, func() error { flush(); return nil })
 
 	switch {

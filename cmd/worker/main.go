@@ -55,7 +55,8 @@ func (f *flags) Run(ctx context.Context, streams cli.Streams) (err error) {
 	config.Log = log
 	config.Tracer = traces.Tracer(tracing.Scope)
 	config.Metrics = health.Recorder
-	if config.Summarizer, err = f.LLM.Summarizer(config.Tracer, config.Metrics); err != nil {
+	config.Summarizer, err = f.LLM.Summarizer(config.Tracer, config.Metrics)
+	if err != nil {
 		return err
 	}
 	nc, address, stopServer, err := f.connect(ctx, log)
@@ -100,7 +101,8 @@ func (f *flags) connect(
 	if err != nil {
 		return nil, "", nil, err
 	}
-	if nc, err = server.Connect(); err != nil {
+	nc, err = server.Connect()
+	if err != nil {
 		return nil, "", nil, errors.Join(err, server.Close())
 	}
 	log.Info("embedded NATS server ready", "url", server.URL(), "store", f.Store)

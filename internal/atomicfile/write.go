@@ -20,7 +20,8 @@ func Write(path string, data []byte) error {
 		if !info.Mode().IsRegular() {
 			return os.WriteFile(path, data, mode) // a pipe or a device cannot be replaced
 		}
-		if path, err = filepath.EvalSymlinks(path); err != nil {
+		path, err = filepath.EvalSymlinks(path)
+		if err != nil {
 			return err
 		}
 		mode = info.Mode().Perm()
@@ -33,7 +34,8 @@ func Write(path string, data []byte) error {
 		return fmt.Errorf("write %s: %w", path, errors.Unwrap(err))
 	}
 	_, err = temp.Write(data)
-	if err = errors.Join(err, temp.Chmod(mode), temp.Close()); err == nil {
+	err = errors.Join(err, temp.Chmod(mode), temp.Close())
+	if err == nil {
 		err = os.Rename(temp.Name(), path)
 	}
 	if err != nil {

@@ -111,10 +111,14 @@ func Run(ctx context.Context, config Config) (_ Tally, err error) {
 	if r.FromOriginals {
 		r.settings = "o" + r.settings
 	}
-	if r.Dir, r.Out, err = resolve(config.Dir, config.Out); err != nil {
+	dir, out, err := resolve(config.Dir, config.Out)
+	if err != nil {
 		return r.tally, err
 	}
-	if r.journal, err = openJournal(r.Out, r.Mode == Collect); err != nil {
+	r.Dir = dir
+	r.Out = out
+	r.journal, err = openJournal(r.Out, r.Mode == Collect)
+	if err != nil {
 		return r.tally, err
 	}
 	defer func() { err = errors.Join(err, r.journal.close()) }()

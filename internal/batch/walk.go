@@ -20,7 +20,8 @@ func resolve(dir, out string) (_, _ string, err error) {
 		return "", "", fmt.Errorf("%w: %s is not a folder", ErrUsage, dir)
 	}
 	for _, path := range []*string{&dir, &out} {
-		if *path, err = filepath.Abs(*path); err != nil {
+		*path, err = filepath.Abs(*path)
+		if err != nil {
 			return "", "", err
 		}
 		*path = withoutLinks(*path)

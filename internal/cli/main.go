@@ -95,7 +95,8 @@ func Run(ctx context.Context, parser *kong.Kong, args []string, streams Streams)
 		return ExitUsage
 	}
 	command.BindTo(ctx, (*context.Context)(nil))
-	if err = command.Run(streams); err == nil {
+	err = command.Run(streams)
+	if err == nil {
 		return ExitOK
 	}
 	streams.Say("%s: %v", name, err)

@@ -37,7 +37,8 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	options := &server.Options{JetStream: true, NoSigs: true, DontListen: config.Listen == ""}
 	if config.Listen != "" {
 		var err error
-		if options.Host, options.Port, err = splitAddress(config.Listen); err != nil {
+		options.Host, options.Port, err = splitAddress(config.Listen)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -47,7 +48,8 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	}
 	options.StoreDir = store
 	s := &Server{release: release}
-	if s.server, err = server.NewServer(options); err != nil {
+	s.server, err = server.NewServer(options)
+	if err != nil {
 		return nil, errors.Join(err, release())
 	}
 	if err := s.start(); err != nil {

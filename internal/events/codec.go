@@ -42,7 +42,8 @@ func (c Codec) EncodeResult(r *Result) ([]byte, error) { return c.encode(r, r.Tr
 func (c Codec) DecodeRequest(body []byte) (*Request, error) {
 	var r Request
 	var err error
-	if r.Transcript, err = c.decode(body, &r, &r.Version, MaxFieldBytes); err != nil {
+	r.Transcript, err = c.decode(body, &r, &r.Version, MaxFieldBytes)
+	if err != nil {
 		return nil, AsFailure(fmt.Errorf("the event is unreadable: %w", err), InvalidEvent)
 	}
 	r.Attempt = max(1, r.Attempt)
@@ -53,7 +54,8 @@ func (c Codec) DecodeRequest(body []byte) (*Request, error) {
 func (c Codec) DecodeResult(body []byte) (*Result, error) {
 	var r Result
 	var err error
-	if r.Transcript, err = c.decode(body, &r, &r.Version, MaxBodyBytes); err != nil {
+	r.Transcript, err = c.decode(body, &r, &r.Version, MaxBodyBytes)
+	if err != nil {
 		return nil, fmt.Errorf("the result is unreadable: %w", err)
 	}
 	return &r, nil

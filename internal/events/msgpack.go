@@ -44,7 +44,8 @@ func splitMsgpack(body []byte) ([]field, error) {
 		if err != nil {
 			return nil, err
 		}
-		if at, err = skipMsgpack(body, value, 1); err != nil {
+		at, err = skipMsgpack(body, value, 1)
+		if err != nil {
 			return nil, err
 		}
 		name, err := unwrapMsgpack(body[start:value])

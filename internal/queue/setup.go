@@ -89,7 +89,8 @@ func (s *setup) step(ctx context.Context, firstSubject string, step func(context
 func (s *setup) stream(ctx context.Context, want jetstream.StreamConfig) error {
 	stream, err := s.conn.js.Stream(ctx, want.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		if stream, err = s.conn.js.CreateStream(ctx, want); errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+		stream, err = s.conn.js.CreateStream(ctx, want)
+		if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
 			stream, err = s.conn.js.Stream(ctx, want.Name)
 		}
 	}
@@ -131,7 +132,8 @@ func (s *setup) consumer(ctx context.Context, stream string, stage events.Stage,
 	want := s.settings.consumer(stage, lane)
 	consumer, err := s.conn.js.Consumer(ctx, stream, consumerName)
 	if errors.Is(err, jetstream.ErrConsumerNotFound) {
-		if consumer, err = s.conn.js.CreateConsumer(ctx, stream, want); errors.Is(err, jetstream.ErrConsumerExists) {
+		consumer, err = s.conn.js.CreateConsumer(ctx, stream, want)
+		if errors.Is(err, jetstream.ErrConsumerExists) {
 			consumer, err = s.conn.js.Consumer(ctx, stream, consumerName)
 		}
 	}
@@ -146,7 +148,8 @@ func (s *setup) consumer(ctx context.Context, stream string, stage events.Stage,
 		if s.settings.Update {
 			have.AckWait = want.AckWait
 			have.MaxAckPending = want.MaxAckPending
-			if consumer, err = s.conn.js.UpdateConsumer(ctx, stream, have); err != nil {
+			consumer, err = s.conn.js.UpdateConsumer(ctx, stream, have)
+			if err != nil {
 				return err
 			}
 		} else {

@@ -81,7 +81,8 @@ func (c *Conn) assemble(ctx context.Context, m *Message, subjectOf chunkSubjects
 	}
 	data := m.Data
 	if header(m.Header, HeaderChunks) != "" {
-		if data, err = c.readChunks(ctx, m, size, subjectOf, recheck); err != nil {
+		data, err = c.readChunks(ctx, m, size, subjectOf, recheck)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -92,7 +93,8 @@ func (c *Conn) assemble(ctx context.Context, m *Message, subjectOf chunkSubjects
 		if err != nil {
 			return nil, err
 		}
-		if data, err = zstd.DecodeAll(data, make([]byte, 0, size)); err != nil {
+		data, err = zstd.DecodeAll(data, make([]byte, 0, size))
+		if err != nil {
 			return nil, events.Fail(events.InvalidEvent, "the body is not zstd of the declared %d bytes: %v", size, err)
 		}
 	default:

@@ -17,7 +17,8 @@ func (j *job) admit(ctx context.Context) (free func(), err error) {
 		return nil, err
 	}
 	if j.deliveries > 1 {
-		if j.crashes, err = j.store.Crashes(ctx, j.event); err != nil {
+		j.crashes, err = j.store.Crashes(ctx, j.event)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -33,7 +34,8 @@ func (j *job) admit(ctx context.Context) (free func(), err error) {
 
 	j.src.yield(ctx)
 	// A job that has crashed a worker runs alone, so that no other is blamed if it does so again.
-	if free, err = j.src.reserve(ctx, int64(size), j.crashes > 0); err != nil {
+	free, err = j.src.reserve(ctx, int64(size), j.crashes > 0)
+	if err != nil {
 		return nil, err
 	}
 	if j.deliveries > 1 {

@@ -128,11 +128,13 @@ func (j *job) run(ctx context.Context) (_ *events.Result, err error) {
 		return nil, errDuplicate
 	}
 	arrived := time.Now()
-	if j.freeMemory, err = j.admit(ctx); err != nil {
+	j.freeMemory, err = j.admit(ctx)
+	if err != nil {
 		return nil, err
 	}
 	if time.Since(arrived) > time.Second { // another worker may have answered meanwhile
-		if stored, err = j.store.StoredResult(ctx, j.id); err != nil {
+		stored, err = j.store.StoredResult(ctx, j.id)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -76,7 +76,8 @@ func New(ctx context.Context, nc *nats.Conn, config Config) (*Worker, error) {
 		return nil, err
 	}
 	w := &Worker{config: config.withDefaults(), nc: nc}
-	if w.store, err = conn.Setup(ctx, w.config.Streams, w.config.Log); err != nil {
+	w.store, err = conn.Setup(ctx, w.config.Streams, w.config.Log)
+	if err != nil {
 		return nil, err
 	}
 	w.sources = w.newSources()
