@@ -47,7 +47,7 @@ func TestWhichCodexItemsAreRead(t *testing.T) {
 		{"instructions", record("session_meta", `{"instructions":"r"}`), "system:r user:a user:b"},
 		{"a rollback", rollBack, "user:a"},
 		{"the agent's own text is no turn", user("<system-reminder>x</system-reminder>") + rollBack, "user:a"},
-		{"a compaction with only a summary", record("compacted", `{"message":"s"}`), "user:s"},
+		{"a compaction with only a summary", record("compacted", `{"message":"s"}`), "user:a user:b user:s"},
 	} {
 		Equal(t, c.name, outline(parse(t, user("a")+user("b")+c.lines).Transcripts[0]), c.want)
 	}

@@ -7,12 +7,13 @@ import (
 	"github.com/compactd/compactd/internal/rawjson"
 )
 
-// claudeRecord is one line of a Claude Code session, which is a tree of content blocks.
-type claudeRecord struct {
-	parent, kind string
-	message      map[string]rawjson.Value
-	line         int
-	live         bool
+// claudeBookkeeping are the types of records and attachments that the model does not see, or that
+// repeat what another record holds.
+var claudeBookkeeping = []string{
+	"system", "progress", "summary", "queue-operation", "last-prompt", "file-history-snapshot", "call-started",
+	"api-request", "api-request-blob", "api-request-route", "api-request-shape", "tools-used", "cost-state",
+	"atis-latch", "mode", "permission-mode", "custom-title", "ai-title", "tag", "agent-name", "pr-link",
+	"prompt_snapshot", "command_permissions", "auto_mode_rules", "deferred_tools_record",
 }
 
 func isClaudeCode(r record) bool {
@@ -20,136 +21,136 @@ func isClaudeCode(r record) bool {
 }
 
 func readClaudeCode(records []record) (*File, error) {
-	var tree []*claudeRecord
-	indexByID := map[string]int{}
-	for _, r := range records {
-		m := r.Map()
-		id := m["uuid"].Text()
-		if _, repeated := indexByID[id]; repeated || id == "" || m["isSidechain"].Is("true") {
-			continue
+	var warn warnings
+	var history turns
+	var lastReply claudeRecord
+	for _, node := range buildClaudeTree(records, &warn).liveBranch() {
+		history.addContent(node.role, node.message["content"])
+		if model := node.message["model"]; model.IsString() && !model.Is(`"<synthetic>"`) {
+			lastReply = *node
 		}
-		node := &claudeRecord{parent: m["parentUuid"].Text(), kind: m["type"].Text(), line: r.line}
-		if (node.kind == "user" || node.kind == "assistant") && !m["isApiErrorMessage"].Is("true") &&
-			m["message"].IsObject() {
-			node.message = m["message"].Map()
+		if node.lostParentLine > 0 {
+			warn.lostParent(node.lostParentLine)
 		}
-		// These reach the model as user text: a built-in command's output, and what the user typed in mid-turn.
-		if m["subtype"].Is(`"local_command"`) {
-			node.kind = "user"
-			node.message = map[string]rawjson.Value{"content": m["content"]}
-		} else if m["attachment"].Get("type").Is(`"queued_command"`) {
-			node.kind = "user"
-			node.message = map[string]rawjson.Value{"content": m["attachment"].Get("prompt")}
+		if node.unreadType != "" {
+			warn.unknown("attachments", node.unreadType)
 		}
-		if m["subtype"].Is(`"compact_boundary"`) || m["isCompactSummary"].Is("true") {
-			node.parent = ""
-		}
-		indexByID[id] = len(tree)
-		tree = append(tree, node)
 	}
-	warnings := markLiveBranch(tree, indexByID)
-	markParallelCalls(tree)
-
-	rows, settings := claudeRows(tree)
+	rows := history.messages()
 	if len(rows) == 0 {
 		return nil, fmt.Errorf("%w, side chains apart", errNoMessages)
 	}
-	f := asRequest("Claude Code", "messages", rows, settings)
-	f.Notes = append(f.Notes, warnings...)
-	return f, nil
+	shape := claudeRequestShape(records, lastReply.request)
+	settings := map[string]rawjson.Value{
+		"model":  lastReply.message["model"],
+		"system": shape.Get("system"),
+		"tools":  shape.Get("tools"),
+	}
+	return asSession("Claude Code", "messages", rows, settings, warn)
 }
 
-// markLiveBranch walks from the last message back to the start or to the last compaction.
-func markLiveBranch(tree []*claudeRecord, indexByID map[string]int) (warnings []string) {
-	at := len(tree) - 1
-	for at >= 0 && tree[at].message == nil {
-		at--
+func buildClaudeTree(records []record, warn *warnings) *claudeTree {
+	type compaction struct {
+		boundary *claudeRecord
+		metadata rawjson.Value
+		line     int
 	}
-	for at >= 0 && !tree[at].live {
-		node := tree[at]
-		node.live = true
-		if node.parent == "" {
-			break
-		}
-		parent, known := indexByID[node.parent]
-		if !known {
-			parent = at - 1
-			if parent >= 0 {
-				const warning = "Warning: line %d names a parent that is not in the file; " +
-					"the record before it was used."
-				warnings = append(warnings, fmt.Sprintf(warning, node.line))
-			}
-		}
-		at = parent
-	}
-	return warnings
-}
-
-// markParallelCalls marks the other blocks of a live reply, and their results. Claude Code stores
-// parallel calls as siblings, so a walk along the parents misses them.
-func markParallelCalls(tree []*claudeRecord) {
-	replies := map[string]bool{}
-	unanswered := map[string]bool{}
-	for _, node := range tree {
-		if id := node.message["id"].Text(); node.live && id != "" {
-			replies[id] = true
-		}
-	}
-	for _, node := range tree {
-		node.live = node.live || replies[node.message["id"].Text()]
-		for block := range node.message["content"].Elements() {
-			if node.live && block.Get("type").Is(`"tool_use"`) {
-				unanswered[block.Get("id").Text()] = true
-			} else if node.live {
-				delete(unanswered, block.Get("tool_use_id").Text())
-			}
-		}
-	}
-	for _, node := range tree {
-		for block := range node.message["content"].Elements() {
-			if id := block.Get("tool_use_id").Text(); unanswered[id] {
-				node.live = true
-				unanswered[id] = false
-			}
-		}
-	}
-}
-
-// claudeRows joins the live records into alternating messages, results first in each.
-func claudeRows(tree []*claudeRecord) (rows []rawjson.Value, settings map[string]rawjson.Value) {
-	var role string
-	var results, others []rawjson.Value
-	flush := func() {
-		if blocks := slices.Concat(results, others); len(blocks) > 0 {
-			row := rawjson.Value("{}").With("role", rawjson.Quote(role))
-			rows = append(rows, row.With("content", rawjson.Array(blocks)))
-		}
-		results = nil
-		others = nil
-	}
-	for _, node := range tree {
-		content := node.message["content"]
-		if !node.live || content.IsBlank() || content.Is("[]") {
+	var compactions []compaction
+	var parentIDs []string
+	var lines []int
+	tree := &claudeTree{byID: map[string]*claudeRecord{}}
+	for _, r := range records {
+		fields := r.Map()
+		id := fields["uuid"].Text()
+		if tree.byID[id] != nil || fields["isSidechain"].Is("true") {
 			continue
 		}
-		if node.kind != role {
-			flush()
+		kind := fields["type"].Text()
+		isContent := id != "" && (kind == "user" || kind == "assistant" || kind == "attachment")
+		if !isContent && !slices.Contains(claudeBookkeeping, kind) {
+			warn.unknown("records", kind)
 		}
-		role = node.kind
-		if node.message["model"].IsString() && !node.message["model"].Is(`"<synthetic>"`) {
-			settings = node.message
+		if id == "" {
+			continue
 		}
-		if content.IsString() {
-			others = append(others, rawjson.Value(`{"type":"text"}`).With("text", content))
+		node := newClaudeRecord(fields)
+		parentID := fields["parentUuid"].Text()
+		if fields["subtype"].Is(`"compact_boundary"`) {
+			compactions = append(compactions, compaction{node, fields["compactMetadata"], r.line})
+			parentID = ""
+		} else if fields["isCompactSummary"].Is("true") && len(compactions) == 0 {
+			parentID = ""
 		}
-		for block := range content.Elements() {
-			if block.Get("type").Is(`"tool_result"`) {
-				results = append(results, block)
-			} else {
-				others = append(others, block)
-			}
+		if node.message != nil {
+			tree.leaf = node
+		}
+		tree.byID[id] = node
+		tree.records = append(tree.records, node)
+		parentIDs = append(parentIDs, parentID)
+		lines = append(lines, r.line)
+	}
+
+	leafLine := 0
+	for at, node := range tree.records {
+		node.parent = tree.byID[parentIDs[at]]
+		if node.parent == nil && parentIDs[at] != "" && at > 0 {
+			node.parent = tree.records[at-1]
+			node.lostParentLine = lines[at]
+		}
+		if node == tree.leaf {
+			leafLine = lines[at]
 		}
 	}
-	flush()
-	return rows, settings
+	for _, c := range compactions {
+		preserves := !c.metadata.Get("preservedSegment").IsNull() ||
+			len(slices.Collect(c.metadata.Get("preservedMessages").Get("uuids").Elements())) > 0
+		if c.line > leafLine {
+			warn.add("the compaction at line %d has no summary yet; the messages before it were kept.", c.line)
+		} else if preserves && !tree.relink(c.boundary, c.metadata) {
+			warn.add("the compaction at line %d preserved messages that are not all in the file; "+
+				"only its summary was kept.", c.line)
+		}
+	}
+	return tree
+}
+
+func newClaudeRecord(fields map[string]rawjson.Value) *claudeRecord {
+	asUser := func(content rawjson.Value) *claudeRecord {
+		return &claudeRecord{role: "user", message: map[string]rawjson.Value{"content": content}}
+	}
+	attachment := fields["attachment"].Get("type").Text()
+	switch kind := fields["type"].Text(); {
+	case fields["isApiErrorMessage"].Is("true"):
+	case (kind == "user" || kind == "assistant") && fields["message"].IsObject():
+		return &claudeRecord{role: kind, message: fields["message"].Map(), request: fields["requestRef"].Text()}
+	case fields["subtype"].Is(`"local_command"`):
+		return asUser(fields["content"])
+	case fields["rendered"].IsArray():
+		// Newer versions store the text that they sent for an attachment, such as CLAUDE.md or a mode's rules.
+		var blocks []rawjson.Value
+		for message := range fields["rendered"].Elements() {
+			blocks = append(blocks, blocksOf(message.Get("content"))...)
+		}
+		return asUser(rawjson.Array(blocks))
+	case attachment == "queued_command":
+		return asUser(fields["attachment"].Get("prompt"))
+	case !slices.Contains(claudeBookkeeping, attachment):
+		return &claudeRecord{unreadType: attachment}
+	}
+	return &claudeRecord{}
+}
+
+// claudeRequestShape returns the system prompt and tools of a request, which newer versions record.
+func claudeRequestShape(records []record, request string) rawjson.Value {
+	shapes := map[string]rawjson.Value{}
+	hash := ""
+	for _, r := range records {
+		switch kind := r.Get("type").Text(); {
+		case kind == "api-request-shape":
+			shapes[r.Get("shapeHash").Text()] = r.Get("shape")
+		case kind == "api-request" && r.Get("id").Text() == request:
+			hash = r.Get("shapeHash").Text()
+		}
+	}
+	return shapes[hash]
 }

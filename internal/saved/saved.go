@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/compactd/compactd/internal/rawjson"
 )
@@ -90,6 +91,18 @@ func Parse(data []byte) (*File, error) {
 func read(records []record, text []byte) (*File, error) {
 	first := records[0].Map()
 	switch single := len(records) == 1; {
+	case isGeminiCLI(first):
+		return readGeminiCLI(records)
+	case single && isGeminiCheckpoint(first):
+		return asRequest("Gemini CLI", "contents", slices.Collect(first["history"].Elements()), nil), nil
+	case single && isOpenCode(first):
+		return readOpenCode(first)
+	case isOpenCode(first):
+		return nil, fmt.Errorf("line %d follows an OpenCode export: give each export its own file", records[1].line)
+	case first["type"].Is(`"session"`) && first["messages"] == nil:
+		return readPi(records)
+	case first["type"].Is(`"session_start"`):
+		return readDroid(records)
 	case single && first["history"].IsArray() && first["messages"] == nil:
 		return readSWEAgent(first["history"]), nil
 	case single && first["trajectory_format"].IsString():
@@ -112,11 +125,26 @@ func read(records []record, text []byte) (*File, error) {
 
 var errNoMessages = errors.New("no messages: the session is empty")
 
+// asSession is [asRequest] for a reader that may have found no messages, or have something to warn of.
+func asSession(
+	agent, list string, rows []rawjson.Value, settings map[string]rawjson.Value, warn warnings,
+) (*File, error) {
+	if len(rows) == 0 && len(warn.notes) > 0 {
+		return nil, fmt.Errorf("%w. %s", errNoMessages, strings.Join(warn.notes, " "))
+	}
+	if len(rows) == 0 {
+		return nil, errNoMessages
+	}
+	f := asRequest(agent, list, rows, settings)
+	f.Notes = append(f.Notes, warn.notes...)
+	return f, nil
+}
+
 // asRequest returns a file whose output is a request body.
 func asRequest(agent, list string, rows []rawjson.Value, settings map[string]rawjson.Value) *File {
 	body := rawjson.Value("{}")
-	for _, name := range []string{"model", "instructions"} {
-		if settings[name].IsString() {
+	for _, name := range []string{"model", "instructions", "system", "tools"} {
+		if !settings[name].IsBlank() {
 			body = body.With(name, settings[name])
 		}
 	}
