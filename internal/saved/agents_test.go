@@ -43,7 +43,18 @@ func TestWhichCodexItemsAreRead(t *testing.T) {
 		return record("response_item", `{"role":"user","content":[{"type":"input_text","text":"`+text+`"}]}`)
 	}
 	rollBack := record("event_msg", `{"type":"thread_rolled_back","num_turns":1}`)
+	prompt := record("session_meta", `{"base_instructions":{"text":"rules"}}`)
+	developer := func(text string) string { return strings.Replace(user(text), `"user"`, `"developer"`, 1) }
 	for _, c := range []struct{ name, lines, want string }{
+		{"a prompt that is a message too", prompt + developer("rules"), "user:a user:b developer:rules"},
+		{"another developer message", prompt + developer("x"), "system:rules user:a user:b developer:x"},
+		{"a prompt that a compaction removed",
+			prompt + developer("rules") +
+				record("compacted", `{"replacement_history":[{"role":"user","content":"s"}]}`),
+			"system:rules user:s"},
+		{"an old prompt in a user message", record("session_meta", `{"instructions":"rules"}`) + user("<i>rules</i>"),
+			"user:a user:b user:<i>rules</i>"},
+		{"an event's copy", record("event_msg", `{"type":"user_message","message":"b"}`), "user:a user:b"},
 		{"instructions", record("session_meta", `{"instructions":"r"}`), "system:r user:a user:b"},
 		{"a rollback", rollBack, "user:a"},
 		{"the agent's own text is no turn", user("<system-reminder>x</system-reminder>") + rollBack, "user:a"},
@@ -59,6 +70,8 @@ func TestASessionWithNothingToCompactIsRefused(t *testing.T) {
 		`{"type":"session_meta","payload":{}}`:                         "the session is empty",
 		`{"started_at":1,"messages":[{"role":"user","active":false}]}`: "the session is empty",
 		claudeLine("1", "", "user", "x", `"isSidechain":true,`):        "side chains apart",
+		`{"type":"session_start"}{"type":"memo"}`:                      `records of type "memo"`,
+		`{"type":"session_meta","payload":{}}{"type":"memo"}`:          `records of type "memo"`,
 		hermes + `{"id":"c"}`:                                          "line 4 is not a session",
 	} {
 		_, err := saved.Parse([]byte(text))

@@ -13,7 +13,7 @@ var claudeBookkeeping = []string{
 	"system", "progress", "summary", "queue-operation", "last-prompt", "file-history-snapshot", "call-started",
 	"api-request", "api-request-blob", "api-request-route", "api-request-shape", "tools-used", "cost-state",
 	"atis-latch", "mode", "permission-mode", "custom-title", "ai-title", "tag", "agent-name", "pr-link",
-	"prompt_snapshot", "command_permissions", "auto_mode_rules", "deferred_tools_record",
+	"prompt_snapshot", "command_permissions", "deferred_tools_record",
 }
 
 func isClaudeCode(r record) bool {
@@ -134,6 +134,9 @@ func newClaudeRecord(fields map[string]rawjson.Value) *claudeRecord {
 		return asUser(rawjson.Array(blocks))
 	case attachment == "queued_command":
 		return asUser(fields["attachment"].Get("prompt"))
+	case fields["attachment"].Get("text").IsString():
+		text := "<system-reminder>\n" + fields["attachment"].Get("text").Text() + "\n</system-reminder>"
+		return asUser(rawjson.Quote(text))
 	case !slices.Contains(claudeBookkeeping, attachment):
 		return &claudeRecord{unreadType: attachment}
 	}

@@ -146,7 +146,10 @@ func TestWhatIsAmbiguousNamesItsLine(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{plainLines, claudeCode, codex, hermes, sweAgent, miniSWEAgent, "\xff\xfe[\x00]\x00"} {
+	for _, seed := range []string{
+		plainLines, claudeCode, codex, hermes, sweAgent, miniSWEAgent, "\xff\xfe[\x00]\x00",
+		piStart, droidStart, geminiStart, openCodeExport("", openCodeMessage("2", "assistant", "", `{"type":"tool"}`)),
+	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
