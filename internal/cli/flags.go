@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"os"
@@ -18,7 +21,7 @@ import (
 // LLMFlags choose the summarizer, wherever a worker runs.
 type LLMFlags struct {
 	Provider string        `name:"llm-provider" enum:"openai,anthropic" default:"openai" help:"The API that the model speaks: openai or anthropic. The key comes from OPENAI_API_KEY or ANTHROPIC_API_KEY."`
-	BaseURL  string        `name:"llm-base-url" placeholder:"URL" help:"The endpoint, as that provider's SDK takes it. The default is the provider's own."`
+	BaseURL  string        `name:"llm-base-url" placeholder:"URL" help:"The endpoint, as that provider's SDK takes it. The default is OPENAI_BASE_URL or ANTHROPIC_BASE_URL, or else the provider's own."`
 	Model    string        `name:"llm-model" placeholder:"NAME" help:"The model that writes summaries. Without one, no transcript goes to a model."`
 	Window   int           `name:"llm-window" default:"128000" help:"The model's context window in tokens. Longer input is summarized in chunks."`
 	Timeout  time.Duration `name:"llm-timeout" default:"3m" help:"How long one request may take."`
@@ -33,20 +36,31 @@ func (f *LLMFlags) Summarizer(tracer trace.Tracer, recorder *metrics.Recorder) (
 	}
 	client, err := llm.New(llm.Config{
 		Provider: f.Provider,
-		BaseURL:  f.BaseURL,
+		BaseURL:  f.baseURL(),
 		Model:    f.Model,
-		Key:      os.Getenv(strings.ToUpper(f.Provider) + "_API_KEY"),
+		Key:      os.Getenv(f.variable("API_KEY")),
 		Window:   f.Window,
 		Timeout:  f.Timeout,
 		Retries:  int(f.Retries),
 		Tracer:   tracer,
 		Metrics:  recorder,
 	})
+	if errors.Is(err, llm.ErrBaseURL) && f.BaseURL == "" {
+		err = fmt.Errorf("%s: %w", f.variable("BASE_URL"), err)
+	}
 	if err != nil {
 		return nil, WithCode(ExitUsage, err)
 	}
 	return client, nil
 }
+
+// baseURL reads the variable that the provider's SDK reads, since the key beside it may be meant for a proxy.
+func (f *LLMFlags) baseURL() string {
+	return cmp.Or(f.BaseURL, strings.TrimSpace(os.Getenv(f.variable("BASE_URL"))))
+}
+
+// variable names one of the chosen provider's environment variables.
+func (f *LLMFlags) variable(suffix string) string { return strings.ToUpper(f.Provider) + "_" + suffix }
 
 // LogFlags shape the log.
 type LogFlags struct {

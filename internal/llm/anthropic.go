@@ -24,6 +24,14 @@ func anthropic() provider {
 	}
 }
 
+// cacheUsage counts the input that Anthropic leaves out of input_tokens. Gateways pass it on in OpenAI's format too.
+type cacheUsage struct {
+	Read    int `json:"cache_read_input_tokens"`
+	Written int `json:"cache_creation_input_tokens"`
+}
+
+func (u cacheUsage) cached() int { return u.Read + u.Written }
+
 func readAnthropicReply(body []byte) (reply, error) {
 	var parsed struct {
 		Content    *content `json:"content"`
@@ -31,6 +39,7 @@ func readAnthropicReply(body []byte) (reply, error) {
 		Usage      struct {
 			Input  int `json:"input_tokens"`
 			Output int `json:"output_tokens"`
+			cacheUsage
 		} `json:"usage"`
 	}
 	if err := json.Unmarshal(body, &parsed); err != nil || parsed.Content == nil {
@@ -38,6 +47,6 @@ func readAnthropicReply(body []byte) (reply, error) {
 	}
 	return reply{
 		text: string(*parsed.Content), finish: parsed.StopReason,
-		inputTokens: parsed.Usage.Input, outputTokens: parsed.Usage.Output,
+		inputTokens: parsed.Usage.Input + parsed.Usage.cached(), outputTokens: parsed.Usage.Output,
 	}, nil
 }

@@ -73,7 +73,7 @@ func (c *Client) complete(ctx context.Context, p prompt, cost *usage) (string, e
 			case failed.remedy == lowerLimit:
 				p.maxTokens = min(p.maxTokens/2, 4096)
 			case failed.remedy == allowMore:
-				p.maxTokens = max(p.maxTokens, min(4*p.maxTokens, c.config.Window-tokens.Estimate(p.system+p.user)))
+				p.maxTokens = max(p.maxTokens, min(4*p.maxTokens, c.config.Window-p.size()))
 				p.user += beBriefer
 			default:
 				return "", backoff.Permanent(failed)
@@ -108,12 +108,14 @@ func (c *Client) call(ctx context.Context, p prompt, legacyLimit bool, resends i
 	r, failed := c.exchange(ctx, c.provider.request(c.config.Model, p, legacyLimit))
 	if failed == nil {
 		if r.inputTokens == 0 { // some servers report no usage, and a spending cap needs it
-			r.inputTokens = tokens.Estimate(p.system + p.user)
+			r.inputTokens = p.size()
+		}
+		if r.outputTokens == 0 {
 			r.outputTokens = tokens.Estimate(r.text)
 		}
 		span.SetAttributes(tracing.GenAIInput.Int(r.inputTokens), tracing.GenAIOutput.Int(r.outputTokens),
 			tracing.GenAIFinish.StringSlice([]string{r.finish}))
-		text, failed = accept(r)
+		text, failed = accept(p, r)
 	}
 	cost.add(r)
 	var code events.Code

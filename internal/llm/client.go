@@ -15,6 +15,7 @@ import (
 	"go.opentelemetry.io/otel/trace/noop"
 
 	"github.com/compactd/compactd/internal/metrics"
+	"github.com/compactd/compactd/internal/tokens"
 )
 
 // Config says which model to call. Only Model is required.
@@ -61,16 +62,25 @@ type provider struct {
 type prompt struct {
 	system, user string
 	maxTokens    int
+	// littleToSay marks a part of a session so small that its summary may be nearly empty.
+	littleToSay bool
 }
 
+// size estimates the prompt's tokens.
+func (p prompt) size() int { return tokens.Estimate(p.system + p.user) }
+
 type reply struct {
-	text, finish              string
-	refused                   bool
+	text, finish       string
+	refused, callsTool bool
+	// inputTokens includes those that the server had in its cache.
 	inputTokens, outputTokens int
 }
 
 // MinWindow is the smallest window that holds the instructions, some turns and a summary.
 const MinWindow = 2048
+
+// ErrBaseURL is New's error for a base URL that it cannot use.
+var ErrBaseURL = errors.New("the LLM base URL must start with http:// or https://")
 
 // New checks the configuration and returns a client.
 func New(config Config) (*Client, error) {
@@ -99,7 +109,7 @@ func New(config Config) (*Client, error) {
 	base, err := url.Parse(cmp.Or(config.BaseURL, c.provider.baseURL))
 	switch {
 	case err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https":
-		return nil, errors.New("the LLM base URL must start with http:// or https://, as in " + c.provider.baseURL)
+		return nil, fmt.Errorf("%w, as in %s", ErrBaseURL, c.provider.baseURL)
 	case config.Window < MinWindow:
 		return nil, fmt.Errorf("the LLM window is %d tokens; it must be %d or more", config.Window, MinWindow)
 	}

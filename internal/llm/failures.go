@@ -65,14 +65,13 @@ func classify(response received) *callError {
 	case status == http.StatusNotFound:
 		e = failure(giveUp, events.LLMRejected,
 			"the LLM has no such model or endpoint (HTTP 404); check --llm-model and --llm-base-url")
-	case status == http.StatusTooManyRequests:
+	// Waiting does not help a request that alone exceeds the limit for a minute.
+	case status == http.StatusTooManyRequests &&
+		!says("request too large", "request_too_large", "context_length_exceeded", "too long", "context length"):
 		e = failure(retry, events.LLMRateLimited,
 			"the LLM is rate limiting (HTTP 429); submit a higher attempt later, or lower --llm-slots")
-	case status == http.StatusRequestEntityTooLarge,
-		says("context_length_exceeded", "prompt is too long", "maximum context length",
-			"exceeds the available context size", "exceed context limit"):
-		e = failure(splitInput, events.LLMRejected,
-			"the LLM found even a small part too long (HTTP %d); set --llm-window to its real window", status)
+	case status == http.StatusRequestEntityTooLarge, saysTooLong(string(body)):
+		e = errTooLong(status)
 	case status == http.StatusRequestTimeout, status == http.StatusConflict, status >= 500:
 		e = failure(retry, events.LLMUnavailable,
 			"the LLM is unavailable (HTTP %d); submit a higher attempt later", status)
@@ -114,33 +113,15 @@ func retryAfter(header http.Header) time.Duration {
 	return 0
 }
 
-var (
-	// A template may open the tag itself, and a cut may leave it unclosed.
-	thinking = regexp.MustCompile(`(?is)<think(?:ing)?>.*?(?:</think(?:ing)?>|$)|^[^#]*?</think(?:ing)?>`)
-	refusal  = regexp.MustCompile(`(?i)^\W*(?:sorry\b|as an ai)|\bi(?:'|’| a)m (?:sorry|unable|not able|afraid)|` +
-		`\bi (?:can(?:'|’|no)t|can not|won(?:'|’)t|will not|must decline|refuse|apologi[sz]e)`)
-	page = regexp.MustCompile(`(?i)^(?:<!doctype|<html|\{\s*"error")`)
-)
+var tooLong = regexp.MustCompile(`(?i)context_length_exceeded|(?:prompt|input) (?:is )?too long|` +
+	`maximum (?:context|prompt|model) length|exceeds? (?:the )?(?:available )?context (?:size|limit|window|length)|` +
+	`input token count.{0,40}exceeds|(?:greater|longer) than the (?:model's )?context length|` +
+	`exceeded model token limit|reduce the length|request[ _](?:is )?too[ _]large|context ?window ?exceeded`)
 
-// accept returns a reply's text, unless it must not become history.
-func accept(r reply) (string, *callError) {
-	text := strings.TrimSpace(thinking.ReplaceAllString(r.text, ""))
-	switch {
-	case r.refused, r.finish == "content_filter", r.finish == "refusal",
-		refusal.MatchString(text[:min(len(text), 300)]) && !strings.Contains(text, "## "):
-		return "", errRefused()
-	case r.finish == "model_context_window_exceeded":
-		return "", failure(splitInput, events.LLMBadOutput,
-			"the summary was cut off by the model's window; set --llm-window to its real window")
-	case r.finish == "length", r.finish == "max_tokens":
-		return "", failure(allowMore, events.LLMBadOutput,
-			"the summary was cut off at the output limit; try again, or use a model that reasons less")
-	case r.finish == "error", r.finish == "abort", text == "", page.MatchString(text):
-		return "", failure(retry, events.LLMBadOutput, "the LLM returned no summary; try again, or use another model")
-	}
-	return text, nil
-}
+// saysTooLong looks for the wordings in which servers refuse a prompt for its length.
+func saysTooLong(text string) bool { return tooLong.MatchString(text) }
 
-func errRefused() *callError {
-	return failure(giveUp, events.LLMRefused, "the LLM refused to summarize this transcript; use another model")
+func errTooLong(status int) *callError {
+	return failure(splitInput, events.LLMRejected,
+		"the LLM found even a small part too long (HTTP %d); set --llm-window to its real window", status)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/compactd/compactd/internal/summary"
 	. "github.com/compactd/compactd/internal/testkit"
 	"github.com/compactd/compactd/internal/testkit/rig"
+	"github.com/compactd/compactd/internal/tokens"
 )
 
 func twoTurns() summary.Request {
@@ -23,10 +24,11 @@ func twoTurns() summary.Request {
 
 func TestEachProviderIsAskedInItsOwnWay(t *testing.T) {
 	t.Parallel()
+	const answer = "<think>hm</think>\n" + Summary
 	for provider, want := range map[string]string{
 		"openai": "/chat/completions Bearer k  ", "anthropic": "/v1/messages  k 2023-06-01",
 	} {
-		standIn := NewLLM(t, func(Asked) Answer { return Answer{Text: "<think>hm</think>\n" + Summary} })
+		standIn := NewLLM(t, func(Asked) Answer { return Answer{Text: answer} })
 		got, err := rig.Summarizer(t, standIn, llm.Config{Provider: provider, Key: "k"}).Summarize(t.Context(),
 			twoTurns())
 		Must(t, err)
@@ -34,7 +36,7 @@ func TestEachProviderIsAskedInItsOwnWay(t *testing.T) {
 		Equal(t, "request", strings.Join([]string{asked.Path, asked.Header.Get("Authorization"),
 			asked.Header.Get("X-Api-Key"), asked.Header.Get("Anthropic-Version")}, " "), want)
 		Equal(t, "summary", got, summary.Response{
-			Text: Summary, Calls: 1, InputTokens: len(asked.Prompt) / 4, OutputTokens: 13,
+			Text: Summary, Calls: 1, InputTokens: len(asked.Prompt) / 4, OutputTokens: len(answer) / 4,
 		})
 		Equal(t, "temperature", asked.Body["temperature"], nil)
 		Equal(t, "closing tags", strings.Count(asked.Prompt, "</transcript>"), 1)
@@ -141,5 +143,43 @@ func TestA429HoldsBackEveryJobOfTheWorker(t *testing.T) {
 		got, _ := summarizer.Summarize(ctx, twoTurns())
 		cancel()
 		Equal(t, "calls of the next job", got.Calls, 0)
+	}
+}
+
+func TestAServerThatCutsItsInputGetsEveryTurnInSmallerParts(t *testing.T) {
+	t.Parallel()
+	const window = 2048
+	standIn := NewLLM(t, func(a Asked) Answer {
+		return Answer{Text: Summary, InputTokens: min(window, tokens.Estimate(a.Prompt))}
+	})
+	request := summary.Request{Budget: 300}
+	for i := range 20 {
+		request.Turns = append(request.Turns, fmt.Sprintf("turn-%d: %s", i, Prose("a", 300)))
+	}
+	_, err := rig.Summarizer(t, standIn, llm.Config{}).Summarize(t.Context(), request)
+	Must(t, err)
+	var readWhole string
+	for _, asked := range standIn.Requests() {
+		if tokens.Estimate(asked.Prompt) <= window {
+			readWhole += asked.Prompt
+		}
+	}
+	Has(t, readWhole, request.Turns...)
+}
+
+func TestChunksAndMergesMustBeSummariesToo(t *testing.T) {
+	t.Parallel()
+	const empty = "## Goal\nNone\n## Done\nNone"
+	long := tokens.Prefix(Prose("a", 4000), 2195) // fills a chunk
+	request := summary.Request{Turns: []string{"FULL " + long, "SMALL: thanks, that is all for today"}, Budget: 300}
+	for emptyFor, accepted := range map[string]bool{"SMALL": true, "FULL": false, "</partial_summary>": false} {
+		standIn := NewLLM(t, func(a Asked) Answer {
+			if strings.Contains(a.Prompt, emptyFor) {
+				return Answer{Text: empty}
+			}
+			return Answer{Text: Summary}
+		})
+		_, err := rig.Summarizer(t, standIn, llm.Config{Window: 4000}).Summarize(t.Context(), request)
+		Equal(t, "an empty answer to "+emptyFor, err == nil, accepted)
 	}
 }

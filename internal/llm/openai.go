@@ -40,23 +40,34 @@ func readOpenAIReply(body []byte) (reply, error) {
 	var parsed struct {
 		Choices []struct {
 			Message struct {
-				Content content `json:"content"`
-				Refusal string  `json:"refusal"`
+				Content   content           `json:"content"`
+				Refusal   string            `json:"refusal"`
+				ToolCalls []json.RawMessage `json:"tool_calls"`
 			} `json:"message"`
 			FinishReason string `json:"finish_reason"`
 		} `json:"choices"`
 		Usage struct {
 			Prompt     int `json:"prompt_tokens"`
 			Completion int `json:"completion_tokens"`
+			Details    struct {
+				Cached int `json:"cached_tokens"`
+			} `json:"prompt_tokens_details"`
+			cacheUsage
 		} `json:"usage"`
 	}
 	if err := json.Unmarshal(body, &parsed); err != nil || len(parsed.Choices) == 0 {
 		return reply{}, errNotAReply
 	}
 	choice := parsed.Choices[0]
+	input := parsed.Usage.Prompt
+	// OpenAI's count includes the cached tokens. One that is smaller than they are cannot.
+	if cached := max(parsed.Usage.Details.Cached, parsed.Usage.cached()); cached > input {
+		input += cached
+	}
 	return reply{
 		text: string(choice.Message.Content), finish: choice.FinishReason, refused: choice.Message.Refusal != "",
-		inputTokens: parsed.Usage.Prompt, outputTokens: parsed.Usage.Completion,
+		callsTool:   len(choice.Message.ToolCalls) > 0,
+		inputTokens: input, outputTokens: parsed.Usage.Completion,
 	}, nil
 }
 

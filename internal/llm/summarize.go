@@ -22,6 +22,8 @@ const (
 	parallelChunks = 4
 	// smallestChunk is where splitting stops, since a model that refuses so little has another problem.
 	smallestChunk = 256
+	// smallChunk is the size in tokens below which a chunk may hold nothing worth keeping.
+	smallChunk = 1000
 )
 
 // Summarize implements [summary.Summarizer]. Turns that exceed the model's
@@ -74,7 +76,7 @@ func (w *writer) write(ctx context.Context) (string, error) {
 func (w *writer) writeInChunks(ctx context.Context, size int) (string, error) {
 	request := w.request
 	if size <= w.room {
-		text, err := w.ask(ctx, summarizeTurns(request, request.Previous, request.Turns))
+		text, err := w.ask(ctx, summarizeTurns(request, request.Previous, request.Turns), false)
 		if err != nil {
 			return "", err
 		}
@@ -108,7 +110,9 @@ func (w *writer) askEach(ctx context.Context, chunks [][]string, question func([
 					err = events.Fail(events.InternalError, "the summarizer panicked; report this as a bug")
 				}
 			}()
-			answer, err := w.ask(ctx, question(chunk))
+			// A single chunk is the whole session, of which there is always something to say.
+			littleToSay := len(chunks) > 1 && tokens.Estimate(strings.Join(chunk, "\n")) < min(w.room/4, smallChunk)
+			answer, err := w.ask(ctx, question(chunk), littleToSay)
 			// Keep each answer short enough for two to fit in a request, so that merging always makes progress.
 			answers[i] = notes.Shorten(answer, w.room*2/5)
 			return err
@@ -124,16 +128,17 @@ func (w *writer) withinBudget(ctx context.Context, text string) string {
 	if tokens.Estimate(text) <= w.request.Budget*5/4+tolerance {
 		return text
 	}
-	if shorter, err := w.ask(ctx, mergeSummaries(w.request, []string{text})); err == nil {
+	if shorter, err := w.ask(ctx, mergeSummaries(w.request, []string{text}), false); err == nil {
 		return shorter
 	}
 	return text
 }
 
-func (w *writer) ask(ctx context.Context, question string) (string, error) {
+func (w *writer) ask(ctx context.Context, question string, littleToSay bool) (string, error) {
 	const reasoningAllowance = 2048
 	limit := min(2*w.request.Budget+reasoningAllowance, w.client.config.Window/4)
-	return w.client.complete(ctx, prompt{system: instructions, user: question, maxTokens: limit}, &w.cost)
+	p := prompt{system: instructions, user: question, maxTokens: limit, littleToSay: littleToSay}
+	return w.client.complete(ctx, p, &w.cost)
 }
 
 // pack divides texts into chunks of at most room tokens, in order. A text that is too long alone is split.

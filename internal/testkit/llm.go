@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -12,7 +13,7 @@ import (
 )
 
 // Summary is what the stand-in LLM writes unless told otherwise.
-const Summary = "## Goal\nShip the stand-in summary."
+const Summary = "## Goal\nShip the stand-in summary.\n## Done\nTalked."
 
 // LLM stands in for both providers' endpoints, over real HTTP on loopback.
 type LLM struct {
@@ -42,6 +43,8 @@ type Answer struct {
 	Status       int
 	Header       map[string]string
 	Body         string
+	// InputTokens is what the server says it read; the default is a quarter of the prompt's bytes.
+	InputTokens int
 	// Hangup breaks the connection.
 	Hangup bool
 }
@@ -94,16 +97,17 @@ func (l *LLM) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (a Answer) body(asked Asked) string {
-	in, out := len(asked.Prompt)/4, len(a.Text)/4
+	in := cmp.Or(a.InputTokens, len(asked.Prompt)/4)
+	out := len(a.Text) / 4
 	switch {
 	case a.Body != "" || a.Status > http.StatusOK:
 		return a.Body
 	case strings.HasSuffix(asked.Path, "/messages"):
 		content := Object("type", "text", "text", a.Text)
 		usage := Object("input_tokens", in, "output_tokens", out)
-		return JSON(Object("content", []any{content}, "stop_reason", a.Finish, "usage", usage))
+		return JSON(Object("content", []any{content}, "stop_reason", cmp.Or(a.Finish, "end_turn"), "usage", usage))
 	}
-	choice := Object("message", Object("content", a.Text), "finish_reason", a.Finish)
+	choice := Object("message", Object("content", a.Text), "finish_reason", cmp.Or(a.Finish, "stop"))
 	usage := Object("prompt_tokens", in, "completion_tokens", out)
 	return JSON(Object("choices", []any{choice}, "usage", usage))
 }

@@ -1,0 +1,158 @@
+package llm
+
+import (
+	"strings"
+	"testing"
+
+	. "github.com/compactd/compactd/internal/testkit"
+)
+
+func TestOnlyTwoSectionsWithContentMakeASummary(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]bool{
+		"## Goal\nShip.\n## Done\n- tests":                  true,
+		"# GOAL\r\nShip.\r\n### next steps:\r\nTest.":       true,
+		"**Goal**\nShip.\n\n**Current State:** red":         true,
+		"1. Goal\nShip.\n2) **Files** - a.go":               true,
+		"Here it is.\nGoal: ship\nErrors: none of note":     true,
+		"Goal\n====\nShip.\n\nDecisions\n---\nUse Go.":      true,
+		"- __Goals__: ship\n- Key decisions — use Go":       true,
+		"## 🎯 Goal\n发布\n## Errors and fixes\n### API\n超时":   true,
+		"```markdown\n## Goal\nShip.\n## Done\nTests.\n```": true,
+		"Goal: I cannot log in, says the user\nDone: reset": true,
+
+		"## Goal\nShip.":                                             false,
+		"## Goal\nShip.\n## Goal\nShip.":                             false,
+		"## Goal\nShip.\n## Done\n- None.\n## Files\n_(n/a)_":        false,
+		"Goal\n----\n无\nDone\n----\nFiles: **None**\nErrors: one":    false,
+		"## Goal\n## Done\n...\n## Files":                            false,
+		"## Weather\nFine.\n## Sport\nNone played.":                  false,
+		"Error: overloaded\nDone: false":                             false,
+		"Done with that.\nFiles are next.\nGoal reached.":            false,
+		"Lo siento, no puedo ayudar con eso.":                        false,
+		"<tool_call>\n## Goal\nShip.\n## Done\nTests.\n</tool_call>": false,
+		"{\"errors\": 1,\ngoal: x\ndone: y}":                         false,
+	} {
+		_, failed := accept(prompt{}, reply{text: text, finish: "stop"})
+		Equal(t, text, failed == nil, want)
+	}
+}
+
+func TestLessIsAskedOfAChunkWithLittleInIt(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]bool{
+		"## Goal\nNone\n## Done\nNone": true,
+		"## Done\nSaid thanks.":        true,
+		"Errors: upstream overloaded":  false,
+		"Done.":                        false,
+		"抱歉，我无法处理这个请求。":                false,
+	} {
+		Equal(t, text, isSummary(text, true), want)
+	}
+}
+
+func TestOnlyANormalStopIsAccepted(t *testing.T) {
+	t.Parallel()
+	p := prompt{maxTokens: 1000}
+	for want, replies := range map[remedy][]reply{
+		retry: {
+			{finish: "tool_calls"}, {finish: "tool_use"}, {finish: "pause_turn"}, {finish: "error"},
+			{finish: "insufficient_system_resource"}, {finish: "stop", callsTool: true}, {callsTool: true},
+		},
+		allowMore:  {{finish: "length"}, {finish: "MAX_TOKENS"}, {outputTokens: 1000}},
+		splitInput: {{finish: "model_length"}},
+		giveUp:     {{finish: "SAFETY"}, {finish: "stop", refused: true}},
+	} {
+		for _, r := range replies {
+			failed := checkStop(p, r)
+			Equal(t, r.finish, failed != nil && failed.remedy == want, true)
+		}
+	}
+	for _, finish := range []string{"stop", "STOP", "end_turn", "stop_sequence", "eos", "eos_token", "COMPLETE", ""} {
+		Equal(t, finish, checkStop(p, reply{finish: finish, outputTokens: 300}), nil)
+	}
+}
+
+func TestReasoningIsRemovedAndQuotedTagsStay(t *testing.T) {
+	t.Parallel()
+	for _, text := range []string{
+		"<think>hm</think>§", " <THINKING>\n## Goal\ndraft\n</THINKING>\n§", "<think>a</think><think>b</think>§",
+		"hm</think>\n§", "A draft:\n## Goal\nx\n</think>\n§", "<think>the `</think>` tag</think>§",
+		"§\n<think>\nIs that all?\n</think>", "Sure.\n<think>hm</think>\n§",
+	} {
+		Equal(t, text, withoutReasoning(strings.ReplaceAll(text, "§", Summary)), Summary)
+	}
+	for _, text := range []string{
+		"## Goal\nHide the `<think>` tag.\n## Done\nx",
+		"Goal: strip </think> from answers\nDone: x",
+		"## Goal\nDrop <think>a</think> blocks.\n## Done\nx",
+		"## Goal\n<think> leaks\n## Done\nRemoved </think>\n## Files\na.go",
+		"## Errors\n```\n<think>\nleak\n</think>\n```\n## Done\nx",
+	} {
+		Equal(t, text, withoutReasoning(text), text)
+	}
+	Equal(t, "an unclosed block", withoutReasoning("<think>\n"+Summary), "")
+}
+
+func TestACutInputIsToldFromOtherLowCounts(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		sent, read int
+		cut        bool
+	}{
+		"a third was read":              {6000, 2000, true},
+		"a usual window, a little less": {5200, 4096, true},
+		"a window of 32k":               {40_000, 32_767, true},
+		"a thriftier tokenizer":         {6000, 4500, false},
+		"a window's size by chance":     {4300, 4096, false},
+		"more than the estimate":        {6000, 8000, false},
+		"cached instructions left out":  {900, 550, false},
+		"nearly all cached":             {6000, 5, false},
+	} {
+		Equal(t, name, inputWasCut(c.sent, c.read), c.cut)
+	}
+}
+
+func TestCachedTokensCountAsRead(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		provider provider
+		usage    string
+	}{
+		{anthropic(), `"input_tokens":1000,"cache_read_input_tokens":3000,"cache_creation_input_tokens":2000`},
+		{openAI(), `"prompt_tokens":6000,"prompt_tokens_details":{"cached_tokens":5000}`},
+		{openAI(), `"prompt_tokens":1000,"prompt_tokens_details":{"cached_tokens":5000}`},
+		{openAI(), `"prompt_tokens":1000,"cache_creation_input_tokens":5000`},
+	} {
+		r, err := c.provider.reply([]byte(`{"content":[],"choices":[{}],"usage":{` + c.usage + `}}`))
+		Must(t, err)
+		Equal(t, c.usage, r.inputTokens, 6000)
+	}
+}
+
+func TestOverflowIsRecognisedInAnyBody(t *testing.T) {
+	t.Parallel()
+	for _, wording := range []string{
+		"context_length_exceeded", "Prompt is too long", "This model's maximum context length is 8192",
+		"the request exceeds the available context size", "Input is too long for requested model.",
+		"The input token count (9000) exceeds the maximum", "This model's maximum prompt length is 131072",
+		"longer than the maximum model length", "tokens to keep is greater than the context length",
+		"Your request exceeded model token limit", "Please reduce the length of the messages", "Request too large",
+		"Your input exceeds the context window of this model",
+	} {
+		for _, body := range []string{"§", `{"message":"§"}`, `[{"error":{"message":"§"}}]`, `{"error":"§"}`} {
+			for _, status := range []int{200, 400, 422, 500} {
+				response := received{status: status, body: []byte(strings.ReplaceAll(body, "§", wording))}
+				Equal(t, string(response.body), classify(response).remedy, splitInput)
+			}
+		}
+	}
+	for body, want := range map[string]remedy{
+		"Request too large for m on tokens per min":        splitInput,
+		"Rate limit reached; reduce the length, or wait":   retry,
+		"Input token count per minute exceeds your limit":  retry,
+		"Too many tokens, please wait before trying again": retry,
+	} {
+		Equal(t, body, classify(received{status: 429, body: []byte(body)}).remedy, want)
+	}
+}
