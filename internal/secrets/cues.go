@@ -18,42 +18,58 @@ type cue struct {
 
 // cueIndex finds the cues of all shapes in one pass over a text.
 type cueIndex struct {
-	// groupOf maps two bytes to the group of cues that may start with them. Group 0 is empty.
-	groupOf [1 << 16]uint8
+	// groupOf maps three bytes to the group of cues that may start with them. Group 0 is empty.
+	groupOf [1 << 15]uint16
 	groups  [][]cue
 }
 
-// pair joins two bytes into a key that ignores the case of letters.
-func pair(first, second byte) uint16 { return uint16(first)<<8 | uint16(second) | 0x2020 }
+// shift adds a byte to the key of the last three. It takes five bits, which are the same in both cases of a letter.
+func shift(key uint, b byte) uint { return (key<<5 | uint(b&31)) & (1<<15 - 1) }
 
 func newCueIndex(shapes []shape) *cueIndex {
 	x := &cueIndex{groups: [][]cue{nil}}
 	for position, s := range shapes {
 		for _, text := range s.cues {
-			group := &x.groupOf[pair(text[0], text[1])]
-			if *group == 0 {
-				*group = uint8(len(x.groups))
-				x.groups = append(x.groups, nil)
+			c := cue{text: text, anyCase: text == strings.ToLower(text), fits: s.cueFits, shape: 1 << position}
+			start := shift(shift(0, text[0]), text[1])
+			if len(text) > 2 {
+				x.add(shift(start, text[2]), c)
+				continue
 			}
-			x.groups[*group] = append(x.groups[*group], cue{
-				text: text, anyCase: text == strings.ToLower(text), fits: s.cueFits, shape: 1 << position,
-			})
+			for anyThird := range byte(32) {
+				x.add(shift(start, anyThird), c)
+			}
 		}
 	}
 	return x
 }
 
+func (x *cueIndex) add(key uint, c cue) {
+	if x.groupOf[key] == 0 {
+		x.groupOf[key] = uint16(len(x.groups))
+		x.groups = append(x.groups, nil)
+	}
+	group := x.groupOf[key]
+	x.groups[group] = append(x.groups[group], c)
+}
+
 func (x *cueIndex) shapesCuedIn(text string) shapeSet {
 	var cued shapeSet
-	for at := range len(text) - 1 {
-		group := x.groupOf[pair(text[at], text[at+1])]
-		if group == 0 {
-			continue
+	var key uint
+	for end := range len(text) {
+		key = shift(key, text[end])
+		if group := x.groupOf[key]; group != 0 && end >= 2 {
+			cued |= shapesCuedAt(text, end-2, x.groups[group])
 		}
-		for i := range x.groups[group] {
-			if c := &x.groups[group][i]; c.standsAt(text, at) {
-				cued |= c.shape
-			}
+	}
+	return cued
+}
+
+func shapesCuedAt(text string, at int, candidates []cue) shapeSet {
+	var cued shapeSet
+	for i := range candidates {
+		if candidates[i].standsAt(text, at) {
+			cued |= candidates[i].shape
 		}
 	}
 	return cued
@@ -97,7 +113,8 @@ func inAssignedName(text string, at int) bool {
 
 // inFlag accepts a cue in a name that starts with two dashes.
 func inFlag(text string, at int) bool {
-	return strings.HasPrefix(nameEnding(text[max(0, at-longestName):at]), "--")
+	before := text[max(0, at-longestName):at]
+	return strings.Contains(before, "--") && strings.HasPrefix(nameEnding(before), "--")
 }
 
 // hasUserAndColon says whether a flag such as -u or --user has a value with a colon.
@@ -110,7 +127,8 @@ func hasUserAndColon(text string) bool {
 		text = rest
 		flag, value, _ := strings.Cut(rest[:min(len(rest), 4*longestName)], " ")
 		value, _, _ = strings.Cut(strings.TrimLeft(value, " "), " ")
-		if strings.ContainsAny(flag, "uU") && (strings.Contains(flag, ":") || strings.Contains(value, ":")) {
+		hasUser := strings.Contains(flag, "u") || strings.Contains(flag, "U")
+		if hasUser && (strings.Contains(flag, ":") || strings.Contains(value, ":")) {
 			return true
 		}
 	}

@@ -64,16 +64,11 @@ var shapes = []shape{
 	// Passwords on a command line.
 	{
 		cues: []string{"curl", "wget"}, needs: hasUserAndColon,
-		mask: replacing(`(` + userFlag + `\\*["'][^\s:"']*:)[^"'\\$\n][^"'\\\n]*`),
-	},
-	{
-		cues: []string{"curl", "wget"}, needs: hasUserAndColon,
-		mask: replacing(`(` + userFlag + `[^\s:"'/]*:)` + argument),
-	},
-	{
-		// A key given as the user, with an empty password.
-		cues: []string{"curl"}, needs: hasUserAndColon,
-		mask: replacing(`(` + userFlag + `\\*["']?)[\w-]{16,}(:(?:[\s"'\\]|$))`),
+		mask: replacing(
+			`(`+userFlag+`\\*["'][^\s:"']*:)[^"'\\$\n][^"'\\\n]*`,
+			`(`+userFlag+`[^\s:"'/]*:)`+argument,
+			`(`+userFlag+`\\*["']?)[\w-]{16,}(:(?:[\s"'\\]|$))`, // a key as the user, with no password
+		),
 	},
 	{
 		cues: []string{"mysql", "mariadb"}, needs: containing(" -p"),
@@ -103,14 +98,19 @@ func containing(part string) func(string) bool {
 	return func(text string) bool { return strings.Contains(text, part) }
 }
 
-// replacing returns a function that masks the pattern's matches, except for their first two groups.
-func replacing(pattern string) func(string) string {
-	compiled := regexp.MustCompile(pattern)
+// replacing returns a function that masks the patterns' matches, except for their first two groups.
+func replacing(patterns ...string) func(string) string {
+	var compiled []*regexp.Regexp
+	for _, pattern := range patterns {
+		compiled = append(compiled, regexp.MustCompile(pattern))
+	}
 	return func(text string) string {
-		if !compiled.MatchString(text) {
-			return text // replacing would copy it
+		for _, pattern := range compiled {
+			if pattern.MatchString(text) { // replacing copies the text even without a match
+				text = pattern.ReplaceAllString(text, "${1}"+mask+"${2}")
+			}
 		}
-		return compiled.ReplaceAllString(text, "${1}"+mask+"${2}")
+		return text
 	}
 }
 
