@@ -23,7 +23,8 @@ var (
 	refusal = regexp.MustCompile(`(?i)^\W*(?:sorry\b|as an ai)|\bi(?:'|’| a)m (?:sorry|unable|not able|afraid)|` +
 		`\bi (?:can(?:'|’|no)t|can not|won(?:'|’)t|will not|must decline|refuse|apologi[sz]e)`)
 	// wrapper is the start of a page, of JSON or of a tool call, any of which can hold text with headings.
-	wrapper = regexp.MustCompile(`(?i)^(?:<!doctype|<html|\[?\s*\{\s*"|\[tool_|<[|｜]?(?:\w+:)?(?:tool|function|invoke))`)
+	wrapper = regexp.MustCompile(`(?i)^(?:<!doctype|<html|\[?\s*\{\s*"|\[tool_|` +
+		`<[|｜]?(?:\w+:)?(?:tool|function|invoke))`)
 )
 
 // accept returns a reply's text, unless it must not become history.

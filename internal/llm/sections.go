@@ -25,7 +25,8 @@ var (
 		regexp.MustCompile(`(?i)^(?:#|\*\*)` + decoration + sectionName + ` [^:：]*[:：]?(.*)$`),
 	}
 	// nothing is "None" as models write it, at times in the session's language.
-	nothing = regexp.MustCompile(`(?i)^[^\pL\pN]*(?:\d+\. )?(?:(?:none|nothing)(?: yet| so far| recorded| shown| noted)?|` +
+	nothing = regexp.MustCompile(`(?i)^[^\pL\pN]*(?:\d+\. )?` +
+		`(?:(?:none|nothing)(?: yet| so far| recorded| shown| noted)?|` +
 		`n/?a|not applicable|nil|null|empty|unknown|无|無|暂无|没有|なし|特になし|없음|нет|keine?|aucune?|` +
 		`ningun[oa]|nada|nenhuma?|nessun[oa])[^\pL\pN]*$`)
 )

@@ -95,7 +95,9 @@ func TestABadSummaryLosesNothing(t *testing.T) {
 
 func TestEveryTurnReachesASmallWindow(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
-		standIn := NewLLM(s, func(a Asked) Answer { return Answer{Text: fmt.Sprintf("## Goal\npart-%d.\nDone: x", a.N)} })
+		standIn := NewLLM(s, func(a Asked) Answer {
+			return Answer{Text: fmt.Sprintf("## Goal\npart-%d.\nDone: x", a.N)}
+		})
 		s.config.Summarizer = rig.Summarizer(s, standIn, llm.Config{Window: 4000})
 		out := s.compact(3000, opening(), Talk("t", 30, 400))
 		requests := standIn.Requests()
@@ -150,7 +152,9 @@ func TestNoMoneyIsSpentInVain(t *testing.T) {
 
 func TestSessionsShareNothing(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
-		standIn := s.withLLM(func(a Asked) Answer { return Answer{Text: fmt.Sprint("Done: x\nGoal: private-", a.N)} })
+		standIn := s.withLLM(func(a Asked) Answer {
+			return Answer{Text: fmt.Sprint("Done: x\nGoal: private-", a.N)}
+		})
 		s.compact(3000, opening(), Skill("mine", 100), Talk("first", 12, 400))
 		second := s.compact(3000, opening(), Talk("second", 12, 400))
 		Lacks(s, second.Text()+standIn.Requests()[1].Prompt, "private-1", "first-", "mine")

@@ -50,7 +50,10 @@ var shapes = []shape{
 			`AIza[\w-]{30,}|(?:hf|npm|gsk)_[A-Za-z0-9]{30,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})`),
 	},
 	// NATS seeds.
-	{cues: []string{"SU", "SA", "SO"}, cueFits: startsWordOf(58), mask: replacing(`(^|\W|\\[nt])S[UAO][A-Z2-7]{56}\w*`)},
+	{
+		cues: []string{"SU", "SA", "SO"}, cueFits: startsWordOf(58),
+		mask: replacing(`(^|\W|\\[nt])S[UAO][A-Z2-7]{56}\w*`),
+	},
 	// HTTP credentials.
 	{
 		cues: []string{"authorization"},
