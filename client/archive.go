@@ -36,7 +36,7 @@ func (c *Client) Recall(ctx context.Context, ref string) (string, error) {
 // Restore undoes the archived compactions of a transcript, back to the first or
 // to one that was not archived. Messages that came after them are kept.
 func (c *Client) Restore(ctx context.Context, compacted []byte) ([]byte, error) {
-	if _, err := transcript.Parse(compacted, ""); err != nil {
+	if _, err := transcript.ParseStored(compacted, ""); err != nil {
 		return nil, invalid(err)
 	}
 	return archive.Restore(ctx, c.conn.Archive(c.tenant), compacted)
@@ -56,7 +56,8 @@ const (
 		`"required":["ref"]}`
 )
 
-// RecallTool returns the tool's definition for a format: "chat", "anthropic" or "responses".
+// RecallTool returns the tool's definition for a format: "chat", "anthropic", "responses" or "gemini".
+// Gemini's is an entry for "tools", with one function declaration.
 func RecallTool(format string) (json.RawMessage, error) {
 	const named = `"name":"` + RecallToolName + `","description":` + recallDescription
 	switch transcript.Format(format) {
@@ -67,8 +68,10 @@ func RecallTool(format string) (json.RawMessage, error) {
 	case transcript.Responses:
 		const parameters = `"parameters":` + recallSchema + `,"strict":false`
 		return json.RawMessage(`{"type":"function",` + named + `,` + parameters + `}`), nil
+	case transcript.Gemini:
+		return json.RawMessage(`{"functionDeclarations":[{` + named + `,"parameters":` + recallSchema + `}]}`), nil
 	}
-	return nil, invalid(fmt.Errorf("the format is %q; use chat, anthropic or responses", format))
+	return nil, invalid(fmt.Errorf("the format is %q; use chat, anthropic, responses or gemini", format))
 }
 
 // HandleRecall answers the model's call of the recall tool, a page at a time.

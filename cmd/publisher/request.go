@@ -20,7 +20,7 @@ type policyFlags struct {
 
 	Rule           string   `group:"Policy" enum:"system,handoff,off" default:"system" help:"Where the Skill Safety Rule goes: system, handoff or off."`
 	Snapshot       string   `group:"Policy" enum:"last,handoff,off" default:"last" help:"Where open todos go: last, handoff or off."`
-	Format         string   `group:"Policy" enum:"auto,chat,anthropic,responses" default:"auto" help:"The transcript's format: auto, chat, anthropic or responses."`
+	Format         string   `group:"Policy" enum:"auto,chat,anthropic,responses,gemini" default:"auto" help:"The transcript's format: auto, chat, anthropic, responses or gemini."`
 	Thinking       string   `group:"Policy" enum:"auto,drop,keep" default:"auto" help:"Anthropic's signed thinking after the first edit: drop, keep, or auto, which drops unless the body sets drop_block."`
 	SkillTool      string   `group:"Policy" placeholder:"NAME" help:"The agent's skill tool, if it is not a known one."`
 	SkillArgument  string   `group:"Policy" placeholder:"NAME" help:"That tool's argument for the skill's name. The default is its first text argument."`

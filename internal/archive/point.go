@@ -36,8 +36,8 @@ type Writer interface {
 
 // Save stores what a compaction's output refers to, and renews what it still needs of earlier ones.
 func Save(ctx context.Context, to Writer, input, output []byte) error {
-	in, inErr := transcript.Parse(input, "")
-	out, outErr := transcript.Parse(output, "")
+	in, inErr := transcript.ParseStored(input, "")
+	out, outErr := transcript.ParseStored(output, "")
 	if err := errors.Join(inErr, outErr); err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func Save(ctx context.Context, to Writer, input, output []byte) error {
 func Restore(ctx context.Context, from Reader, current []byte) ([]byte, error) {
 	undone := map[string]bool{}
 	for {
-		t, err := transcript.Parse(current, "")
+		t, err := transcript.ParseStored(current, "")
 		if err != nil {
 			return nil, err
 		}

@@ -50,7 +50,7 @@ func load(ctx context.Context, from Reader, id string) (*transcript.Transcript, 
 	if err != nil {
 		return nil, fmt.Errorf("archive %s: %w", id, err)
 	}
-	t, err := transcript.Parse(data, "")
+	t, err := transcript.ParseStored(data, "")
 	if err != nil {
 		return nil, fmt.Errorf("archive %s: %w", id, err)
 	}

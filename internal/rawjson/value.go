@@ -109,6 +109,26 @@ func (v Value) Strings() iter.Seq2[[]byte, Value] {
 	}
 }
 
+// Numbers yields every number inside v at any depth.
+func (v Value) Numbers() iter.Seq[Value] {
+	return func(yield func(Value) bool) {
+		for at := 0; at < len(v); {
+			switch c := v[at]; {
+			case c == '"':
+				at = v.skipString(at)
+			case c == '-', '0' <= c && c <= '9':
+				end := v.skipValue(at)
+				if !yield(v[at:end]) {
+					return
+				}
+				at = end
+			default:
+				at++
+			}
+		}
+	}
+}
+
 // member locates one member of an object by its offsets.
 type member struct {
 	name              []byte

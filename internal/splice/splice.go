@@ -37,7 +37,7 @@ func (c Compacted) Join(current []byte) ([]byte, error) {
 	if c.Output == nil {
 		return current, nil
 	}
-	out, err := transcript.Parse(c.Output, now.Format)
+	out, err := transcript.ParseStored(c.Output, now.Format)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,7 @@ func (c Compacted) Join(current []byte) ([]byte, error) {
 	added := transcript.RawRows(now.Rows[c.Messages:])
 	if now.Format == transcript.Anthropic {
 		marks := cacheMarks(now.Rewrite(slices.Concat(compacted, added), out.System()))
-		removeCacheMarks(compacted, marks-maxCacheMarks)
+		removeCacheMarks(compacted, marks-transcript.MaxCacheMarks)
 	}
 	joined, err := read(now.Rewrite(slices.Concat(compacted, added), out.System()), now.Format)
 	if err != nil {
@@ -65,21 +65,23 @@ func (c Compacted) Join(current []byte) ([]byte, error) {
 		// The output may end with a user row that holds the todo snapshot, and roles must still alternate.
 		layout.Seam = joined.Rows[len(compacted)]
 	}
+	if len(added) > 0 && joined.Rows[len(compacted)-1].Role == transcript.RoleSystem {
+		// A system row that was moved to the end of the output may have to move on.
+		layout.Seam = joined.Rows[len(compacted)]
+	}
 	return joined.Encode(layout), nil
 }
 
 func read(data []byte, format transcript.Format) (*transcript.Transcript, error) {
-	t, err := transcript.Parse(data, format)
+	t, err := transcript.ParseStored(data, format)
 	if err == nil {
 		t.Measure()
 	}
 	return t, err
 }
 
-// Anthropic allows four cache marks. Agents move theirs to the newest messages
+// cacheMarks counts a body's cache marks. Agents move theirs to the newest messages
 // each turn, while the output still has them where they were.
-const maxCacheMarks = 4
-
 func cacheMarks(body rawjson.Value) (marks int) {
 	for name, text := range body.Strings() {
 		if string(name) == "type" && text.Is(`"ephemeral"`) {

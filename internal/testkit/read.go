@@ -34,13 +34,26 @@ type node struct {
 	ToolUseID                      string  `json:"tool_use_id"`
 	ReasoningContent               string  `json:"reasoning_content"`
 	ToolCalls                      *[]node `json:"tool_calls"`
+	Parts                          []geminiPart
+}
+
+type geminiPart struct {
+	Text                           *string
+	Thought                        bool
+	InlineData                     json.RawMessage
+	FunctionCall, FunctionResponse *struct {
+		ID       string
+		Args     json.RawMessage
+		Response struct{ Output, Error string }
+	}
 }
 
 // Read reads a body or a bare array in any format, and panics if it is neither.
 func Read(data []byte) (r Reading) {
 	var body struct {
-		System, Instructions json.RawMessage
-		Messages, Input      []node
+		System, Instructions      json.RawMessage
+		SystemInstruction         node
+		Messages, Input, Contents []node
 	}
 	if json.Unmarshal(data, &body.Messages) != nil {
 		if err := json.Unmarshal(data, &body); err != nil {
@@ -49,7 +62,11 @@ func Read(data []byte) (r Reading) {
 	}
 	r.itemized = body.Input != nil
 	r.add(-1, "system", textOf(body.System)+textOf(body.Instructions), "")
-	for i, row := range append(body.Messages, body.Input...) {
+	r.readGeminiParts(-1, "system", body.SystemInstruction.Parts)
+	for i, row := range slices.Concat(body.Messages, body.Input, body.Contents) {
+		if row.Role == "model" {
+			row.Role = "assistant"
+		}
 		r.Roles = append(r.Roles, row.Role)
 		r.readRow(i, row)
 	}
@@ -73,6 +90,7 @@ func (r *Reading) readRow(i int, row node) {
 		r.add(i, "reasoning", textOf(row.Summary), "")
 	case row.Role != "":
 		r.add(i, "reasoning", row.ReasoningContent, "")
+		r.readGeminiParts(i, row.Role, row.Parts)
 		for _, part := range partsOf(row.Content) {
 			r.readPart(i, row.Role, part)
 		}
@@ -101,6 +119,26 @@ func (r *Reading) readPart(i int, role string, part node) {
 		r.Empties++
 	default:
 		r.add(i, role, part.Text, "")
+	}
+}
+
+func (r *Reading) readGeminiParts(i int, role string, parts []geminiPart) {
+	for _, part := range parts {
+		switch call, result := part.FunctionCall, part.FunctionResponse; {
+		case call != nil:
+			r.add(i, "call", string(call.Args), call.ID)
+		case result != nil:
+			r.add(i, "result", result.Response.Output+result.Response.Error, result.ID)
+		case part.InlineData != nil:
+			r.add(i, "image", "image", "")
+		case part.Text == nil:
+		case *part.Text == "":
+			r.Empties++
+		case part.Thought:
+			r.add(i, "reasoning", *part.Text, "")
+		default:
+			r.add(i, role, *part.Text, "")
+		}
 	}
 }
 

@@ -10,31 +10,33 @@ import (
 )
 
 // Formats lists the formats that scripts render to.
-func Formats() []string { return []string{"chat", "anthropic", "responses"} }
+func Formats() []string { return []string{"chat", "anthropic", "responses", "gemini"} }
+
+// listOf names the member that holds a format's messages.
+func listOf(format string) string {
+	return cmp.Or(map[string]string{"responses": "input", "gemini": "contents"}[format], "messages")
+}
 
 // Render writes a script as a request body.
 func Render(format string, parts ...any) []byte {
 	body := Object("model", "test-model")
 	steps := Script(parts...)
 	system := map[string]string{"anthropic": "system", "responses": "instructions"}[format]
-	list := "messages"
-	if format == "responses" {
-		list = "input"
+	if format == "gemini" && steps[0].Role == "system" {
+		body["systemInstruction"] = Object("parts", []any{Object("text", steps[0].Text)})
+		steps = steps[1:]
 	}
 	if system != "" && steps[0].Role == "system" {
 		body[system] = steps[0].Text
 		steps = steps[1:]
 	}
-	body[list] = Rows(format, "c", steps)
+	body[listOf(format)] = Rows(format, "c", steps)
 	return []byte(JSON(body))
 }
 
 // Continue appends steps to a body, as an agent that keeps working would. The tag keeps call ids apart.
 func Continue(format string, body []byte, tag string, parts ...any) []byte {
-	list := "messages"
-	if format == "responses" {
-		list = "input"
-	}
+	list := listOf(format)
 	rows := slices.Collect(rawjson.Trim(body).Get(list).Elements())
 	for _, row := range Rows(format, tag, Script(parts...)) {
 		rows = append(rows, rawjson.Value(JSON(row)))
@@ -52,6 +54,8 @@ func Rows(format, tag string, steps []Step) (rows []map[string]any) {
 		switch format {
 		case "anthropic":
 			rows = appendAnthropic(rows, step)
+		case "gemini":
+			rows = appendGemini(rows, step)
 		case "responses":
 			rows = append(rows, responsesRows(step, fmt.Sprint(tag, i))...)
 		default:
@@ -137,17 +141,57 @@ func appendAnthropic(rows []map[string]any, step Step) []map[string]any {
 			then = append(then, Object("type", "text", "text", c.Then))
 		}
 	}
-	// Turns alternate in this format.
-	add := func(role string, content []any) {
-		if last := len(rows) - 1; last >= 0 && rows[last]["role"] == role && role == "user" {
-			rows[last]["content"] = append(rows[last]["content"].([]any), content...)
-		} else if len(content) > 0 {
-			rows = append(rows, Object("role", role, "content", content))
+	rows = appendTurn(rows, step.Role, "content", blocks)
+	return appendTurn(rows, "user", "content", append(results, then...))
+}
+
+// appendTurn adds parts to a format in which turns alternate.
+func appendTurn(rows []map[string]any, role, member string, parts []any) []map[string]any {
+	if last := len(rows) - 1; last >= 0 && rows[last]["role"] == role && role == "user" {
+		rows[last][member] = append(rows[last][member].([]any), parts...)
+	} else if len(parts) > 0 {
+		rows = append(rows, Object("role", role, member, parts))
+	}
+	return rows
+}
+
+func appendGemini(rows []map[string]any, step Step) []map[string]any {
+	image := func(data string) any { return Object("inlineData", Object("mimeType", "image/png", "data", data)) }
+	var parts, results, then []any
+	if step.Reasoning != "" {
+		parts = append(parts, Object("text", step.Reasoning, "thought", true))
+	}
+	if step.Text != "" {
+		parts = append(parts, Object("text", step.Text))
+	}
+	if step.Image != "" {
+		parts = append(parts, image(step.Image))
+	}
+	for _, c := range step.Calls {
+		if !c.Orphan {
+			call := Object("id", c.ID, "name", c.Tool, "args", json.RawMessage(c.Args))
+			parts = append(parts, Object("functionCall", call, "thoughtSignature", "c2lnbmVk"))
+		}
+		result := Object("id", c.ID, "name", c.Tool, "response", Object("output", c.Result))
+		if c.Failed {
+			result["response"] = Object("error", c.Result)
+		}
+		if c.Image != "" {
+			result["parts"] = []any{image(c.Image)}
+		}
+		if !c.Waiting {
+			results = append(results, Object("functionResponse", result))
+		}
+		if c.Then != "" {
+			then = append(then, Object("text", c.Then))
 		}
 	}
-	add(step.Role, blocks)
-	add("user", append(results, then...))
-	return rows
+	role := "user" // there are no system rows
+	if step.Role == "assistant" {
+		role = "model"
+	}
+	rows = appendTurn(rows, role, "parts", parts)
+	return appendTurn(rows, "user", "parts", append(results, then...))
 }
 
 func responsesRows(step Step, id string) (rows []map[string]any) {

@@ -9,13 +9,14 @@ import (
 
 func anthropic() *syntax {
 	return &syntax{
-		format:       Anthropic,
-		systemMember: "system",
-		resultMember: "content",
-		textType:     "text",
-		userRow:      `{"role":"user","content":[]}`,
-		readRow:      readAnthropicRow,
-		readPart:     readAnthropicPart,
+		format:        Anthropic,
+		systemMembers: []string{"system"},
+		contentMember: "content",
+		textPrefix:    `{"type":"text","text":`,
+		userRow:       `{"role":"user","content":[]}`,
+		readRow:       readAnthropicRow,
+		readPart:      readAnthropicPart,
+		writeResult:   writeContentResult,
 	}
 }
 
@@ -31,12 +32,16 @@ func readMessage(p *parser, row *Row, f *fields) error {
 	if row.Role == RoleTool || f.hasToolCalls() {
 		return errChatTools
 	}
+	if err := p.refuseStrayText(row, f); err != nil {
+		return err
+	}
 	return p.readContent(row, f.content)
 }
 
 func readAnthropicRow(p *parser, row *Row) error {
 	f := readFields(row.raw)
 	err := readMessage(p, row, &f)
+	row.hasSettings = row.Role == RoleSystem && !f.outputConfig.IsNull()
 	if slices.ContainsFunc(row.Blocks, func(b *Block) bool { return b.Kind == Anchor }) {
 		p.t.Start = row.Index // the provider ignores all that precedes its own compaction
 	}
@@ -56,10 +61,14 @@ func readAnthropicPart(part rawjson.Value, f *fields) (Block, error) {
 		block.id = f.toolCallID.Inner()
 		block.source = f.content
 		block.Failed = f.isError.Is("true")
+		block.Running = f.isRunning()
 	case kind == "thinking" && f.thinking.IsString(), kind == "redacted_thinking":
 		block.Kind = Reasoning
 		block.source = f.thinking
 		block.Signed = kind == "redacted_thinking" || !f.signature.IsBlank()
+		if f.thinking.IsBlank() { // the text is omitted, and the provider reads it from the signature
+			block.sealed = sealedTokens(f.signature) + sealedTokens(f.data)
+		}
 	case kind == "compaction" && !f.content.IsNull():
 		block.Kind = Anchor
 	case f.toolCallID.IsString(): // the result of a tool that the provider runs
@@ -68,5 +77,6 @@ func readAnthropicPart(part rawjson.Value, f *fields) (Block, error) {
 	case f.input != nil: // the call of such a tool
 		block.id = f.id.Inner()
 	}
+	block.Pinned = block.Kind == Opaque && !isDisposable(f.typ)
 	return block, nil
 }

@@ -9,12 +9,13 @@ import (
 
 func chat() *syntax {
 	return &syntax{
-		format:       Chat,
-		resultMember: "content",
-		textType:     "text",
-		userRow:      `{"role":"user","content":""}`,
-		readRow:      readChatRow,
-		readPart:     readOpenAIPart,
+		format:        Chat,
+		contentMember: "content",
+		textPrefix:    `{"type":"text","text":`,
+		userRow:       `{"role":"user","content":""}`,
+		readRow:       readChatRow,
+		readPart:      readOpenAIPart,
+		writeResult:   writeContentResult,
 	}
 }
 
@@ -25,14 +26,25 @@ func readChatRow(p *parser, row *Row) error {
 		return err
 	}
 	row.Role = role
+	if err := p.refuseStrayText(row, &f); err != nil {
+		return err
+	}
 	if row.Role == RoleTool {
+		if f.toolCallID == nil { // other formats name the call in each part
+			for part := range f.content.Elements() {
+				if _, err := p.readPart(part); errors.As(err, &shapeError{}) {
+					return err
+				}
+			}
+		}
 		p.add(row, Block{
-			Kind:   Result,
-			slot:   wholeRow,
-			id:     f.toolCallID.Inner(),
-			raw:    row.raw,
-			source: f.content,
-			Failed: f.isError.Is("true"),
+			Kind:    Result,
+			slot:    wholeRow,
+			id:      f.toolCallID.Inner(),
+			raw:     row.raw,
+			source:  f.content,
+			Failed:  f.isError.Is("true"),
+			Running: f.isRunning(),
 		})
 		return nil
 	}
@@ -72,6 +84,9 @@ func readChatReasoning(p *parser, row *Row, f *fields) {
 		}
 		block := Block{Kind: Reasoning, slot: inMember, member: field.name, raw: field.value}
 		block.Signed = field.value.IsArray() && bytes.Contains(field.value, []byte(`"signature"`))
+		if field.name == "reasoning_details" {
+			readEncryptedEntries(&block)
+		}
 		if row.liveBlocks == 0 {
 			block.source = field.value
 		}
@@ -127,5 +142,5 @@ func readOpenAIPart(part rawjson.Value, f *fields) (Block, error) {
 	if f.typ.Is(`"thinking"`) || f.typ.Is(`"redacted_thinking"`) {
 		return readAnthropicPart(part, f) // gateways pass these on
 	}
-	return Block{Kind: Opaque, raw: part}, nil
+	return Block{Kind: Opaque, raw: part, Pinned: !isDisposable(f.typ)}, nil
 }

@@ -13,7 +13,8 @@ type fields struct {
 	typ, role, content, apiContent, text, name, id, toolCallID, callID rawjson.Value
 	input, output, isError, toolCalls, functionCall                    rawjson.Value
 	reasoningContent, reasoning, details, thinkingBlocks               rawjson.Value
-	thinking, signature, summary                                       rawjson.Value
+	thinking, signature, summary, encrypted, data                      rawjson.Value
+	status, parts, outputConfig                                        rawjson.Value
 }
 
 // readFields finds every known member in one pass over the object.
@@ -70,6 +71,16 @@ func (f *fields) named(name []byte) *rawjson.Value {
 		return &f.signature
 	case "summary":
 		return &f.summary
+	case "encrypted_content":
+		return &f.encrypted
+	case "data":
+		return &f.data
+	case "status":
+		return &f.status
+	case "parts", "toolInvocations":
+		return &f.parts
+	case "output_config":
+		return &f.outputConfig
 	}
 	return nil
 }
@@ -80,6 +91,8 @@ func (f *fields) hasToolCalls() bool {
 	}
 	return false
 }
+
+func (f *fields) isRunning() bool { return f.status.Is(`"running"`) || f.status.Is(`"in_progress"`) }
 
 func readRole(role rawjson.Value) (Role, error) {
 	is := func(name string) bool { return bytes.EqualFold(role.Inner(), []byte(name)) }
@@ -123,14 +136,35 @@ func (p *parser) readPart(part rawjson.Value) (Block, error) {
 	}
 	p.part = readFields(part)
 	f := &p.part
-	switch string(f.typ.Inner()) {
-	case "text", "input_text", "output_text", "":
-		if f.text.IsString() {
-			return Block{Kind: Text, raw: part, source: f.text}, nil
-		}
+	if err := p.refusePart(part, f); err != nil {
+		return Block{}, err
+	}
+	if isTextType(f.typ.Inner()) && f.text.IsString() {
+		return Block{Kind: Text, raw: part, source: f.text}, nil
 	}
 	if isMedia(f.typ) {
 		return Block{Kind: Media, raw: part}, nil
 	}
 	return p.t.syntax.readPart(part, f)
+}
+
+func isTextType(partType []byte) bool {
+	switch string(partType) {
+	case "text", "input_text", "output_text", "":
+		return true
+	}
+	return false
+}
+
+// isDisposable reports whether a part that is only passed through is known to carry no state.
+// Every other such part is pinned.
+func isDisposable(partType rawjson.Value) bool {
+	switch string(partType.Inner()) {
+	case "text", "input_text", "output_text", "refusal", "thinking", "compaction",
+		"search_result", "computer_screenshot", "server_tool_use", "mcp_tool_use", "mcp_tool_result",
+		"web_search_tool_result", "web_fetch_tool_result", "code_execution_tool_result",
+		"bash_code_execution_tool_result", "text_editor_code_execution_tool_result":
+		return true
+	}
+	return false
 }

@@ -8,14 +8,23 @@ func detect(body map[string]rawjson.Part, rows []rawjson.Item) Format {
 	if body["messages"].IsNull() && body["input"].IsArray() {
 		return Responses
 	}
+	if body["messages"].IsNull() && body["contents"].IsArray() {
+		return Gemini
+	}
 	likely := Chat
 	if !body["system"].IsNull() {
 		likely = Anthropic
 	}
+	// Gemini's rows have parts without a type, and no content. Rows of the user alone have no other sign.
+	onlyGeminiRows := true
 	for _, row := range rows {
 		f := readFields(row.Value)
 		role, _ := readRole(f.role) // the parser reports a bad role, with its position
+		isGeminiRow := f.parts != nil && f.content == nil && !hasTypedParts(f.parts)
+		onlyGeminiRows = onlyGeminiRows && isGeminiRow && (f.role == nil || role == RoleUser)
 		switch {
+		case isGeminiRow && f.role.Is(`"model"`):
+			return Gemini
 		case role == RoleTool, f.hasToolCalls(), f.functionCall.IsObject():
 			return Chat
 		case f.role == nil && f.typ.IsString() && body["messages"].Value == nil:
@@ -33,6 +42,9 @@ func detect(body map[string]rawjson.Part, rows []rawjson.Item) Format {
 				likely = Anthropic // but gateways put these in Chat rows too
 			}
 		}
+	}
+	if onlyGeminiRows {
+		return Gemini
 	}
 	return likely
 }

@@ -7,14 +7,27 @@ import (
 	"github.com/compactd/compactd/internal/tokens"
 )
 
-// Replace puts text in the place of a result or a text block.
+// Replace puts text in the place of a result or a text block, unless that is pinned or irreplaceable.
 func (t *Transcript) Replace(b *Block, text string) {
-	t.change(b, blockState{text: rawjson.Quote(text), tokens: tokens.Estimate(text), edit: replaced})
+	if b.Pinned || b.Irreplaceable {
+		return
+	}
+	estimate := tokens.Estimate(text)
+	if t.readsSealed(b) {
+		estimate = b.withSealed(estimate) // a signature stays on its part
+	}
+	t.change(b, blockState{text: rawjson.Quote(text), tokens: estimate, edit: replaced})
 }
 
-// Remove takes a block out. A row goes with its last block.
+// Remove takes a block out, unless it is pinned. A row goes with its last block.
 func (t *Transcript) Remove(b *Block) {
+	if b.Pinned {
+		return
+	}
 	t.change(b, blockState{edit: removed})
+	if b.Row.Index == t.openTurn-1 && !b.Row.Live() {
+		t.reopenTurn()
+	}
 }
 
 // Detach separates compactd's own earlier text, the bytes from:to, from a text block. It is part
@@ -68,6 +81,7 @@ func (t *Transcript) FirstEdit() int { return t.firstEdit }
 // Checkpoint returns a function that undoes every later Replace and Remove.
 func (t *Transcript) Checkpoint() (undo func()) {
 	firstEdit := t.firstEdit
+	openTurn := t.openTurn
 	states := make([]blockState, len(t.Blocks))
 	for i, b := range t.Blocks {
 		states[i] = b.blockState
@@ -77,5 +91,6 @@ func (t *Transcript) Checkpoint() (undo func()) {
 			t.set(b, states[i])
 		}
 		t.firstEdit = firstEdit
+		t.openTurn = openTurn
 	}
 }

@@ -21,6 +21,9 @@ func (t *Transcript) Encode(layout Layout) []byte {
 	var system rawjson.Value
 	if t.system != nil && layout.System != "" {
 		system = e.encodeContent(t.system.content, append(slices.Clone(t.system.Blocks), added(layout.System)))
+		if t.system.raw.Get("parts") != nil {
+			system = t.system.raw.With("parts", system)
+		}
 	}
 	return t.Rewrite(rows, system)
 }
@@ -49,7 +52,7 @@ func (t *Transcript) Rewrite(rows []rawjson.Value, system rawjson.Value) []byte 
 	}
 	if system != nil && t.system != nil {
 		at := t.system.offset
-		size := len(t.system.content)
+		size := len(t.system.raw)
 		if at < from {
 			before = slices.Concat(before[:at], system, before[at+size:])
 		} else {
@@ -64,17 +67,21 @@ func (t *Transcript) System() rawjson.Value {
 	if t.system == nil {
 		return nil
 	}
-	return t.system.content
+	return t.system.raw
 }
 
 func (r *Row) end() int { return r.offset + len(r.raw) }
 
 func (e encoder) encodeRow(out outputRow) rawjson.Value {
+	member := e.syntax.contentMember
 	if out.original == nil {
 		row := rawjson.Value(e.syntax.userRow)
-		return row.With("content", e.encodeContent(row.Get("content"), out.blocks))
+		return row.With(member, e.encodeContent(row.Get(member), out.blocks))
 	}
 	row := out.original.raw
+	for _, later := range out.later {
+		row = withSettings(row, later)
+	}
 	if out.original.reasoning != nil && out.original.reasoning.Removed() {
 		// The provider would look the item up by its id, and miss its reasoning.
 		row = row.Without("id")
@@ -83,12 +90,12 @@ func (e encoder) encodeRow(out outputRow) rawjson.Value {
 	case out.blocks == nil:
 		return row
 	case out.blocks[0].slot == wholeRow:
-		return e.encodeResult(row, out.blocks[0])
+		return e.syntax.writeResult(e, row, out.blocks[0])
 	}
 
 	content := inSlot(out.blocks, inContent)
 	if differ(content, inSlot(out.original.Blocks, inContent)) {
-		row = row.With("content", e.encodeContent(out.original.content, content)).Without("api_content")
+		row = row.With(member, e.encodeContent(out.original.content, content)).Without("api_content")
 	}
 	calls := inSlot(out.blocks, inToolCalls)
 	if differ(calls, inSlot(out.original.Blocks, inToolCalls)) {
@@ -127,7 +134,8 @@ func withCalls(row rawjson.Value, calls []*Block) rawjson.Value {
 
 // encodeContent keeps a string a string, unless parts have moved into it.
 func (e encoder) encodeContent(original rawjson.Value, blocks []*Block) rawjson.Value {
-	asParts := original.IsArray() || slices.ContainsFunc(blocks, func(b *Block) bool { return b.raw != nil })
+	asParts := original.IsArray() || original == nil && e.syntax.format == Gemini ||
+		slices.ContainsFunc(blocks, func(b *Block) bool { return b.raw != nil })
 	var values []rawjson.Value
 	for _, b := range blocks {
 		switch {
@@ -154,17 +162,21 @@ func (e encoder) encodePart(b *Block) rawjson.Value {
 	case b.edit == untouched:
 		return b.raw
 	case b.Kind == Result:
-		return e.encodeResult(b.raw, b)
+		return e.syntax.writeResult(e, b.raw, b)
 	case b.raw.IsString():
 		return b.text
 	}
 	return b.raw.With("text", b.text)
 }
 
-// encodeResult writes a replaced result into its object. A list of parts stays a list and keeps its cache mark.
-func (e encoder) encodeResult(object rawjson.Value, b *Block) rawjson.Value {
+func writeContentResult(e encoder, object rawjson.Value, b *Block) rawjson.Value {
+	return object.With("content", e.resultContent(b))
+}
+
+// resultContent is the content of a replaced result. A list of parts stays a list and keeps its cache mark.
+func (e encoder) resultContent(b *Block) rawjson.Value {
 	if !b.source.IsArray() {
-		return object.With(e.syntax.resultMember, b.text)
+		return b.text
 	}
 	part := e.textPart(b.text)
 	if bytes.Contains(b.source, []byte(`"cache_control"`)) {
@@ -174,9 +186,9 @@ func (e encoder) encodeResult(object rawjson.Value, b *Block) rawjson.Value {
 			}
 		}
 	}
-	return object.With(e.syntax.resultMember, rawjson.Array([]rawjson.Value{part}))
+	return rawjson.Array([]rawjson.Value{part})
 }
 
 func (e encoder) textPart(text rawjson.Value) rawjson.Value {
-	return rawjson.Join(`{"type":"`+e.syntax.textType+`","text":`, []rawjson.Value{text}, "", "}")
+	return rawjson.Join(e.syntax.textPrefix, []rawjson.Value{text}, "", "}")
 }

@@ -23,6 +23,9 @@ func (t *Transcript) fingerprint(rows int, withSystem bool) string {
 		if b.Row.Index >= rows {
 			break
 		}
+		if b.hashedWhole {
+			b = asOpaque(b)
+		}
 		if b.Kind == Text && b.OriginalTokens == 0 || b.Row.Role == RoleSystem && !withSystem {
 			continue // null and "" say the same
 		}
@@ -34,4 +37,14 @@ func (t *Transcript) fingerprint(rows int, withSystem bool) string {
 		_, _ = digest.Write(entry) // a hash accepts every write
 	}
 	return fmt.Sprintf("%016x", digest.Sum64())
+}
+
+// asOpaque returns a special Responses item as a fingerprint takes it. That does not depend on how well
+// its type is known, so that learning a type leaves stored fingerprints valid.
+func asOpaque(b *Block) *Block {
+	row := &Row{Role: RoleAssistant}
+	if isOutputItem(b.raw.Get("type")) {
+		row.Role = RoleTool
+	}
+	return &Block{Row: row, Kind: Opaque, id: b.id, Hash: xxhash.Sum64(appendReadable(nil, b.raw, true))}
 }

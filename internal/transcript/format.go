@@ -10,11 +10,12 @@ import (
 // Format names a provider's transcript format.
 type Format string
 
-// The formats: OpenAI Chat Completions, Anthropic Messages and OpenAI Responses.
+// The formats: OpenAI Chat Completions, Anthropic Messages, OpenAI Responses and Gemini's contents.
 const (
 	Chat      Format = "chat"
 	Anthropic Format = "anthropic"
 	Responses Format = "responses"
+	Gemini    Format = "gemini"
 )
 
 // formats lists every format. To add one, write a file like anthropic.go and add its line here.
@@ -23,17 +24,18 @@ var formats = []*syntax{
 	chat(),
 	anthropic(),
 	responses(),
+	gemini(),
 }
 
 // syntax is all that differs between formats.
 type syntax struct {
 	format Format
-	// systemMember names the body's member that holds the system prompt, if any does.
-	systemMember string
-	// resultMember names the member that holds a result's text.
-	resultMember string
-	// textType is the type of a text part that a user or a tool sends.
-	textType string
+	// systemMembers has the names of the body's member that holds the system prompt, if any does.
+	systemMembers []string
+	// contentMember names the member that holds a message's parts.
+	contentMember string
+	// textPrefix is what precedes the text in a text part that a user or a tool sends.
+	textPrefix string
 	// itemized formats spread one assistant turn over several rows.
 	itemized bool
 	// userRow is a user row with no content yet.
@@ -42,6 +44,8 @@ type syntax struct {
 	readRow func(*parser, *Row) error
 	// readPart reads a content part that is neither text nor media.
 	readPart func(rawjson.Value, *fields) (Block, error)
+	// writeResult writes a replaced result into the object that held it.
+	writeResult func(encoder, rawjson.Value, *Block) rawjson.Value
 }
 
 func syntaxOf(format Format) (*syntax, error) {

@@ -29,11 +29,22 @@ type outputRow struct {
 	role     Role
 	// blocks is nil while the row is the original, unchanged.
 	blocks []*Block
+	// later are the system rows that merged into this one.
+	later []*Row
 }
 
 // HasSystem reports whether there is a system prompt to add to.
 func (t *Transcript) HasSystem() bool {
-	return t.system != nil || t.Rows[0].Role == RoleSystem
+	return t.system != nil || t.lastPromptRow() >= 0
+}
+
+// lastPromptRow is the index of the last message among the opening system rows, or -1. The others hold state.
+func (t *Transcript) lastPromptRow() int {
+	at := t.systemRows() - 1
+	for at >= 0 && t.Rows[at].Blocks[0].slot == wholeRow {
+		at--
+	}
+	return at
 }
 
 // arranger decides which rows the output has, and which blocks go in each.
@@ -46,6 +57,9 @@ type arranger struct {
 	// carried holds the blocks of merged rows, which go into the last row. They are inserted once, when
 	// no more rows merge: copying them at every merge would take quadratic time.
 	carried []*Block
+	// systemRows and trigger have rules for their places, so they are placed after all other rows.
+	systemRows []*Row
+	trigger    *Row
 }
 
 // arrange returns the output's rows: those that remain, with the layout's texts in place.
@@ -53,7 +67,7 @@ func arrange(t *Transcript, layout Layout) []outputRow {
 	a := arranger{t: t, layout: layout, rows: make([]outputRow, 0, len(t.Rows)+2), previous: -1}
 	a.placeLiveRows()
 	if layout.System != "" && t.system == nil {
-		prompt := &a.rows[t.systemRows()-1]
+		prompt := &a.rows[t.lastPromptRow()]
 		prompt.insert(len(prompt.content()), added(layout.System))
 	}
 	if layout.First != "" {
@@ -62,16 +76,28 @@ func arrange(t *Transcript, layout Layout) []outputRow {
 	if layout.Last != "" {
 		a.placeLast(added(layout.Last))
 	}
+	a.placeSystemRows()
+	if a.trigger != nil {
+		a.rows = append(a.rows, outputOf(a.trigger))
+	}
 	return a.rows
 }
 
 func (a *arranger) placeLiveRows() {
 	firstTurn := a.t.firstTurn()
+	// A transcript that nothing changes is written as it came, even if its system rows are misplaced.
+	changes := a.t.firstEdit < len(a.t.Blocks) || a.layout != Layout{}
 	for _, row := range a.t.Rows {
 		if row.Index == firstTurn && a.layout.Lead != nil {
 			a.place(a.layout.Lead)
 		}
-		if row.Live() && row != a.layout.Lead {
+		switch {
+		case !row.Live(), row == a.layout.Lead:
+		case row.isTrigger && changes && !slices.ContainsFunc(a.t.Rows[row.Index+1:], (*Row).Live):
+			a.trigger = row
+		case changes && a.t.Format == Anthropic && row.Role == RoleSystem && row.Index >= firstTurn:
+			a.systemRows = append(a.systemRows, row)
+		default:
 			a.place(row)
 		}
 	}
@@ -84,9 +110,9 @@ func (a *arranger) place(row *Row) {
 	newNeighbours := row.Index != a.previous+1 || row == a.layout.Seam
 	if last >= 0 && newNeighbours && a.mustMerge(a.rows[last], row) {
 		blocks := a.rows[last].content()
-		pinned := a.rows[last].pinned()
-		a.carried = slices.Insert(a.carried, 0, movable(blocks[:pinned])...)
-		a.carried = append(a.carried, movable(blocks[pinned:])...)
+		leading := a.rows[last].leading()
+		a.carried = slices.Insert(a.carried, 0, movable(blocks[:leading])...)
+		a.carried = append(a.carried, movable(blocks[leading:])...)
 		a.rows = a.rows[:last]
 	} else {
 		a.insertCarried()
@@ -100,7 +126,7 @@ func (a *arranger) insertCarried() {
 		return
 	}
 	last := &a.rows[len(a.rows)-1]
-	last.insert(last.pinned(), a.carried...)
+	last.insert(last.leading(), a.carried...)
 	a.carried = a.carried[:0]
 }
 
@@ -151,14 +177,14 @@ func (a *arranger) placeFirst(text *Block) {
 		return
 	}
 	row := &a.rows[at]
-	row.insert(row.pinned(), text)
+	row.insert(row.leading(), text)
 }
 
 // placeLast puts text at the end, or before an unfinished round: nothing may come between a call and its result.
 func (a *arranger) placeLast(text *Block) {
 	at := len(a.rows)
 	if a.t.Unfinished() {
-		from := a.t.Rounds[len(a.t.Rounds)-1].From
+		from := a.t.lastStep().From
 		for at > 0 && a.rows[at-1].original != nil && a.rows[at-1].original.Index >= from {
 			at--
 		}
@@ -202,8 +228,8 @@ func (out *outputRow) content() []*Block {
 	return out.blocks
 }
 
-// pinned counts the leading blocks that providers want first in a row.
-func (out *outputRow) pinned() int {
+// leading counts the leading blocks that providers want first in a row.
+func (out *outputRow) leading() int {
 	blocks := out.content()
 	n := 0
 	for n < len(blocks) && (blocks[n].Kind == Reasoning || blocks[n].Kind == Result || blocks[n].Kind == Anchor) {

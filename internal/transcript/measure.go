@@ -20,22 +20,24 @@ type measurer struct {
 	scratch []byte
 }
 
-// Measure estimates and hashes every block. Call it once, before any edit.
+// Measure estimates and hashes every block, and pins the results whose parts carry state.
+// Call it once, before any edit.
 func (t *Transcript) Measure() {
 	var m measurer
 	defer scratch.Lend(&m.scratch)()
-	if tools := t.Setting("tools"); !tools.IsNull() {
-		m.scratch = tools.AppendCompact(m.scratch[:0])
-		t.toolTokens = tokens.Estimate(m.scratch)
-		t.tokens = t.toolTokens
-	}
 	for _, b := range t.Blocks {
 		m.measure(b)
+		if b.sealed > 0 && t.readsSealed(b) {
+			b.tokens = b.withSealed(b.tokens)
+			b.OriginalTokens = b.tokens
+		}
 		if b.Row.Index >= 0 && b.Row.Index < t.Start {
 			b.tokens = 0 // the provider does not read this row
 		}
 		t.tokens += b.tokens
 	}
+	t.toolTokens = m.measureTools(t)
+	t.tokens += t.toolTokens
 	for _, row := range t.Rows[t.Start:] {
 		row.overhead = RowTokens + m.apiContentExtra(row)
 		t.tokens += row.overhead
@@ -49,7 +51,10 @@ func (m *measurer) measure(b *Block) {
 		m.scratch = appendReadable(m.scratch[:0], b.raw, true)
 	default:
 		if b.Kind != Call && b.source.IsArray() {
-			m.measureAttachments(b)
+			m.measureAttachments(b, b.source)
+		}
+		if b.attached != nil {
+			m.measureAttachments(b, b.attached)
 		}
 		m.scratch = b.AppendText(m.scratch[:0])
 		b.tokens += tokens.Estimate(m.scratch)
@@ -78,10 +83,13 @@ func countChars(text []byte) (n int) {
 	return n
 }
 
-func (m *measurer) measureAttachments(b *Block) {
-	for part := range b.source.Elements() {
+func (m *measurer) measureAttachments(b *Block, parts rawjson.Value) {
+	for part := range parts.Elements() {
 		if _, isText := textOfPart(part); !isText {
 			b.Attachments++
+			if b.Kind == Result && !isMediaPart(part) && !isDisposable(part.Get("type")) {
+				b.pin() // such as a tool_reference, which loads a tool
+			}
 			b.tokens += m.partTokens(part)
 			m.scratch = appendReadable(m.scratch[:0], part, true)
 			b.Hash = b.Hash*31 + xxhash.Sum64(m.scratch)
@@ -90,14 +98,23 @@ func (m *measurer) measureAttachments(b *Block) {
 }
 
 func (m *measurer) partTokens(part rawjson.Value) int {
-	if isMedia(part.Get("type")) {
+	if isMediaPart(part) {
 		return mediaTokens(part)
 	}
+	if tools := part.Get("tools"); tools.IsArray() { // definitions, as in additional_tools
+		return m.jsonTokens(tools)
+	}
 	m.scratch = appendReadable(m.scratch[:0], part, false)
+	for number := range part.Numbers() {
+		m.scratch = append(append(m.scratch, number...), ',')
+	}
 	estimate := tokens.Estimate(m.scratch)
 	for name, text := range part.Strings() {
-		if string(name) == "image_url" { // such as a computer tool's screenshot
+		switch {
+		case string(name) == "image_url": // such as a computer tool's screenshot
 			estimate += imageTokens(text)
+		case string(name) == "encrypted_content" && isEncoded(text): // a page of a search, or a compaction
+			estimate += int(sealedTokens(text))
 		}
 	}
 	return estimate
@@ -112,6 +129,10 @@ func appendReadable(dst []byte, part rawjson.Value, withEncoded bool) []byte {
 			continue
 		case "data", "signature", "encrypted_content", "encrypted_index", "image_url", "result":
 			if !withEncoded && isEncoded(text) {
+				continue
+			}
+		case "thoughtSignature", "thought_signature":
+			if !withEncoded {
 				continue
 			}
 		}

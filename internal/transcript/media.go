@@ -29,16 +29,35 @@ func isMedia(partType rawjson.Value) bool {
 	return false
 }
 
+// isMediaPart also knows Gemini's parts, which have no type.
+func isMediaPart(part rawjson.Value) bool {
+	for name, value := range part.Members() {
+		switch string(name) {
+		case "type":
+			return isMedia(value)
+		case "inlineData", "inline_data", "fileData", "file_data":
+			if value.IsObject() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // mediaTokens estimates a media part from its longest string, which is its data or its URL.
 func mediaTokens(part rawjson.Value) int {
 	var payload rawjson.Value
-	for _, text := range part.Strings() {
+	isImage := bytes.Contains(part.Get("type"), []byte("image"))
+	for name, text := range part.Strings() {
+		if string(name) == "mimeType" || string(name) == "mime_type" {
+			isImage = isImage || bytes.HasPrefix(text.Inner(), []byte("image"))
+		}
 		if len(text) > len(payload) {
 			payload = text
 		}
 	}
 	switch {
-	case bytes.Contains(part.Get("type"), []byte("image")):
+	case isImage:
 		return imageTokens(payload)
 	case !isEncoded(payload):
 		return tokens.Estimate(appendReadable(nil, part, false))

@@ -60,6 +60,10 @@ type Transcript struct {
 	tokens     int
 	toolTokens int
 	firstEdit  int
+	// openTurn is the row after the one in which the user last spoke.
+	openTurn int
+	// readsAllTurns means that the provider reads the encrypted reasoning of earlier turns too.
+	readsAllTurns bool
 }
 
 // Row is one message, or one item of a Responses input.
@@ -81,6 +85,10 @@ type Row struct {
 	overhead int
 	// liveBlocks counts the blocks that have not been removed.
 	liveBlocks int
+	// hasID marks a Responses item that has an id, and isTrigger a compaction_trigger, which must be last.
+	hasID, isTrigger bool
+	// hasSettings marks a system row that changes the request's settings, and may have no content.
+	hasSettings bool
 }
 
 // Block is the smallest thing that can be replaced or removed.
@@ -117,11 +125,18 @@ type Block struct {
 	FollowUp bool
 
 	slot    slot
-	answers bool          // a result, or an opaque block that acts as one
-	member  string        // the row's member that holds an inMember block
-	id      []byte        // the call id
-	raw     rawjson.Value // the block's own object, if it has one
-	source  rawjson.Value // its original text: a string, a list of parts, or a call's input
+	answers bool // a result, or an opaque block that acts as one
+	// hasSignature marks a block with reasoning that the provider wants back during the open turn.
+	hasSignature bool
+	// hashedWhole marks a Responses item that a fingerprint takes as opaque, whatever it is read as.
+	hashedWhole bool
+	sealed      int32         // the tokens of its encrypted reasoning
+	pairName    string        // the tool's name, by which Gemini pairs a call with its result
+	attached    rawjson.Value // the media that come with a Gemini result
+	member      string        // the member that holds an inMember block, or a Gemini result
+	id          []byte        // the call id
+	raw         rawjson.Value // the block's own object, if it has one
+	source      rawjson.Value // its original text: a string, a list of parts, or a call's input
 	blockState
 }
 
@@ -194,6 +209,22 @@ func (b *Block) Intact() bool { return b.edit < replaced }
 
 // IsText reports whether the block is text in a row of the role.
 func (b *Block) IsText(role Role) bool { return b.Kind == Text && b.Row.Role == role }
+
+// pin pins the block with its call or result, and the reasoning item that they cannot do without.
+func (b *Block) pin() {
+	for _, linked := range [...]*Block{b, b.Pair} {
+		if linked == nil {
+			continue
+		}
+		linked.Pinned = true
+		if linked.Pair != nil {
+			linked.Pair.Pinned = true // the first result, if b is a follow-up
+		}
+		if reasoning := linked.Row.reasoning; reasoning != nil && reasoning.Required {
+			reasoning.Pinned = true
+		}
+	}
+}
 
 // RawRows returns the messages as they stand in the input.
 func RawRows(rows []*Row) []rawjson.Value {

@@ -1,6 +1,9 @@
 package transcript
 
-import "slices"
+import (
+	"bytes"
+	"slices"
+)
 
 // pairer links calls with their results, one row at a time.
 type pairer struct {
@@ -9,30 +12,82 @@ type pairer struct {
 	waiting map[string][]*Block
 	// open counts the unanswered calls in the newest round.
 	open int
+	// running holds the calls whose latest result said that more may follow, by id.
+	running map[string]*Block
+	// named holds the newest round's unanswered Gemini calls, by tool. Their ids are optional.
+	named map[string][]*Block
 }
 
 // pairCalls links calls with their results and divides the rows into rounds.
 func pairCalls(t *Transcript) {
-	p := pairer{t: t, waiting: map[string][]*Block{}}
+	p := pairer{t: t, waiting: map[string][]*Block{}, running: map[string]*Block{}}
 	for i, row := range t.Rows {
 		if i == 0 || p.startsRound(row) {
 			t.Rounds = append(t.Rounds, Round{From: i})
 			p.open = 0
+			p.named = nil
 		}
 		for _, b := range row.Blocks {
 			switch {
 			case b.answers:
-				paired := p.pairByID(b)
-				if paired {
-					p.open--
-				}
+				p.addResult(b)
 			case b.Waiting():
-				p.waiting[string(b.id)] = append(p.waiting[string(b.id)], b)
-				p.open++
+				p.addCall(b)
 			}
 		}
 		t.Rounds[len(t.Rounds)-1].To = i + 1
 	}
+}
+
+func (p *pairer) addCall(call *Block) {
+	p.open++
+	if p.t.Format != Gemini {
+		p.waiting[string(call.id)] = append(p.waiting[string(call.id)], call)
+		return
+	}
+	if p.named == nil {
+		p.named = map[string][]*Block{}
+	}
+	p.named[call.pairName] = append(p.named[call.pairName], call)
+}
+
+func (p *pairer) addResult(result *Block) {
+	earlier := p.running[string(result.id)]
+	switch {
+	case p.pairByName(result), p.t.Format != Gemini && p.pairByID(result):
+		p.open--
+	case earlier != nil:
+		// The rounds between them stay apart, or a long job would make one round of the whole session.
+		result.Pair = earlier
+		result.FollowUp = true
+	default:
+		return
+	}
+	if result.Running && len(result.id) > 0 {
+		p.running[string(result.id)] = result.Pair
+	} else if earlier != nil {
+		delete(p.running, string(result.id))
+	}
+	if result.Pinned || result.Pair.Pinned {
+		result.pin()
+	}
+}
+
+// pairByName pairs a Gemini result with a call of its tool: the one with its id, or else the first.
+func (p *pairer) pairByName(result *Block) bool {
+	calls := p.named[result.pairName]
+	if len(calls) == 0 {
+		return false
+	}
+	// Results come in or near the order of their calls, and a bound keeps a huge turn linear.
+	const reach = 256
+	hasID := func(call *Block) bool { return bytes.Equal(call.id, result.id) }
+	at := max(0, slices.IndexFunc(calls[:min(len(calls), reach)], hasID))
+	result.Pair = calls[at]
+	result.Pair.Pair = result
+	copy(calls[1:], calls[:at])
+	p.named[result.pairName] = calls[1:]
+	return true
 }
 
 func (p *pairer) startsRound(row *Row) bool {
@@ -96,8 +151,17 @@ func (p *pairer) pairByPosition(result *Block) bool {
 // Unfinished reports whether the last round still waits for something: a
 // call's result, or what its reasoning leads to.
 func (t *Transcript) Unfinished() bool {
-	blocks := t.BlocksOf(t.Rounds[len(t.Rounds)-1])
+	blocks := t.BlocksOf(t.lastStep())
 	return blocks[len(blocks)-1].Kind == Reasoning || slices.ContainsFunc(blocks, (*Block).Waiting)
+}
+
+// lastStep is the last round, or the one before it if that is only a compaction trigger.
+func (t *Transcript) lastStep() Round {
+	last := len(t.Rounds) - 1
+	if last > 0 && t.Rows[t.Rounds[last].From].isTrigger {
+		last--
+	}
+	return t.Rounds[last]
 }
 
 // Waiting reports whether the block is a call that has no result.

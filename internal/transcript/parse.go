@@ -25,15 +25,26 @@ func CheckSize(bytes int) error {
 // Parse reads a bare message array or a whole request body. An empty format is
 // detected. The transcript points into data, which must not change afterwards.
 //
-// Flaws that real transcripts have, such as orphan calls, are not errors.
+// Flaws that real transcripts have, such as orphan calls, are not errors. A shape that
+// would be miscounted or damaged is one.
 func Parse(data []byte, format Format) (*Transcript, error) {
+	return parser{}.parse(data, format)
+}
+
+// ParseStored is [Parse] for a transcript that was accepted once. It refuses no shape,
+// so that what an earlier release archived or compacted still opens.
+func ParseStored(data []byte, format Format) (*Transcript, error) {
+	return parser{lenient: true}.parse(data, format)
+}
+
+func (p parser) parse(data []byte, format Format) (*Transcript, error) {
 	if err := CheckSize(len(data)); err != nil {
 		return nil, err
 	}
 	if len(rawjson.Trim(data)) == 0 {
 		return nil, errors.New("the transcript is empty")
 	}
-	outline, err := rawjson.Split(data, MaxMessages+1, "messages", "input")
+	outline, err := rawjson.Split(data, MaxMessages+1, "messages", "input", "contents")
 	if err != nil {
 		return nil, err
 	}
@@ -51,11 +62,17 @@ func Parse(data []byte, format Format) (*Transcript, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := parser{t: t}
-	if err := p.readRows(t.body[t.syntax.systemMember], rows); err != nil {
+	if err := refuseBody(t); err != nil && !p.lenient {
+		return nil, err
+	}
+	p.t = t
+	if err := p.readRows(rows); err != nil {
 		return nil, err
 	}
 	pairCalls(t)
+	t.readsAllTurns = t.Setting("reasoning").Get("context").Is(`"all_turns"`)
+	t.openTurn = len(t.Rows)
+	t.extendOpenTurn()
 	t.firstEdit = len(t.Blocks)
 	if at := slices.IndexFunc(t.Rows[t.Start:], func(row *Row) bool { return row.Role != RoleSystem }); at >= 0 {
 		t.opening = t.Rows[t.Start+at]
@@ -72,14 +89,16 @@ func findList(outline rawjson.Outline) (rawjson.Part, error) {
 	if list.IsNull() {
 		list = outline.Members["input"]
 	}
+	if list.IsNull() {
+		list = outline.Members["contents"]
+	}
 	stray := slices.IndexFunc(list.Items, func(row rawjson.Item) bool { return !row.IsObject() })
 	switch {
 	case !outline.Members["previous_response_id"].IsBlank():
-		return list, errors.New(`the body has "previous_response_id", so the provider holds most of the transcript; ` +
-			"send the whole input instead")
+		return list, heldByProvider(`the body has "previous_response_id"`)
 	case !list.IsArray():
 		return list, errors.New(
-			`no messages: expected a JSON array of messages, or an object with a "messages" or "input" array`,
+			`no messages: expected a JSON array of messages, or an object with a "messages", "input" or "contents" array`,
 		)
 	case stray >= 0:
 		return list, fmt.Errorf("message %d is not a JSON object", stray+1)
@@ -96,28 +115,61 @@ type parser struct {
 	t *Transcript
 	// part holds the fields of the content part being read. Reusing it saves an allocation for each part.
 	part fields
+	// lenient turns off the refusal of shapes.
+	lenient bool
+	// knownRows counts the Responses items whose type is known.
+	knownRows int
 }
 
-func (p *parser) readRows(system rawjson.Part, rows []rawjson.Item) error {
+func (p *parser) readRows(rows []rawjson.Item) error {
 	p.t.Rows = make([]*Row, len(rows))
 	p.t.Blocks = make([]*Block, 0, 2*len(rows))
-	if !system.IsBlank() {
-		p.t.system = &Row{Index: -1, Role: RoleSystem, offset: system.Offset}
-		if err := p.readContent(p.t.system, system.Value); err != nil {
-			return fmt.Errorf("%s: %w", p.t.syntax.systemMember, err)
+	for _, member := range p.t.syntax.systemMembers {
+		if err := p.readSystem(p.t.body[member].Item); err != nil {
+			return fmt.Errorf("%s: %w", member, err)
 		}
 	}
 	for i, item := range rows {
 		row := &Row{Index: i, raw: item.Value, offset: item.Offset}
 		p.t.Rows[i] = row
 		if err := p.t.syntax.readRow(p, row); err != nil {
-			return fmt.Errorf("message %d, read as %s: %w", i+1, p.t.Format, err)
+			return p.explain(row, err)
 		}
 		if row.liveBlocks == 0 {
 			p.add(row, Block{Kind: Text}) // so that even an empty row can be removed
 		}
+		if row.hasSettings {
+			for _, b := range row.Blocks {
+				b.Pinned = true
+			}
+		}
 	}
-	return nil
+	return p.refuseRows()
+}
+
+// readSystem reads a system prompt that stands outside the list.
+func (p *parser) readSystem(prompt rawjson.Item) error {
+	if prompt.IsBlank() || p.t.system != nil {
+		return nil
+	}
+	row := &Row{Index: -1, Role: RoleSystem, raw: prompt.Value, offset: prompt.Offset}
+	p.t.system = row
+	if p.t.Format != Gemini {
+		return p.readContent(row, prompt.Value)
+	}
+	if parts := prompt.Get("parts"); parts != nil {
+		return p.readGeminiParts(row, parts)
+	}
+	return p.readGeminiParts(row, prompt.Value)
+}
+
+// explain places a row's error. If the row has a shape with a name, that says more than the error does.
+func (p *parser) explain(row *Row, err error) error {
+	var shape shapeError
+	if errors.As(err, &shape) || errors.As(p.refuseRow(row), &shape) {
+		return fmt.Errorf("message %d: %w", row.Index+1, shape)
+	}
+	return fmt.Errorf("message %d, read as %s: %w", row.Index+1, p.t.Format, err)
 }
 
 // add appends a block to the row being read. A row's blocks are a window into the transcript's.

@@ -3,18 +3,21 @@ package transcript
 import (
 	"bytes"
 	"cmp"
+
+	"github.com/compactd/compactd/internal/rawjson"
 )
 
 func responses() *syntax {
 	return &syntax{
-		format:       Responses,
-		systemMember: "instructions",
-		resultMember: "output",
-		textType:     "input_text",
-		itemized:     true,
-		userRow:      `{"type":"message","role":"user","content":[]}`,
-		readRow:      readResponsesItem,
-		readPart:     readOpenAIPart,
+		format:        Responses,
+		systemMembers: []string{"instructions"},
+		contentMember: "content",
+		textPrefix:    `{"type":"input_text","text":`,
+		itemized:      true,
+		userRow:       `{"type":"message","role":"user","content":[]}`,
+		readRow:       readResponsesItem,
+		readPart:      readOpenAIPart,
+		writeResult:   writeResponsesResult,
 	}
 }
 
@@ -22,8 +25,10 @@ func readResponsesItem(p *parser, row *Row) error {
 	f := readFields(row.raw)
 	block := Block{Kind: Opaque, slot: wholeRow, raw: row.raw, id: f.callID.Inner()}
 	row.Role = RoleAssistant
+	row.hasID = f.id.IsString()
 	switch cmp.Or(string(f.typ.Inner()), "message") {
 	case "message":
+		p.knownRows++
 		err := readMessage(p, row, &f)
 		if row.Role == RoleAssistant {
 			row.reasoning = p.reasoningBefore(row)
@@ -38,31 +43,81 @@ func readResponsesItem(p *parser, row *Row) error {
 		row.Role = RoleTool
 		block.Kind = Result
 		block.source = f.output
+		block.Running = f.isRunning()
 	case "reasoning":
 		block.Kind = Reasoning
 		block.source = f.summary
 		if len(f.content) > len(f.summary) {
 			block.source = f.content
 		}
+		block.sealed = sealedTokens(f.encrypted)
 	case "compaction", "compaction_summary":
 		block.Kind = Anchor
 	default:
-		if bytes.HasSuffix(f.typ.Inner(), []byte("_output")) {
-			row.Role = RoleTool
-			block.answers = true
-			if len(block.id) == 0 {
-				block.id = f.id.Inner()
-			}
-			break
-		}
-		// Removing reasoning also removes the ids of its items, and an unknown item may need its id.
-		row.reasoning = p.reasoningBefore(row)
-		if row.reasoning != nil {
-			row.reasoning.Required = true
-		}
+		return readSpecialItem(p, row, &f, block)
 	}
+	p.knownRows++
 	p.add(row, block)
 	return nil
+}
+
+// readSpecialItem reads an item that is neither a message, reasoning, nor a function's call or output.
+func readSpecialItem(p *parser, row *Row, f *fields, block Block) error {
+	block.hashedWhole = true
+	kind := string(f.typ.Inner())
+	if isOutputItem(f.typ) {
+		row.Role = RoleTool
+		block.answers = true
+		if len(block.id) == 0 {
+			block.id = f.id.Inner()
+		}
+	}
+	reasoning := p.reasoningBefore(row)
+	// Removing reasoning also removes the ids of its items, and most of these items need theirs.
+	needsID := true
+	switch kind {
+	case "shell_call", "apply_patch_call":
+		needsID = false
+		readHostedCall(&block, kind)
+	case "local_shell_call", "computer_call", "program":
+		readHostedCall(&block, kind)
+	case "shell_call_output", "local_shell_call_output", "apply_patch_call_output", "computer_call_output",
+		"program_output":
+		readHostedResult(&block, kind, f)
+	case "context_compaction":
+		block.Kind = Anchor
+	case "additional_tools", "configuration_update", "compaction_trigger":
+		block.Pinned = true
+		row.Role = RoleSystem
+		row.isTrigger = kind == "compaction_trigger"
+	case "tool_search_call", "tool_search_output", "mcp_approval_request":
+		block.Pinned = true
+	default:
+		if isProviderItem(kind) {
+			break
+		}
+		if err := p.refuseRow(row); err != nil {
+			return err
+		}
+		p.knownRows--
+		block.Pinned = true
+		inStep := block.id != nil || reasoning != nil || bytes.HasSuffix(f.typ.Inner(), []byte("_call"))
+		if !inStep {
+			row.Role = RoleSystem
+		}
+	}
+	if row.Role == RoleAssistant && block.Kind != Anchor && reasoning != nil {
+		row.reasoning = reasoning
+		reasoning.Required = reasoning.Required || needsID
+		reasoning.Pinned = reasoning.Pinned || block.Pinned
+	}
+	p.knownRows++
+	p.add(row, block)
+	return nil
+}
+
+func isOutputItem(itemType rawjson.Value) bool {
+	return bytes.HasSuffix(itemType.Inner(), []byte("_output"))
 }
 
 // reasoningBefore returns the reasoning item of the assistant turn that the row continues.

@@ -1,0 +1,172 @@
+package transcript
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/compactd/compactd/internal/rawjson"
+)
+
+// Gemini takes every name in camelCase or in snake_case.
+func gemini() *syntax {
+	return &syntax{
+		format:        Gemini,
+		systemMembers: []string{"systemInstruction", "system_instruction"},
+		contentMember: "parts",
+		textPrefix:    `{"text":`,
+		userRow:       `{"role":"user","parts":[]}`,
+		readRow:       readGeminiRow,
+		writeResult:   writeGeminiResult,
+	}
+}
+
+func readGeminiRow(p *parser, row *Row) error {
+	f := readFields(row.raw)
+	switch role := string(bytes.ToLower(f.role.Inner())); role {
+	case "user", "":
+		row.Role = RoleUser
+	case "model":
+		row.Role = RoleAssistant
+	case "function", "tool":
+		row.Role = RoleTool
+	default:
+		return fmt.Errorf("its role is %.24s; expected user or model", f.role)
+	}
+	if !f.content.IsNull() {
+		return errors.New(`it has "content" in place of "parts"; a transcript must keep to one format`)
+	}
+	if f.parts.IsNull() {
+		return p.refuseStrayText(row, &f)
+	}
+	return p.readGeminiParts(row, f.parts)
+}
+
+// readGeminiParts reads a list of parts. One part may also stand alone.
+func (p *parser) readGeminiParts(row *Row, parts rawjson.Value) error {
+	row.content = parts
+	switch {
+	case parts.IsString():
+		p.add(row, Block{Kind: Text, source: parts})
+	case parts.IsObject():
+		p.add(row, readGeminiPart(parts))
+	case !parts.IsArray():
+		return errors.New(`its "parts" must be a list`)
+	}
+	for part := range parts.Elements() {
+		p.add(row, readGeminiPart(part))
+	}
+	return nil
+}
+
+// codeExecution names the tool whose calls and results are executableCode and codeExecutionResult parts.
+const codeExecution = "code_execution"
+
+func readGeminiPart(part rawjson.Value) Block {
+	if part.IsString() {
+		return Block{Kind: Text, raw: part, source: part}
+	}
+	block := Block{Kind: Opaque, raw: part}
+	var known, isThought bool
+	for name, value := range part.Members() {
+		if value.IsNull() {
+			continue // SDKs write every field of a part, and null in those that it does not use
+		}
+		switch string(name) {
+		case "thought":
+			isThought = value.Is("true")
+		case "thoughtSignature", "thought_signature":
+			block.sealed = sealedTokens(value)
+			block.hasSignature = true
+		default:
+			known = readGeminiMember(&block, string(name), value) || known
+		}
+	}
+	if isThought && (block.Kind == Text || !known) {
+		block.Kind = Reasoning
+		return block
+	}
+	block.Pinned = !known
+	return block
+}
+
+// readGeminiMember reads the member that says what a part is, and reports false for any other.
+func readGeminiMember(b *Block, name string, value rawjson.Value) bool {
+	switch name {
+	case "text":
+		if b.Kind == Opaque { // beside a call, it is an empty default
+			b.Kind = Text
+			b.source = value
+		}
+	case "functionCall", "function_call":
+		call := value.Map()
+		b.Kind = Call
+		b.Tool = call["name"].Text()
+		b.pairName = b.Tool
+		b.id = call["id"].Inner()
+		b.source = call["args"]
+	case "functionResponse", "function_response":
+		b.member = name
+		readGeminiResponse(b, value.Map())
+	case "inlineData", "inline_data", "fileData", "file_data":
+		b.Kind = Media
+	case "executableCode", "executable_code":
+		b.pairName = codeExecution
+		b.id = []byte{}
+	case "codeExecutionResult", "code_execution_result":
+		b.pairName = codeExecution
+		b.answers = true
+	default:
+		return false
+	}
+	return true
+}
+
+// readGeminiResponse reads a response that only wraps a text as that text, and any other as JSON.
+func readGeminiResponse(b *Block, result map[string]rawjson.Value) {
+	b.Kind = Result
+	b.pairName = result["name"].Text()
+	b.id = result["id"].Inner()
+	b.source = result["response"]
+	b.Running = result["willContinue"].Is("true") || result["will_continue"].Is("true")
+	b.attached = result["parts"]
+
+	response := b.source.Map()
+	failure := response["error"]
+	b.Failed = !failure.IsBlank() && !failure.Is("false")
+	for _, name := range [...]string{"output", "error", "result", "content"} {
+		if len(response) == 1 && response[name].IsString() {
+			b.source = response[name]
+		}
+	}
+}
+
+// writeGeminiResult wraps the text, since a response must be an object.
+func writeGeminiResult(_ encoder, part rawjson.Value, b *Block) rawjson.Value {
+	wrapper := "output"
+	if b.Failed {
+		wrapper = "error"
+	}
+	result := part.Get(b.member).With("response", objectOf(wrapper, b.text)).Without("parts")
+	return part.With(b.member, result)
+}
+
+func geminiProviderCall(code rawjson.Value, result *Block) ProviderCall {
+	call := ProviderCall{Tool: codeExecution, Args: either(code, "executableCode", "executable_code")}
+	if result == nil {
+		return call
+	}
+	ran := either(result.raw, "codeExecutionResult", "code_execution_result")
+	call.Answered = true
+	call.Result = readable(ran.Get("output"))
+	call.Failed = ran.Get("outcome").Is(`"OUTCOME_FAILED"`) || ran.Get("outcome").Is(`"OUTCOME_DEADLINE_EXCEEDED"`)
+	return call
+}
+
+// either returns the member that has one of two names.
+func either(object rawjson.Value, camelCase, snakeCase string) rawjson.Value {
+	if value := object.Get(camelCase); !value.IsNull() {
+		return value
+	}
+	return object.Get(snakeCase)
+}

@@ -1,0 +1,172 @@
+package transcript
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+
+	"github.com/compactd/compactd/internal/rawjson"
+)
+
+// This file names the inputs that look like a transcript but would be miscounted or damaged as one.
+
+// shapeError refuses such an input, and says what to do instead.
+type shapeError struct{ found, advice string }
+
+func (e shapeError) Error() string { return e.found + "; " + e.advice }
+
+const sendTheRequest = "send the request as it goes to the provider: " +
+	"Chat Completions, Anthropic Messages, Responses or Gemini"
+
+func foreign(shape string) error { return shapeError{"it is " + shape, sendTheRequest} }
+
+func heldByProvider(sign string) error {
+	return shapeError{sign + ", so the provider holds part of the transcript", "send the whole input instead"}
+}
+
+// refuseBody refuses a body whose messages are not all that the model reads.
+func refuseBody(t *Transcript) error {
+	has := func(name string) bool { return !t.Setting(name).IsBlank() }
+	switch {
+	case t.Format == Responses && has("conversation"):
+		return heldByProvider(`the body has "conversation"`)
+	case t.Setting("thread").Get("type").Is(`"continue"`):
+		return heldByProvider(`the body continues a "thread"`)
+	case has("inferenceConfig"), has("modelId"), has("toolConfig") && t.Format != Gemini:
+		return shapeError{"the body is a Bedrock Converse request", sendTheRequest}
+	case t.Format == Gemini && either(t.Setting("config"), "systemInstruction", "system_instruction") != nil:
+		return shapeError{`the body has its system prompt in "config", as the arguments of Gemini's SDK do`,
+			`move "systemInstruction" and "tools" to the top of the body`}
+	}
+	return nil
+}
+
+// refuseRows refuses what shows only once all rows are read.
+func (p *parser) refuseRows() error {
+	t := p.t
+	cached := !t.Setting("cachedContent").IsBlank() || !t.Setting("cached_content").IsBlank()
+	switch {
+	case p.lenient:
+	case t.Format == Responses && p.knownRows == 0:
+		return shapeError{"no row is a message, a call or a result, so this looks like an event log", sendTheRequest}
+	case t.Format == Gemini && cached && (t.Rows[0].Role != RoleUser || t.Rows[0].Answers()):
+		return heldByProvider(`the body has "cachedContent" and starts in the middle of a turn`)
+	}
+	return nil
+}
+
+// refuseRow names the shape of a row that its format does not know, or returns nil.
+func (p *parser) refuseRow(row *Row) error {
+	if p.lenient {
+		return nil
+	}
+	members := row.raw.Map()
+	switch kind := members["type"].Text(); {
+	case kind == "item_reference", len(members) == 1 && members["id"].IsString():
+		return heldByProvider(`it is an "item_reference"`)
+	case members["lc"] != nil && members["kwargs"] != nil, isLangChainType(kind) && members["role"] == nil:
+		return shapeError{"it is a LangChain message", "convert the list with convert_to_openai_messages"}
+	case members["toolInvocations"] != nil, hasTypedParts(members["parts"]):
+		return foreign("an AI SDK UI message")
+	case members["parts"].IsArray() && p.t.Format != Gemini:
+		return shapeError{`its text is in "parts"`, "Gemini's roles are user and model, and its format is gemini"}
+	}
+	for _, name := range [...]string{"message", "payload", "data", "event", "item", "info"} {
+		inner := members[name]
+		wraps := inner.Get("role") != nil || inner.Get("content") != nil || inner.Get("parts") != nil
+		if wraps || name == "payload" && inner.IsObject() && members["timestamp"] != nil {
+			return shapeError{
+				fmt.Sprintf("it is a row of an event log, or a message wrapped in %q", name),
+				"send the messages themselves",
+			}
+		}
+	}
+	return nil
+}
+
+func isLangChainType(kind string) bool {
+	return kind == "human" || kind == "ai" || strings.HasSuffix(kind, "Message") || kind == "AIMessageChunk"
+}
+
+func hasTypedParts(parts rawjson.Value) bool {
+	for part := range parts.Elements() {
+		return part.Get("type").IsString()
+	}
+	return false
+}
+
+// refuseStrayText refuses a message that has its text somewhere else than its format keeps it.
+func (p *parser) refuseStrayText(row *Row, f *fields) error {
+	hasParts := len(f.parts) > len("[]") && f.parts.IsArray()
+	hasContent := !f.content.IsBlank() && !f.content.Is("[]")
+	if p.lenient || !hasParts && (hasContent || f.hasToolCalls() || f.functionCall.IsObject()) {
+		return nil
+	}
+	if err := p.refuseRow(row); err != nil {
+		return err
+	}
+	for name, value := range row.raw.Members() {
+		// An empty content may stand beside an agent's bookkeeping. With none at all, any prose is suspect.
+		suspect := f.content == nil && !mayHoldProse(string(name)) && hasProse(value)
+		if suspect || namesText(string(name)) && len(value) > len("null") {
+			return shapeError{
+				fmt.Sprintf("its text is in %.32q", name),
+				fmt.Sprintf("put it in %q, where the format keeps it", p.t.syntax.contentMember),
+			}
+		}
+	}
+	return nil
+}
+
+func namesText(member string) bool {
+	switch member {
+	case "text", "message", "contents", "blocks", "body", "value", "toolCalls", "toolResults":
+		return true
+	}
+	return false
+}
+
+// mayHoldProse reports whether providers or agents put words in a member of a message that has no content.
+func mayHoldProse(member string) bool {
+	switch member {
+	case "reasoning_content", "reasoning", "reasoning_details", "thinking_blocks", "thinking", "refusal", "audio",
+		"api_content", "name", "timestamp", "output_config":
+		return true
+	}
+	return false
+}
+
+func hasProse(value rawjson.Value) bool {
+	for _, text := range value.Strings() {
+		if !isEncoded(text) {
+			return true
+		}
+	}
+	return false
+}
+
+// refusePart names the shape of a content part that belongs to another format, or returns nil.
+func (p *parser) refusePart(part rawjson.Value, f *fields) error {
+	switch kind := f.typ.Inner(); {
+	case p.lenient, !part.IsObject():
+	case bytes.HasPrefix(kind, []byte("tool-")):
+		return foreign(fmt.Sprintf("an AI SDK message, with a part of type %.32q", kind))
+	case string(kind) == "toolCall":
+		return foreign(`an agent's own record, with a part of type "toolCall"`)
+	case f.typ == nil && (f.text.IsString() || isBedrockPart(part)):
+		return foreign(`a Bedrock Converse message, whose parts have no "type"`)
+	case isTextType(kind) && !f.text.IsString() && hasProse(part):
+		return shapeError{`a text part has no string in "text"`, "put its text there"}
+	}
+	return nil
+}
+
+func isBedrockPart(part rawjson.Value) bool {
+	for name := range part.Members() {
+		switch string(name) {
+		case "toolUse", "toolResult", "reasoningContent", "cachePoint", "guardContent", "image", "document", "json":
+			return true
+		}
+	}
+	return false
+}
