@@ -29,8 +29,8 @@ func readClaudeCode(records []record) (*File, error) {
 		if model := node.message["model"]; model.IsString() && !model.Is(`"<synthetic>"`) {
 			lastReply = *node
 		}
-		if node.lostParentLine > 0 {
-			warn.lostParent(node.lostParentLine)
+		if node.lostParent {
+			warn.lostParent(node.line)
 		}
 		if node.unreadType != "" {
 			warn.unknown("attachments", node.unreadType)
@@ -50,15 +50,8 @@ func readClaudeCode(records []record) (*File, error) {
 }
 
 func buildClaudeTree(records []record, warn *warnings) *claudeTree {
-	type compaction struct {
-		boundary *claudeRecord
-		metadata rawjson.Value
-		line     int
-	}
-	var compactions []compaction
-	var parentIDs []string
-	var lines []int
 	tree := &claudeTree{byID: map[string]*claudeRecord{}}
+	var boundaries []*claudeRecord
 	for _, r := range records {
 		fields := r.Map()
 		id := fields["uuid"].Text()
@@ -74,41 +67,27 @@ func buildClaudeTree(records []record, warn *warnings) *claudeTree {
 			continue
 		}
 		node := newClaudeRecord(fields)
-		parentID := fields["parentUuid"].Text()
-		if fields["subtype"].Is(`"compact_boundary"`) {
-			compactions = append(compactions, compaction{node, fields["compactMetadata"], r.line})
-			parentID = ""
-		} else if fields["isCompactSummary"].Is("true") && len(compactions) == 0 {
-			parentID = ""
+		node.line = r.line
+		switch {
+		case fields["subtype"].Is(`"compact_boundary"`):
+			node.compaction = fields["compactMetadata"]
+			boundaries = append(boundaries, node)
+		case fields["isCompactSummary"].Is("true") && len(boundaries) == 0:
+			// The oldest versions wrote no boundary, so their summary is the root.
+		default:
+			node.parentID = fields["parentUuid"].Text()
 		}
-		if node.message != nil {
-			tree.leaf = node
-		}
-		tree.byID[id] = node
-		tree.records = append(tree.records, node)
-		parentIDs = append(parentIDs, parentID)
-		lines = append(lines, r.line)
+		tree.add(id, node)
 	}
+	tree.linkParents()
 
-	leafLine := 0
-	for at, node := range tree.records {
-		node.parent = tree.byID[parentIDs[at]]
-		if node.parent == nil && parentIDs[at] != "" && at > 0 {
-			node.parent = tree.records[at-1]
-			node.lostParentLine = lines[at]
-		}
-		if node == tree.leaf {
-			leafLine = lines[at]
-		}
-	}
-	for _, c := range compactions {
-		preserves := !c.metadata.Get("preservedSegment").IsNull() ||
-			len(slices.Collect(c.metadata.Get("preservedMessages").Get("uuids").Elements())) > 0
-		if c.line > leafLine {
-			warn.add("the compaction at line %d has no summary yet; the messages before it were kept.", c.line)
-		} else if preserves && !tree.relink(c.boundary, c.metadata) {
+	lastMessage := tree.leaf
+	for _, boundary := range boundaries {
+		if lastMessage != nil && boundary.line > lastMessage.line {
+			warn.add("the compaction at line %d has no summary yet; the messages before it were kept.", boundary.line)
+		} else if boundary.preserves() && !tree.relink(boundary) {
 			warn.add("the compaction at line %d preserved messages that are not all in the file; "+
-				"only its summary was kept.", c.line)
+				"only its summary was kept.", boundary.line)
 		}
 	}
 	return tree

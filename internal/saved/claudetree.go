@@ -8,17 +8,27 @@ import (
 
 // claudeRecord is one line of a Claude Code session, which is a tree of content blocks.
 type claudeRecord struct {
-	parent *claudeRecord
+	line     int
+	parentID string
+	parent   *claudeRecord
 	// role and message are what the model sees of the record, if anything.
 	role    string
 	message map[string]rawjson.Value
 	// request is the id of the request that a reply answered.
 	request string
-	// lostParentLine is the record's line, if the parent that it names is not in the file.
-	lostParentLine int
+	// compaction is a boundary's metadata.
+	compaction rawjson.Value
+	// lostParent is set if the parent that the record names is not in the file.
+	lostParent bool
 	// unreadType names an attachment whose text is not in the file.
 	unreadType string
 	live       bool
+}
+
+// preserves reports whether a boundary's compaction kept any messages.
+func (r *claudeRecord) preserves() bool {
+	listed := slices.Collect(r.compaction.Get("preservedMessages").Get("uuids").Elements())
+	return len(listed) > 0 || r.compaction.Get("preservedSegment").IsObject()
 }
 
 // claudeTree has a session's records in the order in which the model reads them.
@@ -27,6 +37,25 @@ type claudeTree struct {
 	byID    map[string]*claudeRecord
 	// leaf is the end of the live branch.
 	leaf *claudeRecord
+}
+
+func (t *claudeTree) add(id string, node *claudeRecord) {
+	t.byID[id] = node
+	t.records = append(t.records, node)
+	if node.message != nil {
+		t.leaf = node
+	}
+}
+
+// linkParents finds each record's parent. The record before it stands in for one that is not in the file.
+func (t *claudeTree) linkParents() {
+	for at, node := range t.records {
+		node.parent = t.byID[node.parentID]
+		if node.parent == nil && node.parentID != "" && at > 0 {
+			node.parent = t.records[at-1]
+			node.lostParent = true
+		}
+	}
 }
 
 // preserved returns the records that a compaction kept, oldest first, and the record that they follow.
@@ -57,8 +86,8 @@ func (t *claudeTree) preserved(metadata rawjson.Value) (kept []*claudeRecord, an
 
 // relink puts the records that a compaction kept after its anchor, and reports whether it could.
 // In the file they stay where they were written, with their old parents.
-func (t *claudeTree) relink(boundary *claudeRecord, metadata rawjson.Value) bool {
-	kept, anchor := t.preserved(metadata)
+func (t *claudeTree) relink(boundary *claudeRecord) bool {
+	kept, anchor := t.preserved(boundary.compaction)
 	if anchor == nil {
 		return false
 	}
@@ -80,7 +109,7 @@ func (t *claudeTree) relink(boundary *claudeRecord, metadata rawjson.Value) bool
 	previous := anchor
 	for _, node := range kept {
 		node.parent = previous
-		node.lostParentLine = 0
+		node.lostParent = false
 		previous = node
 	}
 	if headAt < boundaryAt {
