@@ -142,3 +142,20 @@ func TestRestoreSaysWhyItCannot(t *testing.T) {
 		}
 	}
 }
+
+func TestAnArchiveOfAShapeThatIsNowRefusedStillOpens(t *testing.T) {
+	t.Parallel()
+	// A body that names a conversation was once compacted like any other.
+	inConversation := func(body []byte) []byte { return append([]byte(`{"conversation":"c",`), body[1:]...) }
+	m := newMemory()
+	input := Render("responses", User("Go."), Work("w", 20, 300))
+	output := m.compact(t, input)
+	m.pieces[archive.ID(input)] = inConversation(input)
+
+	restored, err := archive.Restore(t.Context(), m, inConversation(output))
+	Must(t, err)
+	Equal(t, "restored", string(restored), string(inConversation(input)))
+	text, err := archive.Recall(t.Context(), m, archive.Ref{ID: archive.ID(input), From: 3, To: 3, Result: 1})
+	Must(t, err)
+	Equal(t, "recalled", text, Prose("src/w_0.go", 300))
+}

@@ -83,3 +83,16 @@ func TestJoinKeepsTheNewestFourCacheMarks(t *testing.T) {
 	Equal(t, "marks", strings.Count(string(joined), "ephemeral"), 4)
 	Has(t, string(joined), `{"text":"a","type":"text"}`)
 }
+
+func TestASystemRowAtTheSeamMovesToALegalPlace(t *testing.T) {
+	t.Parallel()
+	const ask, note = `{"role":"user","content":"Go."}`, `{"role":"system","content":"Note."}`
+	const reply = `{"role":"assistant","content":"Done."}`
+	body := func(rows ...string) []byte {
+		return []byte(`{"system":"s","messages":[` + strings.Join(rows, ",") + `]}`)
+	}
+	result := resultFor(t, body(ask, note, reply, ask), body(ask, note))
+	joined, err := result.Join(body(ask, note, reply, ask, note, reply))
+	Must(t, err)
+	Equal(t, "joined", string(joined), string(body(ask, `{"role":"system","content":"Note.\n\nNote."}`, reply)))
+}

@@ -25,7 +25,7 @@ func (t *Transcript) Remove(b *Block) {
 		return
 	}
 	t.change(b, blockState{edit: removed})
-	if b.Row.Index == t.openTurn-1 && !b.Row.Live() {
+	if t.openTurn > t.Start && b.Row.Index == t.openTurn-1 && !b.Row.opensTurn() {
 		t.reopenTurn()
 	}
 }

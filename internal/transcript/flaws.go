@@ -82,11 +82,10 @@ func (f flawCounts) countMissingSignatures(t *Transcript) {
 	isSignature := func(b *Block) bool {
 		return b.hasSignature && (t.Format == Gemini || bytes.Contains(b.raw, []byte("google-gemini")))
 	}
-	open := t.Rows[t.openTurn:]
-	if !slices.ContainsFunc(open, func(row *Row) bool { return slices.ContainsFunc(row.Blocks, isSignature) }) {
+	if !slices.ContainsFunc(t.Blocks, isSignature) {
 		return
 	}
-	for _, row := range open {
+	for _, row := range t.Rows[t.openTurn:] {
 		f.count("a step of the open turn without its signature",
 			row.countOf(Call) > 0 && !slices.ContainsFunc(row.Blocks, isSignature))
 	}

@@ -108,7 +108,7 @@ func (p *parser) refuseStrayText(row *Row, f *fields) error {
 	for name, value := range row.raw.Members() {
 		// An empty content may stand beside an agent's bookkeeping. With none at all, any prose is suspect.
 		suspect := f.content == nil && !mayHoldProse(string(name)) && hasProse(value)
-		if suspect || namesText(string(name)) && len(value) > len("null") {
+		if suspect || namesText(string(name)) && holdsText(value) {
 			return shapeError{
 				fmt.Sprintf("its text is in %.32q", name),
 				fmt.Sprintf("put it in %q, where the format keeps it", p.t.syntax.contentMember),
@@ -132,6 +132,15 @@ func mayHoldProse(member string) bool {
 	case "reasoning_content", "reasoning", "reasoning_details", "thinking_blocks", "thinking", "refusal", "audio",
 		"api_content", "name", "timestamp", "output_config":
 		return true
+	}
+	return false
+}
+
+func holdsText(value rawjson.Value) bool {
+	for _, text := range value.Strings() {
+		if !text.IsBlank() {
+			return true
+		}
 	}
 	return false
 }

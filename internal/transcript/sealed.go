@@ -3,6 +3,7 @@ package transcript
 import (
 	"bytes"
 	"math"
+	"slices"
 
 	"github.com/compactd/compactd/internal/rawjson"
 )
@@ -34,7 +35,10 @@ func readEncryptedEntries(b *Block) {
 }
 
 // opensTurn reports whether the user speaks in the row, and does not only return results.
-func (r *Row) opensTurn() bool { return r.Role == RoleUser && r.Live() && !r.Answers() }
+func (r *Row) opensTurn() bool {
+	speaks := func(b *Block) bool { return !b.answers && !b.Removed() }
+	return r.Role == RoleUser && slices.ContainsFunc(r.Blocks, speaks)
+}
 
 // extendOpenTurn moves the start of the open turn back to the newest user row that remains.
 // It returns the blocks that the turn gained.

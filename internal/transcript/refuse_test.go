@@ -1,0 +1,63 @@
+package transcript_test
+
+import (
+	"strings"
+	"testing"
+
+	. "github.com/compactd/compactd/internal/testkit"
+	"github.com/compactd/compactd/internal/transcript"
+)
+
+func TestOtherShapesAreRefusedByName(t *testing.T) {
+	t.Parallel()
+	hi := list(user("hi"))
+	for _, c := range []struct{ input, want string }{
+		{list(parts("assistant", `{"type":"tool-call","toolCallId":"a"}`)), "AI SDK message"},
+		{list(parts("tool", `{"type":"tool-result","toolCallId":"a"}`)), "AI SDK message"},
+		{`[{"role":"user","parts":[{"type":"text","text":"hi"}]}]`, "AI SDK UI"},
+		{`[{"role":"assistant","content":"hi","toolInvocations":[{"state":"result"}]}]`, "AI SDK UI"},
+		{list(parts("user", `{"text":"hi"}`)), "Bedrock"},
+		{list(parts("assistant", `{"toolUse":{"toolUseId":"a"}}`)), "Bedrock"},
+		{`{"inferenceConfig":{},"messages":` + hi + `}`, "Bedrock"},
+		{`[{"type":"human","data":{"content":"hi"}}]`, "LangChain"},
+		{`{"messages":[{"type":"ai","content":"hi"}]}`, "LangChain"},
+		{`[{"lc":1,"type":"constructor","kwargs":{"content":"hi"}}]`, "LangChain"},
+		{`[{"type":"user","message":` + user("hi") + `}]`, `wrapped in "message"`},
+		{`[{"role":"user","message":{"content":"hi"}}]`, `wrapped in "message"`},
+		{`[{"timestamp":"t","type":"event_msg","payload":{"type":"started"}}]`, "event log"},
+		{`[{"type":"step_start"},{"type":"delta","chunk":"hi"}]`, "event log"},
+		{`[{"role":"user","text":"hi"}]`, `its text is in "text"`},
+		{`[{"role":"user","content":"","message":"hello"}]`, `its text is in "message"`},
+		{`[{"role":"user","utterance":"hello there"}]`, `its text is in "utterance"`},
+		{list(user("hi"), `{"role":"tool","tool_call_id":"a","output":"two words"}`), `its text is in "output"`},
+		{`{"contents":[{"role":"user","text":"hello"}]}`, `put it in "parts"`},
+		{`[{"role":"assistant","parts":[{"text":"hi"}]}]`, `its text is in "parts"`},
+		{list(parts("user", `{"type":"text","content":"hello there"}`)), `no string in "text"`},
+		{`{"conversation":{"id":"c"},"input":` + hi + `}`, `"conversation"`},
+		{`{"input":[{"type":"item_reference","id":"m"}]}`, `"item_reference"`},
+		{`{"input":[{"id":"m"}]}`, `"item_reference"`},
+		{`{"thread":{"type":"continue"},"messages":` + hi + `}`, `"thread"`},
+		{`{"cachedContent":"c","contents":[{"role":"model","parts":[{"text":"hi"}]}]}`, `"cachedContent"`},
+		{`{"config":{"systemInstruction":"s"},"contents":[{"parts":[{"text":"hi"}]}]}`, `"config"`},
+	} {
+		_, err := transcript.Parse([]byte(c.input), "")
+		if err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v, want %q", c.input, err, c.want)
+		}
+	}
+}
+
+func TestWhatIsOnlyUnusualIsAccepted(t *testing.T) {
+	t.Parallel()
+	for _, input := range []string{
+		list(parts("user", `{"type":"hologram","frames":[1,2]}`)),
+		list(user("hi"), `{"role":"assistant","refusal":"I will not."}`),
+		list(user("hi"), `{"role":"assistant","content":null,"note":"cut off by the user"}`),
+		list(user("hi"), `{"role":"assistant","reasoning_content":"let me see"}`),
+		`{"conversation":null,"input":` + list(user("hi"), `{"type":"new_state","data":{"level":2}}`) + `}`,
+		`{"thread":{"type":"create"},"messages":` + list(user("hi")) + `}`,
+		`{"cachedContent":"c","toolConfig":{},"contents":[{"role":"user","parts":[{"text":"hi"}]}]}`,
+	} {
+		Equal(t, "written back", string(parse(t, input).Encode(transcript.Layout{})), input)
+	}
+}
