@@ -98,7 +98,7 @@ func hasTypedParts(parts rawjson.Value) bool {
 // refuseStrayText refuses a message that has its text somewhere else than its format keeps it.
 func (p *parser) refuseStrayText(row *Row, f *fields) error {
 	hasParts := len(f.parts) > len("[]") && f.parts.IsArray()
-	hasContent := !f.content.IsBlank() && !f.content.Is("[]")
+	hasContent := !f.content.IsNull() && len(f.content) > len(`""`)
 	if p.lenient || !hasParts && (hasContent || f.hasToolCalls() || f.functionCall.IsObject()) {
 		return nil
 	}
