@@ -2,12 +2,12 @@
 package toolcall
 
 import (
-	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/compactd/compactd/internal/agents"
+	"github.com/compactd/compactd/internal/notes"
 	"github.com/compactd/compactd/internal/rawjson"
+	"github.com/compactd/compactd/internal/secrets"
 )
 
 // Effect is what a call does, which decides how much its result is worth keeping.
@@ -41,14 +41,47 @@ const (
 type Use struct {
 	Effect Effect
 	// Subject is what the call ran on: a path, a command, or its first arguments.
+	// It may hold secrets, so write it only through [Use.Label] or [Excerpt].
 	Subject string
-	// Paths are the files that it read or wrote.
+	// Paths are the files that it read or, if its effect is Write, wrote.
 	Paths []string
 	// Changed are the files that it changes if it succeeds, through the shell too.
 	Changed []string
 	// Nested are the calls that a script makes, in the order written.
 	Nested []NestedCall
+	// Program is a command without its filters and redirects: "go test ./..." for "go test ./... | tail".
+	// It is empty for a command that only shows or edits files.
+	Program string
+	// Handles name what earlier calls left running, and this one looks at or stops.
+	Handles []string
+
+	traits trait
+	// whole are the Paths that a command shows in full.
+	whole []string
 }
+
+// trait is something about a call that decides how its result is read.
+type trait uint8
+
+const (
+	// isCommand is a call whose result is what a process printed.
+	isCommand trait = 1 << iota
+	// isScript is a call whose result may hold the results of several others.
+	isScript
+	// asksQuestion is a command that ends in a program for which exit code 1 means "no", such as grep.
+	asksQuestion
+	// hidesExit is a command whose exit code can be 0 although a part of it failed.
+	hidesExit
+	// detaches is a call that leaves its work running.
+	detaches
+	// cancels is a call for which "cancelled" is the wanted result.
+	cancels
+)
+
+func (u Use) has(t trait) bool { return u.traits&t != 0 }
+
+// onlyLooks reports whether the result is data, which may speak of anything.
+func (u Use) onlyLooks() bool { return u.Effect == Read || u.Effect == Lookup || u.Effect == Recall }
 
 // NestedCall is a call that a script makes.
 type NestedCall struct {
@@ -60,147 +93,111 @@ type NestedCall struct {
 // NeedsReceipt reports whether the call may have acted, so that its outcome and ids must outlive it.
 func (u Use) NeedsReceipt() bool { return u.Effect == Act || u.Effect == Unknown }
 
-// maxSubjectBytes is more than any stub shows, and spares copying a long script.
+// Label says in one line which tool ran on what, with secrets masked.
+func (u Use) Label(tool string) string {
+	const maxBytes = 110
+	return Excerpt(tool+" "+u.Subject, maxBytes)
+}
+
+// Excerpt is [notes.Excerpt] with secrets masked. It masks before it cuts, since half a secret is not recognised.
+func Excerpt[Text string | []byte](text Text, limit int) string {
+	const margin = 80 // enough of a secret that starts before the limit to recognise it
+	if len(text) <= limit+margin {
+		return notes.Excerpt(secrets.Mask(string(text)), limit)
+	}
+	// Close up the spaces first, or they could use up the margin.
+	start := notes.Excerpt(string(text[:min(len(text), 4*(limit+margin)+1)]), limit+margin)
+	return notes.Excerpt(secrets.Mask(start), limit)
+}
+
+// maxSubjectBytes is more than any stub shows.
 const maxSubjectBytes = 400
 
-// Describe says what a call does, from the words in the tool's name and the names of its arguments.
+// Describe says what a call does, from the words in the tool's name and from its arguments.
 func Describe(tool string, args rawjson.Value) Use {
-	var file, command rawjson.Value
-	for name, value := range args.Members() {
-		switch {
-		case isPathArg(string(name)):
-			file = value
-		case isCommandArg(string(name)):
-			command = value
+	if agents.IsScriptTool(tool) {
+		if source, ok := scriptSource(args); ok {
+			return describeScript(source)
 		}
 	}
-	effect := effectOf(tool)
+	return describeCall(tool, args)
+}
+
+func describeCall(tool string, args rawjson.Value) Use {
+	named := readArguments(args)
+	if named.routedTool.IsString() && isRouter(tool) {
+		return describeRouted(named.routedTool.Text(), named.routedArgs)
+	}
+	if agents.IsPollTool(tool) {
+		return describePoll(tool, args)
+	}
+	effect, verb := effectOf(tool)
+	if effect == Unknown && named.action.IsString() {
+		effect, verb = effectOfAction(named.action.Text())
+	}
+	file := named.file
 	switch {
-	case effect == Run && command != nil:
-		return describeCommand(commandText(command))
-	case effect == Run && args.Get("code") == nil && !strings.Contains(tool, "stdin"):
-		effect = Act // it runs something other than a command
-	case effect == Write && command.Is(`"view"`):
+	case effect == Run && named.command != nil:
+		return describeCommand(commandText(named.command))
+	case effect == Run && named.code != nil:
+		return Use{Effect: Run, Subject: codeSubject(named.code), traits: isCommand}
+	case effect == Run:
+		effect = Unknown // it runs something other than a command
+	case effect == Write && named.command.Is(`"view"`):
 		effect = Read
 	case effect == Write && !file.IsString():
-		if paths := patchedPaths(args); paths != nil {
-			return Use{Effect: Write, Subject: strings.Join(paths, " "), Paths: paths}
+		if paths := patchedPaths(patchText(args)); paths != nil {
+			return Use{Effect: Write, Subject: strings.Join(paths, " "), Paths: paths, Changed: paths}
 		}
 		effect = Act
-	case effect == Read && !file.IsString():
-		effect = Lookup
-	case effect == Act && file.IsString() && strings.EqualFold(tool, "create"):
+	case effect == Act && file.IsString() && changesFile(tool, verb):
 		effect = Write
 	}
+	if effect == Read && !file.IsString() {
+		effect = Lookup
+	}
 	if effect == Read || effect == Write {
-		path := file.Text()
-		return Use{Effect: effect, Subject: path, Paths: []string{path}}
+		return describeFile(effect, file.Text())
 	}
-	return Use{Effect: effect, Subject: summarizeArgs(args)}
+	use := Use{Effect: effect, Subject: summarizeArgs(args)}
+	if verb == "cancel" {
+		use.traits |= cancels
+	}
+	if agents.IsStartTool(tool) {
+		use.traits |= detaches
+	}
+	return use
 }
 
-func isPathArg(name string) bool {
-	switch name {
-	case "path", "file_path", "filePath", "file", "filename", "absolute_path", "target_file", "notebook_path":
-		return true
+func describeFile(effect Effect, path string) Use {
+	use := Use{Effect: effect, Subject: path, Paths: []string{path}}
+	if effect == Write {
+		use.Changed = use.Paths
 	}
-	return false
+	return use
 }
 
-func isCommandArg(name string) bool { return name == "command" || name == "cmd" }
+// describeRouted describes a call that a generic tool passes on, by the tool that it names.
+func describeRouted(tool string, args rawjson.Value) Use {
+	if args.IsString() {
+		args = rawjson.Trim(args.AppendText(nil))
+	}
+	use := describeCall(tool, args)
+	use.Subject = strings.TrimSpace(tool + " " + use.Subject)
+	if use.Effect == Plan || use.Effect == Ask {
+		use.Effect = Unknown // it only shares its name with one of an agent's own tools
+	}
+	return use
+}
 
-// locatesFile reports whether an argument is needed to read the same file again.
-func locatesFile(name string) bool { return isPathArg(name) || isCommandArg(name) || name == "workdir" }
-
-func effectOf(tool string) Effect {
+func describePoll(tool string, args rawjson.Value) Use {
+	use := Use{Effect: Run, Subject: summarizeArgs(args), Handles: handlesIn(args), traits: isCommand | isScript}
 	switch {
-	case strings.HasSuffix(tool, agents.RecallTool): // a host may add a prefix
-		return Recall
-	case agents.IsTodoTool(tool):
-		return Plan
-	case agents.IsAskTool(tool):
-		return Ask
 	case agents.IsDelegateTool(tool):
-		return Delegate
-	case strings.Contains(tool, "_or_create"):
-		return Act
+		use.Effect = Delegate
+		use.traits = 0
+	case use.Handles == nil:
+		return Use{Effect: Unknown, Subject: use.Subject}
 	}
-	// The first verb decides, so that "get_patch" reads and "update_list" acts.
-	for word := range strings.FieldsFuncSeq(splitCamelCase(tool), func(r rune) bool { return !unicode.IsLetter(r) }) {
-		switch word {
-		case "read", "view", "cat":
-			return Read
-		case "write", "edit", "editor", "patch", "replace":
-			if strings.Contains(tool, "stdin") {
-				return Run
-			}
-			return Write
-		case "bash", "shell", "terminal", "exec", "execute", "run", "powershell":
-			return Run
-		case "get", "list", "ls", "search", "find", "grep", "glob", "fetch", "lookup", "extract",
-			"describe", "show", "snapshot", "screenshot":
-			return Lookup
-		case "think":
-			return Think
-		case "create", "update", "delete", "send", "add", "remove", "set", "post", "cancel", "save", "refund":
-			return Act
-		}
-	}
-	return Unknown
-}
-
-// splitCamelCase turns "WebSearch" into "web search".
-func splitCamelCase(name string) string {
-	if !strings.ContainsFunc(name, unicode.IsUpper) {
-		return name
-	}
-	var words strings.Builder
-	afterLower := false
-	for _, r := range name {
-		if afterLower && unicode.IsUpper(r) {
-			words.WriteByte(' ')
-		}
-		afterLower = unicode.IsLower(r)
-		words.WriteRune(unicode.ToLower(r))
-	}
-	return words.String()
-}
-
-// summarizeArgs lists a call's short arguments. Long ones are prompts and file
-// contents, which must not be restated as if they were orders.
-func summarizeArgs(args rawjson.Value) string {
-	const maxValueBytes = 120
-	var short []string
-	for name, value := range args.Members() {
-		if value.IsNull() || len(short) == 4 || len(value) > 8*maxValueBytes || isPrompt(string(name)) {
-			continue
-		}
-		text := value.Scalar()
-		if value.IsArray() || value.IsObject() {
-			text = string(value.AppendCompact(nil))
-		}
-		if text != "" && len(text) <= maxValueBytes {
-			short = append(short, string(name)+"="+text)
-		}
-	}
-	return strings.Join(short, " ")
-}
-
-func isPrompt(argument string) bool {
-	return slices.Contains([]string{"args", "prompt", "thought"}, argument)
-}
-
-// patchedPaths returns the files that a patch in the apply_patch format names.
-func patchedPaths(args rawjson.Value) []string {
-	patch := string(args)
-	if args.IsObject() {
-		patch = args.Get("input").Text() + args.Get("patch").Text()
-	}
-	var paths []string
-	for line := range strings.Lines(patch) {
-		if action, path, ok := strings.Cut(line, " File: "); ok && strings.HasPrefix(action, "*** ") {
-			paths = append(paths, strings.Clone(strings.TrimSpace(path)))
-		}
-	}
-	return paths
+	return use
 }

@@ -6,16 +6,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/compactd/compactd/internal/notes"
+	"github.com/compactd/compactd/internal/secrets"
 )
 
 // receipt returns the start of an action's result, and the ids that come after that.
 func receipt(text []byte) string {
-	const shown, mostIDs = 160, 6
-	start := notes.ExcerptBytes(text, shown)
+	const shown, mostIDs, searched = 160, 6, 64 << 10
+	start := Excerpt(text, shown)
 	var ids []string
-	for id := range idsIn(text[:min(len(text), 64<<10)]) {
-		if !strings.Contains(start, id) && !slices.Contains(ids, id) {
+	text = text[:min(len(text), searched)]
+	for at, id := range idsIn(text) {
+		if !strings.Contains(start, id) && !slices.Contains(ids, id) && !IsSecret(text, at, at+len(id)) {
 			ids = append(ids, id)
 		}
 		if len(ids) == mostIDs {
@@ -28,6 +29,20 @@ func receipt(text []byte) string {
 	return start
 }
 
+// IsSecret reports whether text[from:to] is part of a secret, which often shows only in the words around it.
+// The text may have its JSON escapes.
+func IsSecret(text []byte, from, to int) bool {
+	const before, after = 48, 24
+	if inPrivateKey(text[:from]) {
+		return true
+	}
+	start := max(0, from-before)
+	around := string(text[start:min(len(text), to+after)])
+	masked := secrets.Mask(around)
+	word := string(text[from:to])
+	return masked != around && strings.Count(masked, word) < strings.Count(around, word)
+}
+
 var inID = func() (table [256]bool) {
 	for c := '!'; c <= '~'; c++ {
 		table[c] = !strings.ContainsRune("\"'`,:;()[]{}<>=\\|", c)
@@ -35,8 +50,9 @@ var inID = func() (table [256]bool) {
 	return table
 }()
 
-func idsIn(text []byte) iter.Seq[string] {
-	return func(yield func(string) bool) {
+// idsIn yields each id with its offset.
+func idsIn(text []byte) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
 		var previous []byte
 		for at := 0; at < len(text); at++ {
 			start := at
@@ -47,7 +63,7 @@ func idsIn(text []byte) iter.Seq[string] {
 				continue
 			}
 			word := bytes.TrimRight(text[start:at], ".")
-			if isID(previous, word) && !yield(string(word)) {
+			if isID(previous, word) && !yield(start, string(word)) {
 				return
 			}
 			previous = word

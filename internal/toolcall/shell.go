@@ -1,143 +1,223 @@
 package toolcall
 
 import (
+	"path"
 	"slices"
+	"strconv"
 	"strings"
-
-	"github.com/compactd/compactd/internal/rawjson"
 )
 
-// commandText returns a command given as text or as ["bash", "-lc", script].
-func commandText(command rawjson.Value) string {
-	if !command.IsArray() {
-		return command[:min(len(command), 4*maxSubjectBytes)].Text()
-	}
-	var words []string
-	for word := range command.Elements() {
-		words = append(words, word.Text())
-	}
-	if len(words) == 3 && strings.HasPrefix(words[1], "-") && strings.HasSuffix(words[1], "c") {
-		return words[2]
-	}
-	return strings.Join(words, " ")
-}
-
-// publishes reports whether a command reaches beyond the working folder, and so must not be run twice.
-func publishes(command string) bool {
-	has := func(phrases ...string) bool {
-		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(command, phrase) })
-	}
-	if strings.HasPrefix(command, "grep ") || strings.HasPrefix(command, "rg ") {
-		return false
-	}
-	if has("git push", " pr create", " pr merge", " issue create") ||
-		has("kubectl apply", "terraform apply", "npm publish", "sbatch ") {
-		return true
-	}
-	sendsData := has(" -d ", " --data", " --json", " -F ", "POST", "PUT", "PATCH", "DELETE")
-	return has("curl ") && sendsData && !has("localhost", "127.0.0.1")
-}
-
-// describeCommand tells commands that only look from those that may act. It is
-// no shell parser: whatever it does not recognise may act.
-func describeCommand(command string) Use {
-	use := Use{Effect: Lookup, Subject: withoutChangeOfFolder(command)}
-	if publishes(use.Subject) {
+// describeCommand says what a shell script does. Whatever it does not recognise may do anything.
+func describeCommand(script string) Use {
+	r := shellReader{use: Use{Effect: Lookup, traits: isCommand}}
+	r.read(script)
+	use := r.use
+	use.Subject = withoutChangeOfFolder(script)
+	use.Program = strings.Join(r.programs, "; ")
+	switch {
+	case r.action != "":
 		use.Effect = Act
-		return use
-	}
-	if len(command) > maxSubjectBytes || redirects(command) {
+		use.Subject = showingAction(use.Subject, r.action)
+	case len(r.programs) > 0:
 		use.Effect = Run
-		return use
-	}
-	acts := false
-	for _, words := range simpleCommands(command) {
-		switch effectOfCommand(words) {
-		case Run:
-			acts = true
-		case Read:
-			for _, word := range words[1:] {
-				if strings.ContainsAny(word, "./") && !strings.ContainsAny(word, "*$,^>") && word[0] != '-' &&
-					!strings.HasSuffix(word, "/p") {
-					use.Effect = Read
-					use.Paths = append(use.Paths, word)
-				}
-			}
-		}
-	}
-	if acts {
+	case r.patches:
+		use.Effect = Write
+		use.Paths = use.Changed
+		use.Subject = strings.Join(use.Changed, " ")
+	case r.edits:
 		use.Effect = Run
+	case len(use.Paths) > 0:
+		use.Effect = Read
 	}
+	if r.hiddenAction || r.hiddenProgram && r.action == "" {
+		use.traits |= hidesExit
+	}
+	use.Subject = use.Subject[:min(len(use.Subject), maxSubjectBytes)]
 	return use
 }
 
-func withoutChangeOfFolder(command string) string {
-	if folder, rest, ok := strings.Cut(command, " && "); ok && strings.HasPrefix(folder, "cd ") {
-		return rest
-	}
-	return command
+// shellReader adds up what the steps of a script do.
+type shellReader struct {
+	use Use
+	// programs are the steps that do more than show or edit files, and action is the first that is known to act.
+	programs []string
+	action   string
+	// hiddenProgram and hiddenAction are true when the script's exit code says nothing of such a step.
+	hiddenProgram, hiddenAction bool
+	edits, patches              bool
+	// folder is where the script has moved to, if that is relative to where it started.
+	folder string
+	depth  int
 }
 
-// redirects reports whether a command may write its output to a file.
-func redirects(command string) bool {
-	harmless := 0
-	for _, redirect := range []string{"2>&1", ">/dev/null", "> /dev/null"} {
-		harmless += strings.Count(command, redirect)
+func (r *shellReader) read(script string) {
+	const deepest = 4
+	steps, ok := stepsOf(script)
+	if !ok || r.depth > deepest {
+		r.programs = append(r.programs, script)
+		r.hiddenProgram = true
+		return
 	}
-	return strings.Count(command, ">") > harmless
+	for i, s := range steps {
+		s.words = withoutWrappers(s.words)
+		r.readStep(s, steps[i+1:])
+	}
 }
 
-// simpleCommands splits a command line at pipes and separators, into words without their quotes.
-func simpleCommands(line string) (commands [][]string) {
-	words := make([]string, 0, 8)
-	for at := 0; at <= len(line); at++ {
-		end := at
-		switch {
-		case at == len(line) || strings.IndexByte("|;&\n", line[at]) >= 0:
-			if len(words) > 0 {
-				commands = append(commands, words)
-				words = words[len(words):]
-			}
-		case line[at] == '\'' || line[at] == '"':
-			for end++; end < len(line) && line[end] != line[at]; {
-				end++
-			}
-			words = append(words, line[at+1:end])
-			at = min(end, len(line)-1)
-		case line[at] > ' ':
-			for end < len(line) && line[end] > ' ' && (strings.IndexByte("|;&", line[end]) < 0 || line[end-1] == '>') {
-				end++
-			}
-			words = append(words, line[at:end])
-			at = end - 1
+func (r *shellReader) readStep(s step, later []step) {
+	r.change(s.outputs)
+	if len(s.words) == 0 {
+		return
+	}
+	if script, ok := innerScript(s); ok {
+		r.readInner(script, s)
+		return
+	}
+	name := programName(s.words[0])
+	args := s.words[1:]
+	r.use.traits &^= asksQuestion
+	if answersByExitCode(name, args) {
+		r.use.traits |= asksQuestion
+	}
+	switch effect := effectOfProgram(name, args); {
+	case name == "cd" && len(args) == 1:
+		r.folder = r.locate(args[0])
+		if !isLiteralPath(args[0]) || isAbsolute(args[0]) {
+			r.folder = ""
+		}
+	case name == "apply_patch":
+		r.change(patchedPaths(s.input + strings.Join(args, "\n")))
+		r.patches = len(r.use.Changed) > 0
+		r.edits = true
+	case effect == Write:
+		r.change(filesChangedBy(name, args))
+		r.edits = true
+	case effect == Read && len(s.outputs) == 0 && !s.captured:
+		r.show(filesReadBy(name, args), showsAll(name, args) && passesAll(s, later))
+	case effect == Run, effect == Act:
+		r.run(name, s, effect)
+	}
+}
+
+func (r *shellReader) readInner(script string, s step) {
+	r.depth++
+	r.read(script)
+	r.depth--
+	r.hiddenProgram = r.hiddenProgram || s.hidden
+	r.hiddenAction = r.hiddenAction || s.hidden && r.action != ""
+}
+
+func (r *shellReader) run(name string, s step, effect Effect) {
+	program := strings.Join(s.words, " ")
+	if effect == Act {
+		if r.action == "" {
+			r.action = program
+		}
+		// An HTTP client exits with 0 when the server refuses.
+		r.hiddenAction = r.hiddenAction || s.hidden || name == "curl"
+	}
+	if r.folder != "" {
+		program = r.folder + ": " + program
+	}
+	if s.input != "" {
+		program += " " + s.input
+	}
+	r.programs = append(r.programs, program)
+	r.hiddenProgram = r.hiddenProgram || s.hidden
+	r.use.traits &^= detaches
+	if s.background {
+		r.use.traits |= detaches
+	}
+	if name == "kill" {
+		r.use.Handles = append(r.use.Handles, operands(s.words[1:])...)
+	}
+}
+
+func (r *shellReader) change(files []string) {
+	for _, file := range files {
+		r.edits = true
+		if isLiteralPath(file) {
+			r.use.Changed = appendNew(r.use.Changed, r.locate(file))
 		}
 	}
-	return commands
 }
 
-func effectOfCommand(words []string) Effect {
-	second := ""
-	if len(words) > 1 {
-		second = words[1]
+func (r *shellReader) show(files []string, whole bool) {
+	for _, file := range files {
+		if !isLiteralPath(file) {
+			continue
+		}
+		r.use.Paths = appendNew(r.use.Paths, r.locate(file))
+		if whole {
+			r.use.whole = appendNew(r.use.whole, r.locate(file))
+		}
 	}
-	switch words[0] {
-	case "cat", "head", "tail", "nl", "less", "Get-Content":
-		return Read
+}
+
+func (r *shellReader) locate(file string) string {
+	if r.folder == "" || isAbsolute(file) {
+		return file
+	}
+	return path.Join(r.folder, file)
+}
+
+func isAbsolute(file string) bool {
+	return strings.HasPrefix(file, "/") || strings.HasPrefix(file, "~") || strings.HasPrefix(file, "$")
+}
+
+// isLiteralPath reports whether a word names one file, whatever the variables and the folder hold.
+func isLiteralPath(word string) bool {
+	word = strings.TrimPrefix(word, "$HOME/")
+	return word != "" && word != "-" && !strings.HasPrefix(word, "/dev/") && !strings.ContainsAny(word, "*?$`{<\n")
+}
+
+// passesAll reports whether all of a step's output reaches the end of its pipe.
+func passesAll(s step, later []step) bool {
+	for _, next := range later {
+		if !s.piped {
+			break
+		}
+		if len(next.words) == 0 || len(next.outputs) > 0 || !showsAll(next.words[0], next.words[1:]) {
+			return false
+		}
+		s = next
+	}
+	return true
+}
+
+// showsAll reports whether a program prints all of its input, or so long a range that it is meant as all.
+func showsAll(name string, args []string) bool {
+	const leastLines = 80
+	switch name {
+	case "cat", "nl", "less", "more", "bat", "Get-Content":
+		return true
 	case "sed":
-		if second == "-n" {
-			return Read
-		}
-	case "cd", "ls", "pwd", "grep", "rg", "wc", "sort", "uniq", "cut", "tree", "which", "echo", "stat", "file", "diff":
-		return Lookup
-	case "find":
-		if all := strings.Join(words, " "); !strings.Contains(all, " -delete") && !strings.Contains(all, " -exec") {
-			return Lookup
-		}
-	case "git":
-		if second == "diff" || second == "log" || second == "show" || second == "status" || second == "grep" ||
-			second == "blame" {
-			return Lookup
+		return slices.ContainsFunc(args, func(arg string) bool {
+			_, last, _ := strings.Cut(arg, ",")
+			line, err := strconv.Atoi(strings.TrimSuffix(last, "p"))
+			return last == "$p" || err == nil && line >= leastLines
+		})
+	}
+	return false
+}
+
+// withoutChangeOfFolder drops a leading cd to an absolute path, which agents repeat before every command.
+func withoutChangeOfFolder(script string) string {
+	if folder, ok := strings.CutPrefix(script, "cd "); ok && isAbsolute(strings.TrimLeft(folder, `"'`)) {
+		if folder, rest, ok := strings.Cut(folder, " && "); ok && !strings.ContainsAny(folder, ";|\n") {
+			return rest
 		}
 	}
-	return Run
+	return script
+}
+
+// showingAction returns the script, or only its action if a label would end before that.
+func showingAction(script, action string) string {
+	const shown = 90
+	words := strings.SplitN(action, " ", 3)
+	start := strings.Join(words[:min(len(words), 2)], " ")
+	if len(script) <= shown || strings.Contains(script[:shown/2], start) {
+		return script
+	}
+	return "… " + action
 }

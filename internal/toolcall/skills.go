@@ -13,8 +13,16 @@ func SkillLoaded(tool string, args rawjson.Value, use Use, custom agents.CustomS
 	if skill, found := agents.SkillOfCall(tool, args, custom); found {
 		return skill, true
 	}
-	if use.Effect != Read || len(use.Paths) != 1 || skillName(use.Paths[0]) == "" || peeks(use) {
+	shown := use.shownWhole()
+	if use.Effect != Read || len(use.Paths) != 1 || len(shown) != 1 || len(use.Nested) > 1 {
+		return skillOfScript(tool, use, custom)
+	}
+	name := skillName(shown[0])
+	if name == "" {
 		return agents.Skill{}, false
+	}
+	if len(use.Nested) == 1 {
+		return agents.Skill{Name: name, Tool: tool, Reload: scriptReload(tool, use.Nested[0])}, true
 	}
 	call := agents.ReloadCall{Tool: tool}
 	for name, value := range args.Members() {
@@ -23,30 +31,87 @@ func SkillLoaded(tool string, args rawjson.Value, use Use, custom agents.CustomS
 		}
 	}
 	if len(call.Args) == 0 {
-		call.Args = []agents.Argument{{Name: "command", Value: use.Subject}}
+		call.Args = []agents.Argument{{Name: commandArg(args), Value: use.Subject}}
 	}
-	return agents.Skill{Name: skillName(use.Paths[0]), Tool: tool, Reload: call.String()}, true
+	return agents.Skill{Name: name, Tool: tool, Reload: call.String()}, true
 }
 
-// SkillsShown returns the skills that a command shows along with other things.
-func SkillsShown(tool string, args rawjson.Value, use Use) []agents.Skill {
-	if use.Effect != Read && use.Effect != Run || peeks(use) {
-		return nil
+// skillOfScript returns the skill that a script loads by calling a skill tool and nothing else.
+func skillOfScript(tool string, use Use, custom agents.CustomSkillTool) (agents.Skill, bool) {
+	if len(use.Nested) != 1 {
+		return agents.Skill{}, false
 	}
+	call := use.Nested[0]
+	skill, found := agents.SkillOfCall(call.Tool, call.Args, custom)
+	if !found {
+		return agents.Skill{}, false
+	}
+	if reload, ok := agents.ParseReloadCall(skill.Reload); ok {
+		call.Args = reload.JSON() // without the arguments that were a one-off request
+	}
+	skill.Tool = tool
+	skill.Reload = scriptReload(tool, call)
+	return skill, true
+}
+
+// SkillsShown returns the skills that a command or a script shows along with other things.
+func SkillsShown(tool string, args rawjson.Value, use Use) []agents.Skill {
 	var skills []agents.Skill
-	for _, file := range use.Paths {
+	for _, call := range use.Nested {
+		for _, skill := range SkillsShown(call.Tool, call.Args, describeCall(call.Tool, call.Args)) {
+			reload, _ := agents.ParseReloadCall(skill.Reload)
+			again := NestedCall{Tool: call.Tool, Args: reload.JSON()}
+			skills = append(skills, agents.Skill{Name: skill.Name, Tool: tool, Reload: scriptReload(tool, again)})
+		}
+	}
+	if use.Nested != nil {
+		return skills
+	}
+	for _, file := range use.shownWhole() {
 		name := skillName(file)
 		if name == "" {
 			continue
 		}
-		command := agents.Argument{Name: "command", Value: `cat "` + file + `"`}
-		if args.Get("cmd") != nil {
-			command.Name = "cmd"
-		}
-		call := agents.ReloadCall{Tool: tool, Args: []agents.Argument{command}}
+		call := agents.ReloadCall{Tool: tool, Args: argumentsToShow(file, args, use)}
 		skills = append(skills, agents.Skill{Name: name, Tool: tool, Reload: call.String()})
 	}
 	return skills
+}
+
+// argumentsToShow returns the arguments with which the same tool shows one file alone.
+func argumentsToShow(file string, args rawjson.Value, use Use) (again []agents.Argument) {
+	if use.has(isCommand) {
+		again = append(again, agents.Argument{Name: commandArg(args), Value: `cat "` + file + `"`})
+	}
+	for name, value := range args.Members() {
+		if value.IsString() && locatesFile(string(name)) && !isCommandArg(string(name)) {
+			again = append(again, agents.Argument{Name: string(name), Value: value.Text()})
+		}
+	}
+	return again
+}
+
+func commandArg(args rawjson.Value) string {
+	for name := range args.Members() {
+		if isCommandArg(string(name)) {
+			return string(name)
+		}
+	}
+	return "command"
+}
+
+// scriptReload writes the call of a script that makes one call and prints its result.
+func scriptReload(tool string, call NestedCall) string {
+	source := agents.ScriptFor(call.Tool, string(call.Args))
+	return agents.ReloadCall{Tool: tool, Args: []agents.Argument{{Name: scriptArg, Value: source}}}.String()
+}
+
+// shownWhole returns the files that a call shows in full. One end of a skill loads nothing.
+func (u Use) shownWhole() []string {
+	if u.Effect == Read && !u.has(isCommand|isScript) {
+		return u.Paths
+	}
+	return u.whole
 }
 
 // SkillOfMarker returns the skill that the reload call at the start of text loads.
@@ -73,9 +138,4 @@ func skillName(file string) string {
 		return name
 	}
 	return base
-}
-
-// peeks reports whether a command shows only one end of a file, which loads nothing.
-func peeks(use Use) bool {
-	return strings.HasPrefix(use.Subject, "head ") || strings.HasPrefix(use.Subject, "tail ")
 }

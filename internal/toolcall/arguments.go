@@ -1,0 +1,156 @@
+package toolcall
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/compactd/compactd/internal/rawjson"
+)
+
+// arguments are those of a call's arguments whose names say what they are.
+type arguments struct {
+	file, command, code, action rawjson.Value
+	// routedTool and routedArgs are the call that a router passes on.
+	routedTool, routedArgs rawjson.Value
+}
+
+func readArguments(args rawjson.Value) (named arguments) {
+	for name, value := range args.Members() {
+		switch string(name) {
+		case "code":
+			named.code = value
+		case "action":
+			named.action = value
+		case "tool_name", "toolName", "tool", "name":
+			named.routedTool = value
+		case "arguments", "args", "params", "parameters", "input":
+			named.routedArgs = value
+		}
+		if isPathArg(string(name)) {
+			named.file = value
+		} else if isCommandArg(string(name)) {
+			named.command = value
+		}
+	}
+	return named
+}
+
+func isPathArg(name string) bool {
+	switch name {
+	case "path", "file_path", "filePath", "file", "filename", "absolute_path", "target_file", "notebook_path":
+		return true
+	}
+	return false
+}
+
+func isCommandArg(name string) bool { return name == "command" || name == "cmd" || name == "commands" }
+
+// locatesFile reports whether an argument is needed to read the same file again.
+func locatesFile(name string) bool { return isPathArg(name) || isCommandArg(name) || name == "workdir" }
+
+// commandText returns as one script a command given as text, as a list of words, or as a list of commands.
+func commandText(command rawjson.Value) string {
+	if !command.IsArray() {
+		return command.Text()
+	}
+	var words []string
+	for word := range command.Elements() {
+		words = append(words, word.Text())
+	}
+	if script, ok := shellScript(words); ok {
+		return script
+	}
+	if len(words) > 0 && strings.Contains(words[0], " ") {
+		return strings.Join(words, "\n")
+	}
+	for i, word := range words {
+		words[i] = quoteWord(word)
+	}
+	return strings.Join(words, " ")
+}
+
+// quoteWord writes a word so that a shell reads it back unchanged.
+func quoteWord(word string) string {
+	if word != "" && !strings.ContainsAny(word, " \t\n'\"\\$`|&;<>()#") {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+func codeSubject(code rawjson.Value) string { return code[:min(len(code), maxSubjectBytes)].Text() }
+
+// handlesIn returns the ids among the arguments of a call that polls.
+func handlesIn(args rawjson.Value) (handles []string) {
+	for name, value := range args.Members() {
+		key := strings.TrimSuffix(string(name), "s")
+		if key != "target" && !strings.HasSuffix(key, "id") && !strings.HasSuffix(key, "Id") {
+			continue
+		}
+		if handle := value.Scalar(); handle != "" {
+			handles = append(handles, handle)
+		}
+		for element := range value.Elements() {
+			handles = append(handles, element.Scalar())
+		}
+	}
+	return handles
+}
+
+// summarizeArgs lists a call's short arguments. Long ones are prompts and file
+// contents, which must not be restated as if they were orders.
+func summarizeArgs(args rawjson.Value) string {
+	const maxValueBytes = 120
+	var short []string
+	for name, value := range args.Members() {
+		if value.IsNull() || len(short) == 4 || len(value) > 8*maxValueBytes || isPrompt(string(name)) {
+			continue
+		}
+		text := value.Scalar()
+		if value.IsArray() || value.IsObject() {
+			text = string(value.AppendCompact(nil))
+		}
+		if text != "" && len(text) <= maxValueBytes {
+			short = append(short, string(name)+"="+text)
+		}
+	}
+	return strings.Join(short, " ")
+}
+
+func isPrompt(argument string) bool {
+	return slices.Contains([]string{"args", "prompt", "thought"}, argument)
+}
+
+func patchText(args rawjson.Value) string {
+	if args.IsObject() {
+		return args.Get("input").Text() + args.Get("patch").Text() + args.Get("patchText").Text()
+	}
+	if args.IsString() {
+		return args.Text()
+	}
+	return string(args)
+}
+
+// patchedPaths returns the files that a patch in the apply_patch format names.
+func patchedPaths(patch string) (paths []string) {
+	for line := range strings.Lines(patch) {
+		if !strings.HasPrefix(line, "*** ") {
+			continue
+		}
+		action, path, _ := strings.Cut(line, ": ")
+		if strings.HasSuffix(action, " File") || action == "*** Move to" {
+			paths = appendNew(paths, strings.Clone(strings.TrimSpace(path)))
+		}
+	}
+	return paths
+}
+
+// appendNew appends the items that the list lacks. It stops at a length beyond any list that a handoff shows.
+func appendNew(list []string, items ...string) []string {
+	const most = 200
+	for _, item := range items {
+		if len(list) < most && !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}

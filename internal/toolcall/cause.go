@@ -1,0 +1,81 @@
+package toolcall
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+)
+
+// failureSeparator stands between the lines of a failure.
+const failureSeparator = " ⏎ "
+
+// errorWords mark a line that names an error. Some lack their first letter, to match it in either case.
+var errorWords = []string{
+	"rror", "RROR", "FAIL", "ailed", "panic:", "atal", "xception", "xpected", "denied", "refused", "ot found",
+	"o such ", "annot ", "rejected",
+}
+
+// causeOf returns the lines of a failure's output that say why: the first two that
+// name an error and the last two, or else its first line and its last.
+func causeOf(body []byte) string {
+	const most, endBytes, maxLineBytes = 4, 16 << 10, 160
+	if len(body) > 2*endBytes {
+		_, end := firstLine(body[len(body)-endBytes:])
+		body = slices.Concat(body[:endBytes], []byte("\n"), end)
+	}
+	var lines [][]byte
+	var first []byte
+	explains := false
+	for line := range bytes.Lines(body) {
+		line = bytes.TrimSpace(withoutColours(line))
+		if !isContent(line) || startsWithAny(line, "ok ", "--- PASS", "=== ", "PASS", "✓", "✔") {
+			continue
+		}
+		if first == nil {
+			first = line
+		}
+		telling := explains || namesError(line)
+		// These lines only announce the cause, which is on the next.
+		explains = hasPrefix(line, "--- FAIL") || telling && hasSuffix(line, ":") && !hasPrefix(line, "Traceback")
+		if !telling || slices.ContainsFunc(lines, func(seen []byte) bool { return bytes.Equal(seen, line) }) {
+			continue
+		}
+		if len(lines) == most {
+			lines = slices.Delete(lines, 2, 3)
+		}
+		lines = append(lines, line)
+	}
+	if lines == nil && first != nil {
+		ends := slices.Compact([]string{Excerpt(first, maxLineBytes), lastWords(body)})
+		if _, rest := firstLine(body); len(rest) == 0 {
+			ends = ends[:1]
+		}
+		return strings.Join(ends, failureSeparator)
+	}
+	excerpts := make([]string, len(lines))
+	for i, line := range lines {
+		excerpts[i] = Excerpt(fromNearError(line, maxLineBytes), maxLineBytes)
+	}
+	return strings.Join(excerpts, failureSeparator)
+}
+
+func namesError(line []byte) bool {
+	isCode := startsWithAny(line, "raise ", "except ", "throw ", "File \"", "at ", "if ", "return ", "def ", "FAIL\t")
+	return !isCode && string(line) != "FAIL" && (containsAny(line, errorWords...) || isDiagnostic(line) ||
+		hasPrefix(line, "E  "))
+}
+
+// fromNearError drops the start of a long line whose error would otherwise be cut off.
+func fromNearError(line []byte, limit int) string {
+	if len(line) <= limit || containsAny(line[:limit], errorWords...) {
+		return string(line)
+	}
+	const mostBytes = 4000
+	masked := Excerpt(line, mostBytes)
+	for _, word := range errorWords {
+		if at := strings.Index(masked, word); at > limit/2 {
+			return "…" + masked[at-limit/2:]
+		}
+	}
+	return masked
+}

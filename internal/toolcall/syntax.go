@@ -1,0 +1,160 @@
+package toolcall
+
+import (
+	"strings"
+	"sync"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// step is one simple command of a shell script.
+type step struct {
+	// words are without their quotes. An expansion stands as it was written.
+	words []string
+	// outputs are the files that it redirects to, and input is its here-document.
+	outputs []string
+	input   string
+	// piped is true when its output goes to the next step, and captured when it goes into a word or a variable.
+	piped, captured bool
+	// hidden is true when the script can exit with 0 although this step failed or never ran.
+	hidden     bool
+	background bool
+}
+
+var parsers = sync.Pool{New: func() any { return syntax.NewParser() }}
+
+// stepsOf returns a script's simple commands in order. It reports false for a script that is not valid Bash.
+func stepsOf(script string) ([]step, bool) {
+	if steps, ok := plainSteps(script); ok {
+		return steps, true
+	}
+	return parsedSteps(script)
+}
+
+func parsedSteps(script string) ([]step, bool) {
+	// The parser recurses, so its stack is bounded by bounding what can nest.
+	const mostBytes = 256 << 10
+	if len(script) > mostBytes {
+		return nil, false
+	}
+	parser, _ := parsers.Get().(*syntax.Parser)
+	defer parsers.Put(parser)
+	file, err := parser.Parse(strings.NewReader(script), "")
+	if err != nil {
+		return nil, false
+	}
+	w := walker{script: script}
+	w.list(file.Stmts, step{})
+	return w.steps, true
+}
+
+// walker flattens a syntax tree into steps. Its methods take what a step inherits from the commands around it.
+type walker struct {
+	script string
+	steps  []step
+}
+
+func (w *walker) list(statements []*syntax.Stmt, around step) {
+	for i, statement := range statements {
+		inner := around
+		inner.hidden = around.hidden || i < len(statements)-1
+		w.statement(statement, inner)
+	}
+}
+
+func (w *walker) statement(statement *syntax.Stmt, around step) {
+	if statement == nil {
+		return
+	}
+	around.background = around.background || statement.Background
+	around.hidden = around.hidden || statement.Background || statement.Negated
+	for _, redirect := range statement.Redirs {
+		w.redirect(redirect, &around)
+	}
+	switch command := statement.Cmd.(type) {
+	case nil:
+		w.steps = append(w.steps, around)
+	case *syntax.CallExpr:
+		w.call(command, around)
+	case *syntax.BinaryCmd:
+		w.binary(command, around)
+	case *syntax.Subshell:
+		w.list(command.Stmts, around)
+	case *syntax.Block:
+		w.list(command.Stmts, around)
+	case *syntax.TimeClause:
+		w.statement(command.Stmt, around)
+	case *syntax.TestClause:
+		around.words = []string{"test"}
+		w.steps = append(w.steps, around)
+	default: // a loop, a condition or a function, whose parts may never run
+		around.hidden = true
+		w.within(command, around)
+	}
+}
+
+func (w *walker) binary(command *syntax.BinaryCmd, around step) {
+	left := around
+	right := around
+	switch command.Op {
+	case syntax.Pipe, syntax.PipeAll:
+		left.piped = true
+		left.hidden = true
+	case syntax.OrStmt:
+		left.hidden = true
+		right.hidden = true
+	}
+	w.statement(command.X, left)
+	w.statement(command.Y, right)
+}
+
+// within adds the statements anywhere inside a node.
+func (w *walker) within(node syntax.Node, around step) {
+	syntax.Walk(node, func(inner syntax.Node) bool {
+		statement, ok := inner.(*syntax.Stmt)
+		if ok {
+			w.statement(statement, around)
+		}
+		return !ok
+	})
+}
+
+func (w *walker) call(command *syntax.CallExpr, s step) {
+	w.within(command, step{hidden: true, captured: true})
+	s.words = make([]string, len(command.Args))
+	for i, word := range command.Args {
+		s.words[i] = w.text(word.Parts)
+	}
+	w.steps = append(w.steps, s)
+}
+
+func (w *walker) redirect(redirect *syntax.Redirect, s *step) {
+	switch redirect.Op {
+	case syntax.RdrOut, syntax.AppOut, syntax.RdrAll, syntax.AppAll, syntax.RdrClob:
+		if file := w.text(redirect.Word.Parts); !strings.HasPrefix(file, "/dev/") {
+			s.outputs = append(s.outputs[:len(s.outputs):len(s.outputs)], file)
+		}
+	case syntax.Hdoc, syntax.DashHdoc:
+		if redirect.Hdoc != nil {
+			s.input = w.text(redirect.Hdoc.Parts)
+		}
+	}
+}
+
+func (w *walker) text(parts []syntax.WordPart) string {
+	texts := make([]string, 0, 4)
+	for _, part := range parts {
+		switch part := part.(type) {
+		case *syntax.Lit:
+			texts = append(texts, part.Value)
+		case *syntax.SglQuoted:
+			texts = append(texts, part.Value)
+		case *syntax.DblQuoted:
+			texts = append(texts, w.text(part.Parts))
+		default:
+			end := min(int(part.End().Offset()), len(w.script))
+			texts = append(texts, w.script[min(int(part.Pos().Offset()), end):end])
+		}
+	}
+	return strings.Join(texts, "")
+}
