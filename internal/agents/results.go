@@ -106,7 +106,7 @@ var geminiCLIResults = results{
 var hermesResults = results{
 	pollTools: []string{"process"},
 	appendices: []Enclosure{
-		{Start: "\n[Subdirectory context discovered:"},
+		{Start: "[Subdirectory context discovered:"},
 		{"[OUT-OF-BAND USER MESSAGE", "[/OUT-OF-BAND USER MESSAGE]"},
 	},
 	endNotices:    []string{"[IMPORTANT: Background process"},

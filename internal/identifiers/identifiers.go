@@ -67,7 +67,11 @@ func trim(word []byte) []byte {
 		word = word[:len(word)-1]
 	}
 	for len(word) > 1 && startsWithPunctuation(word) {
-		word = word[1:]
+		if rest, isEllipsis := bytes.CutPrefix(word, []byte("...")); isEllipsis && !bytes.HasPrefix(rest, []byte("/")) {
+			word = bytes.TrimLeft(rest, ".")
+		} else {
+			word = word[1:]
+		}
 	}
 	// Drop a line number after a file's extension, as in "main.go-12".
 	dash := len(word) - 1

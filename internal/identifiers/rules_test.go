@@ -13,6 +13,7 @@ func TestWhatIsAnIdentifier(t *testing.T) {
 		{"symbols", "call readFile or max_size", "readFile max_size"},
 		{"paths", "in src/main.go and ../lib/a.go", "src/main.go ../lib/a.go"},
 		{"ids", "commit 3fa9c21 fixes BUG-1234 in 123456", "3fa9c21 BUG-1234 123456"},
+		{"an ellipsis in front", "...readFile ....env_name ../up.go", "readFile env_name ../up.go"},
 		{"punctuation is trimmed", "see main.go. --dry_run readFile...", "main.go dry_run readFile"},
 		{"line numbers are trimmed", "12-read_file main.go-34-", "read_file main.go"},
 		{"not prose", "Plain well-known WORDS.", ""},

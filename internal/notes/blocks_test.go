@@ -70,7 +70,7 @@ func TestListsGroupEntriesBySection(t *testing.T) {
 		{Section: notes.Read, Subject: "a.go", Names: []string{"ReadAll", "max_size"}},
 		{Section: notes.Read, Subject: "b.go", Recall: "recall 1:2"},
 	}}
-	Equal(t, "lists", lists.String(), `## Earlier Work (oldest first; every call here has already run)
+	Equal(t, "lists", lists.String(), `## Earlier Work (oldest first)
 Files read:
 - a.go · names: ReadAll, max_size
 - b.go · recall 1:2

@@ -9,12 +9,13 @@ import (
 )
 
 const (
-	listsHeading   = "## Earlier Work (oldest first; every call here has already run)"
+	// listsHeading lacks its closing bracket, so that it also finds the longer heading of the first release.
+	listsHeading   = "## Earlier Work (oldest first"
 	namesLabel     = " · names: "
 	recallLabel    = " · "
 	unlistedPrefix = "Not listed: "
 	unlistedSuffix = " earlier calls."
-	lostActions    = " Some were actions: check before repeating one."
+	lostActions    = " Some may have acted: check before repeating one."
 )
 
 // Section is one of the handoff's lists.
@@ -24,12 +25,31 @@ type Section uint8
 const (
 	Changed Section = iota
 	Read
+	// Commands has the latest outcome of each command, unless that is a failure.
+	Commands
 	Failed
+	NotRun
+	Running
+	// Actions are known to act and to have succeeded. Receipts are the other calls that may have acted.
 	Actions
+	Receipts
 	Others
 )
 
-var sectionHeadings = []string{"Files changed:", "Files read:", "Failed:", "Actions taken:", "Other calls:"}
+var sectionHeadings = []string{
+	Changed:  "Files changed:",
+	Read:     "Files read:",
+	Commands: "Commands, as they last ended:",
+	Failed:   "Failed:",
+	NotRun:   "Did not run:",
+	Running:  "Started, and not seen to end:",
+	Actions:  "Actions taken:",
+	Receipts: "Calls that may have had an effect:",
+	Others:   "Other calls:",
+}
+
+// MayHaveActed reports whether repeating a call of this section could do something twice.
+func (s Section) MayHaveActed() bool { return s == Actions || s == Receipts || s == Running }
 
 // Entry is a file or a call whose content has left the transcript.
 type Entry struct {
@@ -73,7 +93,7 @@ type Lists struct {
 	Entries []Entry
 	// Unlisted counts the calls that there was no room for.
 	Unlisted int
-	// LostActions is true when any of those was an action.
+	// LostActions is true when any of those may have acted.
 	LostActions bool
 }
 
@@ -84,7 +104,7 @@ func (l Lists) String() string {
 	}
 	var text []byte
 	defer scratch.Lend(&text)()
-	text = append(text, listsHeading...)
+	text = append(text, listsHeading+")"...)
 	for section, heading := range sectionHeadings {
 		for _, entry := range l.Entries {
 			if entry.Section != Section(section) {
@@ -113,8 +133,9 @@ func readLists(text string) (l Lists) {
 		if at := slices.Index(sectionHeadings, line); at >= 0 {
 			section = Section(at)
 		} else if count, ok := strings.CutPrefix(line, unlistedPrefix); ok {
-			count, l.LostActions = strings.CutSuffix(count, lostActions)
-			l.Unlisted, _ = strconv.Atoi(strings.TrimSuffix(count, unlistedSuffix)) // an unreadable count is 0
+			count, warning, _ := strings.Cut(count, unlistedSuffix)
+			l.LostActions = warning != ""
+			l.Unlisted, _ = strconv.Atoi(count) // an unreadable count is 0
 		} else if line, ok := strings.CutPrefix(line, "- "); ok {
 			l.Entries = append(l.Entries, readEntry(section, line))
 		}

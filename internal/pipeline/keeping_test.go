@@ -71,7 +71,7 @@ func TestFoldedCallsAreListedWithTheirNames(t *testing.T) {
 			out.lists(),
 			"Files changed:\n- src/w0.go · names: build_w0\n",
 			"Files read:\n- src/read.go · names: parseHeader\n",
-			"Failed:\n- terminal make all → building ⏎ main.go:7: error: undefined totalCents",
+			"Failed:\n- terminal make all → main.go:7: error: undefined totalCents",
 			"- write_file etc/app.conf → Error: read-only",
 		)
 		Has(s, out.Text("assistant"), "First I read.")

@@ -70,7 +70,7 @@ func TestAStubSaysWhatRanHowItEndedAndHowBigItWas(t *testing.T) {
 		Has(s, out.Text("result"),
 			"[pruned: read_file src/a.go → ok | 5,200 chars]",
 			"write_file out.txt → FAILED: Error: disk quota exceeded",
-			"terminal make → FAILED: compiling ⏎ TypeError: nil map",
+			"terminal make → FAILED: TypeError: nil map",
 			"refund_order order=A-17 → done, do not repeat: Refunded in full.", "re_77aa")
 	})
 }

@@ -10,10 +10,10 @@ import (
 const failureSeparator = " ⏎ "
 
 // errorWords mark a line that names an error. Some lack their first letter, to match it in either case.
-var errorWords = []string{
+var errorWords = newPhraseSet(
 	"rror", "RROR", "FAIL", "ailed", "panic:", "atal", "xception", "xpected", "denied", "refused", "ot found",
 	"o such ", "annot ", "rejected",
-}
+)
 
 // causeOf returns the lines of a failure's output that say why: the first two that
 // name an error and the last two, or else its first line and its last.
@@ -33,6 +33,9 @@ func causeOf(body []byte) string {
 		}
 		if first == nil {
 			first = line
+		}
+		if string(line) == "FAIL" || hasPrefix(line, "FAIL\t") {
+			continue // a total, which names no cause
 		}
 		telling := explains || namesError(line)
 		// These lines only announce the cause, which is on the next.
@@ -60,22 +63,21 @@ func causeOf(body []byte) string {
 }
 
 func namesError(line []byte) bool {
-	isCode := startsWithAny(line, "raise ", "except ", "throw ", "File \"", "at ", "if ", "return ", "def ", "FAIL\t")
-	return !isCode && string(line) != "FAIL" && (containsAny(line, errorWords...) || isDiagnostic(line) ||
-		hasPrefix(line, "E  "))
+	if startsWithAny(line, "raise ", "except ", "throw ", "File \"", "at ", "if ", "return ", "def ", "from ") {
+		return false // a line of a stack trace
+	}
+	return errorWords.index(line) >= 0 || isDiagnostic(line) || hasPrefix(line, "E  ")
 }
 
 // fromNearError drops the start of a long line whose error would otherwise be cut off.
 func fromNearError(line []byte, limit int) string {
-	if len(line) <= limit || containsAny(line[:limit], errorWords...) {
+	if len(line) <= limit || errorWords.index(line[:limit]) >= 0 {
 		return string(line)
 	}
 	const mostBytes = 4000
 	masked := Excerpt(line, mostBytes)
-	for _, word := range errorWords {
-		if at := strings.Index(masked, word); at > limit/2 {
-			return "…" + masked[at-limit/2:]
-		}
+	if at := errorWords.index([]byte(masked)); at > limit/2 {
+		return "…" + masked[at-limit/2:]
 	}
 	return masked
 }

@@ -76,6 +76,8 @@ const (
 	detaches
 	// cancels is a call for which "cancelled" is the wanted result.
 	cancels
+	// stops is a call that ends what its Handles name.
+	stops
 )
 
 func (u Use) has(t trait) bool { return u.traits&t != 0 }
@@ -192,10 +194,14 @@ func describeRouted(tool string, args rawjson.Value) Use {
 
 func describePoll(tool string, args rawjson.Value) Use {
 	use := Use{Effect: Run, Subject: summarizeArgs(args), Handles: handlesIn(args), traits: isCommand | isScript}
+	words := strings.FieldsFunc(splitCamelCase(tool+" "+args.Get("action").Text()), isNotLetter)
+	if hasAny(words, "kill", "stop", "close") {
+		use.traits |= stops
+	}
 	switch {
 	case agents.IsDelegateTool(tool):
 		use.Effect = Delegate
-		use.traits = 0
+		use.traits &= stops
 	case use.Handles == nil:
 		return Use{Effect: Unknown, Subject: use.Subject}
 	}

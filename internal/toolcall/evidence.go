@@ -9,12 +9,12 @@ import (
 
 // The phrases here are in lower case, and belong to no one agent.
 var (
-	refusals = slices.Concat(agents.Refusals(), []string{
+	refusals = newPhraseSet(slices.Concat(agents.Refusals(), []string{
 		"skipped due to", "was skipped", "was not executed", "was not run", "was not started", "not executed:",
 		"rejected by user", "rejected by the user", "denied by user", "denied by the user", "declined by the user",
 		"user denied", "user rejected", "user declined", "call was denied", "call was rejected", "call denied",
 		"call rejected", "execution denied", "blocked by policy", "blocked by hook", "blocked by a hook",
-	})
+	})...)
 	interruptions = slices.Concat(agents.Interruptions(), []string{
 		"command timed out", "command aborted", "command was cancel", "command cancel", "command interrupted",
 		"operation aborted", "operation cancel", "operation was abort", "the operation was abort", "timed out",
@@ -35,7 +35,7 @@ const longestNotice = 1200
 func saysRefused(body []byte) bool {
 	var buffer lineBuffer
 	line, _ := firstLine(body)
-	return containsAny(buffer.lower(line), refusals...)
+	return refusals.index(buffer.lower(line)) >= 0
 }
 
 // saysStopped reports whether a line is a notice that the call was cancelled or ran out of time.
@@ -67,7 +67,7 @@ func opensWithFailure(body []byte) bool {
 		return isException(line)
 	}
 	rest := lower[len(opening):]
-	endsWord := len(rest) == 0 || !isAlphanumeric(opening[len(opening)-1]) || bytes.IndexByte([]byte(": ![,"), rest[0]) >= 0
+	endsWord := len(rest) == 0 || !isAlphanumeric(opening[len(opening)-1]) || startsWithAny(rest, ":", " ", "!", "[")
 	return endsWord && string(bytes.Trim(rest, ": ")) != "0" || string(rest) == "."
 }
 
@@ -141,6 +141,9 @@ func isFailureLine(lower []byte) bool {
 		countBefore(lower, " failure")) {
 		return true
 	}
+	if isDiagnostic(lower) && containsAny(lower, "undefined", "cannot ", "not used", "syntax error") {
+		return true
+	}
 	return containsAny(lower, " error") && (countBefore(lower, " error") || containsAny(lower, ": error"))
 }
 
@@ -151,8 +154,7 @@ func isErrorLine(lower []byte) bool {
 		}
 	}
 	return startsWithAny(lower, "error:", "fatal:", "segmentation fault", "curl: (") ||
-		hasSuffix(lower, ": command not found") || hasSuffix(lower, "no such file or directory") ||
-		isDiagnostic(lower) && containsAny(lower, "undefined", "cannot ", "not used", "syntax error")
+		hasSuffix(lower, ": command not found") || hasSuffix(lower, "no such file or directory")
 }
 
 func isPassLine(lower []byte) bool {
@@ -187,8 +189,9 @@ func isDiagnostic(line []byte) bool {
 // showsPublished recognises what the programs that act print when they have done so.
 func showsPublished(body []byte) bool {
 	_, last := lastLine(body)
-	return hasPrefix(last, "https://") || containsAny(body, "Submitted batch job", "Apply complete!", "digest: sha256") ||
-		containsAny(body, " -> ") && (hasPrefix(body, "To ") || containsAny(body, "\nTo ")) && !containsAny(body, " ! [")
+	pushed := containsAny(body, " -> ") && (hasPrefix(body, "To ") || containsAny(body, "\nTo "))
+	return pushed && !containsAny(body, " ! [") || hasPrefix(last, "https://") ||
+		containsAny(body, "Submitted batch job", "Apply complete!", "digest: sha256")
 }
 
 // confirms reports whether the first words of a tool's answer say that it did what was asked.

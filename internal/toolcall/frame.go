@@ -46,7 +46,7 @@ func (r *report) addExit(code int) {
 }
 
 func withoutAppendices(text []byte) []byte {
-	const searched = 16 << 10
+	const searched = 8 << 10
 	for _, appendix := range agents.ResultAppendices() {
 		for {
 			text = bytes.TrimRight(text, " \r\n")

@@ -15,6 +15,9 @@ func Judge(use Use, result Result) Outcome {
 	if recorded, isStub := notes.ReadStub(result.Text); isStub {
 		return readRecorded(use, recorded)
 	}
+	if use.Effect == Run {
+		use.traits |= isCommand
+	}
 	r := readReport(use, result.Text, false)
 	r.failed = r.failed || result.IsError
 	r.running = r.running || result.Running
@@ -40,7 +43,8 @@ func cutShort(use Use, r report) (Outcome, bool) {
 	_, last := lastLine(r.body)
 	// Output that merely speaks of such things is long, or comes with a clean exit.
 	isClean := !r.failed && r.exit == 0 && (r.exits > 0 || r.succeeded || r.running)
-	isNotice := !isClean && !r.isRecord && (r.failed || len(r.body) <= longestNotice && (len(rest) == 0 || !use.onlyLooks()))
+	isShort := len(r.body) <= longestNotice && (len(rest) == 0 || !use.onlyLooks())
+	isNotice := !isClean && !r.isRecord && (r.failed || isShort)
 	isWanted := use.has(cancels) && !r.failed && !startsWithAny(first, "[", "Tool", "tool") && confirms(first)
 	switch {
 	case r.refused, isNotice && r.exit <= 0 && saysRefused(r.body):
@@ -109,7 +113,11 @@ func judgeCommand(use Use, r report) Outcome {
 // judgeShown judges a command that only shows things, whose output may speak of any error.
 func judgeShown(r report) Outcome {
 	const longestComplaint = 400
+	var buffer lineBuffer
+	start := buffer.lower(r.body[:min(len(r.body), len(buffer))])
 	switch {
+	case r.exits == 0 && startsWithAny(start, agents.FailureOpenings()...):
+		return Outcome{Ending: Failed}
 	case len(r.body) <= longestComplaint && bytes.Count(r.body, []byte("\n")) < 2 && complains(r.body):
 		return Outcome{Ending: Failed}
 	case len(r.body) == 0 && r.exits == 0:
@@ -151,7 +159,6 @@ func judgeTool(use Use, r report) Outcome {
 		return Outcome{Ending: Failed}
 	}
 	stated := !r.unsettled && (r.succeeded || r.exits > 0)
-	// A script that gets to its end has had no tool throw.
 	confirmed := stated || !r.unsettled && (r.isRecord && isFilledRecord(r.body) || !r.isRecord && confirms(r.body))
 	switch use.Effect {
 	case Act:
@@ -160,6 +167,7 @@ func judgeTool(use Use, r report) Outcome {
 		}
 		return returned(receipt(r.body))
 	case Write:
+		// A script that gets to its end has had no tool throw.
 		if confirmed || use.has(isScript) && len(r.body) <= len("{}") {
 			return Outcome{Ending: Succeeded, Text: wordDone}
 		}

@@ -110,3 +110,29 @@ func inPrivateKey(text []byte) bool {
 	}
 	return bytes.LastIndex(text, []byte("-----BEGIN")) > bytes.LastIndex(text, []byte("-----END"))
 }
+
+// phraseSet finds any of many phrases in one pass, which for a short line is faster than a search for each.
+type phraseSet struct {
+	phrases []string
+	// starts has a bit for the first two bytes of each phrase.
+	starts [1 << 13]uint8
+}
+
+func newPhraseSet(phrases ...string) *phraseSet {
+	set := &phraseSet{phrases: phrases}
+	for _, phrase := range phrases {
+		set.starts[int(phrase[0])<<5|int(phrase[1]>>3)] |= 1 << (phrase[1] & 7)
+	}
+	return set
+}
+
+// index returns the offset of the first phrase in text, or -1.
+func (s *phraseSet) index(text []byte) int {
+	for at := range len(text) - 1 {
+		mayStart := s.starts[int(text[at])<<5|int(text[at+1]>>3)]&(1<<(text[at+1]&7)) != 0
+		if mayStart && prefixOf(text[at:], s.phrases) != "" {
+			return at
+		}
+	}
+	return -1
+}

@@ -11,10 +11,15 @@ import (
 
 // receipt returns the start of an action's result, and the ids that come after that.
 func receipt(text []byte) string {
-	const shown, mostIDs, searched = 160, 6, 64 << 10
+	const shown, mostIDs, searched = 160, 6, 8 << 10
 	start := Excerpt(text, shown)
 	var ids []string
-	text = text[:min(len(text), searched)]
+	if len(text) > searched {
+		const separators = " ,\n" // cut there, so that no half of an id is taken for one
+		head := text[:searched/2]
+		tail := text[len(text)-searched/2:]
+		text = slices.Concat(head[:bytes.LastIndexAny(head, separators)+1], tail[bytes.IndexAny(tail, separators)+1:])
+	}
 	for at, id := range idsIn(text) {
 		if !strings.Contains(start, id) && !slices.Contains(ids, id) && !IsSecret(text, at, at+len(id)) {
 			ids = append(ids, id)

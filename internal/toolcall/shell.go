@@ -128,7 +128,8 @@ func (r *shellReader) run(name string, s step, effect Effect) {
 	if s.background {
 		r.use.traits |= detaches
 	}
-	if name == "kill" {
+	if name == "kill" && !hasAny(s.words, "-0") {
+		r.use.traits |= stops
 		r.use.Handles = append(r.use.Handles, operands(s.words[1:])...)
 	}
 }

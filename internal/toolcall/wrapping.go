@@ -28,7 +28,7 @@ func (r *report) readWrapping(use Use) bool {
 	if w.unwrapped {
 		r.body = bytes.TrimSpace(w.output)
 	}
-	r.isRecord = !w.unwrapped
+	r.isRecord = !w.unwrapped || !use.has(isCommand) && !r.failed && hasPrefix(r.body, "{")
 	return w.unwrapped || !use.has(isCommand)
 }
 

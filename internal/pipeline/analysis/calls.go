@@ -5,7 +5,6 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/compactd/compactd/internal/notes"
 	"github.com/compactd/compactd/internal/rawjson"
 	"github.com/compactd/compactd/internal/toolcall"
 	"github.com/compactd/compactd/internal/transcript"
@@ -28,9 +27,8 @@ type Call struct {
 
 // Label says which tool ran on what.
 func (c *Call) Label() string {
-	const maxBytes = 110
 	if c.label == "" {
-		c.label = notes.Excerpt(c.Block.Tool+" "+c.Subject, maxBytes)
+		c.label = c.Use.Label(c.Block.Tool)
 	}
 	return c.label
 }

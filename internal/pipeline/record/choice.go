@@ -55,7 +55,7 @@ func choose(l *ledger, names []identifiers.Entry[name], previous notes.Lists, ro
 		fits := cost <= left
 		if fits && c.name >= 0 {
 			var nameCost int
-			nameCost, fits = entry.addName(names[c.name].Text, left-cost)
+			nameCost, fits = entry.addName(names[c.name], left-cost)
 			cost += nameCost
 		}
 		if fits {
@@ -77,17 +77,21 @@ func (c *candidate) costToList() int {
 	return c.tokens
 }
 
-// addName lists a name, unless it does not fit or the line shows it already.
-func (c *candidate) addName(text string, room int) (cost int, added bool) {
+// addName lists a name, unless it does not fit, the line shows it already, or it is a secret.
+func (c *candidate) addName(n identifiers.Entry[name], room int) (cost int, added bool) {
 	const labelTokens, commaTokens, mostForOneLine = 4, 1, 60
 	if len(c.Names) == mostForOneLine {
 		return 0, false
 	}
+	text := n.Text
 	cost = tokens.Estimate(text) + commaTokens
 	if len(c.Names) == 0 {
 		cost += labelTokens
 	}
 	if cost > room || strings.Contains(c.Subject, text) || strings.Contains(c.Outcome, text) {
+		return 0, false
+	}
+	if n.Value.isSecret(text) {
 		return 0, false
 	}
 	c.Names = append(c.Names, text)
@@ -104,7 +108,7 @@ func gather(l *ledger, previous notes.Lists, room int) notes.Lists {
 			entry := &l.candidates[i]
 			if !entry.chosen {
 				lists.Unlisted += entry.calls
-				lists.LostActions = lists.LostActions || entry.Section == notes.Actions && entry.calls > 0
+				lists.LostActions = lists.LostActions || entry.Section.MayHaveActed() && entry.calls > 0
 				continue
 			}
 			lists.Entries = append(lists.Entries, entry.Entry)

@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/compactd/compactd/internal/identifiers"
 	"github.com/compactd/compactd/internal/notes"
@@ -13,31 +14,72 @@ import (
 
 const maxPathBytes = 2 * identifiers.MaxLength
 
+// What an entry says of a file that a command may or may not have changed.
+const (
+	unconfirmed = "not confirmed"
+	perhaps     = "perhaps written, by a command that then failed or went on"
+)
+
 // EntryFor returns the list entry of one call, without names.
 func EntryFor(s *analysis.Session, c *analysis.Call, archive Archive) notes.Entry {
+	return entryOf(c, s.Outcome(c), archive)
+}
+
+func entryOf(c *analysis.Call, outcome toolcall.Outcome, archive Archive) notes.Entry {
 	last := cmp.Or(c.Block.Pair, c.Block)
-	entry := notes.Entry{Section: notes.Others, Recall: archive.Rows(c.Block.Row, last.Row)}
-	switch outcome := s.Outcome(c); {
-	case outcome.Ending == toolcall.Failed:
-		entry.Section = notes.Failed
+	entry := notes.Entry{Section: sectionOf(c.Use, outcome), Recall: archive.Rows(c.Block.Row, last.Row)}
+	switch {
+	case entry.Section == notes.Changed, entry.Section == notes.Read:
+		entry.Subject = pathSubject(c.Paths[0])
+		return entry
+	case entry.Section != notes.Others, outcome.Ending != toolcall.Succeeded, c.Effect == toolcall.Delegate:
 		entry.Outcome = outcome.Cause()
-	case c.Block.Pair == nil, c.Effect == toolcall.Delegate:
-		entry.Outcome = outcome.Text
-	case c.Effect == toolcall.Write:
-		entry.Section = notes.Changed
-		entry.Subject = notes.Excerpt(c.Paths[0], maxPathBytes)
-	case c.Effect == toolcall.Read:
-		entry.Section = notes.Read
-		entry.Subject = notes.Excerpt(c.Paths[0], maxPathBytes)
-	case c.NeedsReceipt():
-		entry.Section = notes.Actions
-		entry.Outcome = outcome.Text
 	}
-	if entry.Subject == "" {
-		entry.Subject = c.Label()
-	}
+	entry.Subject = c.Label()
 	return entry
 }
+
+// sectionOf returns the list under whose heading a call with that outcome can truthfully stand.
+func sectionOf(use toolcall.Use, outcome toolcall.Outcome) notes.Section {
+	succeeded := outcome.Ending == toolcall.Succeeded
+	switch {
+	case outcome.Ending == toolcall.Failed:
+		return notes.Failed
+	case outcome.Ending == toolcall.NotRun:
+		return notes.NotRun
+	case outcome.Ending == toolcall.Running:
+		return notes.Running
+	case use.Effect == toolcall.Act && succeeded:
+		return notes.Actions
+	case use.NeedsReceipt():
+		return notes.Receipts
+	case use.Effect == toolcall.Run && (use.Program != "" || len(use.Changed) == 0) && use.Handles == nil:
+		return notes.Commands
+	case use.Effect == toolcall.Write && succeeded && len(use.Paths) > 0:
+		return notes.Changed
+	case use.Effect == toolcall.Read && succeeded && len(use.Paths) > 0:
+		return notes.Read
+	}
+	return notes.Others
+}
+
+// changedEntry returns the entry, without its subject, for each file that a call set out to change.
+// It reports false if nothing shows that the call got that far.
+func changedEntry(use toolcall.Use, outcome toolcall.Outcome) (notes.Entry, bool) {
+	switch {
+	case outcome.Ending == toolcall.Succeeded:
+		return notes.Entry{Section: notes.Changed}, true
+	case outcome.Ending == toolcall.Unclear:
+		return notes.Entry{Section: notes.Changed, Outcome: unconfirmed}, outcome.Finished()
+	case outcome.Ending == toolcall.NotRun:
+		return notes.Entry{}, false
+	}
+	return notes.Entry{Section: notes.Others, Outcome: perhaps}, use.Program != ""
+}
+
+func pathSubject(path string) string { return toolcall.Excerpt(path, maxPathBytes) }
+
+func isCut(label string) bool { return strings.HasSuffix(label, "…") }
 
 // EntryTokens is the size of an entry's line.
 func EntryTokens(entry notes.Entry) int {

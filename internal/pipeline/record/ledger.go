@@ -44,17 +44,22 @@ func (l *ledger) get(id entryID) *candidate { return &l.candidates[id-1] }
 
 // add enters a call of the given size. It replaces an older entry with the same subject.
 func (l *ledger) add(entry notes.Entry, worth float32, calls, size int) entryID {
-	key := entry.Subject
-	if entry.Section == notes.Actions {
-		key += entry.Outcome // each receipt is its own
+	return l.addAs(entry.Subject, entry, worth, calls, size)
+}
+
+// addAs is add for an entry that replaces an older one with the same key.
+func (l *ledger) addAs(key string, entry notes.Entry, worth float32, calls, size int) entryID {
+	if entry.Section.MayHaveActed() || entry.Section == notes.NotRun {
+		key += entry.Outcome // each receipt is its own, and what did not run replaces no verdict
 	}
 	if l.ids[key] == noEntry {
 		l.candidates = append(l.candidates, candidate{Entry: entry})
 		l.ids[key] = entryID(len(l.candidates))
 	}
 	merged := l.get(l.ids[key])
-	if merged.Section == notes.Changed {
+	if merged.Section == notes.Changed && (entry.Section != notes.Changed || merged.Outcome == "") {
 		entry.Section = notes.Changed
+		entry.Outcome = merged.Outcome
 	}
 	merged.Entry = entry
 	merged.worth = max(merged.worth, worth)

@@ -3,7 +3,6 @@
 package record
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/compactd/compactd/internal/identifiers"
@@ -15,7 +14,8 @@ import (
 
 // sectionWorth ranks an entry against a name, whose worth is about 1 when it was just seen once.
 var sectionWorth = [...]float32{
-	notes.Changed: 200, notes.Read: 20, notes.Failed: 10, notes.Actions: 1e6, notes.Others: 2,
+	notes.Changed: 200, notes.Read: 20, notes.Commands: 6, notes.Failed: 40, notes.NotRun: 40,
+	notes.Running: 1e5, notes.Actions: 1e6, notes.Receipts: 1e4, notes.Others: 2,
 }
 
 // Lists returns the most valuable entries and names that fit in room tokens.
@@ -25,6 +25,8 @@ func Lists(s *analysis.Session, archive Archive, shown string, room int) notes.L
 	c := &collector{
 		names:       identifiers.NewIndex[name](s.Tokens / tokensPerName),
 		session:     s,
+		state:       newState(s),
+		started:     map[string]bool{},
 		archive:     archive,
 		ledger:      newLedger(len(s.Calls)),
 		entryOfCall: make([]entryID, len(s.Calls)),
@@ -46,23 +48,13 @@ func Lists(s *analysis.Session, archive Archive, shown string, room int) notes.L
 // collector gathers the candidates for the lists.
 type collector struct {
 	session     *analysis.Session
+	state       *state
 	archive     Archive
 	ledger      *ledger
 	names       identifiers.Index[name]
 	entryOfCall []entryID
-}
-
-// name is what is known of an identifier.
-type name struct {
-	// worth is how likely the agent is to need it next.
-	worth float32
-	// entry is the one to list it under, and weight how strongly it belongs there.
-	entry  entryID
-	weight float32
-	// countedIn is the index of the block that last added to its worth, plus one.
-	countedIn int32
-	// visible names are still in the transcript, and need no listing.
-	visible bool
+	// started has the handles whose first call is listed.
+	started map[string]bool
 }
 
 // recency falls by half over the first few rounds back, and slowly after that.
@@ -79,7 +71,8 @@ func (c *collector) addPrevious() {
 		recency := c.recency(0) * (1 + float32(i)/float32(len(earlier))) / 2
 		names := entry.Names
 		entry.Names = nil
-		id := c.ledger.add(entry, sectionWorth[entry.Section]*recency, 1, typicalCallTokens)
+		entry, key := c.revised(entry)
+		id := c.ledger.addAs(key, entry, worthOf(entry)*recency, 1, typicalCallTokens)
 		for _, text := range names {
 			n := c.names.Add([]byte(text))
 			if !strings.ContainsAny(text, " [") {
@@ -111,7 +104,7 @@ func (c *collector) addBlock(b *transcript.Block, recency float32) {
 	case b.IsText(transcript.RoleAssistant), meaning.Class == analysis.UserWords:
 		c.addNames(b, noEntry, recency)
 	case meaning.Class == analysis.Output:
-		subject := "notice " + notes.ExcerptBytes(s.Text(b), 60)
+		subject := "notice " + toolcall.Excerpt(s.Text(b), 60)
 		entry := notes.Entry{Section: notes.Others, Subject: subject, Recall: c.archive.Rows(b.Row, b.Row)}
 		c.addNames(b, c.ledger.add(entry, 0, 0, b.OriginalTokens), recency)
 	}
@@ -136,40 +129,6 @@ func (c *collector) fileRecency(call *analysis.Call) float32 {
 	return c.recency(s.RoundOf(s.Transcript.Blocks[*last].Row)) / 2
 }
 
-// addCall lists a call, under each file that it touched if it touched any. The block
-// gone is the call if that was removed, or its result if only that was stubbed. A stubbed call is
-// still in the transcript, so its entry exists only to list the result's names under.
-func (c *collector) addCall(call *analysis.Call, gone *transcript.Block, recency float32) entryID {
-	if id := c.entryOfCall[call.Index]; id != noEntry {
-		return id
-	}
-	entry := EntryFor(c.session, call, c.archive)
-	size := call.Block.OriginalTokens + cmp.Or(call.Block.Pair, call.Block).OriginalTokens
-	calls := 1
-	if gone.Kind != transcript.Call {
-		calls = 0
-		recency = 0
-		entry.Outcome = ""
-	}
-	if len(call.Paths) > 1 && (entry.Section == notes.Changed || entry.Section == notes.Read) {
-		for _, path := range call.Paths {
-			entry.Subject = notes.Excerpt(path, maxPathBytes)
-			c.ledger.add(entry, sectionWorth[entry.Section]*recency, 0, size)
-		}
-		// Its names could be from any of the files, so they go under the call.
-		entry.Section = notes.Others
-		entry.Subject = call.Label()
-		recency = 0
-		calls = 0
-	}
-	worth := sectionWorth[entry.Section]
-	if call.Effect == toolcall.Delegate || call.NeedsReceipt() {
-		worth = max(worth, sectionWorth[notes.Changed]) // it cannot simply be read again
-	}
-	c.entryOfCall[call.Index] = c.ledger.add(entry, worth*recency, calls, size)
-	return c.entryOfCall[call.Index]
-}
-
 // addNames adds a removed block to the worth of its names. An agent is likelier to
 // need a name that it wrote itself, or that a file declares, than one that it only saw.
 func (c *collector) addNames(b *transcript.Block, entry entryID, recency float32) {
@@ -182,6 +141,7 @@ func (c *collector) addNames(b *transcript.Block, entry entryID, recency float32
 			weight = declared * recency
 		}
 		n := c.names.Add(text)
+		n.noteMention(b, before)
 		if n.countedIn == int32(b.Index)+1 {
 			n.worth += weight / 8
 		} else {

@@ -63,3 +63,39 @@ func TestAnEntrySaysHowToRecallItsMessages(t *testing.T) {
 	t.Parallel()
 	Has(t, listsFor(t, "123456789012345678", 500, Work("f", 1, 5)), "src/f_0.go · recall 123456789012345678:2-3")
 }
+
+func TestTheListsGiveTheStateAndNotTheHistory(t *testing.T) {
+	t.Parallel()
+	run := func(command, result string) Step { return Tool("bash", result, "command", command) }
+	poll := func(result string) Step { return Tool("write_stdin", result, "session_id", "48213") }
+	const running = "Process running with session ID 48213\nOutput:\n"
+	failing := run("go test | tail", "--- FAIL: TestTax")
+	for name, c := range map[string]struct {
+		steps      []Step
+		has, lacks string
+	}{
+		"a mended failure": {Script(failing, run("go test", "ok  tax")), "go test → passed: ok tax", "Failed"},
+		"a new failure":    {Script(run("go test", "ok  tax"), failing), "Failed:\n- bash go test", "passed"},
+		"a retry that did not run": {Script(failing, run("go test", "The user denied it")),
+			"Failed:\n- bash go test | tail", "passed"},
+		"a mended write": {
+			Script(Tool("write_file", "Error: full", "path", "a"), Tool("write_file", "written", "path", "a")),
+			"Files changed:\n- a", "Failed"},
+		"a cancelled write": {Script(Tool("write_file", "Operation cancelled", "path", "a")), "cut short", "changed"},
+		"a shell edit":      {Script(run("sed -i s/a/b/ a.go", "Exit code 0")), "Files changed:\n- a.go", "confirmed"},
+		"a silent one":      {Script(run("sed -i s/a/b/ a.go", "")), "- a.go → not confirmed", "exit 0"},
+		"a failed one":      {Script(run("sed -i s/a/b/ a.go", "Exit code 2")), "Failed:", "changed"},
+		"an unknown tool":   {Script(Tool("route", "via A12", "to", "x")), "returned: via A12", "Actions"},
+		"still running": {Script(run("make", running), poll(running)),
+			"not seen to end:\n- bash make → was still running (session id 48213)", "write_stdin"},
+		"an action that ended later": {Script(run("git push", running), poll("Process exited with code 0\nOutput:\nup")),
+			"Actions taken:\n- bash git push → done, do not repeat: up", "running"},
+		"secrets": {Script(run("DB_PASS=hunter2_Xx make", "loadConfig\ntoken=Xx00Xx00Xx\nend")), "loadConfig", "Xx"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			lists := listsFor(t, "", 500, c.steps)
+			Has(t, lists, c.has)
+			Lacks(t, lists, c.lacks)
+		})
+	}
+}

@@ -1,0 +1,134 @@
+package record
+
+import (
+	"cmp"
+
+	"github.com/compactd/compactd/internal/notes"
+	"github.com/compactd/compactd/internal/pipeline/analysis"
+	"github.com/compactd/compactd/internal/secrets"
+	"github.com/compactd/compactd/internal/toolcall"
+	"github.com/compactd/compactd/internal/transcript"
+)
+
+// addCall lists a call, and each file that it touched. The block gone is the call if that was
+// removed, or its result if only that was stubbed. A stubbed call is still in the
+// transcript, so its entry exists only to list the result's names under.
+func (c *collector) addCall(call *analysis.Call, gone *transcript.Block, recency float32) entryID {
+	if id := c.entryOfCall[call.Index]; id != noEntry {
+		return id
+	}
+	outcome := c.state.outcome(call)
+	entry := entryOf(call, outcome, c.archive)
+	size := call.Block.OriginalTokens + cmp.Or(call.Block.Pair, call.Block).OriginalTokens
+	calls := 1
+	if gone.Kind != transcript.Call {
+		calls = 0
+		recency = 0
+	}
+	c.addFiles(call, outcome, entry, recency, size)
+
+	key := attemptKey(call)
+	isFile := entry.Section == notes.Changed || entry.Section == notes.Read
+	switch {
+	case isFile && len(call.Paths) == 1:
+		key = entry.Subject
+	case isFile:
+		// Its names could be from any of the files, so they go under the call.
+		entry = notes.Entry{Section: notes.Others, Subject: call.Label(), Recall: entry.Recall}
+		recency = 0
+		calls = 0
+	case c.isHistory(call, entry, outcome):
+		entry = withoutVerdict(entry)
+		recency = 0
+	case calls == 0:
+		entry = withoutVerdict(entry)
+	case !outcome.Finished():
+		key += outcome.Text // it does not replace the verdict of an earlier attempt
+	}
+	if handle := c.session.Outcome(call).Handle; handle != "" && calls > 0 {
+		c.started[handle] = true
+	}
+	worth := worthOf(entry)
+	if call.Effect == toolcall.Delegate || call.NeedsReceipt() {
+		worth = max(worth, sectionWorth[notes.Changed]) // it cannot simply be read again
+	}
+	c.entryOfCall[call.Index] = c.ledger.addAs(key, entry, worth*recency, calls, size)
+	return c.entryOfCall[call.Index]
+}
+
+// addFiles lists the files that a call changed, and those that it read if they are several.
+func (c *collector) addFiles(call *analysis.Call, outcome toolcall.Outcome, of notes.Entry, recency float32, size int) {
+	add := func(entry notes.Entry, paths []string) {
+		entry.Recall = of.Recall
+		for _, path := range paths {
+			entry.Subject = pathSubject(path)
+			c.ledger.add(entry, worthOf(entry)*recency, 0, size)
+		}
+	}
+	isOneWrite := of.Section == notes.Changed && len(call.Paths) == 1
+	if entry, changed := changedEntry(call.Use, outcome); changed && !isOneWrite {
+		add(entry, call.Changed)
+	}
+	if of.Section == notes.Read && len(call.Paths) > 1 {
+		add(of, call.Paths)
+	}
+}
+
+// isHistory reports whether a later call has said all that a call's outcome did.
+func (c *collector) isHistory(call *analysis.Call, entry notes.Entry, outcome toolcall.Outcome) bool {
+	if call.Effect == toolcall.Run && len(call.Handles) == 1 && c.started[call.Handles[0]] {
+		return true // what it saw is listed with the call that it polls
+	}
+	return isVerdict(entry.Section, outcome) && c.state.isSuperseded(attemptKey(call), call.Index)
+}
+
+// isVerdict reports whether trying a call again makes its outcome obsolete, as it does not a receipt or a report.
+func isVerdict(section notes.Section, outcome toolcall.Outcome) bool {
+	return !section.MayHaveActed() && (section != notes.Others || outcome.Ending != toolcall.Succeeded)
+}
+
+func withoutVerdict(entry notes.Entry) notes.Entry {
+	entry.Section = notes.Others
+	entry.Outcome = ""
+	return entry
+}
+
+func worthOf(entry notes.Entry) float32 {
+	if entry.Outcome == perhaps {
+		return sectionWorth[notes.Read]
+	}
+	return sectionWorth[entry.Section]
+}
+
+// revised brings an entry of an earlier handoff up to date, and returns its key in the ledger.
+func (c *collector) revised(entry notes.Entry) (notes.Entry, string) {
+	entry.Subject = secrets.Mask(entry.Subject)
+	entry.Outcome = secrets.Mask(entry.Outcome)
+	if entry.Section == notes.Changed || entry.Section == notes.Read || entry.Outcome == perhaps {
+		return entry, entry.Subject
+	}
+	key := keyOfLabel(entry.Subject)
+	outcome := toolcall.Recorded(entry.Subject, entry.Outcome)
+	switch {
+	case entry.Outcome == "":
+	case entry.Section == notes.Actions, entry.Section == notes.Running:
+		use := toolcall.UseOfLabel(entry.Subject)
+		if entry.Section == notes.Actions && outcome.Ending == toolcall.Succeeded {
+			use.Effect = toolcall.Act
+		} else if entry.Section == notes.Actions {
+			use.Effect = toolcall.Unknown
+		}
+		outcome = c.state.follow(use, outcome, beforeAll)
+		entry.Section = sectionOf(use, outcome)
+		entry.Outcome = outcome.Cause()
+	case entry.Section == notes.Others:
+		entry.Outcome = outcome.Text
+	}
+	if entry.Section == notes.Running && outcome.Handle != "" {
+		c.started[outcome.Handle] = true
+	}
+	if isVerdict(entry.Section, outcome) && c.state.isSuperseded(key, beforeAll) {
+		entry = withoutVerdict(entry)
+	}
+	return entry, key
+}

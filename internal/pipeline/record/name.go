@@ -1,0 +1,52 @@
+package record
+
+import (
+	"bytes"
+
+	"github.com/compactd/compactd/internal/toolcall"
+	"github.com/compactd/compactd/internal/transcript"
+)
+
+// name is what is known of an identifier.
+type name struct {
+	// worth is how likely the agent is to need it next.
+	worth float32
+	// entry is the one to list it under, and weight how strongly it belongs there.
+	entry  entryID
+	weight float32
+	// countedIn is the index of the block that last added to its worth, plus one.
+	countedIn int32
+	// block and offset locate the mention that is likeliest to show it as a secret.
+	block  *transcript.Block
+	offset int32
+	// assigned is true when that mention is the value of something.
+	assigned bool
+	// visible names are still in the transcript, and need no listing.
+	visible bool
+}
+
+// noteMention keeps the first mention, or the first that follows "=" or ":". Masking every mention would take
+// longer than the rest of the pre-pass.
+func (n *name) noteMention(b *transcript.Block, before []byte) {
+	if n.assigned {
+		return
+	}
+	end := len(before)
+	for end > 0 && (before[end-1] == ' ' || before[end-1] == '"' || before[end-1] == '\'' || before[end-1] == '\\') {
+		end--
+	}
+	n.assigned = end > 0 && (before[end-1] == '=' || before[end-1] == ':')
+	if n.block == nil || n.assigned {
+		n.block = b
+		n.offset = int32(len(before))
+	}
+}
+
+func (n *name) isSecret(text string) bool {
+	if n.block == nil { // an earlier list has it
+		return toolcall.IsSecret([]byte(text), 0, len(text))
+	}
+	whole := n.block.Escaped()
+	from := int(n.offset) + bytes.Index(whole[n.offset:], []byte(text))
+	return toolcall.IsSecret(whole, from, from+len(text))
+}

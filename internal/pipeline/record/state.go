@@ -1,0 +1,109 @@
+package record
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/compactd/compactd/internal/pipeline/analysis"
+	"github.com/compactd/compactd/internal/toolcall"
+	"github.com/compactd/compactd/internal/transcript"
+)
+
+// state knows what later calls have made of an earlier one: whether it was done again, and whether it has ended.
+type state struct {
+	session *analysis.Session
+	// attempts has the calls that do the same thing, and polls those that look at a handle. Both are oldest first.
+	attempts, polls map[string][]*analysis.Call
+	// notices are the messages in which the agent says that something running has ended.
+	notices []*transcript.Block
+}
+
+// beforeAll is the position of a call that an earlier handoff lists.
+const beforeAll = -1
+
+func newState(s *analysis.Session) *state {
+	st := &state{
+		session:  s,
+		attempts: make(map[string][]*analysis.Call, len(s.Calls)),
+		polls:    map[string][]*analysis.Call{},
+	}
+	for _, call := range s.Calls {
+		key := attemptKey(call)
+		st.attempts[key] = append(st.attempts[key], call)
+		for _, handle := range call.Handles {
+			st.polls[handle] = append(st.polls[handle], call)
+		}
+	}
+	for _, b := range s.Transcript.Blocks {
+		if b.Kind == transcript.Text && b.Row.Role != transcript.RoleAssistant && toolcall.IsEndNotice(b.Escaped()) {
+			st.notices = append(st.notices, b)
+		}
+	}
+	return st
+}
+
+// attemptKey is equal for calls that try the same thing, such as a command with and without "| tail".
+func attemptKey(call *analysis.Call) string {
+	if call.Program != "" {
+		return programKey(call.Program)
+	}
+	return call.Block.Tool + " " + call.Subject
+}
+
+// programKey cannot be taken for a path or a label, since those have no line break.
+func programKey(program string) string { return "\n" + program }
+
+// keyOfLabel is [attemptKey] for a call of which only the label is left.
+func keyOfLabel(label string) string {
+	if program := toolcall.UseOfLabel(label).Program; program != "" && !isCut(label) {
+		return programKey(program)
+	}
+	return label
+}
+
+// isSuperseded reports whether the same thing was tried after that position, and ran to its end.
+func (st *state) isSuperseded(key string, position int) bool {
+	for _, call := range slices.Backward(st.attempts[key]) {
+		if call.Index <= position {
+			break
+		}
+		if st.outcome(call).Finished() {
+			return true
+		}
+	}
+	return false
+}
+
+// outcome is the last that is known of a call.
+func (st *state) outcome(call *analysis.Call) toolcall.Outcome {
+	return st.follow(call.Use, st.session.Outcome(call), call.Block.Index)
+}
+
+// follow returns how a call that was running at a block has ended since, or else the outcome that it was given.
+func (st *state) follow(use toolcall.Use, outcome toolcall.Outcome, block int) toolcall.Outcome {
+	if outcome.Ending != toolcall.Running {
+		return outcome
+	}
+	if outcome.Handle == "" && len(use.Handles) == 1 {
+		outcome.Handle = use.Handles[0]
+	}
+	if outcome.Handle == "" {
+		return outcome
+	}
+	for _, poll := range st.polls[outcome.Handle] {
+		if poll.Block.Index <= block {
+			continue
+		}
+		if next, changed := toolcall.Sequel(use, outcome, poll.Use, st.session.Outcome(poll)); changed {
+			return st.follow(use, next, poll.Block.Index)
+		}
+	}
+	const shortestUnique = 5 // a shorter handle could be any number in a notice
+	for _, notice := range st.notices {
+		if notice.Index > block && len(outcome.Handle) >= shortestUnique &&
+			bytes.Contains(notice.Escaped(), []byte(outcome.Handle)) {
+			return toolcall.Announced(st.session.Text(notice))
+		}
+	}
+	return outcome
+}

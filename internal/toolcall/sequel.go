@@ -1,0 +1,50 @@
+package toolcall
+
+import (
+	"strings"
+
+	"github.com/compactd/compactd/internal/agents"
+)
+
+// Sequel returns the outcome of a call that was left running, given a later call on its handle and that call's
+// outcome. It reports false if the later call shows no change.
+func Sequel(first Use, running Outcome, later Use, seen Outcome) (Outcome, bool) {
+	word, detail, _ := strings.Cut(seen.Text, ": ")
+	switch {
+	case later.has(stops):
+		return stopped("a later call stopped it"), seen.Finished() && seen.Ending != Failed
+	case len(later.Handles) > 1 && !strings.Contains(seen.Text, running.Handle):
+		return Outcome{}, false // it may speak of any of the others
+	case seen.Ending == Running:
+		return seen, seen.Handle != "" && seen.Handle != running.Handle
+	case seen.Ending == Failed:
+		// The later call may itself have failed, which says nothing of the first.
+		return seen, !startsWithAny([]byte(detail), agents.FailureOpenings()...)
+	case word == wordReported:
+		return seen, true
+	case word != wordExitedWell:
+		return Outcome{}, false
+	case first.has(hidesExit):
+		return returned(detail), true
+	case first.Effect == Act:
+		return done(detail), true
+	}
+	return seen, true
+}
+
+// IsEndNotice reports whether a message is an agent's notice that something running has ended.
+func IsEndNotice(text []byte) bool {
+	const searched = 400
+	return containsAny(text[:min(len(text), searched)], agents.EndNotices()...)
+}
+
+// Announced is the outcome of a call whose end an agent has announced in a notice.
+func Announced(notice []byte) Outcome {
+	for _, tag := range []string{"summary", "status"} {
+		if _, rest, ok := strings.Cut(string(notice), "<"+tag+">"); ok {
+			text, _, _ := strings.Cut(rest, "</")
+			return returned(Excerpt(text, noticeBytes))
+		}
+	}
+	return returned(Excerpt(notice, noticeBytes))
+}
