@@ -46,7 +46,9 @@ services:
       COMPACTD_LLM_MODEL: ${COMPACTD_LLM_MODEL:-}
       COMPACTD_LLM_BASE_URL: ${COMPACTD_LLM_BASE_URL:-}
       OPENAI_API_KEY: ${OPENAI_API_KEY:-}
+      OPENAI_BASE_URL: ${OPENAI_BASE_URL:-}
       ANTHROPIC_API_KEY: ${ANTHROPIC_API_KEY:-}
+      ANTHROPIC_BASE_URL: ${ANTHROPIC_BASE_URL:-}
     restart: unless-stopped
     mem_limit: 1g
     stop_grace_period: 60s # longer than --drain and the settling after it

@@ -22,15 +22,17 @@ type agent struct {
 
 	// userPhrases mark any other result in which the user speaks.
 	userPhrases []string
-	// machineTags and machinePrefixes mark text in a user message that no person wrote.
-	machineTags     []string
-	machinePrefixes []string
-	// instructionPrefixes mark such text that must be kept all the same.
-	instructionPrefixes []string
+	// repeatPhrases mark a result that only points to an earlier copy of a file or a skill.
+	repeatPhrases []string
+	// injections are the texts that the agent adds to the user's messages and to results.
+	injections []injection
+	// textResults are for agents that hand results back as user messages.
+	textResults []textResult
 
 	// summaryPrefixes start a summary that the agent's own compactor wrote, and summaryEnds start its closing line.
 	summaryPrefixes []string
 	summaryEnds     []string
+	mergedSummaries []mergedSummary
 	// stubPrefixes start what the agent's own compactor leaves in the place of a result.
 	stubPrefixes []string
 
@@ -52,9 +54,10 @@ func register(a agent) {
 	known.askTools = append(known.askTools, a.askTools...)
 	known.delegateTools = append(known.delegateTools, a.delegateTools...)
 	known.userPhrases = append(known.userPhrases, a.userPhrases...)
-	known.machineTags = append(known.machineTags, a.machineTags...)
-	known.machinePrefixes = append(known.machinePrefixes, a.machinePrefixes...)
-	known.instructionPrefixes = append(known.instructionPrefixes, a.instructionPrefixes...)
+	known.repeatPhrases = append(known.repeatPhrases, a.repeatPhrases...)
+	known.injections = append(known.injections, a.injections...)
+	known.textResults = append(known.textResults, a.textResults...)
+	known.mergedSummaries = append(known.mergedSummaries, a.mergedSummaries...)
 	known.summaryPrefixes = append(known.summaryPrefixes, a.summaryPrefixes...)
 	known.summaryEnds = append(known.summaryEnds, a.summaryEnds...)
 	known.stubPrefixes = append(known.stubPrefixes, a.stubPrefixes...)

@@ -11,21 +11,6 @@ import (
 	. "github.com/compactd/compactd/internal/testkit"
 )
 
-func TestTextIsAPersonsUnlessAllOfItIsAnAgents(t *testing.T) {
-	t.Parallel()
-	for text, want := range map[string]agents.Author{
-		"fix the build":                                             agents.Person,
-		"<div>why is this red?</div>":                               agents.Person,
-		"<system-reminder>never closed":                             agents.Person,
-		"<system-reminder>x</system-reminder> go on":                agents.Person,
-		"<bash-input>ls</bash-input>\n<bash-stdout>a</bash-stdout>": agents.Machine,
-		"[System: retrying]":                                        agents.Machine,
-		"# AGENTS.md instructions for /app":                         agents.Instructions,
-	} {
-		Equal(t, text, agents.AuthorOf(text), want)
-	}
-}
-
 func TestASkillCallGivesItsReloadCall(t *testing.T) {
 	t.Parallel()
 	custom := agents.CustomSkillTool{Name: "load"}
@@ -52,7 +37,7 @@ func TestTheResultSaysWhetherASkillLoaded(t *testing.T) {
 		"Launching skill: pdf":       agents.Launched,
 		"":                           agents.NotLoaded,
 		`{"success":false}`:          agents.NotLoaded,
-		`{"content_returned":false}`: agents.NotLoaded,
+		`{"content_returned":false}`: agents.Repeated,
 	} {
 		Equal(t, result, skill.LoadOf([]byte(result)), want)
 	}
@@ -88,12 +73,14 @@ func TestEachTodoToolUpdatesTheList(t *testing.T) {
 		{"write_todos", `{"todos":"[{\"content\":\"a\"}]"}`, "", "1 a"},
 		{"todo", `{"merge":true,"todos":[{"id":"2","content":"a"}]}`, "", "1 old, 2 a"},
 		{"todo_list", `{}`, `{"todos":[{"id":"9","content":"echoed"}]}`, "9 echoed"},
+		{"write_todos", `{"todos":[{"description":"a"}]}`, "", "1 a"},
 		{"search", `{"todos":[]}`, "", "1 old"},
 	} {
-		list := []events.Todo{{ID: "1", Content: "old"}}
-		list, _ = agents.UpdateTodos(list, c.tool, rawjson.Value(c.args), []byte(c.result))
+		var list agents.TodoList
+		list.Reset([]events.Todo{{ID: "1", Content: "old"}})
+		list.Update(c.tool, rawjson.Value(c.args), []byte(c.result))
 		var open []string
-		for _, todo := range agents.OpenTodos(list) {
+		for _, todo := range agents.OpenTodos(list.Items()) {
 			open = append(open, fmt.Sprintf("%s %s", todo.ID, todo.Content))
 		}
 		Equal(t, c.tool+c.args, strings.Join(open, ", "), c.want)

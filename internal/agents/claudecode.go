@@ -1,5 +1,10 @@
 package agents
 
+import (
+	"slices"
+	"strings"
+)
+
 func init() {
 	register(agent{
 		name: "Claude Code",
@@ -26,16 +31,64 @@ func init() {
 		},
 		askTools:      []string{"AskUserQuestion"},
 		delegateTools: []string{"Task", "Agent", "TaskOutput"},
-		userPhrases:   []string{"To tell you how to proceed, the user said"},
-		machineTags: []string{
-			"system-reminder", "local-command-stdout", "local-command-stderr", "local-command-caveat",
-			"bash-input", "bash-stdout", "bash-stderr", "task-notification",
-			"ide_opened_file", "ide_selection", "ide_diagnostics",
-		},
-		machinePrefixes: []string{"[Request interrupted", "Caveat: The messages below were generated"},
+		userPhrases:   []string{"To tell you how to proceed, the user said", "The user provided the following reason"},
+		repeatPhrases: []string{"is already loaded above", "unchanged since last read", "unchanged since your last"},
+		injections: slices.Concat(
+			elements(Notice,
+				"local-command-stdout", "local-command-stderr", "local-command-caveat",
+				"bash-input", "bash-stdout", "bash-stderr", "task-notification",
+				"ide_opened_file", "ide_selection", "ide_diagnostics"),
+			prefixed(Notice, "Caveat: The messages below were generated", "(Re-invocation of /"),
+			prefixed(MidTurnWords, claudeMidTurn),
+			[]injection{
+				{start: "[Request interrupted", end: "]", kind: Notice},
+				{start: "<total_tokens>", end: "</total_tokens>", kind: Instruction, newestWins: true},
+				{start: reminderStart, end: "</system-reminder>", kind: Instruction, appended: true,
+					refine: readReminder},
+			},
+		),
 		summaryPrefixes: []string{"This session is being continued from a previous conversation"},
 		stubPrefixes:    []string{"[Old tool result"},
 		framingPrefixes: []string{"Exit code"},
 		failurePrefixes: []string{"<tool_use_error>"},
 	})
+}
+
+const (
+	reminderStart = "<system-reminder>"
+	claudeMidTurn = "The user sent a new message while you were working"
+)
+
+// disposableReminders are phrases in the first line of a reminder that is true only for a moment.
+var disposableReminders = []string{
+	"<total_tokens>", "[SYSTEM NOTIFICATION", "<task-notification>", "<new-diagnostics>",
+	"tools haven't been used recently", "tool hasn't been used recently", "your todo list is currently empty",
+	"Your todo list has changed", "The user hasn't heard from you",
+	"changed on disk since", "was modified, either by", "was read or changed before",
+	"Called the Read tool", "Result of calling the", "The user opened the file", "The user selected the lines",
+	"The following skills were invoked",
+}
+
+// readReminder tells the kinds of reminder apart. One that it does not know stays an instruction.
+func readReminder(reminder Segment) []Segment {
+	body := strings.TrimSpace(strings.TrimPrefix(reminder.Text, reminderStart))
+	opening := firstLine(body)
+	switch {
+	case hasAnyPrefix(opening, []string{claudeMidTurn, "The user sent the following message"}):
+		reminder.Kind = MidTurnWords
+	case containsAny(opening, disposableReminders), holdsOnlyGitStatus(body):
+		reminder.Kind = Notice
+	case hasAnyPrefix(opening, []string{"Plan mode is active", "## Exited Plan Mode"}):
+		reminder.Topic = "plan mode"
+	case strings.HasPrefix(opening, "Today's date"):
+		reminder.Topic = "date"
+	case strings.HasPrefix(opening, "Contents of ") && strings.Count(body, "Contents of ") == 1:
+		reminder.Topic = opening // a newer copy of the same rules file
+	}
+	return []Segment{reminder}
+}
+
+// holdsOnlyGitStatus is careful because some versions put CLAUDE.md in the same reminder, under a heading of its own.
+func holdsOnlyGitStatus(body string) bool {
+	return strings.Contains(body, "\n# gitStatus\n") && strings.Count(body, "\n# ") == 1
 }

@@ -3,6 +3,16 @@ package agents
 func init() {
 	register(agent{
 		name:            "pi",
+		injections:      []injection{{start: `<skill name="`, end: "</skill>", kind: SkillText, refine: readPiSkill}},
 		framingPrefixes: []string{"Command exited"},
 	})
+}
+
+func readPiSkill(skill Segment) []Segment {
+	if path := between(firstLine(skill.Text), ` location="`, `"`); path != "" {
+		skill.Reloads = []ReloadCall{{"read", []Argument{{"path", path}}}}
+	} else {
+		skill.Kind = Instruction // nothing says how to load it again, so it stays
+	}
+	return []Segment{skill}
 }

@@ -61,6 +61,9 @@ func SkillOfCall(tool string, args rawjson.Value, custom CustomSkillTool) (Skill
 		return t.tool == tool && args.Get(t.nameArg).IsString()
 	})
 	if !found {
+		loader, found = plainLoader(tool, args)
+	}
+	if !found {
 		return Skill{}, false
 	}
 	return loader.skill(args.Get(loader.nameArg).Text(), args.Get(loader.fileArg).Text())
@@ -83,7 +86,9 @@ const (
 	Loaded Load = iota
 	// Launched means that the body is the user text after the result.
 	Launched
-	// NotLoaded is a failure, or a repeat view that returned no body.
+	// Repeated means that the result only points to the body of an earlier load.
+	Repeated
+	// NotLoaded is a failure.
 	NotLoaded
 )
 
@@ -91,8 +96,10 @@ const (
 func (s Skill) LoadOf(result []byte) Load {
 	object := rawjson.Trim(result)
 	switch {
-	case len(object) == 0, object.Get("success").Is("false"), object.Get("content_returned").Is("false"):
+	case len(object) == 0, object.Get("success").Is("false"):
 		return NotLoaded
+	case PointsToEarlierCopy(result):
+		return Repeated
 	case s.launchPrefix != "" && bytes.HasPrefix(result, []byte(s.launchPrefix)):
 		return Launched
 	}
@@ -136,14 +143,14 @@ func SkillOfCommand(text string) (Skill, bool) {
 
 // RestoredSkills returns the skills whose bodies an agent has put back into machine text.
 func RestoredSkills(text string) []Skill {
-	const searched = 200 // bytes; further in, the phrase is only being quoted
 	tool, found := find(known.skillTools, func(t skillTool) bool {
-		return t.restoredPhrase != "" && strings.Contains(text[:min(len(text), searched)], t.restoredPhrase)
+		return t.restoredPhrase != "" && strings.Contains(text, t.restoredPhrase)
 	})
 	if !found {
 		return nil
 	}
 	var skills []Skill
+	_, text, _ = strings.Cut(text, tool.restoredPhrase)
 	for line := range strings.Lines(text) {
 		name, isHeading := strings.CutPrefix(line, tool.restoredHeading)
 		if !isHeading {

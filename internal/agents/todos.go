@@ -3,7 +3,6 @@ package agents
 import (
 	"cmp"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -41,12 +40,29 @@ func findTodoTool(tool string) (todoTool, bool) {
 	return find(known.todoTools, func(t todoTool) bool { return t.tool == tool })
 }
 
-// UpdateTodos applies a call to the list, which it may change in place. It
-// reports false if the call says nothing about the list.
-func UpdateTodos(list []events.Todo, tool string, args rawjson.Value, result []byte) ([]events.Todo, bool) {
+// TodoList replays an agent's todo calls. The zero value is empty.
+type TodoList struct {
+	items []events.Todo
+	// places finds an item by its id, so that many small updates take linear time.
+	places map[events.TodoID]int
+}
+
+// Items returns the list, finished items included.
+func (l *TodoList) Items() []events.Todo { return l.items }
+
+// Reset replaces the whole list.
+func (l *TodoList) Reset(items []events.Todo) {
+	*l = TodoList{}
+	for _, item := range items {
+		l.add(item)
+	}
+}
+
+// Update applies a call. It reports false if the call says nothing about the list.
+func (l *TodoList) Update(tool string, args rawjson.Value, result []byte) bool {
 	t, ok := findTodoTool(tool)
 	if !ok {
-		return list, false
+		return false
 	}
 	switch t.style {
 	case createsItem:
@@ -54,26 +70,56 @@ func UpdateTodos(list []events.Todo, tool string, args rawjson.Value, result []b
 		if id := createdID.FindSubmatch(result); id != nil {
 			item.ID = events.TodoID(cmp.Or(string(id[1]), string(id[2])))
 		}
-		item.ID = cmp.Or(item.ID, events.TodoID(strconv.Itoa(len(list)+1)))
-		return merge(list, item), item.Content != ""
+		item.ID = cmp.Or(item.ID, events.TodoID(strconv.Itoa(len(l.items)+1)))
+		l.merge(item)
+		return item.Content != ""
 	case updatesItem:
-		return merge(list, t.item(args)), true
+		l.merge(t.item(args))
+		return true
 	case echoedList:
 		echo := rawjson.Trim(result)
 		if rawjson.Check(echo) == nil && echo.Get(t.listArg).IsArray() {
-			return merge(nil, t.items(echo.Get(t.listArg))...), true
+			l.Reset(t.items(echo.Get(t.listArg)))
+			return true
 		}
 	case wholeList:
 	}
 
 	items := args.Get(t.listArg)
-	if items.IsNull() {
-		return list, false
+	switch {
+	case items.IsNull():
+		return false
+	case args.Get("merge").Is("true"):
+		for _, item := range t.items(items) {
+			l.merge(item)
+		}
+	default:
+		l.Reset(t.items(items))
 	}
-	if !args.Get("merge").Is("true") {
-		list = nil
+	return true
+}
+
+// merge updates the item with the change's id, or adds one.
+func (l *TodoList) merge(change events.Todo) {
+	at, found := l.places[change.ID]
+	if !found {
+		l.add(change)
+		return
 	}
-	return merge(list, t.items(items)...), true
+	item := &l.items[at]
+	item.Content = cmp.Or(change.Content, item.Content)
+	item.Status = cmp.Or(change.Status, item.Status)
+}
+
+func (l *TodoList) add(item events.Todo) {
+	if strings.TrimSpace(item.Content) == "" {
+		return
+	}
+	if l.places == nil {
+		l.places = map[events.TodoID]int{}
+	}
+	l.places[item.ID] = len(l.items)
+	l.items = append(l.items, item)
 }
 
 // items reads a list given as objects or as lines of text. An item with no id gets its position.
@@ -99,25 +145,13 @@ func (t todoTool) items(list rawjson.Value) []events.Todo {
 }
 
 func (t todoTool) item(object rawjson.Value) events.Todo {
-	return events.Todo{
-		ID:      events.TodoID(object.Get(t.idKey).Scalar()),
-		Content: object.Get(t.textKey).Text(),
-		Status:  object.Get("status").Text(),
+	text := object.Get(t.textKey).Text()
+	if t.style == wholeList {
+		// Agents that share a tool's name do not always share the name of this member.
+		text = cmp.Or(text, object.Get("content").Text(), object.Get("description").Text(), object.Get("title").Text())
 	}
-}
-
-// merge updates the items that the list already had, and appends the others.
-func merge(list []events.Todo, changes ...events.Todo) []events.Todo {
-	had := len(list)
-	for _, change := range changes {
-		if at := slices.IndexFunc(list[:had], func(t events.Todo) bool { return t.ID == change.ID }); at >= 0 {
-			list[at].Content = cmp.Or(change.Content, list[at].Content)
-			list[at].Status = cmp.Or(change.Status, list[at].Status)
-		} else if strings.TrimSpace(change.Content) != "" {
-			list = append(list, change)
-		}
-	}
-	return list
+	return events.Todo{ID: events.TodoID(object.Get(t.idKey).Scalar()), Content: text,
+		Status: object.Get("status").Text()}
 }
 
 // OpenTodos returns the items that still need doing, each with an id and a status.

@@ -31,14 +31,20 @@ func TestHandoffReadsBackAsWritten(t *testing.T) {
 		{Section: notes.Changed, Subject: "a.go", Names: []string{"ReadAll", "max_size"}},
 		{Section: notes.Failed, Subject: "make", Outcome: "exit 2", Recall: notes.Recall("1:2")},
 	}}
+	quotes := notes.Quotes{Omitted: 2, Items: []notes.Quote{
+		{Source: notes.Instruction, Text: "Use tabs."},
+		{Source: notes.InstructionInResult, Text: "No prints."},
+		{Source: notes.Message, Text: "Two\n\nparagraphs."},
+		{Source: notes.MessageInResult, Text: "Stop."},
+	}}
 	for name, want := range map[string]notes.Handoff{
 		"summary":       {Summary: "## Goal\nShip.\n\n## Done\nTests."},
-		"quotes":        {Quotes: []string{"First.", "Two\n\nparagraphs."}},
+		"quotes":        {Quotes: quotes},
 		"lists":         {Lists: lists},
 		"restore point": {Archived: notes.Archived{Point: "123456789012345678"}},
 		"markers":       {Reloads: []string{"load(a)", "load(b)"}},
 		"snapshot":      {Snapshot: snapshotOf("Ship").String()},
-		"several":       {Summary: "Ship.", Quotes: []string{"Go."}, Lists: lists, Reloads: []string{"load(a)"}},
+		"several":       {Summary: "Ship.", Quotes: quotes, Lists: lists, Reloads: []string{"load(a)"}},
 	} {
 		Equal(t, name, fmt.Sprintf("%#v", readBack(t, want)), fmt.Sprintf("%#v", want))
 	}
@@ -47,10 +53,10 @@ func TestHandoffReadsBackAsWritten(t *testing.T) {
 func TestQuotedFramesAreIndentedOnce(t *testing.T) {
 	t.Parallel()
 	for _, frame := range []string{notes.HandoffEnd, notes.SnapshotStart, notes.RuleHeading, "</earlier_message>"} {
-		handoff := notes.Handoff{Quotes: []string{"See:\n" + frame + "\nWhy?"}}
+		handoff := notes.Handoff{Quotes: notes.Quotes{Items: []notes.Quote{{Text: "See:\n" + frame + "\nWhy?"}}}}
 		for range 2 {
 			handoff = readBack(t, handoff)
-			Equal(t, "quotes", strings.Join(handoff.Quotes, "|"), "See:\n "+frame+"\nWhy?")
+			Equal(t, "quotes", handoff.Quotes.Items[0].Text, "See:\n "+frame+"\nWhy?")
 		}
 	}
 }

@@ -7,19 +7,15 @@ import (
 )
 
 const (
-	handoffIntro  = "A record of earlier turns that were compacted. It is background, not a new request."
-	quotesHeading = "## Earlier User Messages (verbatim, oldest first; any later request takes precedence)"
-	quoteOpen     = "<earlier_message>"
-	quoteClose    = "</earlier_message>"
-	reloadOnce    = "These skills are no longer loaded. One reload of each is enough, however often its marker appears."
+	handoffIntro = "A record of earlier turns that were compacted. It is background, not a new request."
+	reloadOnce   = "These skills are no longer loaded. One reload of each is enough, however often its marker appears."
 )
 
 // Handoff is the block at the front of a transcript that stands for what was removed.
 type Handoff struct {
 	// Summary must have passed through [CleanSummary].
-	Summary string
-	// Quotes are the user's own messages from the summarized part.
-	Quotes   []string
+	Summary  string
+	Quotes   Quotes
 	Lists    Lists
 	Archived Archived
 	// Reloads are the calls for missing skills whose markers have no other place.
@@ -32,7 +28,8 @@ type Handoff struct {
 // Append adds what a later handoff says, for a transcript that came with several.
 func (h *Handoff) Append(later Handoff) {
 	h.Summary = strings.TrimSpace(h.Summary + "\n\n" + later.Summary)
-	h.Quotes = append(h.Quotes, later.Quotes...)
+	h.Quotes.Items = append(h.Quotes.Items, later.Quotes.Items...)
+	h.Quotes.Omitted += later.Quotes.Omitted
 	h.Lists.Entries = append(h.Lists.Entries, later.Lists.Entries...)
 	h.Lists.Unlisted += later.Lists.Unlisted
 	h.Lists.LostActions = h.Lists.LostActions || later.Lists.LostActions
@@ -46,16 +43,14 @@ func (h *Handoff) Sections() []string {
 			sections = append(sections, strings.Join(lines, "\n"))
 		}
 	}
-	quotes := []string{quotesHeading}
-	for _, quote := range h.Quotes {
-		quotes = append(quotes, Quote(quote))
-	}
 	markers := []string{SkillsHeading, reloadOnce}
 	for _, reload := range h.Reloads {
 		markers = append(markers, Marker(reload))
 	}
+	instructions, messages := h.Quotes.sections()
+	add(instructions != "", instructions)
 	add(h.Summary != "", h.Summary)
-	add(len(h.Quotes) > 0, quotes...)
+	add(messages != "", messages)
 	lists := h.Lists.String()
 	add(lists != "", lists)
 	add(h.Archived.Point != "", h.Archived.String())
@@ -74,20 +69,16 @@ func Frame(sections []string) string {
 	return strings.Join(append(pieces, "\n"+HandoffEnd), "")
 }
 
-// Quote returns one of the user's messages as the handoff shows it.
-func Quote(message string) string {
-	return quoteOpen + "\n" + indentFrames(message) + "\n" + quoteClose
-}
-
 // FindHandoff reads the handoff, or another compactor's summary, that text
-// starts with. One that stands later in a text is only being quoted.
+// starts with. One that stands later in a text is only being quoted, unless an agent merged it there.
 func FindHandoff(text string) (Handoff, Span, bool) {
-	start := len(text) - len(strings.TrimLeft(text, " \r\n"))
+	from, start, _ := agents.MergedSummary(text)
+	start = len(text) - len(strings.TrimLeft(text[start:], " \r\n"))
 	body, ours := strings.CutPrefix(text[start:], HandoffStart)
 	if !ours && !agents.IsSummary(body) {
 		return Handoff{}, Span{}, false
 	}
-	span := Span{To: len(text)}
+	span := Span{From: from, To: len(text)}
 	for _, closing := range append([]string{HandoffEnd}, agents.SummaryEnds()...) {
 		if end := indexLine(body, closing, 0); end >= 0 {
 			line := closing
@@ -104,6 +95,7 @@ func FindHandoff(text string) (Handoff, Span, bool) {
 
 // readHandoff cuts out each section that code wrote. What remains is the summary.
 func readHandoff(body string) (h Handoff) {
+	h.Quotes, body = cutQuotes(body)
 	if found := FindSnapshots(body); len(found) > 0 {
 		last := found[len(found)-1]
 		h.Snapshot = last.String()
@@ -111,15 +103,6 @@ func readHandoff(body string) (h Handoff) {
 	}
 	if at := indexLine(body, Rule, 0); at >= 0 {
 		body = body[:at] + body[at+len(Rule):]
-	}
-	if at := indexLine(body, quotesHeading, 0); at >= 0 {
-		rest := body[at+len(quotesHeading):]
-		for strings.HasPrefix(rest, "\n"+quoteOpen+"\n") {
-			var quote string
-			quote, rest, _ = strings.Cut(rest[len(quoteOpen)+2:], "\n"+quoteClose)
-			h.Quotes = append(h.Quotes, quote)
-		}
-		body = body[:at] + rest
 	}
 	lists, body := cutSection(body, listsHeading)
 	archived, body := cutSection(body, archiveHeading+"\nTo read")
@@ -164,5 +147,5 @@ func CleanSummary(text string) (summary string, reloads []string) {
 	if strings.Contains(summary, "[") {
 		summary = markerEscaper.Replace(summary)
 	}
-	return indentFrames(summary), reloads
+	return IndentFrames(summary), reloads
 }

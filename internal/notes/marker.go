@@ -29,6 +29,23 @@ func PrunedSkill(skill agents.Skill, chars int) string {
 	return skillStubPrefix(skill) + agents.Escape(skill.Name) + " (" + Count(chars) + " chars)\n" + Marker(skill.Reload)
 }
 
+// ReloadedSkill replaces the marker of a skill that is back, so that nothing asks for it again.
+func ReloadedSkill(skill agents.Skill) string {
+	return skillStubPrefix(skill) + agents.Escape(skill.Name) + " (this copy was removed; another is loaded)"
+}
+
+// CutStub returns what follows the stub that a text starts with, or the whole text if it starts with none.
+func CutStub(text string) (rest string, found bool) {
+	line, rest, _ := strings.Cut(text, "\n")
+	if !strings.HasPrefix(line, StubPrefix) {
+		return text, false
+	}
+	if _, isStub := ReadStub([]byte(line)); !isStub {
+		return text, false
+	}
+	return strings.TrimLeft(rest, "\n"), true
+}
+
 func skillStubPrefix(skill agents.Skill) string { return "[" + agents.Escape(skill.Tool) + "] name=" }
 
 // ReadPrunedSkill reports whether what stands in the place of a skill's body is

@@ -71,7 +71,7 @@ func item(todo events.Todo) string {
 	}
 	content := todo.Content
 	if first, rest, multiline := strings.Cut(content, "\n"); multiline {
-		content = first + "\n" + indentFrames(rest, itemPrefix, agePrefix)
+		content = first + "\n" + IndentFrames(rest, itemPrefix, agePrefix)
 	}
 	return itemPrefix + box + "] " + word(string(todo.ID)) + ". " + content + " (" + word(todo.Status) + ")"
 }

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/compactd/compactd/internal/agents"
+	"github.com/compactd/compactd/internal/secrets"
 )
 
 // Strings that agents match on. They are protocol: keep them exact.
@@ -22,13 +23,12 @@ const (
 	SnapshotEnd   = "[End of preserved task list]"
 )
 
-// SummaryCue starts a handoff, and the summaries that agents put in the assistant's role.
-const SummaryCue = "[CONTEXT "
-
 // framePrefixes start the frames: the lines that open, close or divide a block. Quoted text must not pass for one.
 var framePrefixes = []string{
 	HandoffStart, HandoffEnd, SkillsHeading, RuleHeading, SnapshotStart, ReloadHeading, SnapshotEnd,
-	quotesHeading, quoteOpen, quoteClose, listsHeading, archiveHeading,
+	messagesHeading, instructionsHeading, omittedPrefix,
+	"<earlier_message", "</earlier_message>", "<standing_instruction", "</standing_instruction>",
+	listsHeading, archiveHeading,
 }
 
 // markerEscaper turns the bracket that opens a marker or a frame into a parenthesis, so that nothing matches it.
@@ -37,9 +37,9 @@ var markerEscaper = strings.NewReplacer(
 	SnapshotStart, "("+SnapshotStart[1:], SnapshotEnd, "("+SnapshotEnd[1:],
 )
 
-// indentFrames keeps quoted text from ending the block around it, by putting a
+// IndentFrames keeps quoted text from ending the block around it, by putting a
 // space before each line that starts like a frame. Doing it again changes nothing.
-func indentFrames(text string, more ...string) string {
+func IndentFrames(text string, more ...string) string {
 	var safe strings.Builder
 	for line := range strings.Lines(text) {
 		if hasAnyPrefix(line, framePrefixes) || hasAnyPrefix(line, agents.SummaryEnds()) || hasAnyPrefix(line, more) {
@@ -83,6 +83,11 @@ func Excerpt(text string, limit int) string {
 // ExcerptBytes is [Excerpt] for bytes. It copies only the start of a long text.
 func ExcerptBytes(text []byte, limit int) string {
 	return Excerpt(string(text[:min(len(text), 4*limit+1)]), limit)
+}
+
+// MaskedExcerpt is [ExcerptBytes] with secrets masked. That comes first, since half a secret may not look like one.
+func MaskedExcerpt(text []byte, limit int) string {
+	return Excerpt(secrets.Mask(string(text[:min(len(text), 4*limit+1)])), limit)
 }
 
 // JoinNotes joins two remarks, either of which may be empty.

@@ -12,7 +12,6 @@ const (
 	tailShare    = 40
 	summaryShare = 20
 	listsShare   = 15
-	quotesShare  = 10
 )
 
 // budget holds the limits that steer the phases, as uncorrected estimates. It never changes.
@@ -49,13 +48,23 @@ func budgetFor(s *analysis.Session, request *events.Request, scale draft.Scale) 
 
 func (b budget) share(percent int) int { return b.target * percent / 100 }
 
+// halfway is how far past the target an output may go for the sake of the user's words and
+// protected skills. Any closer to the threshold, and the next turn would compact again.
+func (b budget) halfway() int { return (b.target + b.threshold) / 2 }
+
+func (b budget) draftLimits(s *analysis.Session) draft.Limits {
+	// The last quarter is for the summary and the last round.
+	free := b.threshold - fixedTokens(s) - requestTokens(s)
+	return draft.Limits{Lists: b.share(listsShare), Standing: free * 3 / 4}
+}
+
 // prePassLimit is the size at which the pre-pass stops.
 func (b budget) prePassLimit() int { return b.target + b.excess }
 
 func (b budget) irreducible() *events.Failure {
 	return events.Fail(events.Irreducible,
-		"what must be kept (the system prompt, the latest request, the last call, todos and skill markers) "+
-			"leaves no room under the threshold of %d; raise the threshold", b.statedThreshold)
+		"what must be kept (the system prompt, standing instructions, the latest request, the last call, todos "+
+			"and skill markers) leaves no room under the threshold of %d; raise the threshold", b.statedThreshold)
 }
 
 // tailStart returns the first of the newest rounds that fit in the room. The last round always counts.
@@ -76,7 +85,7 @@ func tailStart(s *analysis.Session, room int) int {
 func fixedTokens(s *analysis.Session) int {
 	total := s.Transcript.ToolTokens()
 	for _, b := range s.Transcript.Blocks {
-		if b.Row.Role == transcript.RoleSystem {
+		if b.Row.Role == transcript.RoleSystem && !s.Of(b).Outdated {
 			total += b.Tokens()
 		}
 	}

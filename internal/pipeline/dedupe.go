@@ -1,9 +1,9 @@
 package pipeline
 
 import (
-	"bytes"
 	"slices"
 
+	"github.com/compactd/compactd/internal/agents"
 	"github.com/compactd/compactd/internal/pipeline/analysis"
 	"github.com/compactd/compactd/internal/pipeline/draft"
 	"github.com/compactd/compactd/internal/toolcall"
@@ -23,6 +23,7 @@ func dedupe(s *analysis.Session, d *draft.Draft, b budget) {
 		isRead := call != nil && call.Effect == toolcall.Read
 		isOld := block.Row.Index < s.FirstRow(b.tail)
 		switch {
+		case isFresh(s, block):
 		case isOld && seen[block.Hash]:
 			d.Stub(block, "repeated by a later result")
 		case isOld && isRead && replacesRead(s, laterReads[call.ArgumentsHash], block):
@@ -37,9 +38,6 @@ func dedupe(s *analysis.Session, d *draft.Draft, b budget) {
 // replacesRead reports whether a later read really shows the file: it may have
 // failed, or only have said that the file is unchanged.
 func replacesRead(s *analysis.Session, later, earlier *transcript.Block) bool {
-	if later == nil || later.Chars < earlier.Chars/4 || s.Outcome(s.Of(later).Call).Ending != toolcall.Succeeded {
-		return false
-	}
-	const longestNotice = 600
-	return later.Chars > longestNotice || !bytes.Contains(later.Escaped(), []byte("unchanged"))
+	return later != nil && later.Chars >= earlier.Chars/4 && !agents.PointsToEarlierCopy(later.Escaped()) &&
+		s.Outcome(s.Of(later).Call).Ending == toolcall.Succeeded
 }

@@ -26,9 +26,9 @@ func writeDigest(s *analysis.Session, plan summaryPlan) string {
 		switch {
 		case b.Row.Index >= s.FirstRow(plan.cut.Before), b.Blank(), draft.SurvivesSummary(s, b):
 		case b.IsText(transcript.RoleAssistant):
-			candidates = append(candidates, "- Assistant: "+notes.ExcerptBytes(s.Text(b), excerptBytes))
+			candidates = append(candidates, "- Assistant: "+notes.MaskedExcerpt(s.Text(b), excerptBytes))
 		case b.Kind == transcript.Text && s.Of(b).Class == analysis.UserWords:
-			candidates = append(candidates, "- User: "+notes.ExcerptBytes(s.Text(b), excerptBytes))
+			candidates = append(candidates, "- User: "+notes.MaskedExcerpt(s.Text(b), excerptBytes))
 		}
 	}
 	var lines []string

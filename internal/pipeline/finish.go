@@ -57,7 +57,8 @@ func (c *compaction) readBack(encoded []byte) (*analysis.Session, error) {
 	}
 	t.Measure()
 	output := analysis.New(t, c.request)
-	return output, verify.Check(c.session, output, c.draft.Summarized())
+	return output, verify.Check(c.session, output,
+		verify.Allowed{Summary: c.draft.Summarized(), Omitted: c.draft.Omitted})
 }
 
 func (c *compaction) setOutput(encoded []byte, output *analysis.Session) {

@@ -24,9 +24,10 @@ func foldRounds(s *analysis.Session, d *draft.Draft, beforeRound, limit int) {
 			if d.Fits(limit) {
 				return
 			}
-			hasTodos := hasCall(s, round, toolcall.Plan)
-			irreplaceable := hasCall(s, round, toolcall.Act) || hasCall(s, round, toolcall.Unknown) ||
-				hasCall(s, round, toolcall.Delegate)
+			hasTodos := hasCall(s, round, func(c *analysis.Call) bool { return c.UpdatesTodos })
+			irreplaceable := hasCall(s, round, func(c *analysis.Call) bool {
+				return c.NeedsReceipt() || c.Effect == toolcall.Delegate
+			})
 			mustWait := irreplaceable && !secondPass || hasTodos && todosStay
 			folded := !mustWait && isFoldable(s, round) && !d.OpensSignedTurn(round) && d.Fold(round)
 			todosStay = todosStay || hasTodos && !folded
@@ -34,9 +35,9 @@ func foldRounds(s *analysis.Session, d *draft.Draft, beforeRound, limit int) {
 	}
 }
 
-func hasCall(s *analysis.Session, round int, effect toolcall.Effect) bool {
+func hasCall(s *analysis.Session, round int, matches func(*analysis.Call) bool) bool {
 	return slices.ContainsFunc(s.Round(round), func(b *transcript.Block) bool {
-		return b.Kind == transcript.Call && !b.Removed() && s.Of(b).Call.Effect == effect
+		return b.Kind == transcript.Call && !b.Removed() && matches(s.Of(b).Call)
 	})
 }
 
@@ -46,7 +47,7 @@ func isFoldable(s *analysis.Session, round int) bool {
 	for _, b := range s.Round(round) {
 		switch {
 		case b.Removed():
-		case b.Kind == transcript.Opaque, b.Kind == transcript.Anchor, b.Required, s.Hidden(b):
+		case b.Kind == transcript.Opaque, b.Kind == transcript.Anchor, b.Pinned, s.Hidden(b):
 			return false
 		case b.Kind == transcript.Result && !resultMayLeave(s, b):
 			return false
@@ -65,7 +66,12 @@ func isFoldable(s *analysis.Session, round int) bool {
 
 func resultMayLeave(s *analysis.Session, b *transcript.Block) bool {
 	meaning := s.Of(b)
-	if b.Pair == nil || meaning.HoldsProtectedSkill || justRecalled(s, b) {
+	if b.Pair == nil || meaning.HoldsProtectedSkill || isFresh(s, b) {
+		return false
+	}
+	// A call and its later results are in different rounds. And words that add to the
+	// latest request must follow it, which they would not in the handoff.
+	if meaning.Call.FollowUp != nil || addsToRequest(s, b) {
 		return false
 	}
 	isOutdatedMarker := meaning.Class == analysis.SkillMarker && meaning.Skill.Available()

@@ -14,17 +14,8 @@ import (
 func writes(tag string, rounds int) (steps []Step) {
 	for i := range rounds {
 		name := fmt.Sprint(tag, i)
-		steps = append(
-			steps,
-			Tool(
-				"write_file",
-				"ok",
-				"path",
-				"src/"+name+".go",
-				"content",
-				"func build_"+name+"() {}\n"+Prose(name, 400),
-			),
-		)
+		steps = append(steps, Tool("write_file", "ok", "path", "src/"+name+".go", "content",
+			"func build_"+name+"() {}\n"+Prose(name, 400)))
 	}
 	return steps
 }
@@ -37,49 +28,23 @@ func (o outcome) lists() string {
 
 func TestFoldedCallsAreListedWithTheirNames(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
-		out := s.compact(
-			6000,
-			opening(),
-			Tool(
-				"read_file",
-				"func parseHeader() {}\ntook 0.364s at 0x1400035\n"+Prose("r", 300),
-				"path",
-				"src/read.go",
-			).Saying(
-				"First I read.",
-			),
-			Tool(
-				"terminal",
-				"Exit code 2\nbuilding\nmain.go:7: error: undefined totalCents\n"+Prose("e", 90),
-				"command",
-				"make all",
-			),
+		out := s.compact(6000, opening(),
+			Tool("read_file", "func parseHeader() {}\ntook 0.364s at 0x1400035\n"+Prose("r", 300), "path",
+				"src/read.go").Saying("First I read."),
+			Tool("terminal", "Exit code 2\nbuilding\nmain.go:7: error: undefined totalCents\n"+Prose("e", 90),
+				"command", "make all"),
 			Tool("write_file", "Error: read-only file system", "path", "etc/app.conf", "content", Prose("c", 300)),
-			Tool(
-				"refund_order",
-				`{"status":"refunded","refund_id":"re_77aa"}`,
-				"order",
-				"A-17",
-				"note",
-				Prose("n", 300),
-			),
-			writes("w", 20),
-		)
+			Tool("refund_order", `{"status":"refunded","refund_id":"re_77aa"}`, "order", "A-17", "note",
+				Prose("n", 300)), writes("w", 20))
 		Has(s, out.phaseNames(), "fold_calls handoff")
-		Has(
-			s,
-			out.lists(),
-			"Files changed:\n- src/w0.go · names: build_w0\n",
+		Has(s, out.lists(), "Files changed:\n- src/w0.go · names: build_w0\n",
 			"Files read:\n- src/read.go · names: parseHeader\n",
 			"Failed:\n- terminal make all → main.go:7: error: undefined totalCents",
-			"- write_file etc/app.conf → Error: read-only",
-		)
+			"- write_file etc/app.conf → Error: read-only")
 		Has(s, out.Text("assistant"), "First I read.")
 		Has(s, out.Text("result"), "re_77aa") // a receipt is the last to go
 		Lacks(s, out.Text(), "recall")
-		if size := tokens.Estimate(
-			out.lists(),
-		); size > 3000*15/100 || out.TokensAfter > 3000 ||
+		if size := tokens.Estimate(out.lists()); size > 3000*15/100 || out.TokensAfter > 3000 ||
 			out.TokensAfter < 2400 {
 			s.Errorf("lists of %d tokens in an output of %d", size, out.TokensAfter)
 		}
@@ -89,21 +54,11 @@ func TestFoldedCallsAreListedWithTheirNames(t *testing.T) {
 func TestAFoldedReceiptKeepsItsOutcomeThroughASummary(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
 		s.withLLM(nil)
-		refund := Tool(
-			"refund_order",
-			`{"status":"refunded","refund_id":"re_77aa"}`,
-			"order",
-			"A-17",
-			"note",
-			Prose("n", 5000),
-		)
+		refund := Tool("refund_order", `{"status":"refunded","refund_id":"re_77aa"}`, "order", "A-17", "note",
+			Prose("n", 5000))
 		first := s.compact(4000, opening(), refund, Work("a", 3, 50))
-		second := s.run(
-			events.Request{
-				Transcript: Continue(s.format, first.Transcript, "x", writes("w", 90), Talk("t", 12, 400)),
-				Threshold:  4000,
-			},
-		)
+		second := s.run(events.Request{Transcript: Continue(s.format, first.Transcript, "x", writes("w", 90),
+			Talk("t", 12, 400)), Threshold: 4000})
 		for _, out := range []outcome{first, second} {
 			Has(s, out.lists(), "Actions taken:\n- refund_order order=A-17 → done, do not repeat: ", "re_77aa")
 		}
@@ -115,20 +70,10 @@ func TestAFoldedReceiptKeepsItsOutcomeThroughASummary(t *testing.T) {
 func TestTheLeastValuableOutputGoesFirst(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
 		report, used, unused := Prose("report", 900), Prose("used", 900), Prose("unused", 900)
-		script := Script(
-			opening(),
-			Tool("Task", report, "description", "survey"),
+		script := Script(opening(), Tool("Task", report, "description", "survey"),
 			Tool("read_file", used, "path", "src/used.go"),
-			Tool(
-				"read_file",
-				unused,
-				"path",
-				"src/unused.go",
-			),
-			Work("a", 8, 100),
-			Say("Next I will edit src/used.go."),
-			User("Do."),
-		)
+			Tool("read_file", unused, "path", "src/unused.go"), Work("a", 8, 100),
+			Say("Next I will edit src/used.go."), User("Do."))
 		survivors := func(target int) (names string) {
 			text := s.run(events.Request{Transcript: s.body(script), Threshold: 3700, Target: target}).Text()
 			for _, name := range []string{"report", "used", "unused"} {
@@ -146,17 +91,8 @@ func TestTheLeastValuableOutputGoesFirst(t *testing.T) {
 func TestWhatWasJustRecalledCountsAsFresh(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
 		recalled := Prose("recalled", 1500)
-		Has(
-			s,
-			s.compact(
-				3000,
-				opening(),
-				Work("a", 5, 900),
-				Tool("compactd_recall", recalled, "ref", "r"),
-				Work("b", 1, 20),
-			).Text(),
-			recalled,
-		)
+		Has(s, s.compact(3000, opening(), Work("a", 5, 900), Tool("compactd_recall", recalled, "ref", "r"),
+			Work("b", 1, 20)).Text(), recalled)
 	})
 }
 
@@ -164,53 +100,32 @@ func TestAFinishedPlanDoesNotComeBackWhenItsCallsFold(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
 		pinned := Do(Todos("Drop the table", "pending").Calls[0], Calling("clarify", "Yes."))
 		first := s.compact(4000, opening(), pinned, Todos("Drop the table", "completed"), writes("w", 20))
-		Lacks(
-			s,
-			s.run(
-				events.Request{Transcript: Continue(s.format, first.Transcript, "x", writes("v", 20)), Threshold: 4000},
-			).Text(),
-			snapshotStart,
-		)
+		Lacks(s, s.run(events.Request{Transcript: Continue(s.format, first.Transcript, "x", writes("v", 20)),
+			Threshold: 4000}).Text(), snapshotStart)
 	})
 }
 
 func TestTheUsersWordsAndProtectedSkillsCrossASummary(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
 		standIn := s.withLLM(nil)
-		request := events.Request{
-			Threshold: 4000,
-			Options:   events.Options{Focus: "the tax rules"},
-			Transcript: s.body(
-				opening(),
-				Say(
-					"Ok.",
-				),
-				User("too long "+Prose("long", 500)),
-				Say("Ok."),
-				User("Never touch `prod`.\nEver."),
-				Skill("small", 300),
-				Skill("huge", 2900),
-				Say("Ok."),
-				User("Use small and huge."),
-				longRun(30),
-			),
-		}
+		request := events.Request{Threshold: 4000, Options: events.Options{Focus: "the tax rules"},
+			Transcript: s.body(opening(),
+				Say("Ok."), User("too long "+Prose("long", 1500)), Say("Ok."), User("Never touch `prod`.\nEver."),
+				Skill("small", 300), Skill("huge", 2900),
+				Say("Ok."), User("Use small and huge."), longRun(30))}
 		out := s.run(request)
 		Equal(s, "states", out.Status+" "+out.state("small")+" "+out.state("huge"), "summarized available pruned")
 		Has(s, out.Text("result"), SkillBody("small"))
 		Has(s, out.handoff(), "\nStart on the report.\n", "\nNever touch `prod`.\nEver.\n", marker("huge"))
 		Lacks(s, out.Text(), "too long")
-		Has(s, standIn.Requests()[0].Prompt, `"the tax rules"`, Prose("long", 500))
+		Has(s, standIn.Requests()[0].Prompt, `"the tax rules"`, Prose("long", 1500))
 	})
 }
 
 func TestADigestStandsInWhenNoSummaryCanBeHad(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
-		request := events.Request{
-			Transcript: s.body(opening(), Skill("doc", 200), plan(), Talk("t", 12, 400)),
-			Threshold:  4000,
-			Options:    events.Options{Fallback: "digest"},
-		}
+		request := events.Request{Transcript: s.body(opening(), Skill("doc", 200), plan(), Talk("t", 12, 400)),
+			Threshold: 4000, Options: events.Options{Fallback: "digest"}}
 		none := s.run(request)
 		s.withLLM(func(Asked) Answer { return Answer{Status: 503} })
 		for code, out := range map[string]outcome{"no_summarizer": none, "llm_unavailable": s.run(request)} {
@@ -223,17 +138,10 @@ func TestADigestStandsInWhenNoSummaryCanBeHad(t *testing.T) {
 
 func TestReceiptsOutliveLaterWork(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
-		body := s.body(
-			opening(),
-			Tool("create_issue", "Created issue #4521: TypeError: total is undefined", "body", Prose("b", 400)),
-			Tool(
-				"bash",
-				"created re_88bb",
-				"command",
-				"curl -s https://pay.test/refunds -d charge=ch_1 | grep re_",
-			),
-			Tool("Task", "Cause: job_1234", "prompt", Prose("p", 400)),
-		)
+		body := s.body(opening(), Tool("create_issue", "Created issue #4521: TypeError: total is undefined", "body",
+			Prose("b", 400)),
+			Tool("bash", "created re_88bb", "command", "curl -s https://pay.test/refunds -d charge=ch_1 | grep re_"),
+			Tool("Task", "Cause: job_1234", "prompt", Prose("p", 400)))
 		var ids []string
 		for round := range 3 {
 			tag := fmt.Sprint("r", round)
@@ -242,17 +150,12 @@ func TestReceiptsOutliveLaterWork(t *testing.T) {
 				ids = append(ids, fmt.Sprint("re_", tag, i))
 				refunds = append(refunds, Tool("refund_order", "refunded "+ids[len(ids)-1], "note", Prose(tag, 600)))
 			}
-			out := s.run(
-				events.Request{Transcript: Continue(s.format, body, tag, refunds, writes(tag, 30)), Threshold: 9000},
-			)
+			out := s.run(events.Request{Transcript: Continue(s.format, body, tag, refunds, writes(tag, 30)),
+				Threshold: 9000})
 			Has(s, out.Text(), append(ids, "#4521", "re_88bb")...)
 			Lacks(s, out.Text(), "FAILED", "Failed:")
-			Equal(
-				s,
-				"the report outlives the first compaction",
-				round > 0 || strings.Contains(out.Text(), "job_1234"),
-				true,
-			)
+			Equal(s, "the report outlives the first compaction", round > 0 ||
+				strings.Contains(out.Text(), "job_1234"), true)
 			body = out.Transcript
 		}
 	})

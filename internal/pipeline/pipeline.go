@@ -114,7 +114,7 @@ func (c *compaction) run(ctx context.Context, p phase) {
 }
 
 func (c *compaction) runPrePass(ctx context.Context) {
-	c.draft = draft.New(c.session, c.request, c.budget.share(listsShare))
+	c.draft = draft.New(c.session, c.request, c.budget.draftLimits(c.session))
 	c.result.Thinking = c.draft.ThinkingPolicy()
 	for _, p := range prePass() {
 		c.run(ctx, p)

@@ -51,46 +51,21 @@ func TestSignedThinkingAfterTheFirstEdit(t *testing.T) {
 	body := s.body(opening(), early, Tool("search", Prose("big", 5000)), thoughtful(2, 10, 10))
 	// With this tail and no rule to add, the big result is the first edit.
 	thoughts := func(body []byte, policy string) string {
-		return s.run(
-			events.Request{Transcript: body, Threshold: 3000, Options: events.Options{Thinking: policy}},
-		).Text(
-			"reasoning",
-		)
+		return s.run(events.Request{Transcript: body, Threshold: 3000,
+			Options: events.Options{Thinking: policy}}).Text("reasoning")
 	}
 	Equal(s, "by default", thoughts(body, ""), "")
 	Has(s, thoughts(body, "keep"), "before the edit", "thought-0.", "thought-1.")
-	Has(
-		s,
-		thoughts(
-			with(body, "thinking", `{"type":"adaptive","block_binding":{"prefix_mismatch_behavior":"drop_block"}}`),
-			"",
-		),
-		"thought-1.",
-	)
+	Has(s, thoughts(with(body, "thinking", `{"type":"adaptive",`+
+		`"block_binding":{"prefix_mismatch_behavior":"drop_block"}}`), ""), "thought-1.")
 
 	same := Tool("search", Prose("twice", 2000))
-	deduped := s.run(
-		events.Request{
-			Transcript: s.body(opening(), early, same, thoughtful(1, 10, 10), same),
-			Threshold:  4000,
-			Target:     4000,
-		},
-	)
+	deduped := s.run(events.Request{Transcript: s.body(opening(), early, same, thoughtful(1, 10, 10), same),
+		Threshold: 4000, Target: 4000})
 	Equal(s, "thinking before a late edit", deduped.Text("reasoning"), "before the edit")
 	// A row that held only thinking goes with it, and its neighbours join.
-	Has(
-		s,
-		s.compact(
-			3000,
-			opening(),
-			Step{Role: "assistant", Reasoning: "alone"},
-			User("Well?"),
-			Work("a", 9, 500),
-		).Text(
-			"user",
-		),
-		"Start on the report.\nWell?",
-	)
+	Has(s, s.compact(3000, opening(), Step{Role: "assistant", Reasoning: "alone"}, User("Well?"),
+		Work("a", 9, 500)).Text("user"), "Start on the report.\nWell?")
 }
 
 func TestUnknownBlocksAndServerToolsPassThroughOrLeaveWhole(t *testing.T) {
@@ -114,27 +89,11 @@ func TestUnknownBlocksAndServerToolsPassThroughOrLeaveWhole(t *testing.T) {
 		s := &scene{T: t, format: format}
 		list := map[string]string{"anthropic": "messages", "responses": "input"}[format]
 		start := with(s.body(opening()), list, `[{"role":"user","content":"Hi."},`+strings.Join(rows, ",")+"]")
-		Has(
-			s,
-			string(
-				s.run(
-					events.Request{Transcript: Continue(format, start, "x", thoughtful(30, 90, 500)), Threshold: 1500},
-				).Transcript,
-			),
-			rows...)
+		Has(s, string(s.run(events.Request{Transcript: Continue(format, start, "x", thoughtful(30, 90, 500)),
+			Threshold: 1500}).Transcript), rows...)
 		s.withLLM(nil)
-		Lacks(
-			s,
-			string(
-				s.run(
-					events.Request{Transcript: Continue(format, start, "x", Talk("t", 9, 400)), Threshold: 1500},
-				).Transcript,
-			),
-			"s1",
-			"ws_1",
-			"rs_w",
-			"l1",
-		)
+		Lacks(s, string(s.run(events.Request{Transcript: Continue(format, start, "x", Talk("t", 9, 400)),
+			Threshold: 1500}).Transcript), "s1", "ws_1", "rs_w", "l1")
 	}
 }
 
@@ -144,13 +103,8 @@ func TestAProvidersOwnCompactionStaysFirst(t *testing.T) {
 	s.withLLM(nil)
 	const anchor = `{"role":"assistant","content":[{"type":"compaction","content":"so far"}]}`
 	hidden := strings.TrimSuffix(string(rawjson.Trim(s.body(opening(), Skill("doc", 9000))).Get("messages")), "]")
-	body := Continue(
-		s.format,
-		with(s.body(opening()), "messages", hidden+","+anchor+"]"),
-		"x",
-		User("Go on."),
-		Talk("t", 9, 400),
-	)
+	body := Continue(s.format, with(s.body(opening()), "messages", hidden+","+anchor+"]"), "x", User("Go on."),
+		Talk("t", 9, 400))
 	out := s.run(events.Request{Transcript: body, Threshold: 2500})
 	Has(s, string(out.Transcript), hidden+","+anchor+`,{"content":[{"type":"text","text":"`+handoffStart)
 	Has(s, out.handoff(), marker("doc")) // the provider no longer reads that skill
@@ -164,34 +118,17 @@ func TestWhatCountsTowardTheEstimate(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
 		size := func(body []byte) int { return s.run(events.Request{Transcript: body, Threshold: 1e9}).TokensBefore }
 		plain := s.body(User("Look."))
-		Equal(
-			s,
-			"a 750 by 400 image",
-			size(s.body(Step{Role: "user", Text: "Look.", Image: megabyte}))-size(plain),
-			400,
-		)
-		Equal(
-			s,
-			"bookkeeping",
-			size(bytes.Replace(plain, []byte(`"role"`), []byte(`"extra":`+JSON(Prose("x", 900))+`,"role"`), 1)),
-			size(plain),
-		)
-		Equal(
-			s,
-			"tools count",
-			size(with(plain, "tools", JSON([]any{Object("description", Prose("x", 900))}))) > 900,
-			true,
-		)
+		Equal(s, "a 750 by 400 image", size(s.body(Step{Role: "user", Text: "Look.", Image: megabyte}))-size(plain),
+			400)
+		Equal(s, "bookkeeping", size(bytes.Replace(plain, []byte(`"role"`),
+			[]byte(`"extra":`+JSON(Prose("x", 900))+`,"role"`), 1)), size(plain))
+		Equal(s, "tools count", size(with(plain, "tools", JSON([]any{Object("description", Prose("x", 900))}))) > 900,
+			true)
 
 		shot := Calling("screenshot", "taken")
 		shot.Image = megabyte
-		out := s.run(
-			events.Request{
-				Transcript: s.body(Step{Role: "user", Text: "Mine.", Image: megabyte}, Do(shot), Work("a", 3, 300)),
-				Threshold:  1500,
-				Target:     1500,
-			},
-		)
+		out := s.run(events.Request{Transcript: s.body(Step{Role: "user", Text: "Mine.", Image: megabyte}, Do(shot),
+			Work("a", 3, 300)), Threshold: 1500, Target: 1500})
 		Equal(s, "images left", strings.Count(string(out.Transcript), megabyte[:100]), 1)
 		Has(s, out.Text("result"), "1 attached")
 	})
@@ -202,12 +139,8 @@ func TestReportedTokensOnlyRaiseTheEstimate(t *testing.T) {
 		body := s.body(opening(), Work("a", 10, 500))
 		plain := s.run(events.Request{Transcript: body, Threshold: 6000})
 		low := s.run(events.Request{Transcript: body, Threshold: 6000, ReportedTokens: 100})
-		Equal(
-			s,
-			"a low report",
-			fmt.Sprint(low.Status, low.TokensBefore, low.EstimateCorrected),
-			fmt.Sprint(events.Unchanged, plain.TokensBefore, false),
-		)
+		Equal(s, "a low report", fmt.Sprint(low.Status, low.TokensBefore, low.EstimateCorrected),
+			fmt.Sprint(events.Unchanged, plain.TokensBefore, false))
 
 		high := s.run(events.Request{Transcript: body, Threshold: 6000, ReportedTokens: 9000, OverheadTokens: 1000})
 		Equal(s, "corrected", high.EstimateCorrected && high.Status == events.Pruned, true)
@@ -215,11 +148,7 @@ func TestReportedTokensOnlyRaiseTheEstimate(t *testing.T) {
 		if high.TokensBefore < 9700 || high.TokensBefore > 10_000 {
 			s.Errorf("estimated %d tokens", high.TokensBefore)
 		}
-		Equal(
-			s,
-			"overhead alone",
-			s.run(events.Request{Transcript: body, Threshold: 1e6, OverheadTokens: 700}).TokensBefore,
-			plain.TokensBefore+700,
-		)
+		Equal(s, "overhead alone", s.run(events.Request{Transcript: body, Threshold: 1e6,
+			OverheadTokens: 700}).TokensBefore, plain.TokensBefore+700)
 	})
 }

@@ -22,7 +22,7 @@ func pruneOutputs(s *analysis.Session, d *draft.Draft, b budget) {
 	var candidates []candidate
 	for round := range b.tail {
 		for _, block := range s.Round(round) {
-			if !isPrunable(s, block) || justRecalled(s, block) {
+			if !isPrunable(s, block) || isFresh(s, block) {
 				continue
 			}
 			staleness := float64(s.Rounds()-round) * math.Sqrt(float64(block.Tokens()))
@@ -46,7 +46,7 @@ func pruneOutputs(s *analysis.Session, d *draft.Draft, b budget) {
 // isPrunable reports whether a block is output that still has its text, and enough of it to matter.
 func isPrunable(s *analysis.Session, b *transcript.Block) bool {
 	const bulkyMachineText = 200
-	if meaning := s.Of(b); meaning.Class != analysis.Output || meaning.HoldsProtectedSkill || !b.Intact() {
+	if meaning := s.Of(b); meaning.Class != analysis.Output || meaning.HoldsProtectedSkill || !b.Intact() || b.Pinned {
 		return false
 	}
 	return b.Tokens() > bulkyMachineText || b.Kind == transcript.Result && b.Tokens() > 2*draft.MinSaving
@@ -63,8 +63,10 @@ func tierOf(s *analysis.Session, b *transcript.Block) int {
 	return 0
 }
 
-// justRecalled keeps what the agent fetched back a moment ago from being pruned again at once.
-func justRecalled(s *analysis.Session, b *transcript.Block) bool {
+// isFresh reports whether the agent asked for an output again a moment ago: it
+// recalled it, or read it again and was told that the earlier copy still holds.
+func isFresh(s *analysis.Session, b *transcript.Block) bool {
 	call := s.Of(b).Call
-	return call != nil && call.Effect == toolcall.Recall && s.IsRecent(b)
+	return call != nil && call.Effect == toolcall.Recall && s.IsRecent(b) ||
+		slices.ContainsFunc(s.PointersTo(b), s.IsRecent)
 }

@@ -73,7 +73,8 @@ func shrinkTail(s *analysis.Session, d *draft.Draft, b budget, limit int) bool {
 // lastOutputs returns the outputs of the last round, which the agent has not yet acted on.
 func lastOutputs(s *analysis.Session) []*transcript.Block {
 	return slices.DeleteFunc(slices.Clone(s.Round(s.Rounds()-1)), func(b *transcript.Block) bool {
-		return s.Of(b).Class != analysis.Output || b.Removed()
+		return s.Of(b).Class != analysis.Output || b.Removed() || s.Of(b).HoldsProtectedSkill &&
+			b.Kind == transcript.Text
 	})
 }
 

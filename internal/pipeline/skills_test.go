@@ -19,12 +19,8 @@ func TestStaleSkillBecomesItsMarkerAndThePrePassStops(t *testing.T) {
 		load := Tool("skill_view", strings.Repeat("word ", 9458)+"end", "name", "doc-builder")
 		out := s.compact(4000, opening(), load, Work("old", 2, 200), later(), Skill("fresh", 50))
 
-		Equal(
-			s,
-			"result",
-			out.Of("result")[0].Text,
-			"[skill_view] name=doc-builder (47,293 chars)\n"+marker("doc-builder"),
-		)
+		Equal(s, "result", out.Of("result")[0].Text,
+			"[skill_view] name=doc-builder (47,293 chars)\n"+marker("doc-builder"))
 		Equal(s, "phases", out.phaseNames(), "decode estimate prune_skills handoff encode validate")
 		Equal(s, "state", out.state("doc-builder"), events.SkillPruned)
 		Equal(s, "LLM calls", len(standIn.Requests()), 0)
@@ -67,18 +63,10 @@ func TestWhichSkillsAreProtected(t *testing.T) {
 		} {
 			out := s.compact(5000, opening(), c.script)
 			Equal(s, name, out.state("doc"), c.want)
-			Equal(
-				s,
-				name+": the body is there",
-				strings.Contains(out.Text(), SkillBody("doc")),
-				c.want == events.SkillAvailable,
-			)
-			Equal(
-				s,
-				name+": the marker is there",
-				strings.Contains(out.Text(), marker("doc")),
-				c.want == events.SkillPruned,
-			)
+			Equal(s, name+": the body is there", strings.Contains(out.Text(), SkillBody("doc")),
+				c.want == events.SkillAvailable)
+			Equal(s, name+": the marker is there", strings.Contains(out.Text(), marker("doc")),
+				c.want == events.SkillPruned)
 		}
 	})
 }
@@ -99,44 +87,19 @@ func TestTheRuleGoesWhereItIsAskedOnce(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
 		work := Script(Skill("doc", 3000), later())
 		first := s.compact(2000, opening(), work)
-		Has(
-			s,
-			first.Text("system"),
-			"You are a careful agent.\n",
-			ruleHeading+"\n1. UNAVAILABLE",
-			"2. RELOAD",
-			"3. WAIT",
-			"4. DEDUP",
-		)
-		second := s.run(
-			events.Request{
-				Transcript: Continue(s.format, first.Transcript, "x", Skill("more", 3000), later()),
-				Threshold:  2000,
-			},
-		)
+		Has(s, first.Text("system"), "You are a careful agent.\n", ruleHeading+"\n1. UNAVAILABLE", "2. RELOAD",
+			"3. WAIT", "4. DEDUP")
+		second := s.run(events.Request{Transcript: Continue(s.format, first.Transcript, "x", Skill("more", 3000),
+			later()), Threshold: 2000})
 		Equal(s, "rules", strings.Count(second.Text(), ruleHeading), 1)
 
 		Has(s, s.compact(2000, User("Start."), work).handoff(), ruleHeading)
-		moved := s.run(
-			events.Request{
-				Transcript: s.body(opening(), work),
-				Threshold:  2000,
-				Options:    events.Options{Rule: "handoff"},
-			},
-		)
+		moved := s.run(events.Request{Transcript: s.body(opening(), work), Threshold: 2000,
+			Options: events.Options{Rule: "handoff"}})
 		Has(s, moved.handoff(), ruleHeading)
 		Lacks(s, moved.Text("system"), ruleHeading)
-		Lacks(
-			s,
-			s.run(
-				events.Request{
-					Transcript: s.body(opening(), work),
-					Threshold:  2000,
-					Options:    events.Options{Rule: "off"},
-				},
-			).Text(),
-			ruleHeading,
-		)
+		Lacks(s, s.run(events.Request{Transcript: s.body(opening(), work), Threshold: 2000,
+			Options: events.Options{Rule: "off"}}).Text(), ruleHeading)
 	})
 }
 
@@ -148,12 +111,8 @@ func TestMarkersSurviveFiveSummariesThatDropThem(t *testing.T) {
 		body := s.body(opening(), Todos("Publish the report", "pending"))
 		for round := range 5 {
 			tag := fmt.Sprint("r", round)
-			out := s.run(
-				events.Request{
-					Transcript: Continue(s.format, body, tag, Skill(tag, 300), Talk(tag, 12, 400)),
-					Threshold:  4000,
-				},
-			)
+			out := s.run(events.Request{Transcript: Continue(s.format, body, tag, Skill(tag, 300),
+				Talk(tag, 12, 400)), Threshold: 4000})
 			Equal(s, "status", out.Status, events.Summarized)
 			for earlier := range round + 1 {
 				name := fmt.Sprint("r", earlier)
@@ -175,12 +134,8 @@ func TestAReloadedSkillIsAvailableAndNoNoticeNamesIt(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
 		first := s.compact(2500, opening(), Skill("doc", 3000), Todos("Publish", "pending"), later())
 		Has(s, first.snapshot(), reloadHeading)
-		second := s.run(
-			events.Request{
-				Transcript: Continue(s.format, first.Transcript, "x", Skill("doc", 300), Work("b", 5, 900), later()),
-				Threshold:  2500,
-			},
-		)
+		second := s.run(events.Request{Transcript: Continue(s.format, first.Transcript, "x", Skill("doc", 300),
+			Work("b", 5, 900), later()), Threshold: 2500})
 		Equal(s, "state", second.state("doc"), events.SkillAvailable)
 		Has(s, second.Text(), SkillBody("doc"))
 		Lacks(s, second.Text(), reloadHeading)
@@ -212,12 +167,8 @@ func TestAnOddSkillNameStaysTextThroughSummaries(t *testing.T) {
 		for _, tag := range []string{"x", "y"} {
 			out := s.run(events.Request{Transcript: Continue(s.format, body, tag, Talk(tag, 12, 400)), Threshold: 4000})
 			Equal(s, "state", out.state(name), events.SkillPruned)
-			Equal(
-				s,
-				"markers and ends",
-				strings.Count(out.Text(), markerPrefix)+strings.Count(out.Text(), handoffEnd),
-				2,
-			)
+			Equal(s, "markers and ends", strings.Count(out.Text(), markerPrefix)+strings.Count(out.Text(),
+				handoffEnd), 2)
 			body = out.Transcript
 		}
 	})
@@ -225,19 +176,9 @@ func TestAnOddSkillNameStaysTextThroughSummaries(t *testing.T) {
 
 func TestAGhostLeftByAnotherCompactorGetsItsMarker(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
-		out := s.compact(
-			2000,
-			opening(),
-			Tool("skill_view", "[skill_view] name=ghost (9,000 chars)", "name", "ghost"),
-			Tool(
-				"skill_view",
-				"[skill_view] name=marked (9,000 chars) "+marker("marked"),
-				"name",
-				"marked",
-			),
-			Work("a", 4, 900),
-			later(),
-		)
+		out := s.compact(2000, opening(), Tool("skill_view", "[skill_view] name=ghost (9,000 chars)", "name", "ghost"),
+			Tool("skill_view", "[skill_view] name=marked (9,000 chars) "+marker("marked"), "name", "marked"),
+			Work("a", 4, 900), later())
 		Equal(s, "markers", strings.Count(out.Text(), marker("ghost"))+strings.Count(out.Text(), marker("marked")), 2)
 		Equal(s, "states", out.state("ghost")+out.state("marked"), "prunedpruned")
 	})

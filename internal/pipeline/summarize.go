@@ -9,6 +9,7 @@ import (
 
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/notes"
+	"github.com/compactd/compactd/internal/secrets"
 	"github.com/compactd/compactd/internal/tracing"
 )
 
@@ -64,7 +65,7 @@ func (c *compaction) summarize(ctx context.Context, plan summaryPlan, deadline t
 	c.result.LLMInputTokens = response.InputTokens
 	c.result.LLMOutputTokens = response.OutputTokens
 	running.span.SetAttributes(tracing.LLMCalls.Int(response.Calls))
-	text, _ := notes.CleanSummary(response.Text)
+	text, _ := notes.CleanSummary(secrets.Mask(response.Text))
 	text = notes.Shorten(text, plan.tokens)
 	switch {
 	case err != nil && errors.Is(context.Cause(ctx), errDeadline):
@@ -81,5 +82,5 @@ func (c *compaction) summarize(ctx context.Context, plan summaryPlan, deadline t
 }
 
 func (c *compaction) applySummary(plan summaryPlan, text string) {
-	c.draft.Summarize(plan.cut, text, c.budget.share(quotesShare), c.budget.threshold)
+	c.draft.Summarize(plan.cut, text, c.budget.halfway())
 }

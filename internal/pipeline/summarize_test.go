@@ -27,36 +27,20 @@ func TestTheLatestRequestStandsBesideTheSummary(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
 		standIn := s.withLLM(nil)
 		request := "Task two: rename \"Total\" → `Sum`.\n\nKeep the tests."
-		out := s.compact(
-			4000,
-			opening(),
-			Say("Done."),
-			User(request),
-			longRun(40),
-			Do(Call{Tool: "deploy", Args: `{"env":"prod"}`, Waiting: true}),
-		)
+		out := s.compact(4000, opening(), Say("Done."), User(request), longRun(40),
+			Do(Call{Tool: "deploy", Args: `{"env":"prod"}`, Waiting: true}))
 
 		Equal(s, "status", out.Status, events.Summarized)
 		Equal(s, "LLM calls", out.LLMCalls, 1)
 		Equal(s, "target met", out.TargetMet, true)
 		users := out.Of("user")
 		Equal(s, "user rows", users[0].Row, users[len(users)-1].Row)
-		Equal(
-			s,
-			"the row's ends",
-			strings.HasPrefix(out.Text("user"), handoffStart) && strings.HasSuffix(out.Text("user"), "\n"+request),
-			true,
-		)
+		Equal(s, "the row's ends", strings.HasPrefix(out.Text("user"), handoffStart) &&
+			strings.HasSuffix(out.Text("user"), "\n"+request), true)
 		Has(s, out.handoff(), Summary)
 		Equal(s, "the waiting call", out.Pieces[len(out.Pieces)-1].Text, `{"env":"prod"}`)
-		Has(
-			s,
-			standIn.Requests()[0].Prompt,
-			"[user] Start on the report.",
-			"note r0: "+Prose("r0", 150),
-			"ORIGINAL-r0a",
-			"## Next Steps",
-		)
+		Has(s, standIn.Requests()[0].Prompt, "[user] Start on the report.", "note r0: "+Prose("r0", 150),
+			"ORIGINAL-r0a", "## Next Steps")
 	})
 }
 
@@ -82,12 +66,8 @@ func TestABadSummaryLosesNothing(t *testing.T) {
 			s.withLLM(func(Asked) Answer { return answer })
 			out := s.compact(3000, script)
 			Equal(s, "code", events.CodeOf(out.Reason), code)
-			Equal(
-				s,
-				string(code)+" is retryable",
-				out.Retryable,
-				code == events.LLMRateLimited || code == events.LLMBadOutput,
-			)
+			Equal(s, string(code)+" is retryable", out.Retryable, code == events.LLMRateLimited ||
+				code == events.LLMBadOutput)
 			Equal(s, "the transcript is the pre-pass's", string(out.Transcript), string(want))
 		}
 	})
@@ -138,13 +118,8 @@ func TestNoMoneyIsSpentInVain(t *testing.T) {
 		talk := Talk("t", 6, 400)
 		Has(s, s.compact(1000, System(Prose("s", 2000)), User("Hi."), talk).Reason, "system_prompt_too_large: ")
 		Has(s, s.compact(1000, opening(), talk, Say("Yes?"), User(Prose("u", 2000))).Reason, "irreducible: ")
-		late := s.run(
-			events.Request{
-				Transcript: s.body(opening(), talk),
-				Threshold:  1000,
-				Deadline:   events.At(time.Now().Add(-time.Second)),
-			},
-		)
+		late := s.run(events.Request{Transcript: s.body(opening(), talk), Threshold: 1000,
+			Deadline: events.At(time.Now().Add(-time.Second))})
 		Has(s, late.Reason, "deadline_passed: ")
 		Equal(s, "LLM calls", len(standIn.Requests()), 0)
 	})

@@ -27,7 +27,7 @@ func planSummary(s *analysis.Session, d *draft.Draft, b budget) (summaryPlan, *e
 	}
 	rollBack := d.Checkpoint()
 	defer rollBack()
-	roomBelow := func(limit int) int { return limit - d.Size() - d.SectionOverhead() }
+	roomBelow := func(limit int) int { return limit - d.Size() + d.OptionalQuotes() - d.SectionOverhead() }
 
 	plan := summaryPlan{tokens: max(minSummary, b.share(summaryShare))}
 	plan.cut = tryCut(s, d, b.tail, b.threshold-plan.tokens)
@@ -44,9 +44,7 @@ func planSummary(s *analysis.Session, d *draft.Draft, b budget) (summaryPlan, *e
 	if plan.tokens < minSummary || !removesAnything(s, plan.cut) {
 		return summaryPlan{}, b.irreducible()
 	}
-	// Protected skills may take the output past the target, but only halfway to the threshold:
-	// any closer, and the next turn would compact again.
-	roomForSkills := min(room, roomBelow((b.target+b.threshold)/2)) - plan.tokens
+	roomForSkills := roomBelow(b.halfway()) - d.OptionalQuotes() - plan.tokens // the user's words come first
 	rollBack()
 	if !tailMustShrink {
 		spareSkills(s, &plan.cut, roomForSkills)
@@ -57,14 +55,9 @@ func planSummary(s *analysis.Session, d *draft.Draft, b budget) (summaryPlan, *e
 // tryCut removes the rounds before the tail, and then more until the draft is within the limit.
 func tryCut(s *analysis.Session, d *draft.Draft, tail, limit int) draft.Cut {
 	last := s.Rounds() - 1
-	cut := draft.Cut{Before: tail, Spared: map[int]bool{}}
-	for round := range last {
-		if d.OpensSignedTurn(round) {
-			cut.Spared[round] = true
-		}
-	}
+	cut := draft.Cut{Before: tail, Spared: roundsThatMustStay(s, d, tail)}
 	d.RemoveRounds(cut, 0)
-	for cut.Before < last && !d.Fits(limit-d.SectionOverhead()) {
+	for cut.Before < last && !d.Fits(limit+d.OptionalQuotes()-d.SectionOverhead()) {
 		cut.Before++
 		d.RemoveRounds(cut, cut.Before-1)
 	}
@@ -86,13 +79,8 @@ func spareSkills(s *analysis.Session, cut *draft.Cut, room int) {
 	}
 	sparedAny := false
 	for _, skill := range slices.Backward(s.Skills) {
-		// An old slash command would become the latest request if it stayed.
-		if skill.Protection == "" || len(skill.Bodies) == 0 || skill.LoadedBy.Kind != transcript.Call {
-			continue
-		}
-		first := s.RoundOf(skill.LoadedBy.Row)
-		last := s.RoundOf(skill.Bodies[len(skill.Bodies)-1].Row)
-		if last >= cut.Before || last-first > 1 || holdsUserWords(s, first) || holdsUserWords(s, last) {
+		first, last, found := roundsOfSkill(s, skill)
+		if !found || last >= cut.Before || !mayBeSpared(s, first) || !mayBeSpared(s, last) {
 			continue
 		}
 		size := 0
@@ -109,12 +97,6 @@ func spareSkills(s *analysis.Session, cut *draft.Cut, room int) {
 	if sparedAny {
 		cut.Before = before
 	}
-}
-
-func holdsUserWords(s *analysis.Session, round int) bool {
-	return slices.ContainsFunc(s.Round(round), func(b *transcript.Block) bool {
-		return s.Of(b).Class == analysis.UserWords
-	})
 }
 
 func removesAnything(s *analysis.Session, cut draft.Cut) bool {

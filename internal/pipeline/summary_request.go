@@ -22,14 +22,19 @@ func summaryRequest(s *analysis.Session, plan summaryPlan) summary.Request {
 		Focus:      s.Options.Focus,
 		Budget:     plan.tokens,
 	}
-	if len(s.Previous.Quotes) > 0 {
-		request.Turns = append(request.Turns, "[earlier user messages]\n"+strings.Join(s.Previous.Quotes, "\n\n"))
+	for _, quote := range s.Previous.Quotes.Items {
+		if !quote.Source.IsInstruction() {
+			request.Turns = append(request.Turns, "[earlier user message] "+quote.Text)
+		}
 	}
 	for round := range plan.cut.Before {
 		var lines []string
 		for _, b := range s.Round(round) {
 			if text := renderBlock(s, b); text != "" {
 				lines = append(lines, text)
+			}
+			for _, passage := range s.PassagesIn(b) {
+				lines = append(lines, renderPassage(passage))
 			}
 		}
 		if len(lines) > 0 {
@@ -39,6 +44,14 @@ func summaryRequest(s *analysis.Session, plan summaryPlan) summary.Request {
 	return request
 }
 
+func renderPassage(passage analysis.Passage) string {
+	if passage.Source.IsInstruction() {
+		return "[standing instructions, which are kept beside the summary] " + ends(passage.Text)
+	}
+	return "[user] " + passage.Text
+}
+
+// renderBlock renders all of a block but its passages.
 func renderBlock(s *analysis.Session, b *transcript.Block) string {
 	meaning := s.Of(b)
 	switch {
@@ -52,20 +65,26 @@ func renderBlock(s *analysis.Session, b *transcript.Block) string {
 		return "[pruned skill] " + b.Text()
 	case b.Kind == transcript.Media:
 		return "[an image or a document]"
+	case b.Kind == transcript.Opaque && meaning.Call != nil && meaning.Call.Block == b:
+		return "[run by the provider] " + meaning.Call.Label() + " → " + s.Outcome(meaning.Call).Text
 	case b.Kind == transcript.Opaque:
-		return "[a step run by the provider]"
-	case meaning.Class == analysis.Unclassified && b.IsText(transcript.RoleUser):
-		return "[standing instructions] " + b.Text()
+		return ""
 	case meaning.Class == analysis.UserWords, meaning.Class == analysis.UserAnswer:
-		return "[user] " + b.Text()
+		return ""
+	case meaning.Class == analysis.Instructions, meaning.Outdated:
+		return ""
+	case meaning.SharesSkills && b.Kind == transcript.Text:
+		return "[the text of a skill, left out]"
 	case b.IsText(transcript.RoleAssistant):
 		return "[assistant] " + b.Text()
 	case b.Kind == transcript.Call:
 		return "[call " + b.Tool + "] " + ends(b.Text())
 	case b.Kind == transcript.Result && meaning.Call != nil && s.Outcome(meaning.Call).Ending == toolcall.Failed:
-		return "[failed result] " + ends(b.Text())
-	case b.Kind == transcript.Result:
-		return "[result] " + ends(b.Text())
+		return "[failed result] " + ends(string(s.Output(b)))
+	case b.Kind == transcript.Result && meaning.Call != nil && s.Outcome(meaning.Call).Ending == toolcall.NotRun:
+		return "[result: the call did not run] " + ends(string(s.Output(b)))
+	case b.Kind == transcript.Result, meaning.IsTextResult:
+		return "[result] " + ends(string(s.Output(b)))
 	}
 	return "[notice from the agent's software] " + ends(b.Text())
 }

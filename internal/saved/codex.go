@@ -93,7 +93,7 @@ func withoutLastTurns(items []rawjson.Value, turns int) []rawjson.Value {
 			continue
 		}
 		for part := range items[at].Get("content").Elements() {
-			if agents.AuthorOf(part.Get("text").Text()) == agents.Person {
+			if agents.HasWords(part.Get("text").Text()) {
 				items = items[:at]
 				turns--
 				break

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -13,7 +14,13 @@ import (
 // Call is a tool call, with what it does.
 type Call struct {
 	toolcall.Use
+	// Block is opaque for a tool that the provider ran.
 	Block *transcript.Block
+	Tool  string
+	// FollowUp is the last of its later results, if its first said that it was still running.
+	FollowUp *transcript.Block
+	// UpdatesTodos is true when the call, or a call in its script, is to a todo tool.
+	UpdatesTodos bool
 	// Index is the call's place in [Session.Calls].
 	Index int
 	// ArgumentsHash is equal for reads with one tool and the same arguments.
@@ -28,7 +35,7 @@ type Call struct {
 // Label says which tool ran on what.
 func (c *Call) Label() string {
 	if c.label == "" {
-		c.label = c.Use.Label(c.Block.Tool)
+		c.label = c.Use.Label(c.Tool)
 	}
 	return c.label
 }
@@ -36,10 +43,7 @@ func (c *Call) Label() string {
 // Outcome says how a call ended. A failure that the agent has retried since keeps only its first line.
 func (s *Session) Outcome(c *Call) toolcall.Outcome {
 	if c.outcome == nil {
-		outcome := toolcall.Unanswered()
-		if result := c.Block.Pair; result != nil {
-			outcome = toolcall.Judge(c.Use, toolcall.Result{Text: s.Text(result), IsError: result.Failed})
-		}
+		outcome := s.judge(c)
 		if c.retried {
 			outcome = outcome.Brief()
 		}
@@ -48,11 +52,22 @@ func (s *Session) Outcome(c *Call) toolcall.Outcome {
 	return *c.outcome
 }
 
+func (s *Session) judge(c *Call) toolcall.Outcome {
+	if hosted, found := c.Block.ProviderCall(); found && hosted.Answered {
+		return toolcall.Judge(c.Use, toolcall.Result{Text: hosted.Result, IsError: hosted.Failed})
+	}
+	if result := cmp.Or(c.FollowUp, c.Block.Pair); result != nil {
+		return toolcall.Judge(c.Use, toolcall.Result{Text: s.Output(result), IsError: result.Failed,
+			Running: result.Running})
+	}
+	return toolcall.Unanswered()
+}
+
 func linkRetries(calls []*Call) {
 	type key struct{ tool, subject string }
 	nextIsAnswered := make(map[key]bool, len(calls))
 	for _, c := range slices.Backward(calls) {
-		same := key{c.Block.Tool, c.Subject}
+		same := key{c.Tool, c.Subject}
 		c.retried = nextIsAnswered[same]
 		nextIsAnswered[same] = c.Block.Pair != nil
 	}

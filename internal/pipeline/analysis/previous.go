@@ -17,7 +17,7 @@ func (r *reader) liftHandoffs(b *transcript.Block, text string) string {
 			return text
 		}
 		s.Transcript.Detach(b, span.From, span.To)
-		text = text[span.To:]
+		text = text[:span.From] + text[span.To:]
 		r.sawHandoff = true
 		s.Previous.Append(found)
 		r.skills.readMarkers(found.Reloads)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/notes"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
@@ -15,9 +16,10 @@ func protectSkills(s *Session) {
 	}
 	const recentRequests = 3
 	recentWords := proseOf(recentlySaid(s, recentRequests), s.Skills)
+	task := proseOf(taskInProgress(s), s.Skills)
 	for _, skill := range s.Skills {
 		if skill.WasAvailable() {
-			skill.Protection = protectionOf(s, skill, recentWords)
+			skill.Protection = protectionOf(s, skill, recentWords, task)
 		}
 		if skill.Protection == "" {
 			continue
@@ -28,7 +30,7 @@ func protectSkills(s *Session) {
 	}
 }
 
-func protectionOf(s *Session, skill *Skill, recentWords prose) string {
+func protectionOf(s *Session, skill *Skill, recentWords, task prose) string {
 	switch {
 	case slices.Contains(s.Options.KeepTools, skill.Tool):
 		return "its tool's results are kept"
@@ -40,6 +42,8 @@ func protectionOf(s *Session, skill *Skill, recentWords prose) string {
 		return "loaded since the latest request"
 	case recentWords.names(skill.Name):
 		return "named by the user"
+	case task.refersTo(skill.Name):
+		return "named by the task in progress"
 	case len(skill.Bodies) > 0 && !skill.LongerThanMarker():
 		return "shorter than its marker"
 	}
@@ -47,22 +51,36 @@ func protectionOf(s *Session, skill *Skill, recentWords prose) string {
 }
 
 func loadedSinceRequest(s *Session, skill *Skill) bool {
-	return s.Request != nil && skill.lastLoad > s.RequestBlock
+	return s.Request != nil && skill.lastLoad >= s.RequestBlock
+}
+
+// taskInProgress returns the text of the todos that the agent is working on, in lower case.
+func taskInProgress(s *Session) string {
+	var text strings.Builder
+	for _, todo := range s.Todos.Open {
+		if strings.Contains(strings.ToLower(todo.Status), "progress") {
+			text.WriteString(strings.ToLower(todo.Content) + "\n")
+		}
+	}
+	return text.String()
 }
 
 // recentlySaid returns the text of the user's last messages, in lower case.
 func recentlySaid(s *Session, messages int) string {
 	var text strings.Builder
 	var row *transcript.Row
-	for _, b := range slices.Backward(s.Said) {
-		if b.Row != row && b.Kind != transcript.Result {
-			row = b.Row
+	for _, passage := range slices.Backward(s.Passages) {
+		if passage.Block == nil || passage.Source.IsInstruction() {
+			continue
+		}
+		if passage.Block.Row != row && passage.Source == notes.Message {
+			row = passage.Block.Row
 			messages--
 		}
 		if messages < 0 {
 			break
 		}
-		text.WriteString(strings.ToLower(b.Text()) + "\n")
+		text.WriteString(strings.ToLower(passage.Text) + "\n")
 	}
 	return text.String()
 }

@@ -13,15 +13,27 @@ import (
 
 // reader builds a session in one pass over the blocks.
 type reader struct {
-	session *Session
-	skills  skillReader
-	todos   todoReplay
+	session  *Session
+	skills   skillReader
+	todos    todoReplay
+	passages []Passage
 	// sawHandoff is true once an earlier handoff or summary has been read.
 	sawHandoff bool
+	// resultHeader is the last text that only announced a tool's result, whose output is the next block.
+	resultHeader *transcript.Block
+	// lastReads holds the newest result that showed each file.
+	lastReads map[string]*transcript.Block
+	// systemTopics holds the newest system message on each topic.
+	systemTopics map[string]*transcript.Block
 }
 
 func newReader(s *Session) *reader {
-	return &reader{session: s, skills: newSkillReader(s)}
+	return &reader{
+		session:      s,
+		skills:       newSkillReader(s),
+		lastReads:    map[string]*transcript.Block{},
+		systemTopics: map[string]*transcript.Block{},
+	}
 }
 
 func (r *reader) read(b *transcript.Block) {
@@ -30,6 +42,8 @@ func (r *reader) read(b *transcript.Block) {
 		r.readCall(b)
 	case b.Kind == transcript.Result:
 		r.readResult(b)
+	case b.Kind == transcript.Opaque:
+		r.readProviderCall(b)
 	case b.IsText(transcript.RoleSystem):
 		r.readSystemText(b)
 	case b.IsText(transcript.RoleAssistant):
@@ -41,18 +55,33 @@ func (r *reader) read(b *transcript.Block) {
 	}
 }
 
-func (r *reader) readCall(b *transcript.Block) {
+func (r *reader) addCall(b *transcript.Block, tool string, args rawjson.Value) *Call {
 	s := r.session
-	args := rawjson.Trim(s.Text(b))
-	c := &Call{Block: b, Use: toolcall.Describe(b.Tool, args), Index: len(s.Calls)}
+	c := &Call{Block: b, Tool: tool, Use: toolcall.Describe(tool, args), Index: len(s.Calls)}
+	s.Calls = append(s.Calls, c)
+	s.meanings[b.Index].Call = c
+	return c
+}
+
+func (r *reader) readCall(b *transcript.Block) {
+	args := rawjson.Trim(r.session.Text(b))
+	c := r.addCall(b, b.Tool, args)
 	if c.Effect == toolcall.Read {
 		c.ArgumentsHash = hashArguments(b.Tool, args)
 	}
-	s.Calls = append(s.Calls, c)
-	s.meanings[b.Index].Call = c
 	r.skills.readCall(c, args)
-	if c.Effect == toolcall.Plan {
-		r.todos.readCall(b, args)
+	r.todos.readCall(c, args)
+}
+
+// readProviderCall reads a tool that the provider ran itself, so that an action of its gets a receipt too.
+func (r *reader) readProviderCall(b *transcript.Block) {
+	call, found := b.ProviderCall()
+	if !found {
+		return
+	}
+	c := r.addCall(b, call.Tool, call.Args)
+	if b.Pair != nil {
+		r.session.meanings[b.Pair.Index].Call = c
 	}
 }
 
@@ -63,25 +92,61 @@ func (r *reader) readResult(b *transcript.Block) {
 	if b.Pair != nil {
 		meaning.Call = s.Of(b.Pair).Call
 	}
-	switch {
-	case meaning.Call == nil:
-	case r.skills.readResult(b):
-	case meaning.Call.Effect == toolcall.Ask && !b.Failed, agents.QuotesUser(b.Escaped()):
+	call := meaning.Call
+	isAnswer := call != nil && (call.Effect == toolcall.Ask && !b.Failed || agents.QuotesUser(b.Escaped()))
+	if isAnswer {
 		meaning.Class = UserAnswer
-		s.Said = append(s.Said, b)
-	case slices.Contains(s.Options.KeepTools, b.Pair.Tool):
+		r.addPassage(b, agents.Segment{Kind: agents.MidTurnWords, Text: b.Text()})
+		return
+	}
+	r.readAppended(b)
+	switch {
+	case call == nil:
+	case b.FollowUp:
+		call.FollowUp = b
+	case r.skills.readResult(b):
+	case slices.Contains(s.Options.KeepTools, call.Tool):
 		meaning.Class = KeptOutput
+	case call.Effect == toolcall.Read:
+		r.readFileResult(b, call)
 	}
 	if meaning.Class == Output && isStub(s, b) {
 		meaning.Class = Stub
 	}
 }
 
+// readAppended finds the user's words and the instructions that an agent has added to a result.
+func (r *reader) readAppended(b *transcript.Block) {
+	if !agents.MayHaveAppended(b.Escaped()) {
+		return
+	}
+	text := b.Text()
+	output, appended := agents.CutAppended(text)
+	r.session.meanings[b.Index].appendedBytes = int32(len(text) - len(output))
+	for _, segment := range appended {
+		r.addPassage(b, segment)
+	}
+}
+
+// readFileResult links an "unchanged" notice to the earlier read that it stands for.
+func (r *reader) readFileResult(b *transcript.Block, call *Call) {
+	if len(call.Paths) != 1 || b.Failed {
+		return
+	}
+	earlier := r.lastReads[call.Paths[0]]
+	if earlier != nil && agents.PointsToEarlierCopy(b.Escaped()) {
+		r.session.addPointer(b, earlier)
+	} else {
+		r.lastReads[call.Paths[0]] = b
+	}
+}
+
 func isStub(s *Session, b *transcript.Block) bool {
 	const maxStubTokens = 600
-	if b.Tokens() > maxStubTokens || !bytes.Contains(b.Escaped(), []byte(notes.StubPrefix)) {
+	isShort := b.Tokens() <= maxStubTokens || s.Of(b).appendedBytes > 0
+	if !isShort || !bytes.Contains(b.Escaped(), []byte(notes.StubPrefix)) {
 		return false
 	}
-	_, ok := notes.ReadStub(s.Text(b))
+	_, ok := notes.ReadStub(s.Output(b))
 	return ok
 }

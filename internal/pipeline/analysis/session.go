@@ -27,8 +27,8 @@ type Session struct {
 	// Request is the row of the latest real request, or nil. RequestBlock is its last block of words, or -1.
 	Request      *transcript.Row
 	RequestBlock int
-	// Said holds the blocks in which the user speaks, answers to a tool's question included.
-	Said []*transcript.Block
+	// Passages are the user's words and the instructions in force, oldest first.
+	Passages []Passage
 	// Previous merges the handoffs and summaries that the transcript came with.
 	Previous notes.Handoff
 	// HasRule is true when the system prompt already has the Skill Safety Rule.
@@ -36,6 +36,8 @@ type Session struct {
 
 	meanings     []Meaning
 	skillsByName map[skillKey]*Skill
+	// pointers holds, for a file's or a skill's text, the later results that only refer to it.
+	pointers     map[*transcript.Block][]*transcript.Block
 	lastMentions *identifiers.Index[int]
 	buffer       []byte
 }
@@ -45,13 +47,15 @@ type Class uint8
 
 // The classes.
 const (
-	// Unclassified are the assistant's and the system's blocks, and standing instructions.
+	// Unclassified are the assistant's and the system's blocks.
 	Unclassified Class = iota
+	// Instructions are rules that the agent put in a user message. They are never pruned.
+	Instructions
 	// UserWords are what the user said or attached. Only a summary may stand in for them.
 	UserWords
 	// UserAnswer is the user speaking through a tool's result.
 	UserAnswer
-	// Output is a tool's result or a machine's text, which may be pruned.
+	// Output is a tool's result or a machine's text, which may be pruned, apart from its passages.
 	Output
 	// Stub is an output that was pruned before.
 	Stub
@@ -73,6 +77,15 @@ type Meaning struct {
 	SharesSkills bool
 	// HoldsProtectedSkill is true when one of those is protected.
 	HoldsProtectedSkill bool
+	// Outdated is true for an instruction that a later one repeats or replaces.
+	Outdated bool
+	// IsTextResult is true for a tool's result that arrived as user text.
+	IsTextResult bool
+
+	// appendedBytes is the length of what the agent added to the end of a result.
+	appendedBytes int32
+	// The block's passages are those from firstPassage up to endPassage.
+	firstPassage, endPassage int32
 }
 
 // New analyses a measured transcript. The request supplies the options and the agent's own todo list.
@@ -88,11 +101,13 @@ func New(t *transcript.Transcript, request *events.Request) *Session {
 		RequestBlock: -1,
 		meanings:     make([]Meaning, len(t.Blocks)),
 		skillsByName: map[skillKey]*Skill{},
+		pointers:     map[*transcript.Block][]*transcript.Block{},
 	}
 	r := newReader(s)
 	for _, b := range t.Blocks {
 		r.read(b)
 	}
+	r.finishPassages()
 	s.Todos = r.todos.open(request.Todos)
 	linkRetries(s.Calls)
 	protectSkills(s)
@@ -106,6 +121,19 @@ func (s *Session) Of(b *transcript.Block) Meaning { return s.meanings[b.Index] }
 func (s *Session) Text(b *transcript.Block) []byte {
 	s.buffer = b.AppendText(s.buffer[:0])
 	return s.buffer
+}
+
+// Output is [Session.Text] without what the agent appended to a result.
+func (s *Session) Output(b *transcript.Block) []byte {
+	text := s.Text(b)
+	return text[:len(text)-int(s.Of(b).appendedBytes)]
+}
+
+// PointersTo returns the later blocks that say "unchanged" or "already loaded" in the place of a block's text.
+func (s *Session) PointersTo(b *transcript.Block) []*transcript.Block { return s.pointers[b] }
+
+func (s *Session) addPointer(from, to *transcript.Block) {
+	s.pointers[to] = append(s.pointers[to], from)
 }
 
 // Hidden reports whether the provider skips the block, because the provider's own compaction follows it.

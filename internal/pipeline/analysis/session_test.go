@@ -34,6 +34,8 @@ func TestTheClassOfABlock(t *testing.T) {
 		"a request":               {User("Fix it."), analysis.UserWords},
 		"a reply":                 {Say("Fixed."), analysis.Unclassified},
 		"a command's echo":        {User("<bash-stdout>ok</bash-stdout>"), analysis.Output},
+		"project rules":           {User("<system-reminder>Use tabs.</system-reminder>"), analysis.Instructions},
+		"a result as text":        {User("[read_file for 'a'] Result:\ntext"), analysis.Output},
 		"a result":                {Tool("read_file", "text", "path", "a"), analysis.Output},
 		"a stub":                  {Tool("read_file", "[pruned: read_file a → ok | 9 chars]"), analysis.Stub},
 		"an answer to a question": {Tool("clarify", "Use blue."), analysis.UserAnswer},
@@ -63,7 +65,10 @@ func TestWhyASkillIsProtected(t *testing.T) {
 		"recent":         {Script(doc, Say("Done."), User("Next.")), "loaded in the last 5 messages"},
 		"in this turn":   {Script(doc, Work("a", 3, 5)), "loaded since the latest request"},
 		"named":          {Script(doc, later("Follow Doc.")), "named by the user"},
-		"tiny":           {Script(Skill("doc", 1), later("Next.")), "shorter than its marker"},
+		"task": {Script(doc, Todos("Follow the doc skill", "in_progress"), later("Next.")),
+			"named by the task in progress"},
+		"a later task": {Script(doc, Todos("Follow the doc skill", "pending"), later("Next.")), ""},
+		"tiny":         {Script(Skill("doc", 1), later("Next.")), "shorter than its marker"},
 	} {
 		Equal(t, name, analyse(t, User("Go."), c.steps).Skills[0].Protection, c.want)
 	}

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/compactd/compactd/internal/agents"
 	"github.com/compactd/compactd/internal/notes"
@@ -68,12 +69,14 @@ func (r *skillReader) readResult(b *transcript.Block) bool {
 	if !wasAsked || b.Failed {
 		return false
 	}
-	text := r.session.Text(b)
+	text := r.session.Output(b)
 	switch load := skill.LoadOf(text); {
 	case load == agents.Launched:
 		r.awaited = append(r.awaited, launch{skill, b.Pair})
 		r.session.meanings[b.Index].Class = KeptOutput
 		return true
+	case load == agents.Repeated:
+		r.addRepeat(skill, b)
 	case load == agents.Loaded && !toolcall.Refused(text):
 		const longerThanAnyMarker = 4096
 		r.addLoad(launch{skill, b.Pair}, b, string(text[:min(len(text), longerThanAnyMarker)]))
@@ -88,11 +91,32 @@ func (r *skillReader) readCommand(b *transcript.Block, text string) {
 	}
 }
 
-func (r *skillReader) readMachineText(b *transcript.Block, text string) {
-	if agents.CancelsLaunch(text) {
-		r.stopAwaiting()
+// readSegment finds the skills in one segment of a user message.
+func (r *skillReader) readSegment(b *transcript.Block, segment agents.Segment) {
+	switch segment.Kind {
+	case agents.Notice:
+		if agents.CancelsLaunch(segment.Text) {
+			r.stopAwaiting()
+		}
+		r.addShared(agents.RestoredSkills(segment.Text), b)
+	case agents.Words:
+		for _, inner := range agents.Within(segment.Text) {
+			r.addShared(r.skillsOf(inner.Reloads), b)
+		}
+	default:
+		r.addShared(r.skillsOf(segment.Reloads), b)
 	}
-	r.addShared(agents.RestoredSkills(text), b)
+}
+
+// skillsOf names skills as their markers will, so that a later compaction takes them for the same ones.
+func (r *skillReader) skillsOf(reloads []agents.ReloadCall) []agents.Skill {
+	var skills []agents.Skill
+	for _, reload := range reloads {
+		if skill, found := toolcall.SkillOfMarker(reload.String(), r.custom); found {
+			skills = append(skills, skill)
+		}
+	}
+	return skills
 }
 
 // readMarkers reads the reload calls of an earlier handoff.
@@ -112,8 +136,24 @@ func (r *skillReader) stopAwaiting() { r.awaited = nil }
 func (r *skillReader) readBody(b *transcript.Block, text string) *transcript.Block {
 	next := r.awaited[0]
 	r.awaited = r.awaited[1:]
-	r.addLoad(next, b, text)
+	if agents.PointsToEarlierCopy([]byte(text)) {
+		r.session.meanings[b.Index].Class = Output
+		r.addRepeat(next.skill, b)
+	} else {
+		r.addLoad(next, b, text)
+	}
 	return next.by
+}
+
+// addRepeat records a load that returned no body. It still shows that the agent needs the skill.
+func (r *skillReader) addRepeat(skill agents.Skill, b *transcript.Block) {
+	if r.session.FindSkill(skill) == nil {
+		return
+	}
+	record := r.countLoad(skill, b)
+	if copies := slices.Concat(record.Shared, record.Bodies); len(copies) > 0 {
+		r.session.addPointer(b, copies[len(copies)-1])
+	}
 }
 
 func (r *skillReader) addLoad(load launch, b *transcript.Block, text string) {

@@ -46,7 +46,7 @@ func (k *Skill) Available() bool {
 // MarkedInPlace reports whether a marker now stands where one of its bodies was.
 func (k *Skill) MarkedInPlace() bool {
 	return slices.ContainsFunc(k.Bodies, func(b *transcript.Block) bool { return !b.Intact() && !b.Removed() }) ||
-		slices.ContainsFunc(k.Markers, func(b *transcript.Block) bool { return !b.Removed() })
+		slices.ContainsFunc(k.Markers, (*transcript.Block).Intact)
 }
 
 // LongerThanMarker reports whether pruning the skill would save anything.

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/compactd/compactd/internal/agents"
@@ -9,18 +10,13 @@ import (
 	"github.com/compactd/compactd/internal/transcript"
 )
 
-func (r *reader) readSystemText(b *transcript.Block) {
-	if bytes.Contains(b.Escaped(), []byte(notes.RuleHeading)) && notes.HasRule(b.Text()) {
-		r.session.HasRule = true
-	}
-}
-
 // readAssistantText looks for a summary, which an agent may put in whichever role keeps the turns alternating.
 func (r *reader) readAssistantText(b *transcript.Block) {
 	r.skills.stopAwaiting()
 	const searched = 40
 	head := b.Escaped()[:min(len(b.Escaped()), searched)]
-	if !r.session.Hidden(b) && bytes.Contains(head, []byte(notes.SummaryCue)) {
+	mayBeSummary := bytes.Contains(head, []byte(notes.HandoffStart)) || agents.MayHoldSummary(head)
+	if mayBeSummary && !r.session.Hidden(b) {
 		r.liftHandoffs(b, b.Text())
 	}
 }
@@ -41,25 +37,84 @@ func (r *reader) readUserText(b *transcript.Block) {
 }
 
 func (r *reader) classifyUserText(b *transcript.Block, text string) {
+	if r.readTextResult(b, text) {
+		return
+	}
 	meaning := &r.session.meanings[b.Index]
-	author := agents.AuthorOf(text)
+	kept, wasStubbed := notes.CutStub(text)
+	segments := agents.Split(kept)
 	switch {
 	case agents.IsCommand(text):
 		r.skills.readCommand(b, text)
-	case author == agents.Instructions:
-	case author == agents.Machine:
-		meaning.Class = Output
-		r.skills.readMachineText(b, text)
-	case r.skills.awaitsBody():
+	case r.skills.awaitsBody() && (wasStubbed || segments[0].Kind == agents.Words):
 		// A slash command is a request only if it turns out to have invoked a skill.
-		if invokedBy := r.skills.readBody(b, text); invokedBy.Kind == transcript.Text {
-			r.readRequest(invokedBy)
+		if command := r.skills.readBody(b, text); command.Kind == transcript.Text {
+			r.session.meanings[command.Index].Class = UserWords
+			r.readWords(command, agents.Segment{Kind: agents.Words, Text: command.Text()})
 		}
-	case isStub(r.session, b):
+	case len(segments) == 0:
 		meaning.Class = Stub
 	default:
-		r.readRequest(b)
+		meaning.Class = classOf(segments)
+		r.readSegments(b, segments)
 	}
+}
+
+// classOf says how the phases may treat a text that has these segments.
+func classOf(segments []agents.Segment) Class {
+	has := func(kinds ...agents.Kind) bool {
+		return slices.ContainsFunc(segments, func(s agents.Segment) bool { return slices.Contains(kinds, s.Kind) })
+	}
+	switch {
+	case has(agents.SkillText):
+		return Output
+	case has(agents.Words, agents.MidTurnWords):
+		return UserWords
+	case has(agents.Notice):
+		return Output
+	}
+	return Instructions
+}
+
+func (r *reader) readSegments(b *transcript.Block, segments []agents.Segment) {
+	for _, segment := range segments {
+		r.skills.readSegment(b, segment)
+		if segment.Kind == agents.Words {
+			r.readWords(b, segment)
+		} else {
+			r.addPassage(b, segment)
+		}
+	}
+}
+
+// readTextResult reports whether user text is a tool's result, from an agent that makes no tool calls.
+func (r *reader) readTextResult(b *transcript.Block, text string) bool {
+	s := r.session
+	if b.Row.Index == 0 || s.Transcript.Rows[b.Row.Index-1].Role != transcript.RoleAssistant {
+		return false
+	}
+	isResult, headerAlone := agents.IsTextResult(text)
+	followsHeader := r.resultHeader != nil && r.resultHeader.Row == b.Row && r.resultHeader.Index == b.Index-1
+	if !isResult && !followsHeader {
+		return false
+	}
+	if headerAlone {
+		r.resultHeader = b
+	}
+	meaning := &s.meanings[b.Index]
+	meaning.Class = Output
+	meaning.IsTextResult = true
+	if isStub(s, b) {
+		meaning.Class = Stub
+	}
+	r.readSegments(b, agents.WordsInTextResult(text))
+	// Where the parts of a message were joined, the agent's injections follow the output.
+	for _, segment := range agents.Within(text) {
+		if segment.Kind == agents.Instruction {
+			r.addPassage(b, segment)
+		}
+	}
+	return true
 }
 
 // readAttachment takes an image for a request only where a person could have
@@ -68,21 +123,20 @@ func (r *reader) readAttachment(b *transcript.Block) {
 	s := r.session
 	s.meanings[b.Index].Class = UserWords
 	followsAssistant := b.Row.Index > 0 && s.Transcript.Rows[b.Row.Index-1].Role == transcript.RoleAssistant
-	if followsAssistant && !s.Hidden(b) && !b.Row.Answers() {
+	if followsAssistant && !s.Hidden(b) && !b.Row.Answers() && !s.Of(b.Row.Blocks[0]).IsTextResult {
 		s.Request = b.Row
 		s.RequestBlock = b.Index
 	}
 }
 
-// readRequest records words that a person wrote.
-func (r *reader) readRequest(b *transcript.Block) {
+// readWords records a request that a person wrote.
+func (r *reader) readWords(b *transcript.Block, words agents.Segment) {
 	s := r.session
-	s.meanings[b.Index].Class = UserWords
 	if s.Hidden(b) {
 		return
 	}
 	s.Request = b.Row
 	s.RequestBlock = b.Index
-	s.Said = append(s.Said, b)
+	r.addPassage(b, words)
 	r.todos.readRequest(b.Row)
 }

@@ -22,33 +22,46 @@ type Todos struct {
 
 // todoReplay replays a transcript's todo calls and snapshots in order, so that the newest wins.
 type todoReplay struct {
-	items    []events.Todo
+	list     agents.TodoList
 	snapshot []events.Todo
 	age      int
 	// updatedRow is where the last update was read. A snapshot is already ageAtUpdate messages old there.
 	updatedRow, ageAtUpdate int
 }
 
-func (r *todoReplay) readCall(call *transcript.Block, args rawjson.Value) {
+func (r *todoReplay) readCall(c *Call, args rawjson.Value) {
+	calls := c.Nested
+	if agents.IsTodoTool(c.Tool) {
+		calls = []toolcall.NestedCall{{Tool: c.Tool, Args: args}}
+	}
+	c.UpdatesTodos = slices.ContainsFunc(calls, func(n toolcall.NestedCall) bool { return agents.IsTodoTool(n.Tool) })
+	if !c.UpdatesTodos {
+		return
+	}
 	var result []byte
-	if call.Pair != nil {
-		result = call.Pair.AppendText(nil)
-		if call.Pair.Failed || toolcall.Refused(result) {
+	if answer := c.Block.Pair; answer != nil {
+		result = answer.AppendText(nil)
+		ending := toolcall.Judge(c.Use, toolcall.Result{Text: result}).Ending
+		// A script that also runs a command has updated the list even if that command failed.
+		refused := c.Effect == toolcall.Plan && toolcall.Refused(result)
+		if answer.Failed || refused || ending == toolcall.NotRun {
 			return
 		}
 	}
-	if items, updated := agents.UpdateTodos(r.items, call.Tool, args, result); updated {
-		r.update(items, call.Row, 0)
+	for _, call := range calls {
+		if r.list.Update(call.Tool, call.Args, result) {
+			r.markUpdate(c.Block.Row, 0)
+		}
 	}
 }
 
 func (r *todoReplay) readSnapshot(snapshot notes.Snapshot, row *transcript.Row) {
 	r.snapshot = snapshot.Todos
-	r.update(slices.Clone(snapshot.Todos), row, snapshot.Age)
+	r.list.Reset(snapshot.Todos)
+	r.markUpdate(row, snapshot.Age)
 }
 
-func (r *todoReplay) update(items []events.Todo, row *transcript.Row, age int) {
-	r.items = items
+func (r *todoReplay) markUpdate(row *transcript.Row, age int) {
 	r.updatedRow = row.Index
 	r.ageAtUpdate = age
 	r.age = age
@@ -63,5 +76,5 @@ func (r *todoReplay) open(fromEvent []events.Todo) Todos {
 	if fromEvent != nil {
 		return Todos{Open: agents.OpenTodos(fromEvent), Snapshot: r.snapshot}
 	}
-	return Todos{Open: agents.OpenTodos(r.items), Age: r.age, Snapshot: r.snapshot}
+	return Todos{Open: agents.OpenTodos(r.list.Items()), Age: r.age, Snapshot: r.snapshot}
 }

@@ -3,6 +3,8 @@
 package draft
 
 import (
+	"slices"
+
 	"github.com/compactd/compactd/internal/archive"
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/notes"
@@ -18,6 +20,7 @@ type Draft struct {
 	request  *events.Request
 	archive  record.Archive
 	thinking thinking
+	costs    quoteCosts
 	// maxLists is the most room that the handoff's lists may take.
 	maxLists int
 	state    state
@@ -26,13 +29,13 @@ type Draft struct {
 // state is all that edits change, apart from the blocks themselves. A rollback restores it by copying.
 type state struct {
 	summary    string
-	quotes     []string
 	summarized bool
 	// lead is the latest request, when its turn was summarized and it stands beside the handoff.
 	lead *transcript.Row
 	// lists are empty until Finish writes them into the room that was held for them.
-	lists notes.Lists
-	room  listRoom
+	lists  notes.Lists
+	room   listRoom
+	quoted quoted
 
 	// boundThinking counts the signed reasoning blocks that precede every edit, and so are still valid.
 	boundThinking int
@@ -40,26 +43,40 @@ type state struct {
 	measured      measurement
 }
 
-// New starts a draft. The handoff's lists may take up to maxLists tokens.
-func New(s *analysis.Session, request *events.Request, maxLists int) *Draft {
-	d := &Draft{session: s, request: request, thinking: thinkingOf(s), maxLists: maxLists}
+// Limits bound the parts of the handoff, in tokens.
+type Limits struct {
+	Lists int
+	// Standing bounds the instructions and the user's words that no summary may omit.
+	Standing int
+}
+
+// New starts a draft.
+func New(s *analysis.Session, request *events.Request, limits Limits) *Draft {
+	d := &Draft{
+		session:  s,
+		request:  request,
+		thinking: thinkingOf(s),
+		costs:    costsOf(s, limits.Standing),
+		maxLists: limits.Lists,
+	}
 	if s.Options.Archive {
 		d.archive = record.Archive(archive.ID(request.Transcript))
 	}
-	d.state = state{summary: s.Previous.Summary, quotes: s.Previous.Quotes, boundThinking: len(d.thinking.signed)}
-	d.state.room.carryOver(s.Previous.Lists, maxLists)
+	d.state = state{summary: s.Previous.Summary, boundThinking: len(d.thinking.signed)}
+	d.state.room.carryOver(s.Previous.Lists, d.maxLists)
+	d.addQuotes(slices.DeleteFunc(slices.Clone(s.Passages), func(p analysis.Passage) bool { return !hasLeft(p) }))
 	d.dropInvalidThinking()
 	return d
 }
 
 // Size is an upper bound on the output's estimate, with all that compactd adds to it.
 func (d *Draft) Size() int {
-	return d.session.Transcript.Tokens() + d.state.room.reserved + d.measureNotes().tokens
+	return d.session.Transcript.Tokens() + d.state.room.reserved + d.quoteTokens() + d.measureNotes().tokens
 }
 
 // Fits reports whether [Draft.Size] is within the limit.
 func (d *Draft) Fits(limit int) bool {
-	atLeast := d.session.Transcript.Tokens() + d.state.room.reserved + d.notesAtLeast()
+	atLeast := d.session.Transcript.Tokens() + d.state.room.reserved + d.quoteTokens() + d.notesAtLeast()
 	return atLeast <= limit && d.Size() <= limit
 }
 
@@ -77,17 +94,32 @@ func (d *Draft) Checkpoint() (rollBack func()) {
 }
 
 // Encode returns the output. Call [Draft.Finish] first, or the handoff has no lists.
-func (d *Draft) Encode() []byte { return d.session.Transcript.Encode(d.layout()) }
+func (d *Draft) Encode() []byte { return d.session.Transcript.Encode(d.layout(d.quotes())) }
 
-// replace and remove are the only two ways in which a block changes.
+// replace and remove are the only two ways in which a block changes. Neither loses a
+// passage: it stays after the replacement, or moves to the handoff.
 func (d *Draft) replace(b *transcript.Block, text string) {
 	d.state.changes.count(d.session.Of(b))
-	d.session.Transcript.Replace(b, text)
+	d.session.Transcript.Replace(b, text+d.session.KeptText(b))
+	d.correctPointers(b)
 }
 
 func (d *Draft) remove(b *transcript.Block) {
 	if !b.Removed() {
 		d.state.changes.count(d.session.Of(b))
+		d.addQuotes(d.session.PassagesIn(b))
 		d.session.Transcript.Remove(b)
+		d.correctPointers(b)
+	}
+}
+
+// correctPointers rewrites the results that say "unchanged" or "already loaded" of a text that has just gone.
+func (d *Draft) correctPointers(gone *transcript.Block) {
+	for _, pointer := range d.session.PointersTo(gone) {
+		if pointer.Intact() {
+			const outcome = "referred to an earlier copy, which has been removed"
+			d.replace(pointer, notes.Stub{Call: labelOf(d.session, pointer), Outcome: outcome,
+				Chars: pointer.Chars}.String())
+		}
 	}
 }

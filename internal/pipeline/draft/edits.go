@@ -18,15 +18,10 @@ const MinSaving = 16
 func (d *Draft) Stub(b *transcript.Block, elsewhere string) {
 	s := d.session
 	stub := notes.Stub{Chars: b.Chars, Images: int(b.Attachments), Note: notes.JoinNotes(elsewhere, d.archive.Block(b))}
-	if call := s.Of(b).Call; call != nil {
-		stub.Call = call.Label()
-		stub.Outcome = s.Outcome(call).Text
-	} else {
-		stub.Call = "output"
-		stub.Outcome = notes.ExcerptBytes(s.Text(b), 100)
-	}
+	stub.Call = labelOf(s, b)
+	stub.Outcome = outcomeOf(s, b)
 	text := stub.String()
-	if tokens.Estimate(text)+MinSaving > b.Tokens() {
+	if b.Irreplaceable || b.Pinned || tokens.Estimate(text+s.KeptText(b))+MinSaving > b.Tokens() {
 		return
 	}
 	if elsewhere == "" {
@@ -36,22 +31,50 @@ func (d *Draft) Stub(b *transcript.Block, elsewhere string) {
 	d.dropInvalidThinking()
 }
 
+func labelOf(s *analysis.Session, b *transcript.Block) string {
+	switch meaning := s.Of(b); {
+	case meaning.Call != nil:
+		return meaning.Call.Label()
+	case meaning.SharesSkills:
+		return "skill text"
+	case meaning.Outdated:
+		return "instructions"
+	}
+	return "output"
+}
+
+func outcomeOf(s *analysis.Session, b *transcript.Block) string {
+	switch meaning := s.Of(b); {
+	case meaning.Call != nil:
+		return s.Outcome(meaning.Call).Text
+	case meaning.SharesSkills:
+		return "removed"
+	case meaning.Outdated:
+		return "replaced by a later copy"
+	}
+	const shownBytes = 100
+	return notes.MaskedExcerpt(s.Output(b), shownBytes)
+}
+
 // Clip keeps an output's start and end, in about size tokens. If that would show too little, it stubs the output.
 func (d *Draft) Clip(b *transcript.Block, size int) {
 	const minShown, slack = 24, 4
-	text := b.Text()
+	s := d.session
+	text := string(s.Output(b))
 	note := d.archive.Block(b)
 	if b.Attachments > 0 {
 		note = notes.JoinNotes(notes.Count(int(b.Attachments))+" attached parts were removed too", note)
 	}
-	shown := size - tokens.Estimate(notes.Cut(b.Chars, note)) - slack
-	if shown < minShown || text == "" {
+	shown := size - tokens.Estimate(notes.Cut(b.Chars, note)) - tokens.Estimate(s.KeptText(b)) - slack
+	// In a message, the two ends could show half of a skill or of a passage, which would pass for the whole.
+	mixed := b.Kind == transcript.Text && (s.Of(b).SharesSkills || len(s.PassagesIn(b)) > 0)
+	if shown < minShown || text == "" || mixed || b.Irreplaceable || b.Pinned {
 		d.Stub(b, "")
 		return
 	}
 	start := tokens.Prefix(text, shown*3/5)
 	end := tokens.Suffix(text[len(start):], shown-tokens.Estimate(start))
-	cut := b.Chars - utf8.RuneCountInString(start) - utf8.RuneCountInString(end)
+	cut := utf8.RuneCountInString(text) - utf8.RuneCountInString(start) - utf8.RuneCountInString(end)
 	d.replace(b, start+notes.Cut(cut, note)+end)
 	d.dropInvalidThinking()
 }
@@ -61,6 +84,16 @@ func (d *Draft) PruneSkill(skill *analysis.Skill) {
 	for _, body := range skill.Bodies {
 		if body.Intact() {
 			d.replace(body, notes.PrunedSkill(skill.Skill, body.Chars))
+		}
+	}
+	d.dropInvalidThinking()
+}
+
+// RetireMarkers rewrites the old markers of a skill that is loaded again, so that they stop asking for it.
+func (d *Draft) RetireMarkers(skill *analysis.Skill) {
+	for _, marker := range skill.Markers {
+		if marker.Intact() && skill.Available() {
+			d.replace(marker, notes.ReloadedSkill(skill.Skill))
 		}
 	}
 	d.dropInvalidThinking()

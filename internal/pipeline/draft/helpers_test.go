@@ -19,7 +19,7 @@ func draftOf(t T, body []byte, options events.Options, maxLists int) (*analysis.
 	t.Helper()
 	request := &events.Request{Transcript: body, Options: options}
 	s := analysis.New(measured(t, body), request)
-	return s, New(s, request, maxLists)
+	return s, New(s, request, Limits{Lists: maxLists, Standing: 1000})
 }
 
 // resultOf returns the first result of a round.

@@ -47,7 +47,8 @@ func (d *Draft) ShrinkLists(tokens int) {
 func (d *Draft) Finish(target int) {
 	if d.state.room.isUseful() {
 		d.reserve(max(0, target-d.Size()))
-		shown := d.state.summary + "\n" + strings.Join(d.state.quotes, "\n")
+		rest := notes.Handoff{Summary: d.state.summary, Quotes: d.quotes()}
+		shown := strings.Join(rest.Sections(), "\n")
 		d.state.lists = record.Lists(d.session, d.archive, shown, d.state.room.reserved)
 	}
 	d.state.room.reserved = 0

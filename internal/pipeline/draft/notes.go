@@ -11,11 +11,11 @@ import (
 )
 
 // layout writes the handoff, the snapshot and the rule for the transcript as it now stands.
-func (d *Draft) layout() transcript.Layout {
+func (d *Draft) layout(quotes notes.Quotes) transcript.Layout {
 	s := d.session
 	handoff := notes.Handoff{
 		Summary:  d.state.summary,
-		Quotes:   d.state.quotes,
+		Quotes:   quotes,
 		Lists:    d.state.lists,
 		Archived: d.archiveNote(),
 	}
@@ -54,10 +54,10 @@ func (d *Draft) layout() transcript.Layout {
 }
 
 // needsFrame reports whether there must be a handoff even if it has no section yet: to
-// hold the lists, or to open the conversation in the place of a first turn that has gone.
+// hold the lists or the quotes, or to open the conversation in the place of a first turn that has gone.
 func (d *Draft) needsFrame() bool {
 	opening := d.session.Transcript.Opening()
-	return d.state.room.isUseful() || opening != nil && !opening.Live()
+	return d.state.room.isUseful() || d.quoteTokens() > 0 || opening != nil && !opening.Live()
 }
 
 func (d *Draft) archiveNote() notes.Archived {
@@ -68,6 +68,6 @@ func (d *Draft) archiveNote() notes.Archived {
 	all := archive.Ref{ID: string(d.archive), From: 1, To: len(s.Transcript.Rows)}
 	// Attempts at one input can end in different outputs, and each needs its own restore point.
 	output := fmt.Append(nil, all.ID, s.Transcript.Tokens(), d.state.room.reserved, d.state.summary,
-		s.Todos.Open, s.Options, d.request.Threshold)
+		d.quoteTokens(), s.Todos.Open, s.Options, d.request.Threshold)
 	return notes.Archived{All: all.String(), Point: archive.ID(output)}
 }

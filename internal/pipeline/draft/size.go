@@ -52,7 +52,7 @@ func (d *Draft) measureNotes() measurement {
 	if last := d.state.measured; last.taken && last.inputs == inputs {
 		return last
 	}
-	layout := d.layout()
+	layout := d.layout(notes.Quotes{})
 	m := measurement{
 		taken:       true,
 		inputs:      inputs,

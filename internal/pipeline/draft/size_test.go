@@ -41,6 +41,9 @@ func drawSession(t *rapid.T) []byte {
 			Tool("bash", Prose(id, 200), "command", "cat a/SKILL.md b/SKILL.md"),
 			Tool("read_file", Prose(id, 200), "path", id+".go"),
 			Tool("refund", Prose(id, 100), "order", id),
+			Tool("read_file", Prose(id, 200)+"\n<system-reminder>Rule "+id+"</system-reminder>", "path", "a.go"),
+			Tool("read_file", `{"status":"unchanged"}`, "path", "a.go"),
+			User("Request " + id),
 			Todos("Ship "+id, "pending"),
 		}).Draw(t, "step")
 		if rapid.Bool().Draw(t, "thinks") {
@@ -66,7 +69,9 @@ func editAtRandom(t *rapid.T, s *analysis.Session, d *Draft) {
 	case edit == 3 && round < s.Rounds()-1:
 		d.Fold(round)
 	case edit == 4:
-		d.Summarize(Cut{Before: round}, "## Goal\n"+Prose("goal", 10*round), 50, 5000)
+		d.Summarize(Cut{Before: round}, "## Goal\n"+Prose("goal", 10*round), 100*round)
+	case edit == 5 && len(s.Skills) > 0:
+		d.RetireMarkers(s.Skills[0])
 	case edit == 5:
 		d.ShrinkLists(100)
 	case round < s.Rounds()-1:
@@ -85,7 +90,7 @@ func checkSize(t *rapid.T, d *Draft) {
 	Equal(t, "fits its size", d.Fits(size), true)
 	Equal(t, "size", d.Size(), size)
 	Equal(t, "the output after asking for the size", string(d.Encode()), string(output))
-	const slack = 20 // each added text is allowed a row of its own, which it may not need
+	const slack = 50 // for rows and headings that the added texts may need
 	written := measured(t, output).Tokens() + d.state.room.reserved
 	if written > size || written < size-slack-2*len(d.session.Transcript.Rows) {
 		t.Fatalf("the size is %d, but the output has %d tokens", size, written)

@@ -15,15 +15,24 @@ import (
 	"github.com/compactd/compactd/internal/transcript"
 )
 
-// Check returns the promises that the output breaks. The output must have been parsed
-// afresh from its bytes. Summarized says that a summary stands for the older turns.
-func Check(input, output *analysis.Session, summarized bool) error {
+// Allowed says which losses were meant.
+type Allowed struct {
+	// Summary is true when a summary stands for the older turns.
+	Summary bool
+	// Omitted reports whether there was no room to quote one of the user's messages beside that summary.
+	Omitted func(analysis.Passage) bool
+}
+
+// Check returns the promises that the output breaks. The output must have been parsed afresh from its bytes.
+func Check(input, output *analysis.Session, allowed Allowed) error {
 	if err := checkFlaws(input, output); err != nil {
 		return err
 	}
 	return errors.Join(
 		checkImmutable(input, output),
-		checkWords(input, output, summarized),
+		checkPinned(input, output),
+		checkWords(input, output, allowed.Summary),
+		checkPassages(input, output, allowed),
 		checkSkills(input, output),
 		checkTodos(input, output),
 	)
@@ -78,13 +87,44 @@ func isSame(a, b *transcript.Block) bool {
 	return a.Hash == b.Hash && a.Tool == b.Tool && a.Kind == b.Kind
 }
 
+// checkPinned requires the blocks that carry state, and those of unknown types, to be there
+// unchanged and in order. It also requires each call that stays to keep the reasoning that it needs.
+func checkPinned(input, output *analysis.Session) error {
+	rest := output.Transcript.Blocks
+	for _, b := range input.Transcript.Blocks {
+		if !b.Pinned {
+			continue
+		}
+		at := slices.IndexFunc(rest, func(other *transcript.Block) bool { return isSame(b, other) })
+		if at < 0 {
+			return fmt.Errorf("it lost or moved an item of message %d that must stay", b.Row.Index+1)
+		}
+		rest = rest[at+1:]
+	}
+	for round := range input.Rounds() {
+		blocks := input.Round(round)
+		lostReasoning := slices.ContainsFunc(blocks,
+			func(b *transcript.Block) bool { return b.Required && b.Removed() })
+		keptCall := slices.ContainsFunc(blocks, func(b *transcript.Block) bool {
+			return (b.Kind == transcript.Call || b.Kind == transcript.Opaque) && !b.Removed()
+		})
+		if lostReasoning && keptCall {
+			return fmt.Errorf("it kept a call of message %d without the reasoning that it needs",
+				input.FirstRow(round)+1)
+		}
+	}
+	return nil
+}
+
 // checkWords requires the system prompt and the latest request to be there
 // byte for byte, and all that was said as well unless a summary stands for it.
 func checkWords(input, output *analysis.Session, summarized bool) error {
 	var cursors [transcript.RoleTool + 1]cursor
 	for _, b := range input.Transcript.Blocks {
-		spoken := input.Of(b).Class == analysis.UserWords || b.Row.Role == transcript.RoleAssistant
-		required := b.Row.Role == transcript.RoleSystem || spoken && (!summarized || b.Row == input.Request)
+		meaning := input.Of(b)
+		spoken := meaning.Class == analysis.UserWords || b.Row.Role == transcript.RoleAssistant
+		isSystem := b.Row.Role == transcript.RoleSystem && !meaning.Outdated
+		required := isSystem || spoken && (!summarized || b.Row == input.Request)
 		if b.Kind != transcript.Text || !required || b.Blank() {
 			continue
 		}

@@ -3,6 +3,7 @@ package verify_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/compactd/compactd/internal/events"
@@ -53,8 +54,41 @@ func TestEachPromise(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			output := slices.Clone(input)
 			output[c.step] = c.becomes
-			err := verify.Check(analyse(t, Render("chat", input)), analyse(t, Render("chat", output)), c.summarized)
+			allowed := verify.Allowed{Summary: c.summarized, Omitted: func(analysis.Passage) bool { return true }}
+			err := verify.Check(analyse(t, Render("chat", input)), analyse(t, Render("chat", output)), allowed)
 			Has(t, fmt.Sprint(err), c.want)
 		})
+	}
+}
+
+func TestPassagesMustSurviveASummary(t *testing.T) {
+	t.Parallel()
+	const rule = "<system-reminder>Use tabs.</system-reminder>"
+	const steer = "[OUT-OF-BAND USER MESSAGE]\nStop.\n[/OUT-OF-BAND USER MESSAGE]"
+	input := analyse(t, Render("chat", User(rule), Tool("f", "text\n"+steer), Say("Ok."), User("Go.")))
+	allowed := verify.Allowed{Summary: true, Omitted: func(analysis.Passage) bool { return false }}
+	for kept, want := range map[string]string{
+		rule + steer: "<nil>",
+		rule:         "the user's words from message 3",
+		steer:        "an instruction or the user's words from message 1",
+	} {
+		Has(t, fmt.Sprint(verify.Check(input, analyse(t, Render("chat", User(kept+"\nGo."))), allowed)), want)
+	}
+}
+
+func TestPinnedItemsMustStayInOrder(t *testing.T) {
+	t.Parallel()
+	const (
+		user    = `{"role":"user","content":"Go."}`
+		setting = `{"type":"configuration_update","reasoning":{"effort":"high"}}`
+		unknown = `{"type":"later_invention","value":"x"}`
+	)
+	body := func(items ...string) *analysis.Session {
+		return analyse(t, []byte(`{"input":[`+strings.Join(items, ",")+`]}`))
+	}
+	input := body(user, setting, unknown)
+	Must(t, verify.Check(input, body(user, setting, unknown), verify.Allowed{}))
+	for _, output := range []*analysis.Session{body(user, setting), body(user, unknown), body(user, unknown, setting)} {
+		Has(t, fmt.Sprint(verify.Check(input, output, verify.Allowed{})), "that must stay")
 	}
 }

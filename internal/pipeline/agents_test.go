@@ -32,11 +32,8 @@ func TestEveryAgentsSkillGetsThatAgentsReloadCall(t *testing.T) {
 			{"playbook(title='doc')", Script(Tool("playbook", body, "title", "doc"))},
 		} {
 			asks := Script(Say("Ok."), User("One."), Say("Ok."), User("Two."), later())
-			request := events.Request{
-				Transcript: s.body(opening(), c.load, Todos("Ship", "pending"), asks),
-				Threshold:  2500,
-				Options:    events.Options{SkillTool: "playbook"},
-			}
+			request := events.Request{Transcript: s.body(opening(), c.load, Todos("Ship", "pending"), asks),
+				Threshold: 2500, Options: events.Options{SkillTool: "playbook"}}
 			for _, status := range []string{events.Pruned, events.Summarized} {
 				out := s.run(request)
 				Equal(s, c.reload, out.Status+" "+out.state("doc"), status+" pruned")
@@ -51,19 +48,10 @@ func TestEveryAgentsSkillGetsThatAgentsReloadCall(t *testing.T) {
 
 func TestWritingASkillFileIsNoLoad(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
-		out := s.compact(
-			1e6,
-			opening(),
-			Tool("write", "ok", "path", "s/a/SKILL.md"),
+		out := s.compact(1e6, opening(), Tool("write", "ok", "path", "s/a/SKILL.md"),
 			Tool("bash", "ok", "command", "cat x > s/b/SKILL.md"),
-			Tool(
-				"bash",
-				"s/c/SKILL.md",
-				"command",
-				"ls s/c/SKILL.md",
-			),
-			Tool("read", "Error: no such file", "path", "s/d/SKILL.md"),
-		)
+			Tool("bash", "s/c/SKILL.md", "command", "ls s/c/SKILL.md"),
+			Tool("read", "Error: no such file", "path", "s/d/SKILL.md"))
 		Equal(s, "skills", len(out.Skills), 0)
 	})
 }
@@ -86,12 +74,8 @@ func TestEveryAgentsTodos(t *testing.T) {
 			"Droid":    Script(Tool("TodoWrite", "ok", "todos", "1. [completed] Read\n2. [in_progress] Fix it")),
 			"Codex":    Script(Tool("update_plan", "ok", "plan", items("step"))),
 		} {
-			Equal(
-				s,
-				agent,
-				s.compact(2000, opening(), calls, Work("a", 4, 900)).snapshot(),
-				"\n- [>] 2. Fix it (in_progress)\n",
-			)
+			Equal(s, agent, s.compact(2000, opening(), calls, Work("a", 4, 900)).snapshot(),
+				"\n- [>] 2. Fix it (in_progress)\n")
 		}
 	})
 }
@@ -101,29 +85,18 @@ func TestMachineTextIsNoRequestAndCanBePruned(t *testing.T) {
 		s.withLLM(nil)
 		bulk := Prose("bulk", 2500)
 		for _, text := range []string{
-			"<system-reminder>\n" + bulk + "</system-reminder>", "<environment_context>" + bulk +
-				"</environment_context>",
+			reminder("Note: a.go changed on disk since you read it.\n" + bulk),
 			"<subagent_notification>" + bulk + "</subagent_notification>", "<bash-stdout>" + bulk +
 				"</bash-stdout><bash-stderr></bash-stderr>",
-			"<local-command-stdout>" + bulk + "</local-command-stdout>", "[System: " + bulk, "[Request interrupted " +
-				bulk, "[IMPORTANT: Background process " + bulk,
+			"<local-command-stdout>" + bulk + "</local-command-stdout>", "[System: " + bulk,
+			"[IMPORTANT: Background process " + bulk,
 		} {
-			script := Script(
-				User("<system-reminder>x</system-reminder> The real request."),
-				Say("Ok."),
-				User(text),
-				Work("a", 2, 50),
-			)
+			script := Script(User("<ide_selection>x</ide_selection> The real request."), Say("Ok."), User(text),
+				Work("a", 2, 50))
 			Equal(s, text[:20], s.compact(2000, script).Status, events.Pruned)
-			Equal(
-				s,
-				"the request stands beside the summary",
-				strings.HasSuffix(
-					s.compact(2000, script, longRun(20)).Text("user"),
-					"</system-reminder> The real request.",
-				),
-				true,
-			)
+			Equal(s, "the request stands beside the summary",
+				strings.HasSuffix(s.compact(2000, script, longRun(20)).Text("user"),
+					"</ide_selection> The real request."), true)
 		}
 	})
 }
@@ -151,59 +124,30 @@ func TestOtherCompactorsSummariesAreMergedAtTheFront(t *testing.T) {
 
 func TestKeptToolsAndAnswersAreNeverPruned(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
-		script := Script(
-			opening(),
-			Tool("policy", Prose("policy", 300)),
-			Tool("AskUserQuestion", Prose("answer", 300)),
-			Work("a", 9, 500),
-		)
-		out := s.run(
-			events.Request{
-				Transcript: s.body(script),
-				Threshold:  1500,
-				Options:    events.Options{KeepTools: []string{"policy"}},
-			},
-		)
+		script := Script(opening(), Tool("policy", Prose("policy", 300)),
+			Tool("AskUserQuestion", Prose("answer", 300)), Work("a", 9, 500))
+		out := s.run(events.Request{Transcript: s.body(script), Threshold: 1500,
+			Options: events.Options{KeepTools: []string{"policy"}}})
 		Has(s, out.Text("result"), Prose("policy", 300), Prose("answer", 300))
 	})
 }
 
 func TestTheResultMarksThePrunedSkillsThatAreNeeded(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
-		out := s.compact(
-			2500,
-			opening(),
-			Skill("tools/doc-builder", 2000),
-			Skill("lint", 2000),
-			Todos("Run the doc builder", "pending"),
-			later(),
-		)
-		Equal(
-			s,
-			"skills",
-			JSON(out.Skills),
-			`[{"name":"tools/doc-builder","state":"pruned","reload":"skill_view(name='tools/doc-builder')",`+
-				`"needed":true},`+
-				`{"name":"lint","state":"pruned","reload":"skill_view(name='lint')"}]`,
-		)
+		out := s.compact(2500, opening(), Skill("tools/doc-builder", 2000), Skill("lint", 2000),
+			Todos("Run the doc builder", "pending"), later())
+		Equal(s, "skills", JSON(out.Skills), `[{"name":"tools/doc-builder","state":"pruned",`+
+			`"reload":"skill_view(name='tools/doc-builder')","needed":true},`+
+			`{"name":"lint","state":"pruned","reload":"skill_view(name='lint')"}]`)
 	})
 }
 
 func TestSkillsThatShareABlockEachGetAMarker(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
-		restored := User(
-			"<system-reminder>The following skills were invoked in this session:\n### Skill: pdf\n" + Prose(
-				"pdf",
-				900,
-			) + "</system-reminder>",
-		)
-		script := Script(
-			opening(),
-			Say("Ok."),
-			restored,
-			Tool("bash", Prose("ab", 900), "command", "cat a/SKILL.md b/SKILL.md && npm test"),
-			Work("w", 2, 900),
-		)
+		restored := User("<system-reminder>The following skills were invoked in this session:\n### Skill: pdf\n" +
+			Prose("pdf", 900) + "</system-reminder>")
+		script := Script(opening(), Say("Ok."), restored,
+			Tool("bash", Prose("ab", 900), "command", "cat a/SKILL.md b/SKILL.md && npm test"), Work("w", 2, 900))
 		kept := s.compact(3000, script)
 		Equal(s, "since the request", kept.state("pdf")+kept.state("a")+kept.state("b"), "availableavailableavailable")
 
@@ -211,20 +155,10 @@ func TestSkillsThatShareABlockEachGetAMarker(t *testing.T) {
 		for _, tag := range []string{"x", "y"} {
 			out := s.run(request)
 			Equal(s, "skills", len(out.Skills), 3)
-			Has(
-				s,
-				out.handoff(),
-				"Skill(skill='pdf')]",
-				`bash(command='cat "a/SKILL.md"')]`,
-				`bash(command='cat "b/SKILL.md"')]`,
-			)
-			request.Transcript = Continue(
-				s.format,
-				out.Transcript,
-				tag,
-				Tool("bash", Prose("h", 50), "command", "head -3 a/SKILL.md"),
-				Work(tag, 3, 900),
-			)
+			Has(s, out.handoff(), "Skill(skill='pdf')]", `bash(command='cat "a/SKILL.md"')]`,
+				`bash(command='cat "b/SKILL.md"')]`)
+			request.Transcript = Continue(s.format, out.Transcript, tag,
+				Tool("bash", Prose("h", 50), "command", "head -3 a/SKILL.md"), Work(tag, 3, 900))
 		}
 	})
 }
@@ -232,12 +166,8 @@ func TestSkillsThatShareABlockEachGetAMarker(t *testing.T) {
 func TestTheUsersWordsAreKnownWhereverTheyStand(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
 		words := Prose("words", 300)
-		rejected := Call{
-			Tool:   "Edit",
-			Args:   "{}",
-			Failed: true,
-			Result: "Rejected. To tell you how to proceed, the user said:\n" + words,
-		}
+		rejected := Call{Tool: "Edit", Args: "{}", Failed: true,
+			Result: "Rejected. To tell you how to proceed, the user said:\n" + words}
 		for _, said := range [][]Step{
 			Script(Do(rejected)),
 			Script(Say("Ok."), User("<command-name>/model</command-name>"), User(words)),

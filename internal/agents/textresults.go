@@ -1,0 +1,66 @@
+package agents
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// textResult describes how an agent that uses no tool calls hands a result back as a user message.
+type textResult struct {
+	// header matches the start of the message.
+	header *regexp.Regexp
+	// userTags are the elements inside it in which the user speaks.
+	userTags []string
+}
+
+// IsTextResult reports whether user text starts like a tool's result. Alone is
+// true if the text is only that header, so that the output is the next part.
+func IsTextResult(text string) (found, alone bool) {
+	const searched = 1000
+	for _, result := range known.textResults {
+		if header := result.header.FindString(text[:min(len(text), searched)]); header != "" {
+			return true, strings.TrimSpace(text[len(header):]) == ""
+		}
+	}
+	return false, false
+}
+
+// WordsInTextResult returns the user's own words in such a result.
+func WordsInTextResult(text string) []Segment {
+	var segments []Segment
+	for _, result := range known.textResults {
+		for _, tag := range result.userTags {
+			start := strings.Index(text, "<"+tag+">")
+			end := strings.LastIndex(text, "</"+tag+">")
+			if start >= 0 && end > start {
+				segments = append(segments, Segment{Kind: Words, Text: text[start:end] + "</" + tag + ">"})
+			}
+		}
+	}
+	return segments
+}
+
+// QuotesUser reports whether a result passes on the user's words, as a rejected call's does.
+func QuotesUser(result []byte) bool {
+	const searched = 400
+	return containsAnyBytes(result[:min(len(result), searched)], known.userPhrases)
+}
+
+// PointsToEarlierCopy reports whether a result says, in place of a file or a skill,
+// that the agent already has it. The text may still have its JSON escapes.
+func PointsToEarlierCopy(result []byte) bool {
+	const longestNotice = 900
+	if len(result) > longestNotice {
+		return false
+	}
+	return containsAnyBytes(result, known.repeatPhrases) || bytes.Contains(result, []byte("unchanged")) &&
+		unchangedStatus.Match(result)
+}
+
+var unchangedStatus = regexp.MustCompile(`"status\\?": ?\\?"unchanged`)
+
+func containsAnyBytes(text []byte, phrases []string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return bytes.Contains(text, []byte(phrase)) })
+}

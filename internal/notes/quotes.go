@@ -1,0 +1,111 @@
+package notes
+
+import (
+	"strconv"
+	"strings"
+)
+
+const (
+	messagesHeading     = "## Earlier User Messages (verbatim, oldest first; any later request takes precedence)"
+	instructionsHeading = "## Standing Instructions (verbatim, oldest first; still in force unless a later one differs)"
+	omittedPrefix       = "Earlier user messages that only the summary covers: "
+)
+
+// Source is where quoted text came from. The handoff says so, because text from
+// a tool's result must not gain the authority of a message by being moved.
+type Source uint8
+
+// The sources.
+const (
+	Message Source = iota
+	MessageInResult
+	Instruction
+	InstructionInResult
+)
+
+var quoteTags = [...]struct{ open, end string }{
+	Message:             {"<earlier_message>", "</earlier_message>"},
+	MessageInResult:     {`<earlier_message found_in="tool result">`, "</earlier_message>"},
+	Instruction:         {"<standing_instruction>", "</standing_instruction>"},
+	InstructionInResult: {`<standing_instruction found_in="tool result">`, "</standing_instruction>"},
+}
+
+// IsInstruction reports whether the text is an agent's injection and not the user's words.
+func (s Source) IsInstruction() bool { return s == Instruction || s == InstructionInResult }
+
+// Quote is text that the handoff carries word for word.
+type Quote struct {
+	Source Source
+	Text   string
+}
+
+func (q Quote) String() string {
+	tags := quoteTags[q.Source]
+	return tags.open + "\n" + IndentFrames(q.Text) + "\n" + tags.end
+}
+
+// Quotes is the part of the handoff that is word for word.
+type Quotes struct {
+	// Items are oldest first.
+	Items []Quote
+	// Omitted counts the user's messages that there was no room for.
+	Omitted int
+}
+
+// QuoteHeadings is the most text that [Quotes] writes beside the instructions, and beside the messages.
+func QuoteHeadings() (instructions, messages string) {
+	return instructionsHeading, messagesHeading + "\n" + omittedPrefix + "100000"
+}
+
+// sections returns the instructions and the messages, each "" if there are none.
+func (q Quotes) sections() (instructions, messages string) {
+	instructionLines := []string{instructionsHeading}
+	messageLines := []string{messagesHeading}
+	for _, quote := range q.Items {
+		if quote.Source.IsInstruction() {
+			instructionLines = append(instructionLines, quote.String())
+		} else {
+			messageLines = append(messageLines, quote.String())
+		}
+	}
+	if q.Omitted > 0 {
+		messageLines = append(messageLines, omittedPrefix+strconv.Itoa(q.Omitted))
+	}
+	if len(instructionLines) > 1 {
+		instructions = strings.Join(instructionLines, "\n")
+	}
+	if len(messageLines) > 1 {
+		messages = strings.Join(messageLines, "\n")
+	}
+	return instructions, messages
+}
+
+// cutQuotes takes both sections out of a handoff's body.
+func cutQuotes(body string) (quotes Quotes, rest string) {
+	for _, heading := range []string{instructionsHeading, messagesHeading} {
+		if at := indexLine(body, heading, 0); at >= 0 {
+			body = body[:at] + quotes.read(body[at+len(heading):])
+		}
+	}
+	return quotes, body
+}
+
+// read takes quotes off the front of text, and returns the rest.
+func (q *Quotes) read(text string) string {
+	for found := true; found; {
+		found = false
+		for source, tags := range quoteTags {
+			if inner, opens := strings.CutPrefix(text, "\n"+tags.open+"\n"); opens {
+				inner, text, _ = strings.Cut(inner, "\n"+tags.end)
+				q.Items = append(q.Items, Quote{Source(source), inner})
+				found = true
+			}
+		}
+	}
+	if line, opens := strings.CutPrefix(text, "\n"+omittedPrefix); opens {
+		count, _, _ := strings.Cut(line, "\n")
+		q.Omitted, _ = strconv.Atoi(count) // a spoilt count is none
+		return line[len(count):]
+	}
+	return text
+}

@@ -1,0 +1,32 @@
+package analysis
+
+import (
+	"bytes"
+
+	"github.com/compactd/compactd/internal/agents"
+	"github.com/compactd/compactd/internal/notes"
+	"github.com/compactd/compactd/internal/transcript"
+)
+
+// readSystemText reads the system prompt, or a system message that the agent put among the turns.
+func (r *reader) readSystemText(b *transcript.Block) {
+	s := r.session
+	opening := s.Transcript.Opening()
+	if opening == nil || b.Row.Index < opening.Index {
+		s.HasRule = s.HasRule || bytes.Contains(b.Escaped(), []byte(notes.RuleHeading)) && notes.HasRule(b.Text())
+		return
+	}
+	text := b.Text()
+	s.HasRule = s.HasRule || notes.HasRule(text)
+	r.skills.addShared(agents.RestoredSkills(text), b)
+
+	// Such a message stays where it is, unless a later one says the same or replaces it.
+	topic := text
+	if segments := agents.Split(text); len(segments) == 1 && segments[0].Kind == agents.Instruction {
+		topic = segments[0].Topic
+	}
+	if earlier := r.systemTopics[topic]; earlier != nil && !earlier.Pinned {
+		s.meanings[earlier.Index].Outdated = true
+	}
+	r.systemTopics[topic] = b
+}

@@ -1,0 +1,122 @@
+package draft
+
+import (
+	"slices"
+
+	"github.com/compactd/compactd/internal/notes"
+	"github.com/compactd/compactd/internal/pipeline/analysis"
+	"github.com/compactd/compactd/internal/tokens"
+)
+
+// The handoff quotes each passage whose block has gone. There can be thousands,
+// so their size is added up as blocks go, and not measured with the other notes.
+
+// quoteCosts is what each of a session's passages takes in the handoff. It never changes.
+type quoteCosts struct {
+	tokens []int
+	// standing marks the passages that no summary may omit.
+	standing []bool
+}
+
+// costsOf takes the user's standing words for ordinary ones once they pass maxStanding
+// tokens: a first request that fills the window has to be summarized after all.
+func costsOf(s *analysis.Session, maxStanding int) quoteCosts {
+	costs := quoteCosts{tokens: make([]int, len(s.Passages)), standing: make([]bool, len(s.Passages))}
+	for i, passage := range s.Passages {
+		costs.tokens[i] = tokens.Estimate(passage.String()) + 1
+		if passage.Source.IsInstruction() {
+			costs.standing[i] = true
+			maxStanding -= costs.tokens[i]
+		}
+	}
+	for i, passage := range s.Passages {
+		if passage.Standing && !costs.standing[i] && costs.tokens[i] <= maxStanding {
+			costs.standing[i] = true
+			maxStanding -= costs.tokens[i]
+		}
+	}
+	return costs
+}
+
+// quoted is the running size of the handoff's quotes.
+type quoted struct {
+	instructions, standingWords, otherWords int
+	// omitted marks the passages that only the summary covers. It is replaced whole, so a checkpoint can share it.
+	omitted []bool
+}
+
+func (d *Draft) addQuotes(passages []analysis.Passage) {
+	for _, passage := range passages {
+		switch cost := d.costs.tokens[passage.Index]; {
+		case passage.Source.IsInstruction():
+			d.state.quoted.instructions += cost
+		case d.costs.standing[passage.Index]:
+			d.state.quoted.standingWords += cost
+		default:
+			d.state.quoted.otherWords += cost
+		}
+	}
+}
+
+var instructionsOverhead, messagesOverhead = func() (int, int) {
+	const separatorTokens = 2
+	instructions, messages := notes.QuoteHeadings()
+	return tokens.Estimate(instructions) + separatorTokens, tokens.Estimate(messages) + separatorTokens
+}()
+
+func (d *Draft) quoteTokens() int {
+	q := d.state.quoted
+	total := q.instructions + q.standingWords + q.otherWords
+	if q.instructions > 0 {
+		total += instructionsOverhead
+	}
+	if total > q.instructions+min(q.instructions, 1)*instructionsOverhead || d.hasOmitted() {
+		total += messagesOverhead
+	}
+	return total
+}
+
+func (d *Draft) hasOmitted() bool {
+	return d.state.quoted.omitted != nil || d.session.Previous.Quotes.Omitted > 0
+}
+
+func hasLeft(passage analysis.Passage) bool { return passage.Block == nil || passage.Block.Removed() }
+
+func (d *Draft) quotes() notes.Quotes {
+	quotes := notes.Quotes{Omitted: d.session.Previous.Quotes.Omitted}
+	omitted := d.state.quoted.omitted
+	for i, passage := range d.session.Passages {
+		switch {
+		case !hasLeft(passage):
+		case omitted != nil && omitted[i]:
+			quotes.Omitted++
+		default:
+			quotes.Items = append(quotes.Items, passage.Quote)
+		}
+	}
+	return quotes
+}
+
+// limitQuotes leaves out, oldest first, the user's ordinary messages that do not fit in the room.
+func (d *Draft) limitQuotes(room int) {
+	q := &d.state.quoted
+	q.otherWords = 0
+	q.omitted = nil
+	for i, passage := range slices.Backward(d.session.Passages) {
+		switch {
+		case !hasLeft(passage) || d.costs.standing[i]:
+		case q.otherWords+d.costs.tokens[i] <= room:
+			q.otherWords += d.costs.tokens[i]
+		default:
+			if q.omitted == nil {
+				q.omitted = make([]bool, len(d.session.Passages))
+			}
+			q.omitted[i] = true
+		}
+	}
+}
+
+// Omitted reports whether only the summary covers a passage.
+func (d *Draft) Omitted(passage analysis.Passage) bool {
+	return d.state.quoted.omitted != nil && d.state.quoted.omitted[passage.Index]
+}

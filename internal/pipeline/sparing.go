@@ -1,0 +1,61 @@
+package pipeline
+
+import (
+	"slices"
+
+	"github.com/compactd/compactd/internal/pipeline/analysis"
+	"github.com/compactd/compactd/internal/pipeline/draft"
+	"github.com/compactd/compactd/internal/toolcall"
+	"github.com/compactd/compactd/internal/transcript"
+)
+
+// roundsThatMustStay returns the rounds that no summary may replace, when those from tail on stay.
+func roundsThatMustStay(s *analysis.Session, d *draft.Draft, tail int) map[int]bool {
+	stay := map[int]bool{}
+	// From the newest, since a round that stays can hold on to an older one.
+	for round := s.Rounds() - 1; round >= 0; round-- {
+		blocks := s.Round(round)
+		isStep := blocks[0].Row.Role == transcript.RoleAssistant
+		for _, b := range blocks {
+			if b.Pinned && isStep || addsToRequest(s, b) || d.OpensSignedTurn(round) {
+				stay[round] = true
+			}
+		}
+		for _, b := range blocks {
+			if b.FollowUp && (round >= tail || stay[round]) {
+				stay[s.RoundOf(b.Pair.Row)] = true
+			}
+		}
+	}
+	return stay
+}
+
+// addsToRequest reports whether the user spoke in a block after the latest request, without making a new one.
+func addsToRequest(s *analysis.Session, b *transcript.Block) bool {
+	return s.Request != nil && b.Index > s.RequestBlock && b.Row != s.Request && b.Kind != transcript.Media &&
+		s.HoldsUserWords(b)
+}
+
+// roundsOfSkill returns the one or two rounds that hold a protected skill's newest copy and the call for it.
+func roundsOfSkill(s *analysis.Session, skill *analysis.Skill) (first, last int, found bool) {
+	switch {
+	case skill.Protection == "":
+		return 0, 0, false
+	case len(skill.Bodies) == 0:
+		last = s.RoundOf(skill.Shared[len(skill.Shared)-1].Row)
+		return last, last, true
+	}
+	first = s.RoundOf(skill.LoadedBy.Row)
+	last = s.RoundOf(skill.Bodies[len(skill.Bodies)-1].Row)
+	return first, last, last-first <= 1
+}
+
+// mayBeSpared reports whether a round can stay while those around it leave. An old request
+// would be out of order, a later result would lose its call, and an old plan would come back.
+func mayBeSpared(s *analysis.Session, round int) bool {
+	return !slices.ContainsFunc(s.Round(round), func(b *transcript.Block) bool {
+		call := s.Of(b).Call
+		plansInScript := call != nil && call.UpdatesTodos && call.Effect != toolcall.Plan && len(s.Todos.Open) == 0
+		return s.HoldsUserWords(b) && b.Index < s.RequestBlock || b.FollowUp || plansInScript
+	})
+}
