@@ -4,6 +4,7 @@ func init() {
 	register(agent{
 		name:            "pi",
 		injections:      []injection{{start: `<skill name="`, end: "</skill>", kind: SkillText, refine: readPiSkill}},
+		summaryPrefixes: []string{"The conversation history before this point was compacted"},
 		framingPrefixes: []string{"Command exited"},
 	})
 }

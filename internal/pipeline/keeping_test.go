@@ -110,7 +110,7 @@ func TestTheUsersWordsAndProtectedSkillsCrossASummary(t *testing.T) {
 		standIn := s.withLLM(nil)
 		request := events.Request{Threshold: 4000, Options: events.Options{Focus: "the tax rules"},
 			Transcript: s.body(opening(),
-				Say("Ok."), User("too long "+Prose("long", 1500)), Say("Ok."), User("Never touch `prod`.\nEver."),
+				Say("Ok."), User("too long "+Prose("long", 2900)), Say("Ok."), User("Never touch `prod`.\nEver."),
 				Skill("small", 300), Skill("huge", 2900),
 				Say("Ok."), User("Use small and huge."), longRun(30))}
 		out := s.run(request)
@@ -118,7 +118,7 @@ func TestTheUsersWordsAndProtectedSkillsCrossASummary(t *testing.T) {
 		Has(s, out.Text("result"), SkillBody("small"))
 		Has(s, out.handoff(), "\nStart on the report.\n", "\nNever touch `prod`.\nEver.\n", marker("huge"))
 		Lacks(s, out.Text(), "too long")
-		Has(s, standIn.Requests()[0].Prompt, `"the tax rules"`, Prose("long", 1500))
+		Has(s, standIn.Requests()[0].Prompt, `"the tax rules"`, Prose("long", 2900))
 	})
 }
 

@@ -44,7 +44,9 @@ func planSummary(s *analysis.Session, d *draft.Draft, b budget) (summaryPlan, *e
 	if plan.tokens < minSummary || !removesAnything(s, plan.cut) {
 		return summaryPlan{}, b.irreducible()
 	}
-	roomForSkills := roomBelow(b.halfway()) - d.OptionalQuotes() - plan.tokens // the user's words come first
+	// The user's words come first, as far as they fit.
+	roomForSkills := roomBelow(b.halfway()) - plan.tokens
+	roomForSkills -= d.OptionalQuotesWithin(roomForSkills)
 	rollBack()
 	if !tailMustShrink {
 		spareSkills(s, &plan.cut, roomForSkills)

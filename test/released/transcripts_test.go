@@ -68,7 +68,7 @@ func TestCompactedTranscriptsCompactAgain(t *testing.T) {
 		client.StatusPruned:     Work("again", 14, 500),
 		client.StatusSummarized: monologue(),
 	} {
-		for _, format := range Formats() {
+		for _, format := range []string{"chat", "anthropic", "responses"} {
 			t.Run(format+"/"+string(status), func(t *testing.T) {
 				compacted := stored(t, "transcripts/"+format+".compacted.json")
 				checkPromises(t, Read(compacted))

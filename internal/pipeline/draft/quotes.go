@@ -70,7 +70,7 @@ func (d *Draft) quoteTokens() int {
 	if q.instructions > 0 {
 		total += instructionsOverhead
 	}
-	if total > q.instructions+min(q.instructions, 1)*instructionsOverhead || d.hasOmitted() {
+	if q.standingWords+q.otherWords > 0 || d.hasOmitted() {
 		total += messagesOverhead
 	}
 	return total
@@ -97,23 +97,31 @@ func (d *Draft) quotes() notes.Quotes {
 	return quotes
 }
 
-// limitQuotes leaves out, oldest first, the user's ordinary messages that do not fit in the room.
-func (d *Draft) limitQuotes(room int) {
-	q := &d.state.quoted
-	q.otherWords = 0
-	q.omitted = nil
+// chooseQuotes takes, newest first, the user's ordinary messages that fit in the room.
+// It returns their size, and marks for the others, or nil if all fit.
+func (d *Draft) chooseQuotes(room int) (size int, omitted []bool) {
 	for i, passage := range slices.Backward(d.session.Passages) {
 		switch {
 		case !hasLeft(passage) || d.costs.standing[i]:
-		case q.otherWords+d.costs.tokens[i] <= room:
-			q.otherWords += d.costs.tokens[i]
+		case size+d.costs.tokens[i] <= room:
+			size += d.costs.tokens[i]
 		default:
-			if q.omitted == nil {
-				q.omitted = make([]bool, len(d.session.Passages))
+			if omitted == nil {
+				omitted = make([]bool, len(d.session.Passages))
 			}
-			q.omitted[i] = true
+			omitted[i] = true
 		}
 	}
+	return size, omitted
+}
+
+// OptionalQuotes is the part of the size that a summary may stand in for: the user's ordinary earlier messages.
+func (d *Draft) OptionalQuotes() int { return d.state.quoted.otherWords }
+
+// OptionalQuotesWithin is how much of a room those messages would take.
+func (d *Draft) OptionalQuotesWithin(room int) int {
+	size, _ := d.chooseQuotes(room)
+	return size
 }
 
 // Omitted reports whether only the summary covers a passage.

@@ -54,9 +54,6 @@ func (d *Draft) removeRound(round int, spared bool) {
 	}
 }
 
-// OptionalQuotes is the part of the size that a summary may stand in for: the user's ordinary earlier messages.
-func (d *Draft) OptionalQuotes() int { return d.state.quoted.otherWords }
-
 // Summarize puts a summary in the place of the rounds before the cut. The user's ordinary
 // messages are quoted beside it, the newest first, as far as the draft stays within the limit.
 func (d *Draft) Summarize(cut Cut, summary string, limit int) {
@@ -68,7 +65,7 @@ func (d *Draft) Summarize(cut Cut, summary string, limit int) {
 		d.state.lead = s.Request
 	}
 	d.dropInvalidThinking()
-	d.limitQuotes(limit - d.Size() + d.OptionalQuotes())
+	d.state.quoted.otherWords, d.state.quoted.omitted = d.chooseQuotes(limit - d.Size() + d.OptionalQuotes())
 }
 
 func (d *Draft) setSummary(summary string) {
