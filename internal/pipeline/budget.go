@@ -39,7 +39,7 @@ func budgetFor(s *analysis.Session, request *events.Request, scale draft.Scale) 
 		b.target = b.threshold / 2 // the overhead alone exceeds the target
 	}
 	b.tail = tailStart(s, b.share(tailShare))
-	mustStay := fixedTokens(s) + requestTokens(s) + s.RoundTokens(s.Rounds()-1)
+	mustStay := fixedTokens(s) + requestTokens(s) + s.RoundTokens(s.LastRound())
 	if mustStay+b.share(summaryShare)/2 > b.threshold {
 		b.excess = max(0, transcript.SumTokens(lastOutputs(s))-b.share(tailShare))
 	}
@@ -69,7 +69,7 @@ func (b budget) irreducible() *events.Failure {
 
 // tailStart returns the first of the newest rounds that fit in the room. The last round always counts.
 func tailStart(s *analysis.Session, room int) int {
-	tail := s.Rounds() - 1
+	tail := s.LastRound()
 	room -= s.RoundTokens(tail)
 	for tail > 0 && s.FirstRow(tail-1) >= s.Transcript.Start {
 		room -= s.RoundTokens(tail - 1)
@@ -94,7 +94,7 @@ func fixedTokens(s *analysis.Session) int {
 
 // requestTokens is the latest request, unless it is in the last round.
 func requestTokens(s *analysis.Session) int {
-	if s.Request == nil || s.Request.Index >= s.FirstRow(s.Rounds()-1) {
+	if s.Request == nil || s.Request.Index >= s.FirstRow(s.LastRound()) {
 		return 0
 	}
 	total := 0

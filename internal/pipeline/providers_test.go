@@ -92,8 +92,9 @@ func TestUnknownBlocksAndServerToolsPassThroughOrLeaveWhole(t *testing.T) {
 		Has(s, string(s.run(events.Request{Transcript: Continue(format, start, "x", thoughtful(30, 90, 500)),
 			Threshold: 1500}).Transcript), rows...)
 		s.withLLM(nil)
-		Lacks(s, string(s.run(events.Request{Transcript: Continue(format, start, "x", Talk("t", 9, 400)),
-			Threshold: 1500}).Transcript), "s1", "ws_1", "rs_w", "l1")
+		out := s.run(events.Request{Transcript: Continue(format, start, "x", Talk("t", 9, 400)), Threshold: 1500})
+		Lacks(s, string(out.Transcript), "ws_1", "rs_w", "l1")
+		Equal(s, "the unknown block stays", strings.Contains(string(out.Transcript), "hologram"), format == "anthropic")
 	}
 }
 

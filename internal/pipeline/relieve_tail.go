@@ -51,7 +51,7 @@ func shrinkTail(s *analysis.Session, d *draft.Draft, b budget, limit int) bool {
 	if b.excess > 0 {
 		clipLastOutputs(s, d, min(limit, b.target), b.share(tailShare))
 	}
-	last := s.Rounds() - 1
+	last := s.LastRound()
 	for _, block := range s.Transcript.Blocks {
 		if block.Row.Index >= s.FirstRow(last) || d.Fits(limit) {
 			break
@@ -72,7 +72,7 @@ func shrinkTail(s *analysis.Session, d *draft.Draft, b budget, limit int) bool {
 
 // lastOutputs returns the outputs of the last round, which the agent has not yet acted on.
 func lastOutputs(s *analysis.Session) []*transcript.Block {
-	return slices.DeleteFunc(slices.Clone(s.Round(s.Rounds()-1)), func(b *transcript.Block) bool {
+	return slices.DeleteFunc(slices.Clone(s.Round(s.LastRound())), func(b *transcript.Block) bool {
 		return s.Of(b).Class != analysis.Output || b.Removed() || s.Of(b).HoldsProtectedSkill &&
 			b.Kind == transcript.Text
 	})

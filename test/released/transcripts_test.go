@@ -27,7 +27,7 @@ func TestArchivedTranscriptsAreRestoredAndRecalled(t *testing.T) {
 	t.Parallel()
 	d := load(t)
 	reference := regexp.MustCompile(`recall (\d{18}:\d+([.-]\d+)?)`)
-	for _, name := range append(Formats(), "large") {
+	for _, name := range []string{"chat", "anthropic", "responses", "large"} {
 		t.Run(name, func(t *testing.T) {
 			compacted := stored(t, "transcripts/"+name+".compacted.json")
 			original := stored(t, "transcripts/"+name+".original.json")

@@ -34,6 +34,7 @@ type Session struct {
 	// HasRule is true when the system prompt already has the Skill Safety Rule.
 	HasRule bool
 
+	lastRound    int
 	meanings     []Meaning
 	skillsByName map[skillKey]*Skill
 	// pointers holds, for a file's or a skill's text, the later results that only refer to it.
@@ -107,6 +108,7 @@ func New(t *transcript.Transcript, request *events.Request) *Session {
 	for _, b := range t.Blocks {
 		r.read(b)
 	}
+	s.lastRound = lastRoundOf(t)
 	r.finishPassages()
 	s.Todos = r.todos.open(request.Todos)
 	linkRetries(s.Calls)
@@ -143,6 +145,17 @@ func (s *Session) Hidden(b *transcript.Block) bool {
 
 // Rounds is how many rounds the transcript has.
 func (s *Session) Rounds() int { return len(s.Transcript.Rounds) }
+
+// LastRound is the round that the model answers next. System messages and settings may follow it.
+func (s *Session) LastRound() int { return s.lastRound }
+
+func lastRoundOf(t *transcript.Transcript) int {
+	last := len(t.Rounds) - 1
+	for last > 0 && t.Rows[t.Rounds[last].From].Role == transcript.RoleSystem {
+		last--
+	}
+	return last
+}
 
 // Round returns the blocks of a round.
 func (s *Session) Round(i int) []*transcript.Block {

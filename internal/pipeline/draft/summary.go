@@ -2,6 +2,7 @@ package draft
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/compactd/compactd/internal/pipeline/analysis"
 	"github.com/compactd/compactd/internal/pipeline/record"
@@ -61,11 +62,22 @@ func (d *Draft) Summarize(cut Cut, summary string, limit int) {
 	d.RemoveRounds(cut, 0)
 	d.setSummary(summary)
 	d.state.summarized = true
-	if s.Request != nil && s.Request.Index < s.FirstRow(cut.Before) && !cut.Spared[s.RoundOf(s.Request)] {
+	if s.Request != nil && s.Request.Index < s.FirstRow(cut.Before) && !cut.Spared[s.RoundOf(s.Request)] &&
+		requestLeads(s) {
 		d.state.lead = s.Request
 	}
 	d.dropInvalidThinking()
 	d.state.quoted.otherWords, d.state.quoted.omitted = d.chooseQuotes(limit - d.Size() + d.OptionalQuotes())
+}
+
+// requestLeads reports whether the latest request moves ahead of the old rounds that stay. Strict chat
+// templates refuse a user message straight after a result. Elsewhere the true order is better, and so it
+// is where moving would reorder pinned blocks or make old rounds part of a turn that needs their reasoning.
+func requestLeads(s *analysis.Session) bool {
+	isPinned := func(b *transcript.Block) bool { return b.Pinned }
+	isRequired := func(b *transcript.Block) bool { return b.Required }
+	return s.Transcript.Format == transcript.Chat && !slices.ContainsFunc(s.Request.Blocks, isPinned) &&
+		!slices.ContainsFunc(s.Transcript.Blocks, isRequired)
 }
 
 func (d *Draft) setSummary(summary string) {

@@ -82,7 +82,7 @@ func (d *Draft) firstChange() int {
 		return 0
 	case added.hasSnapshot && s.Transcript.Unfinished():
 		// The snapshot goes before a round that still waits for its results.
-		return min(s.Transcript.FirstEdit(), s.Round(s.Rounds() - 1)[0].Index)
+		return min(s.Transcript.FirstEdit(), s.Round(s.LastRound())[0].Index)
 	}
 	return s.Transcript.FirstEdit()
 }

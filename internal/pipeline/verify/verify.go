@@ -62,7 +62,7 @@ func isImmutable(b *transcript.Block) bool {
 // checkImmutable requires calls, reasoning and opaque blocks to be the input's, in
 // order, and those that may never leave to be there.
 func checkImmutable(input, output *analysis.Session) error {
-	lastRound := input.FirstRow(input.Rounds() - 1)
+	lastRound := input.FirstRow(input.LastRound())
 	written := slices.DeleteFunc(slices.Clone(output.Transcript.Blocks), func(b *transcript.Block) bool {
 		return !isImmutable(b)
 	})
