@@ -36,12 +36,8 @@ type agent struct {
 	// stubPrefixes start what the agent's own compactor leaves in the place of a result.
 	stubPrefixes []string
 
-	// framingPrefixes start the lines that the agent puts around a command's output.
-	framingPrefixes []string
-	// exitCodeLabels precede a command's exit code. They are in lower case.
-	exitCodeLabels []string
-	// failurePrefixes start the result of a call that failed. They are in lower case.
-	failurePrefixes []string
+	// results says how the agent words the results of its tools.
+	results results
 }
 
 // known joins the entries of all agents. Only register writes to it, before main starts.
@@ -61,9 +57,7 @@ func register(a agent) {
 	known.summaryPrefixes = append(known.summaryPrefixes, a.summaryPrefixes...)
 	known.summaryEnds = append(known.summaryEnds, a.summaryEnds...)
 	known.stubPrefixes = append(known.stubPrefixes, a.stubPrefixes...)
-	known.framingPrefixes = append(known.framingPrefixes, a.framingPrefixes...)
-	known.exitCodeLabels = append(known.exitCodeLabels, a.exitCodeLabels...)
-	known.failurePrefixes = append(known.failurePrefixes, a.failurePrefixes...)
+	known.results.add(a.results)
 }
 
 // find returns the first entry that matches.

@@ -19,11 +19,30 @@ func init() {
 			injection{start: "<skill>", end: "</skill>", kind: SkillText, refine: readCodexSkill},
 		),
 		summaryPrefixes: []string{"Another language model started to solve this problem"},
-		framingPrefixes: []string{
-			"Command: ", "Chunk ID:", "Wall time:", "Original token count:", "Output:", "Process exited",
-		},
-		failurePrefixes: []string{"apply_patch verification failed"},
+		results:         codexResults,
 	})
+}
+
+var codexResults = results{
+	scriptTools: []string{"exec"},
+	pollTools:   []string{"write_stdin", "wait", "wait_agent", "close_agent"},
+	startTools:  []string{"spawn_agent"},
+	frames: []string{
+		"Chunk ID:", "Wall time", "Original token count:", "Script completed", "Script error:", "Total output lines:",
+		"Warning: truncated output",
+	},
+	outputLabels:  []string{"Output:"},
+	commandEchoes: []Enclosure{{"Command: ", "\nChunk ID:"}},
+	exitLabels:    []string{"Process exited with code", "Exit code:"},
+	runningLabels: []RunningLabel{
+		{"Process running with session", "ID ", "session id"},
+		{"Script running with cell", "ID ", "cell id"},
+	},
+	failureLabels:   []string{"Script failed"},
+	endNotices:      []string{"<subagent_notification>"},
+	failureOpenings: []string{"apply_patch verification failed", "exec_command failed", "write_stdin failed"},
+	refusals:        []string{`"rejected(`, "exec command rejected", "patch rejected", "unsupported call"},
+	interruptions:   []string{"aborted", "script terminated"},
 }
 
 func readCodexSkill(skill Segment) []Segment {

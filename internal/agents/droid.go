@@ -3,8 +3,10 @@ package agents
 // Droid shares the names Skill and TodoWrite with Claude Code, whose entries read both forms.
 func init() {
 	register(agent{
-		name:            "Droid",
-		askTools:        []string{"AskUser"},
-		framingPrefixes: []string{"[Process exited"},
+		name:     "Droid",
+		askTools: []string{"AskUser"},
+		results:  droidResults,
 	})
 }
+
+var droidResults = results{exitLabels: []string{"[Process exited with code"}}

@@ -33,7 +33,19 @@ func init() {
 		summaryPrefixes: []string{"[CONTEXT COMPACTION"},
 		summaryEnds:     []string{"--- END OF CONTEXT SUMMARY"},
 		stubPrefixes:    []string{"[Old tool output", "[Duplicate tool output"},
+		results:         hermesResults,
 	})
+}
+
+var hermesResults = results{
+	pollTools: []string{"process"},
+	appendices: []Enclosure{
+		{Start: "[Subdirectory context discovered:"},
+		{"[OUT-OF-BAND USER MESSAGE", "[/OUT-OF-BAND USER MESSAGE]"},
+	},
+	endNotices:    []string{"[IMPORTANT: Background process"},
+	refusals:      []string{"[tool execution skipped", "blocked: "},
+	interruptions: []string{"[command interrupted", "[result unavailable"},
 }
 
 const hermesInvoked = `[IMPORTANT: The user has invoked the "`

@@ -7,5 +7,12 @@ func init() {
 		todoTools:     []todoTool{{tool: "todowrite", listArg: "todos", textKey: "content", idKey: "id"}},
 		askTools:      []string{"question"},
 		delegateTools: []string{"task"},
+		results:       openCodeResults,
 	})
+}
+
+var openCodeResults = results{
+	frames:        []string{"<bash_metadata>", "</bash_metadata>"},
+	refusals:      []string{"the user rejected permission", "the user has specified a rule which prevents"},
+	interruptions: []string{"bash tool terminated command", "user aborted the command"},
 }

@@ -6,9 +6,14 @@ func init() {
 	register(agent{
 		name:        "OpenHands",
 		textResults: []textResult{{header: regexp.MustCompile(`^EXECUTION RESULT of \[\w+\]:`)}},
-		framingPrefixes: []string{
-			"[Command finished", "[The command completed", "[Current working directory", "[Python interpreter",
-		},
-		failurePrefixes: []string{"no replacement was performed"},
+		results:     openHandsResults,
 	})
+}
+
+var openHandsResults = results{
+	frames:          []string{"[Current working directory", "[Python interpreter"},
+	exitLabels:      []string{"[Command finished with exit code", "[The command completed with exit code"},
+	runningLabels:   []RunningLabel{{Start: "[The command has no new output"}},
+	failureOpenings: []string{"no replacement was performed"},
+	interruptions:   []string{"[the command timed out"},
 }

@@ -5,8 +5,15 @@ func init() {
 		name:            "pi",
 		injections:      []injection{{start: `<skill name="`, end: "</skill>", kind: SkillText, refine: readPiSkill}},
 		summaryPrefixes: []string{"The conversation history before this point was compacted"},
-		framingPrefixes: []string{"Command exited"},
+		results:         piResults,
 	})
+}
+
+var piResults = results{
+	frames:        []string{"(no output)"},
+	exitLabels:    []string{"Command exited with code"},
+	refusals:      []string{"skipped due to queued user message"},
+	interruptions: []string{"no result provided"},
 }
 
 func readPiSkill(skill Segment) []Segment {

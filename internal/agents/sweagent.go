@@ -6,9 +6,14 @@ func init() {
 	register(agent{
 		name:        "SWE-agent and mini-swe-agent",
 		textResults: []textResult{{header: regexp.MustCompile(`^(?:OBSERVATION:\n|<returncode>-?\d+</returncode>)`)}},
-		framingPrefixes: []string{
-			"<returncode>", "<output>", "</output>", "OBSERVATION:", "(Open file:", "(Current directory:", "bash-$",
-		},
-		exitCodeLabels: []string{"<returncode>"},
+		results:     sweAgentResults,
 	})
+}
+
+var sweAgentResults = results{
+	frames: []string{
+		"</output>", "(Open file:", "(Current directory:", "bash-$", "Your command ran successfully and did not",
+	},
+	outputLabels: []string{"<output>", "OBSERVATION:"},
+	exitLabels:   []string{"<returncode>"},
 }

@@ -17,14 +17,5 @@ func IsTodoTool(tool string) bool {
 	return found
 }
 
-// FramingPrefixes start the lines that agents put around a command's output.
-func FramingPrefixes() []string { return known.framingPrefixes }
-
-// ExitCodeLabels are agents' own labels for an exit code, in lower case.
-func ExitCodeLabels() []string { return known.exitCodeLabels }
-
-// FailurePrefixes are agents' own openings of a failed call's result, in lower case.
-func FailurePrefixes() []string { return known.failurePrefixes }
-
 // IsStub reports whether text is what an agent's own compactor leaves in the place of a result.
 func IsStub(text string) bool { return hasAnyPrefix(text, known.stubPrefixes) }

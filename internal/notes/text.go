@@ -8,7 +8,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/compactd/compactd/internal/agents"
-	"github.com/compactd/compactd/internal/secrets"
 )
 
 // Strings that agents match on. They are protocol: keep them exact.
@@ -83,11 +82,6 @@ func Excerpt(text string, limit int) string {
 // ExcerptBytes is [Excerpt] for bytes. It copies only the start of a long text.
 func ExcerptBytes(text []byte, limit int) string {
 	return Excerpt(string(text[:min(len(text), 4*limit+1)]), limit)
-}
-
-// MaskedExcerpt is [ExcerptBytes] with secrets masked. That comes first, since half a secret may not look like one.
-func MaskedExcerpt(text []byte, limit int) string {
-	return Excerpt(secrets.Mask(string(text[:min(len(text), 4*limit+1)])), limit)
 }
 
 // JoinNotes joins two remarks, either of which may be empty.

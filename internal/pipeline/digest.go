@@ -8,6 +8,7 @@ import (
 	"github.com/compactd/compactd/internal/pipeline/analysis"
 	"github.com/compactd/compactd/internal/pipeline/draft"
 	"github.com/compactd/compactd/internal/tokens"
+	"github.com/compactd/compactd/internal/toolcall"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
@@ -26,9 +27,9 @@ func writeDigest(s *analysis.Session, plan summaryPlan) string {
 		switch {
 		case b.Row.Index >= s.FirstRow(plan.cut.Before), b.Blank(), draft.SurvivesSummary(s, b):
 		case b.IsText(transcript.RoleAssistant):
-			candidates = append(candidates, "- Assistant: "+notes.MaskedExcerpt(s.Text(b), excerptBytes))
+			candidates = append(candidates, "- Assistant: "+toolcall.Excerpt(s.Text(b), excerptBytes))
 		case b.Kind == transcript.Text && s.Of(b).Class == analysis.UserWords:
-			candidates = append(candidates, "- User: "+notes.MaskedExcerpt(s.Text(b), excerptBytes))
+			candidates = append(candidates, "- User: "+toolcall.Excerpt(s.Text(b), excerptBytes))
 		}
 	}
 	var lines []string

@@ -7,6 +7,7 @@ import (
 	"github.com/compactd/compactd/internal/pipeline/analysis"
 	"github.com/compactd/compactd/internal/pipeline/record"
 	"github.com/compactd/compactd/internal/tokens"
+	"github.com/compactd/compactd/internal/toolcall"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
@@ -53,7 +54,7 @@ func outcomeOf(s *analysis.Session, b *transcript.Block) string {
 		return "replaced by a later copy"
 	}
 	const shownBytes = 100
-	return notes.MaskedExcerpt(s.Output(b), shownBytes)
+	return toolcall.Excerpt(s.Output(b), shownBytes)
 }
 
 // Clip keeps an output's start and end, in about size tokens. If that would show too little, it stubs the output.

@@ -103,7 +103,7 @@ func (c *collector) addBlock(b *transcript.Block, recency float32) {
 		c.addNames(b, c.ledger.add(entry, 0, 0, 0), recency/2)
 	case b.IsText(transcript.RoleAssistant), meaning.Class == analysis.UserWords:
 		c.addNames(b, noEntry, recency)
-	case meaning.Class == analysis.Output:
+	case meaning.Class == analysis.Output && !meaning.Outdated && !meaning.SharesSkills:
 		subject := "notice " + toolcall.Excerpt(s.Text(b), 60)
 		entry := notes.Entry{Section: notes.Others, Subject: subject, Recall: c.archive.Rows(b.Row, b.Row)}
 		c.addNames(b, c.ledger.add(entry, 0, 0, b.OriginalTokens), recency)

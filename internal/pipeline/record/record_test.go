@@ -88,7 +88,8 @@ func TestTheListsGiveTheStateAndNotTheHistory(t *testing.T) {
 		"an unknown tool":   {Script(Tool("route", "via A12", "to", "x")), "returned: via A12", "Actions"},
 		"still running": {Script(run("make", running), poll(running)),
 			"not seen to end:\n- bash make → was still running (session id 48213)", "write_stdin"},
-		"an action that ended later": {Script(run("git push", running), poll("Process exited with code 0\nOutput:\nup")),
+		"an action that ended later": {Script(run("git push", running),
+			poll("Process exited with code 0\nOutput:\nup")),
 			"Actions taken:\n- bash git push → done, do not repeat: up", "running"},
 		"secrets": {Script(run("DB_PASS=hunter2_Xx make", "loadConfig\ntoken=Xx00Xx00Xx\nend")), "loadConfig", "Xx"},
 	} {

@@ -47,7 +47,7 @@ func attemptKey(call *analysis.Call) string {
 	if call.Program != "" {
 		return programKey(call.Program)
 	}
-	return call.Block.Tool + " " + call.Subject
+	return call.Tool + " " + call.Subject
 }
 
 // programKey cannot be taken for a path or a label, since those have no line break.
