@@ -92,15 +92,15 @@ func TestACommandIsReadAsAShellWould(t *testing.T) {
 	kit.Has(t, shell(strings.Repeat("make all\n", 400)+"git push").Label("bash"), "git push")
 }
 
-func FuzzTheShortcutAgreesWithTheParser(f *testing.F) {
+func FuzzTheShortcutsAgreeWithTheParser(f *testing.F) {
 	for _, c := range commands {
 		f.Add(c.line)
 	}
 	f.Fuzz(func(t *testing.T, line string) {
-		plain, isPlain := plainSteps(line)
+		quick, isRead := stepsOf(line)
 		parsed, isValid := parsedSteps(line)
-		if isPlain && isValid && !strings.ContainsAny(line, "\x00\r") {
-			kit.Equal(t, line, fmt.Sprint(plain), fmt.Sprint(parsed))
+		if isRead && isValid && !strings.ContainsAny(line, "\x00\r") {
+			kit.Equal(t, line, fmt.Sprint(quick), fmt.Sprint(parsed))
 		}
 	})
 }

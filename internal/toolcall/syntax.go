@@ -28,7 +28,36 @@ func stepsOf(script string) ([]step, bool) {
 	if steps, ok := plainSteps(script); ok {
 		return steps, true
 	}
+	if steps, ok := stepsAroundDocument(script); ok {
+		return steps, true
+	}
 	return parsedSteps(script)
+}
+
+// stepsAroundDocument spares the parser the text of a quoted here-document, which is often a whole file. It
+// parses the script with a stand-in for that text, and reports false unless the parser finds it as a document.
+func stepsAroundDocument(script string) ([]step, bool) {
+	const standIn = "compactd-document\n"
+	_, rest, _ := strings.Cut(script, "<<")
+	rest = strings.TrimLeft(rest, " ")
+	if rest == "" || rest[0] != '\'' && rest[0] != '"' {
+		return nil, false
+	}
+	delimiter, rest, _ := strings.Cut(rest[1:], rest[:1])
+	_, rest, _ = strings.Cut(rest, "\n")
+	length := strings.Index("\n"+rest+"\n", "\n"+delimiter+"\n")
+	if length <= len(standIn) {
+		return nil, false
+	}
+	steps, _ := parsedSteps(script[:len(script)-len(rest)] + standIn + rest[length:])
+	found := false
+	for i := range steps {
+		if steps[i].input == standIn {
+			steps[i].input = rest[:length]
+			found = true
+		}
+	}
+	return steps, found
 }
 
 func parsedSteps(script string) ([]step, bool) {

@@ -100,3 +100,23 @@ func TestTheListsGiveTheStateAndNotTheHistory(t *testing.T) {
 		})
 	}
 }
+
+func TestListsOfTheFirstReleaseAreBroughtUpToDate(t *testing.T) {
+	t.Parallel()
+	const earlier = `[CONTEXT SUMMARY]:
+## Earlier Work (oldest first; every call here has already run)
+Failed:
+- bash go test | tail → --- FAIL: TestTax
+Actions taken:
+- route to=x → done, do not repeat: via A12
+- send_refund order=7 → done, do not repeat: re_77
+Not listed: 3 earlier calls. Some were actions: check before repeating one.
+[END OF CONTEXT SUMMARY]`
+	parsed, err := transcript.Parse(Render("chat", User(earlier), Tool("bash", "ok  tax", "command", "go test")), "")
+	Must(t, err)
+	parsed.Measure()
+	lists := record.Lists(analysis.New(parsed, &events.Request{}), "", "", 500).String()
+	Has(t, lists, "effect:\n- route to=x → returned: via A12", "taken:\n- send_refund order=7 → done, do not repeat",
+		"Not listed: 3 earlier calls. Some may have acted")
+	Lacks(t, lists, "TestTax")
+}
