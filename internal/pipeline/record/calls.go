@@ -21,7 +21,7 @@ func (c *collector) addCall(call *analysis.Call, gone *transcript.Block, recency
 	entry := entryOf(call, outcome, c.archive)
 	size := call.Block.OriginalTokens + cmp.Or(call.Block.Pair, call.Block).OriginalTokens
 	calls := 1
-	if gone.Kind != transcript.Call {
+	if gone != call.Block {
 		calls = 0
 		recency = 0
 	}
