@@ -66,12 +66,12 @@ func sectionOf(use toolcall.Use, outcome toolcall.Outcome) notes.Section {
 // changedEntry returns the entry, without its subject, for each file that a call set out to change.
 // It reports false if nothing shows that the call got that far.
 func changedEntry(use toolcall.Use, outcome toolcall.Outcome) (notes.Entry, bool) {
-	switch {
-	case outcome.Ending == toolcall.Succeeded:
+	switch outcome.Ending {
+	case toolcall.Succeeded:
 		return notes.Entry{Section: notes.Changed}, true
-	case outcome.Ending == toolcall.Unclear:
+	case toolcall.Unclear:
 		return notes.Entry{Section: notes.Changed, Outcome: unconfirmed}, outcome.Finished()
-	case outcome.Ending == toolcall.NotRun:
+	case toolcall.NotRun:
 		return notes.Entry{}, false
 	}
 	return notes.Entry{Section: notes.Others, Outcome: perhaps}, use.Program != ""
