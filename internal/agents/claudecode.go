@@ -54,9 +54,10 @@ func init() {
 }
 
 var claudeCodeResults = results{
-	pollTools:  []string{"BashOutput", "TaskOutput", "KillShell", "KillBash", "TaskStop"},
-	frames:     []string{"(Bash completed with no output)", "Shell cwd was reset", "<persisted-output>"},
-	exitLabels: []string{"Exit code", "<exit_code>"},
+	flaggingTools: []string{"Bash"},
+	pollTools:     []string{"BashOutput", "TaskOutput", "KillShell", "KillBash", "TaskStop"},
+	frames:        []string{"(Bash completed with no output)", "Shell cwd was reset", "<persisted-output>"},
+	exitLabels:    []string{"Exit code", "<exit_code>"},
 	runningLabels: []RunningLabel{
 		{"Command running in background", "ID: ", "background id"},
 		{"Command did not complete within", "ID: ", "background id"},

@@ -10,6 +10,8 @@ type results struct {
 	pollTools []string
 	// startTools start another agent, and answer with its id at once.
 	startTools []string
+	// flaggingTools run commands, and set the provider's error flag from the exit code in place of printing that.
+	flaggingTools []string
 
 	// frames start the lines that the agent puts before or after a command's output.
 	frames []string
@@ -51,6 +53,7 @@ func (all *results) add(r results) {
 	all.scriptTools = append(all.scriptTools, r.scriptTools...)
 	all.pollTools = append(all.pollTools, r.pollTools...)
 	all.startTools = append(all.startTools, r.startTools...)
+	all.flaggingTools = append(all.flaggingTools, r.flaggingTools...)
 	all.frames = append(all.frames, r.frames...)
 	all.outputLabels = append(all.outputLabels, r.outputLabels...)
 	all.commandEchoes = append(all.commandEchoes, r.commandEchoes...)
@@ -72,6 +75,9 @@ func IsPollTool(tool string) bool { return slices.Contains(known.results.pollToo
 
 // IsStartTool reports whether a tool starts another agent and answers with its id.
 func IsStartTool(tool string) bool { return slices.Contains(known.results.startTools, tool) }
+
+// FlagsExitCode reports whether an error flag that is expressly false means that the tool's command exited well.
+func FlagsExitCode(tool string) bool { return slices.Contains(known.results.flaggingTools, tool) }
 
 // ResultFrames start the lines that agents put around a command's output, and that say nothing of its ending.
 func ResultFrames() []string { return known.results.frames }

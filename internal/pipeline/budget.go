@@ -17,6 +17,8 @@ const (
 // budget holds the limits that steer the phases, as uncorrected estimates. It never changes.
 type budget struct {
 	threshold, target int
+	// fixed is the system prompt and the tools, which nothing may shorten.
+	fixed int
 	// tail is the first round of the protected tail.
 	tail int
 	// excess is what relieve_tail is bound to cut from an oversized last round.
@@ -32,6 +34,7 @@ func budgetFor(s *analysis.Session, request *events.Request, scale draft.Scale) 
 	b := budget{
 		threshold:       scale.Allowed(request.Threshold),
 		target:          scale.Allowed(request.EffectiveTarget()),
+		fixed:           fixedTokens(s),
 		scale:           scale,
 		statedThreshold: request.Threshold,
 	}
@@ -39,7 +42,7 @@ func budgetFor(s *analysis.Session, request *events.Request, scale draft.Scale) 
 		b.target = b.threshold / 2 // the overhead alone exceeds the target
 	}
 	b.tail = tailStart(s, b.share(tailShare))
-	mustStay := fixedTokens(s) + requestTokens(s) + s.RoundTokens(s.LastRound())
+	mustStay := b.fixed + requestTokens(s) + s.RoundTokens(s.LastRound())
 	if mustStay+b.share(summaryShare)/2 > b.threshold {
 		b.excess = max(0, transcript.SumTokens(lastOutputs(s))-b.share(tailShare))
 	}
@@ -50,11 +53,11 @@ func (b budget) share(percent int) int { return b.target * percent / 100 }
 
 // halfway is how far past the target an output may go for the sake of the user's words and
 // protected skills. Any closer to the threshold, and the next turn would compact again.
-func (b budget) halfway() int { return (b.target + b.threshold) / 2 }
+func (b budget) halfway() int { return (max(b.target, b.fixed) + b.threshold) / 2 }
 
 func (b budget) draftLimits(s *analysis.Session) draft.Limits {
 	// The last quarter is for the summary and the last round.
-	free := b.threshold - fixedTokens(s) - requestTokens(s)
+	free := b.threshold - b.fixed - requestTokens(s)
 	return draft.Limits{Lists: b.share(listsShare), Standing: free * 3 / 4}
 }
 
@@ -81,7 +84,6 @@ func tailStart(s *analysis.Session, room int) int {
 	return tail
 }
 
-// fixedTokens is the system prompt and the tools, which nothing may shorten.
 func fixedTokens(s *analysis.Session) int {
 	total := s.Transcript.ToolTokens()
 	for _, b := range s.Transcript.Blocks {

@@ -23,6 +23,7 @@ var (
 		anthropicCall("bash", `"TEXT"`, `,{"type":"text","text":"<system-reminder>KEEP</system-reminder>"}`),
 		anthropicCall("bash", `"TEXT"`, "") + `,{"role":"system","content":"KEEP"}`,
 		anthropicCall("bash", `"TEXT"`, "") + `,{"role":"system","content":"The same note as ever."}`,
+		anthropicCall("bash", `"TEXT"`, "") + `,{"role":"system","content":"KEEP","output_config":{"effort":"low"}}`,
 		anthropicCall("ToolSearch", `[{"type":"tool_reference","tool_name":"KEEP"}]`, ""),
 		anthropicCall("build", `"started","status":"running"`, "") +
 			`,{"role":"assistant","content":"TEXT"},{"role":"user","content":[` +

@@ -17,7 +17,7 @@ func relieveTail(s *analysis.Session, d *draft.Draft, b budget) {
 	// Shrinking the tail was not enough. Count how many protected skills must go too, oldest first.
 	lost := 0
 	for lost < len(s.Skills) && !d.Fits(b.threshold) {
-		giveUpSkill(d, s.Skills[lost])
+		giveUpSkill(s, d, s.Skills[lost])
 		lost++
 	}
 	fits := d.Fits(b.threshold)
@@ -27,7 +27,7 @@ func relieveTail(s *analysis.Session, d *draft.Draft, b budget) {
 	}
 	// With those skills gone, some of the rest may stay after all.
 	for _, skill := range s.Skills[:lost] {
-		giveUpSkill(d, skill)
+		giveUpSkill(s, d, skill)
 	}
 	if !shrinkTail(s, d, b, b.threshold) {
 		rollBack()
@@ -35,12 +35,12 @@ func relieveTail(s *analysis.Session, d *draft.Draft, b budget) {
 }
 
 // giveUpSkill prunes a skill, protected or not, wherever that saves room.
-func giveUpSkill(d *draft.Draft, skill *analysis.Skill) {
+func giveUpSkill(s *analysis.Session, d *draft.Draft, skill *analysis.Skill) {
 	if skill.LongerThanMarker() {
 		d.PruneSkill(skill)
 	}
 	for _, b := range skill.Shared {
-		if b.Intact() {
+		if b.Intact() && s.Of(b).Class == analysis.Output {
 			d.Stub(b, "")
 		}
 	}

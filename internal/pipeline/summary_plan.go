@@ -20,10 +20,10 @@ type summaryPlan struct {
 
 // planSummary tries the cut and rolls it back. It fails if no summary could make the draft fit.
 func planSummary(s *analysis.Session, d *draft.Draft, b budget) (summaryPlan, *events.Failure) {
-	if fixed := fixedTokens(s); fixed > b.threshold {
+	if b.fixed > b.threshold {
 		return summaryPlan{}, events.Fail(events.SystemPromptTooLarge,
 			"the system prompt, tools and overhead alone are %d tokens, above the threshold of %d; "+
-				"shorten them or raise the threshold", b.scale.Corrected(fixed), b.statedThreshold)
+				"shorten them or raise the threshold", b.scale.Corrected(b.fixed), b.statedThreshold)
 	}
 	rollBack := d.Checkpoint()
 	defer rollBack()
@@ -36,7 +36,7 @@ func planSummary(s *analysis.Session, d *draft.Draft, b budget) (summaryPlan, *e
 	if tailMustShrink {
 		shrinkTail(s, d, b, 0)
 		for _, skill := range s.Skills {
-			giveUpSkill(d, skill)
+			giveUpSkill(s, d, skill)
 		}
 		room = roomBelow(b.threshold) / 2
 	}

@@ -22,6 +22,9 @@ func Judge(use Use, result Result) Outcome {
 	r.failed = r.failed || result.IsError
 	r.running = r.running || result.Running
 	r.succeeded = r.succeeded || result.Completed
+	if result.ExitedWell {
+		r.exits = max(r.exits, 1)
+	}
 	if outcome, found := cutShort(use, r); found {
 		return outcome
 	}

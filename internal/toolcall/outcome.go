@@ -37,6 +37,8 @@ type Result struct {
 	Running bool
 	// Completed is true when that status says that it succeeded. It says nothing of a command's exit code.
 	Completed bool
+	// ExitedWell is true when the agent reports a clean exit by a flag, and not in the text.
+	ExitedWell bool
 }
 
 // Ending is one of the five ways in which a call can stand.

@@ -34,7 +34,7 @@ func Sequel(first Use, running Outcome, later Use, seen Outcome) (Outcome, bool)
 
 // IsEndNotice reports whether a message is an agent's notice that something running has ended.
 func IsEndNotice(text []byte) bool {
-	const searched = 400
+	const searched = 2000 // a warning that it is no user input may come first
 	return containsAny(text[:min(len(text), searched)], agents.EndNotices()...)
 }
 

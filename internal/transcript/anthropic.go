@@ -61,6 +61,7 @@ func readAnthropicPart(part rawjson.Value, f *fields) (Block, error) {
 		block.id = f.toolCallID.Inner()
 		block.source = f.content
 		block.Failed = f.isError.Is("true")
+		block.NoError = f.isError.Is("false")
 		block.Running = f.isRunning()
 	case kind == "thinking" && f.thinking.IsString(), kind == "redacted_thinking":
 		block.Kind = Reasoning

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/compactd/compactd/internal/agents"
 	"github.com/compactd/compactd/internal/rawjson"
 	"github.com/compactd/compactd/internal/toolcall"
 	"github.com/compactd/compactd/internal/transcript"
@@ -56,11 +57,17 @@ func (s *Session) judge(c *Call) toolcall.Outcome {
 	if hosted, found := c.Block.ProviderCall(); found && hosted.Answered {
 		return toolcall.Judge(c.Use, toolcall.Result{Text: hosted.Result, IsError: hosted.Failed})
 	}
-	if result := cmp.Or(c.FollowUp, c.Block.Pair); result != nil {
-		return toolcall.Judge(c.Use, toolcall.Result{Text: s.Output(result), IsError: result.Failed,
-			Running: result.Running})
+	result := cmp.Or(c.FollowUp, c.Block.Pair)
+	if result == nil {
+		return toolcall.Unanswered()
 	}
-	return toolcall.Unanswered()
+	return toolcall.Judge(c.Use, toolcall.Result{
+		Text:       s.Output(result),
+		IsError:    result.Failed,
+		Running:    result.Running,
+		Completed:  result.Completed,
+		ExitedWell: result.NoError && agents.FlagsExitCode(c.Tool),
+	})
 }
 
 func linkRetries(calls []*Call) {

@@ -8,6 +8,7 @@ import (
 	"github.com/compactd/compactd/internal/notes"
 	"github.com/compactd/compactd/internal/pipeline/analysis"
 	. "github.com/compactd/compactd/internal/testkit"
+	"github.com/compactd/compactd/internal/toolcall"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
@@ -105,5 +106,19 @@ func TestMentionedLater(t *testing.T) {
 	for reply, want := range map[string]bool{"I will edit tax_rules.go next.": true, "I will edit it next.": false} {
 		s := analyse(t, User("Go."), Tool("read_file", "text", "path", "src/tax_rules.go"), Say(reply))
 		Equal(t, reply, s.MentionedLater(s.Calls[0].Block.Pair), want)
+	}
+}
+
+func TestAnErrorFlagThatIsFalseIsAnExitCodeOnlyForToolsThatSetItSo(t *testing.T) {
+	t.Parallel()
+	for tool, want := range map[string]toolcall.Ending{"Bash": toolcall.Succeeded, "shell": toolcall.Unclear} {
+		body := `[{"role":"assistant","content":[{"type":"tool_use","id":"a","name":"` + tool +
+			`","input":{"command":"make"}}]},` +
+			`{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","content":"x","is_error":false}]}]`
+		parsed, err := transcript.Parse([]byte(body), "")
+		Must(t, err)
+		parsed.Measure()
+		s := analysis.New(parsed, &events.Request{})
+		Equal(t, tool, s.Outcome(s.Calls[0]).Ending, want)
 	}
 }

@@ -1,7 +1,9 @@
 package draft
 
 import (
+	"github.com/compactd/compactd/internal/pipeline/analysis"
 	"github.com/compactd/compactd/internal/pipeline/record"
+	"github.com/compactd/compactd/internal/toolcall"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
@@ -36,11 +38,16 @@ func (d *Draft) Fold(round int) bool {
 	return true
 }
 
+// needsEntry reports whether a call may have acted, or has a handle that the agent still needs.
+func needsEntry(s *analysis.Session, call *analysis.Call) bool {
+	return call.NeedsReceipt() || call.Effect == toolcall.Run && s.Outcome(call).Ending == toolcall.Running
+}
+
 // reserveReceipts holds room for the actions among the blocks, and reports false if there is none.
 func (d *Draft) reserveReceipts(blocks []*transcript.Block) bool {
 	cost := 0
 	for _, b := range blocks {
-		if call := d.session.Of(b).Call; b.Kind == transcript.Call && call.NeedsReceipt() {
+		if call := d.session.Of(b).Call; b.Kind == transcript.Call && needsEntry(d.session, call) {
 			cost += record.EntryTokens(record.EntryFor(d.session, call, d.archive))
 		}
 	}

@@ -67,6 +67,7 @@ func (d *Draft) Summarize(cut Cut, summary string, limit int) {
 		d.state.lead = s.Request
 	}
 	d.dropInvalidThinking()
+	d.ShrinkLists(max(0, d.Size()-limit)) // the user's words outrank them
 	d.state.quoted.otherWords, d.state.quoted.omitted = d.chooseQuotes(limit - d.Size() + d.OptionalQuotes())
 }
 

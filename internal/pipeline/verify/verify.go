@@ -92,7 +92,8 @@ func isSame(a, b *transcript.Block) bool {
 func checkPinned(input, output *analysis.Session) error {
 	rest := output.Transcript.Blocks
 	for _, b := range input.Transcript.Blocks {
-		if !b.Pinned {
+		// System messages that had to merge may have joined their texts, which checkWords looks for.
+		if !b.Pinned || b.IsText(transcript.RoleSystem) {
 			continue
 		}
 		at := slices.IndexFunc(rest, func(other *transcript.Block) bool { return isSame(b, other) })
