@@ -43,19 +43,20 @@ func TestTheResultSaysWhetherASkillLoaded(t *testing.T) {
 	}
 }
 
-func TestASlashCommandIsASkillUnlessBuiltIn(t *testing.T) {
+func TestASlashCommandIsASkillOnlyOnEvidence(t *testing.T) {
 	t.Parallel()
+	const name = "<command-name>/pdf</command-name>"
 	for _, c := range []struct {
-		text, skill string
-		isCommand   bool
+		command, next string
+		isSkill       bool
 	}{
-		{"<command-name>/pdf</command-name>", "pdf", true},
-		{"<command-name>/clear</command-name>", "", true},
-		{"what is <command-name>/pdf</command-name>?", "", false},
+		{"<command-message>pdf</command-message>" + name, "The rules.", true},
+		{name, "Base directory for this skill: /s/pdf", true},
+		{name, "Now fix the build.", false},
+		{"what is " + name + "?", "Base directory for this skill: /s/pdf", false},
 	} {
-		skill, _ := agents.SkillOfCommand(c.text)
-		Equal(t, c.text, skill.Name, c.skill)
-		Equal(t, c.text+" is a command", agents.IsCommand(c.text), c.isCommand)
+		skill, found := agents.SkillOfCommand(c.command)
+		Equal(t, c.command+c.next, found && skill.Name == "pdf" && skill.MayBeBody(c.next), c.isSkill)
 	}
 }
 

@@ -17,7 +17,7 @@ func init() {
 		delegateTools: []string{"delegate_task"},
 		repeatPhrases: []string{`"content_returned": false`, `"content_returned":false`},
 		injections: append(
-			prefixed(Notice,
+			notices(
 				"[System:", "[IMPORTANT: Background process",
 				"You've reached the maximum number of tool-calling iterations",
 				"Your previous turn indicated a tool call", "Continue from the compressed conversation context"),

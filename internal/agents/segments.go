@@ -38,6 +38,8 @@ type injection struct {
 	// start opens it and end closes it. With no end, it runs to the end of the text.
 	start, end string
 	kind       Kind
+	// brief means that, having no end, it stops at the bracket that closes its first, or else with its paragraph.
+	brief bool
 	// newestWins means that it replaces any earlier one with the same first line.
 	newestWins bool
 	// appended means that the agent also puts it at the end of a tool's result.
@@ -52,6 +54,9 @@ func (in *injection) cut(text string) (segments []Segment, rest string, found bo
 		return nil, text, false
 	}
 	length := len(text)
+	if in.brief {
+		length = briefLength(text)
+	}
 	if in.end != "" {
 		at := strings.Index(text, in.end)
 		if at < 0 {
@@ -70,6 +75,23 @@ func (in *injection) cut(text string) (segments []Segment, rest string, found bo
 		return in.refine(segment), text[length:], true
 	}
 	return []Segment{segment}, text[length:], true
+}
+
+func briefLength(text string) int {
+	depth := 0
+	for at := 0; at < len(text) && text[0] == '['; at++ {
+		switch text[at] {
+		case '[':
+			depth++
+		case ']':
+			depth--
+		}
+		if depth == 0 {
+			return at + 1
+		}
+	}
+	paragraph, _, _ := strings.Cut(text, "\n\n")
+	return len(paragraph)
 }
 
 func cutInjection(text string) (segments []Segment, rest string, found bool) {
@@ -129,9 +151,12 @@ func Within(text string) []Segment {
 	return all
 }
 
+// maxAfterAppended is how much text may follow an appended injection, such as a notice that is not known.
+const maxAfterAppended = 400
+
 // MayHaveAppended is a quick test for [CutAppended], on a result that still has its JSON escapes.
 func MayHaveAppended(escaped []byte) bool {
-	const searched = 200 // room for the members that follow the text in a list of parts
+	const searched = maxAfterAppended + 300 // room too for the members that follow the text in a list of parts
 	end := escaped[max(0, len(escaped)-searched):]
 	for i := range known.injections {
 		switch in := &known.injections[i]; {
@@ -167,14 +192,15 @@ func lastAppended(text string) (start int, last *injection) {
 	start = -1
 	for i := range known.injections {
 		in := &known.injections[i]
-		if !in.appended || !strings.HasSuffix(text, in.end) {
+		if !in.appended || !strings.Contains(text[max(0, len(text)-maxAfterAppended-len(in.end)):], in.end) {
 			continue
 		}
 		at := strings.LastIndex(text, "\n"+in.start) + 1
 		if !strings.HasPrefix(text[at:], in.start) {
 			continue
 		}
-		reachesEnd := in.end == "" || at+strings.Index(text[at:], in.end)+len(in.end) == len(text)
+		_, after, closed := strings.Cut(text[at:], in.end)
+		reachesEnd := in.end == "" || closed && len(after) <= maxAfterAppended
 		if reachesEnd && at > start {
 			start = at
 			last = in
@@ -192,11 +218,11 @@ func elements(kind Kind, names ...string) []injection {
 	return list
 }
 
-// prefixed describes injections that run from a fixed opening to the end of the text.
-func prefixed(kind Kind, starts ...string) []injection {
+// notices describes brief notices, each by its opening.
+func notices(starts ...string) []injection {
 	var list []injection
 	for _, start := range starts {
-		list = append(list, injection{start: start, kind: kind})
+		list = append(list, injection{start: start, kind: Notice, brief: true})
 	}
 	return list
 }

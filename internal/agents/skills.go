@@ -15,7 +15,7 @@ type Skill struct {
 	// Reload is the call as a marker writes it.
 	Reload string
 
-	launchPrefix string
+	launchPrefix, bodyPrefix string
 }
 
 // skillTool describes a tool that loads skills.
@@ -37,8 +37,9 @@ type skillTool struct {
 type slashCommands struct {
 	// prefix starts a command of any kind, and nameTag precedes its name.
 	prefix, nameTag string
-	// builtIn commands are no skills.
-	builtIn []string
+	// skillPrefix starts a command that invokes a skill. Any other may be built in, and be followed
+	// by the user's own words, so it counts only if the next text starts with bodyPrefix.
+	skillPrefix, bodyPrefix string
 }
 
 // CustomSkillTool is a skill tool that the request names. The zero value names none.
@@ -126,7 +127,7 @@ func IsCommand(text string) bool {
 	return found
 }
 
-// SkillOfCommand returns the skill that a slash command invokes. The next user text is its body.
+// SkillOfCommand returns the skill that a slash command may invoke, whose body would be the next user text.
 func SkillOfCommand(text string) (Skill, bool) {
 	tool, found := commandTool(text)
 	if !found {
@@ -135,11 +136,15 @@ func SkillOfCommand(text string) (Skill, bool) {
 	_, name, _ := strings.Cut(text, tool.slash.nameTag)
 	name, _, _ = strings.Cut(name, "<")
 	name = strings.TrimPrefix(strings.TrimSpace(name), "/")
-	if slices.Contains(tool.slash.builtIn, name) {
-		return Skill{}, false
+	skill, named := tool.skill(name, "")
+	if !strings.HasPrefix(strings.TrimSpace(text), tool.slash.skillPrefix) {
+		skill.bodyPrefix = tool.slash.bodyPrefix
 	}
-	return tool.skill(name, "")
+	return skill, named
 }
+
+// MayBeBody reports whether the text after a launch or a command can be the skill's body.
+func (s Skill) MayBeBody(text string) bool { return strings.HasPrefix(text, s.bodyPrefix) }
 
 // RestoredSkills returns the skills whose bodies an agent has put back into machine text.
 func RestoredSkills(text string) []Skill {

@@ -170,6 +170,8 @@ func TestTheUsersWordsAreKnownWhereverTheyStand(t *testing.T) {
 			Result: "Rejected. To tell you how to proceed, the user said:\n" + words}
 		for _, said := range [][]Step{
 			Script(Do(rejected)),
+			Script(Say("Ok."), User("<command-name>/a-new-built-in</command-name>"), User(words)),
+			Script(Say("Ok."), User("[System: the model was switched.]\n\n"+words)),
 			Script(Say("Ok."), User("<command-name>/model</command-name>"), User(words)),
 			Script(Say("Ok."), User("<system-reminder> tags show up. "+words)),
 		} {

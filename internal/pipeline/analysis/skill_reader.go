@@ -128,7 +128,14 @@ func (r *skillReader) readMarkers(reloads []string) {
 	}
 }
 
-func (r *skillReader) awaitsBody() bool { return len(r.awaited) > 0 }
+func (r *skillReader) awaitsBody(text string) bool {
+	if len(r.awaited) == 0 {
+		return false
+	}
+	skill := r.awaited[0].skill
+	wasPruned, _ := notes.ReadPrunedSkill(skill, text)
+	return wasPruned || skill.MayBeBody(text)
+}
 
 func (r *skillReader) stopAwaiting() { r.awaited = nil }
 

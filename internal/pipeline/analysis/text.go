@@ -46,7 +46,7 @@ func (r *reader) classifyUserText(b *transcript.Block, text string) {
 	switch {
 	case agents.IsCommand(text):
 		r.skills.readCommand(b, text)
-	case r.skills.awaitsBody() && (wasStubbed || segments[0].Kind == agents.Words):
+	case r.skills.awaitsBody(text) && (wasStubbed || segments[0].Kind == agents.Words):
 		// A slash command is a request only if it turns out to have invoked a skill.
 		if command := r.skills.readBody(b, text); command.Kind == transcript.Text {
 			r.session.meanings[command.Index].Class = UserWords
