@@ -207,3 +207,20 @@ func (v Value) skipString(at int) int {
 		}
 	}
 }
+
+// Count returns how many array elements and object members data holds at any depth. It only
+// skims: it counts each empty array or object as one more element, and it does not validate.
+func Count(data []byte) (elements, members int) {
+	values := 0
+	for at := 0; at < len(data); at++ {
+		switch data[at] {
+		case '"':
+			at = Value(data).skipString(at) - 1
+		case ',', '[', '{':
+			values++
+		case ':':
+			members++
+		}
+	}
+	return max(0, values-members), members
+}
