@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
@@ -24,12 +25,15 @@ type Config struct {
 	Store string
 	// StoreWait is how long to wait for another process to let go of the store.
 	StoreWait time.Duration
+	// Log receives the server's errors. If it is nil, they are dropped.
+	Log *slog.Logger
 }
 
 // Server is a running server.
 type Server struct {
 	server  *server.Server
 	release func() error
+	log     *serverLog
 }
 
 // Start returns once the server takes connections.
@@ -47,7 +51,7 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 		return nil, err
 	}
 	options.StoreDir = store
-	s := &Server{release: release}
+	s := &Server{release: release, log: newServerLog(config.Log)}
 	s.server, err = server.NewServer(options)
 	if err != nil {
 		return nil, errors.Join(err, release())
@@ -59,12 +63,11 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 }
 
 func (s *Server) start() error {
-	fatal := make(fatalLog, 1)
-	s.server.SetLogger(fatal, false, false)
+	s.server.SetLogger(s.log, false, false)
 	s.server.Start()
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 		select {
-		case err := <-fatal:
+		case err := <-s.Failed():
 			return err
 		default:
 			if s.server.ReadyForConnections(time.Millisecond) {
@@ -113,6 +116,9 @@ func openStore(ctx context.Context, config Config) (dir string, release func() e
 	return config.Store, lock.Unlock, nil
 }
 
+// Failed delivers, once, an error after which the server cannot go on, such as a full disk.
+func (s *Server) Failed() <-chan error { return s.log.failed }
+
 // URL is where other processes connect, if the server listens.
 func (s *Server) URL() string { return s.server.ClientURL() }
 
@@ -127,19 +133,3 @@ func (s *Server) Close() error {
 	s.server.WaitForShutdown()
 	return s.release()
 }
-
-// fatalLog keeps the reason why the server could not start, and drops its other lines.
-type fatalLog chan error
-
-func (f fatalLog) Fatalf(format string, args ...any) {
-	select {
-	case f <- fmt.Errorf(format, args...):
-	default:
-	}
-}
-
-func (fatalLog) Noticef(string, ...any) {}
-func (fatalLog) Warnf(string, ...any)   {}
-func (fatalLog) Errorf(string, ...any)  {}
-func (fatalLog) Debugf(string, ...any)  {}
-func (fatalLog) Tracef(string, ...any)  {}

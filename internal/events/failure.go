@@ -18,6 +18,8 @@ const (
 	PromiseBroken      Code = "promise_broken"
 	InternalError      Code = "internal_error"
 	DeadLettered       Code = "dead_lettered"
+	StorageFull        Code = "storage_full"
+	QueueError         Code = "queue_error"
 )
 
 // Why a transcript is still above its threshold.
@@ -51,7 +53,8 @@ func (f *Failure) Error() string { return string(f.Code) + ": " + f.Message }
 // Retryable reports whether a higher attempt could end differently with nothing else changed.
 func (f *Failure) Retryable() bool {
 	switch f.Code {
-	case LLMUnavailable, LLMRateLimited, LLMBadOutput, DeadlinePassed, PayloadMissing, InternalError, DeadLettered:
+	case LLMUnavailable, LLMRateLimited, LLMBadOutput, DeadlinePassed, PayloadMissing, InternalError, DeadLettered,
+		StorageFull, QueueError:
 		return true
 	}
 	return false

@@ -81,6 +81,11 @@ func (j Job) DoneSubject() string { return "compact.done." + j.String() }
 // DeadSubject holds the job's event once workers have given it up.
 func (j Job) DeadSubject(lane Lane) string { return "compact.dead." + string(lane) + "." + j.String() }
 
+// DeadlineSubject holds the timer of a job that has a deadline and waits for a summary.
+func (j Job) DeadlineSubject(lane Lane) string {
+	return "compact.deadline." + string(lane) + "." + j.String()
+}
+
 // BlobSubject holds one chunk of a large body. The chunk is a number or a wildcard.
 func BlobSubject(tenant, blob, chunk string) string {
 	return "compact.blob." + tenant + "." + blob + "." + chunk

@@ -19,6 +19,7 @@ type Recorder struct {
 	jobs, tokens, redeliveries, deadLetters    metric.Int64Counter
 	llmCalls, llmAvoided, llmTokens, llmErrors metric.Int64Counter
 	queueWait, phases                          metric.Float64Histogram
+	retrying                                   metric.Int64UpDownCounter
 }
 
 // New creates the instruments.
@@ -36,7 +37,11 @@ func New(ctx context.Context, meter metric.Meter) (*Recorder, error) {
 		failed = errors.Join(failed, err)
 		return h
 	}
+	retrying, err := meter.Int64UpDownCounter("compactd.jobs.retrying",
+		metric.WithDescription("Jobs whose write to the queue failed and is being tried again."))
+	failed = errors.Join(failed, err)
 	r := &Recorder{
+		retrying:     retrying,
 		meter:        meter,
 		jobs:         counter("jobs", "Results stored."),
 		tokens:       counter("tokens", "Estimated tokens of transcripts, in and out."),
@@ -77,6 +82,7 @@ func (r *Recorder) startAtZero(ctx context.Context) {
 			r.redeliveries.Add(ctx, 0, labels("lane", lane, "stage", stage.Name()))
 		}
 		r.deadLetters.Add(ctx, 0, labels("lane", lane))
+		r.retrying.Add(ctx, 0, labels("lane", lane))
 		r.llmAvoided.Add(ctx, 0, labels("lane", lane))
 	}
 	for _, code := range []events.Code{
@@ -128,6 +134,13 @@ func (r *Recorder) Answered(ctx context.Context, l events.Lane, result *events.R
 func (r *Recorder) DeadLettered(ctx context.Context, lane events.Lane) {
 	if r != nil {
 		r.deadLetters.Add(ctx, 1, labels("lane", string(lane)))
+	}
+}
+
+// Retrying records that a job began (1) or ceased (-1) to try a failed write again.
+func (r *Recorder) Retrying(ctx context.Context, lane events.Lane, delta int) {
+	if r != nil {
+		r.retrying.Add(ctx, int64(delta), labels("lane", string(lane)))
 	}
 }
 

@@ -25,7 +25,7 @@ func (c *Conn) Archive(tenant string) *Archive { return &Archive{conn: c, tenant
 
 // Archive returns a tenant's archive for a worker.
 func (s *Store) Archive(tenant string) *Archive {
-	return &Archive{conn: s.conn, tenant: tenant, fresh: s.maxAge[archiveStream] / 100}
+	return &Archive{conn: s.conn, tenant: tenant, fresh: s.maxAgeOf(archiveStream) / 100}
 }
 
 func (a *Archive) subjects(id string) func(part string) string {

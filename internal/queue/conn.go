@@ -6,26 +6,13 @@ package queue
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-)
-
-// Errors that callers tell apart.
-var (
-	ErrNotFound  = errors.New("no such message")
-	ErrNoStreams = errors.New("no worker has ever run here: compactd's streams do not exist, " +
-		"or this account does not import them; start a worker first")
-	ErrFull   = errors.New("the queue is full; try again later, or add workers")
-	ErrDenied = errors.New("permission denied")
-	// ErrOccupied means that the subject already holds a message.
-	ErrOccupied = errors.New("the subject is taken")
 )
 
 // requestTimeout bounds one exchange with the server, so that a lost one is tried again.
@@ -87,54 +74,14 @@ func (c *Conn) request(ctx context.Context, subject string, body []byte) (*nats.
 
 // Publish stores a message. It tries again through a change of leader, until ctx ends.
 func (c *Conn) Publish(ctx context.Context, msg *nats.Msg, options ...jetstream.PublishOpt) error {
-	options = append(options, jetstream.WithRetryAttempts(0))
-	return c.retry(ctx, msg.Subject, func() error {
-		ctx, done := c.denials.watch(ctx, msg.Subject, requestTimeout)
-		defer done()
-		_, err := c.js.PublishMsg(ctx, msg, options...)
-		return classifyRefusal(denialOr(ctx, err))
-	})
+	return c.retry(ctx, msg.Subject, func() error { return c.publishOnce(ctx, msg, options...) })
 }
 
-// Server error codes that the jetstream package has no name for.
-const (
-	codeStoreFailed           jetstream.ErrorCode = 10077
-	codeWriteInFlight         jetstream.ErrorCode = 10164
-	codeUnavailable           jetstream.ErrorCode = 10008
-	codeInsufficientResources jetstream.ErrorCode = 10023
-	codeAccountLimit          jetstream.ErrorCode = 10002
-)
-
-func codeOf(err error) jetstream.ErrorCode {
-	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
-		return api.ErrorCode
-	}
-	return 0
-}
-
-// classifyRefusal turns the server's refusal of a publish into [ErrOccupied] or [ErrFull].
-// The two can share an error code, and then differ only in their text.
-func classifyRefusal(err error) error {
-	switch code := codeOf(err); {
-	case code == codeStoreFailed && strings.Contains(err.Error(), "per subject"),
-		code == jetstream.JSErrCodeStreamWrongLastSequence:
-		return ErrOccupied
-	case code == codeStoreFailed && strings.Contains(err.Error(), "maximum"),
-		code == codeInsufficientResources, code == codeAccountLimit:
-		return ErrFull
-	}
-	return err
-}
-
-// IsTransient reports whether an error is one that a reconnect or an election will cure.
-func IsTransient(err error) bool {
-	code := codeOf(err)
-	return noResponders(err) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout) ||
-		errors.Is(err, nats.ErrReconnectBufExceeded) || code == codeWriteInFlight || code == codeUnavailable
-}
-
-func noResponders(err error) bool {
-	return errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrNoStreamResponse)
+func (c *Conn) publishOnce(ctx context.Context, msg *nats.Msg, options ...jetstream.PublishOpt) error {
+	ctx, done := c.denials.watch(ctx, msg.Subject, requestTimeout)
+	defer done()
+	_, err := c.js.PublishMsg(ctx, msg, append(options, jetstream.WithRetryAttempts(0))...)
+	return classifyRefusal(streamOf(msg.Subject), denialOr(ctx, err))
 }
 
 // retry repeats an operation on a subject while its errors are transient, until ctx ends.

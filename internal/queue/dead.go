@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"strings"
 	"time"
 
 	"github.com/compactd/compactd/internal/events"
@@ -69,7 +68,7 @@ func deadLetter(m *Message) DeadLetter {
 	job := events.JobOf(m.Subject)
 	size, _ := m.DecodedSize() // zero if the event does not say
 	return DeadLetter{
-		Tenant: job.Tenant, JobID: job.ID, Lane: events.Lane(strings.Split(m.Subject, ".")[2]),
+		Tenant: job.Tenant, JobID: job.ID, Lane: laneOf(m.Subject),
 		Attempt: StampOf(m.Header).Attempt, Reason: header(m.Header, HeaderReason), Bytes: size,
 		Time: m.Time, event: m,
 	}
@@ -110,10 +109,5 @@ func (s *Store) Redrive(ctx context.Context, letter DeadLetter) error {
 
 // Discard deletes a dead letter, and its chunks unless it was redriven.
 func (s *Store) Discard(ctx context.Context, letter DeadLetter) error {
-	// Up to this letter only: the job may have died again since.
-	request := map[string]any{"filter": letter.event.Subject, "seq": letter.event.Sequence + 1}
-	if err := s.api(ctx, "STREAM.PURGE", letter.event.Subject, request, &struct{}{}); err != nil {
-		return err
-	}
-	return s.Release(ctx, letter.event)
+	return s.RemoveEvent(ctx, letter.event)
 }

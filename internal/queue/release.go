@@ -20,6 +20,19 @@ func (s *Store) Release(ctx context.Context, event *Message) error {
 	return s.releaseBlob(ctx, events.JobOf(event.Subject), event.blob())
 }
 
+// RemoveEvent deletes this very message from its stream, and releases its chunks. A later one on its subject stays.
+func (s *Store) RemoveEvent(ctx context.Context, event *Message) error {
+	if err := s.remove(ctx, event); err != nil {
+		return err
+	}
+	return s.Release(ctx, event)
+}
+
+func (s *Store) remove(ctx context.Context, m *Message) error {
+	request := map[string]any{"filter": m.Subject, "seq": m.Sequence + 1}
+	return s.api(ctx, "STREAM.PURGE", m.Subject, request, &struct{}{})
+}
+
 func (s *Store) releaseBlob(ctx context.Context, job events.Job, blob string) error {
 	for _, lane := range events.Lanes() {
 		// Look in the order that an event moves, so that one which moves meanwhile is not missed.

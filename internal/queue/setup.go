@@ -21,12 +21,13 @@ func (c *Conn) Setup(ctx context.Context, settings Settings, log *slog.Logger) (
 	if err := checkVersion(c.nc.ConnectedServerVersion()); err != nil {
 		return nil, err
 	}
-	s := &setup{conn: c, store: c.Store(), settings: settings.withDefaults(), log: log}
+	store := c.Store()
+	store.settings = settings.withDefaults()
+	s := &setup{conn: c, store: store, settings: store.settings, log: log}
 	// A cluster that has just started needs some seconds to elect its leaders.
 	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(100*time.Millisecond),
 		backoff.WithMaxElapsedTime(time.Minute))
 	err := backoff.Retry(func() error {
-		const codeNoPeers = 10005
 		err := s.run(ctx)
 		if err != nil && !IsTransient(err) && codeOf(err) != codeNoPeers {
 			return backoff.Permanent(err)
@@ -34,6 +35,14 @@ func (c *Conn) Setup(ctx context.Context, settings Settings, log *slog.Logger) (
 		return err
 	}, backoff.WithContext(pauses, ctx))
 	return s.store, err
+}
+
+// Repair creates the streams and consumers that have gone missing since [Conn.Setup], and changes no other.
+// With none missing, it costs one small request for each. It tries only once.
+func (s *Store) Repair(ctx context.Context) error {
+	repair := &setup{conn: s.conn, store: s, settings: s.settings, log: slog.New(slog.DiscardHandler)}
+	repair.settings.Update = false
+	return repair.run(ctx)
 }
 
 func checkVersion(version string) error {
@@ -54,31 +63,47 @@ type setup struct {
 
 func (s *setup) run(ctx context.Context) error {
 	for _, want := range s.settings.streams() {
-		err := s.step(ctx, "$JS.API.STREAM.INFO."+want.Name, func(ctx context.Context) error {
-			return s.stream(ctx, want)
-		})
-		if err != nil {
-			return fmt.Errorf("set up stream %s: %w", want.Name, err)
+		if err := s.stream(ctx, want); err != nil {
+			return err
 		}
 	}
 	for _, stage := range events.Stages() {
 		for _, lane := range events.Lanes() {
-			name := streamOf(anyJob.WorkSubject(stage, lane))
-			err := s.step(ctx, "$JS.API.CONSUMER.INFO."+name+"."+consumerName, func(ctx context.Context) error {
-				return s.consumer(ctx, name, stage, lane)
-			})
-			if err != nil {
-				return fmt.Errorf("set up the consumer of %s: %w", name, err)
+			stream := streamOf(anyJob.WorkSubject(stage, lane))
+			if err := s.consumer(ctx, stream, s.settings.consumer(stage, lane)); err != nil {
+				return err
 			}
 		}
+	}
+	// The timers come last, so that they never take an account's last stream or consumer from the others.
+	return s.deadlines(ctx)
+}
+
+func (s *setup) stream(ctx context.Context, want jetstream.StreamConfig) error {
+	err := s.step(ctx, "STREAM", want.Name, func(ctx context.Context) error { return s.ensureStream(ctx, want) })
+	if err != nil {
+		return fmt.Errorf("set up stream %s: %w", want.Name, err)
 	}
 	return nil
 }
 
-// step runs one part of the setup. It fails at once if this user may not publish to firstSubject.
-func (s *setup) step(ctx context.Context, firstSubject string, step func(context.Context) error) error {
-	ctx, done := s.conn.denials.watch(ctx, firstSubject, requestTimeout)
-	defer done()
+func (s *setup) consumer(ctx context.Context, stream string, want jetstream.ConsumerConfig) error {
+	err := s.step(ctx, "CONSUMER", stream+"."+consumerName, func(ctx context.Context) error {
+		return s.ensureConsumer(ctx, stream, want)
+	})
+	if err != nil {
+		return fmt.Errorf("set up the consumer of %s: %w", stream, err)
+	}
+	return nil
+}
+
+// step sets up one STREAM or CONSUMER. It fails at once if this user may not read, create or update it.
+func (s *setup) step(ctx context.Context, kind, name string, step func(context.Context) error) error {
+	for _, verb := range []string{"INFO", "CREATE", "UPDATE"} {
+		watched, done := s.conn.denials.watch(ctx, "$JS.API."+kind+"."+verb+"."+name, requestTimeout)
+		defer done()
+		ctx = watched
+	}
 	err := denialOr(ctx, step(ctx))
 	if clustered := s.conn.nc.ConnectedClusterName() != ""; noResponders(err) && !clustered {
 		return errors.New("JetStream is not enabled for this account; start the server with -js")
@@ -86,7 +111,7 @@ func (s *setup) step(ctx context.Context, firstSubject string, step func(context
 	return err
 }
 
-func (s *setup) stream(ctx context.Context, want jetstream.StreamConfig) error {
+func (s *setup) ensureStream(ctx context.Context, want jetstream.StreamConfig) error {
 	stream, err := s.conn.js.Stream(ctx, want.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		stream, err = s.conn.js.CreateStream(ctx, want)
@@ -113,6 +138,8 @@ func (s *setup) stream(ctx context.Context, want jetstream.StreamConfig) error {
 				"stream", want.Name, "max_age", have.MaxAge, "max_msgs", have.MaxMsgs, "replicas", have.Replicas)
 		}
 	}
+	s.store.mu.Lock()
+	defer s.store.mu.Unlock()
 	s.store.maxAge[want.Name] = have.MaxAge
 	return checkSafe(have, want)
 }
@@ -120,7 +147,8 @@ func (s *setup) stream(ctx context.Context, want jetstream.StreamConfig) error {
 // checkSafe refuses the settings under which jobs would be lost without a word.
 func checkSafe(have, want jetstream.StreamConfig) error {
 	switch {
-	case want.MaxAge == 0 && (have.MaxAge != 0 || have.Discard != jetstream.DiscardNew || !have.DiscardNewPerSubject):
+	case want.DiscardNewPerSubject &&
+		(have.MaxAge != 0 || have.Discard != jetstream.DiscardNew || !have.DiscardNewPerSubject):
 		return errors.New("it would delete queued jobs; give it no max age, and discard new per subject")
 	case have.Retention != want.Retention || have.MaxMsgsPerSubject != 1 || !have.AllowDirect:
 		return fmt.Errorf("it needs %s retention, one message per subject, and direct gets", want.Retention)
@@ -128,8 +156,7 @@ func checkSafe(have, want jetstream.StreamConfig) error {
 	return nil
 }
 
-func (s *setup) consumer(ctx context.Context, stream string, stage events.Stage, lane events.Lane) error {
-	want := s.settings.consumer(stage, lane)
+func (s *setup) ensureConsumer(ctx context.Context, stream string, want jetstream.ConsumerConfig) error {
 	consumer, err := s.conn.js.Consumer(ctx, stream, consumerName)
 	if errors.Is(err, jetstream.ErrConsumerNotFound) {
 		consumer, err = s.conn.js.CreateConsumer(ctx, stream, want)
@@ -158,6 +185,8 @@ func (s *setup) consumer(ctx context.Context, stream string, stage events.Stage,
 				"stream", stream, "lease", have.AckWait, "max_in_flight", have.MaxAckPending)
 		}
 	}
+	s.store.mu.Lock()
+	defer s.store.mu.Unlock()
 	s.store.consumers[stream] = consumer
 	return nil
 }

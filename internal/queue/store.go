@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -18,7 +20,13 @@ import (
 // Store is the queue as workers and operators see it.
 type Store struct {
 	conn *Conn
-	// These are filled by [Conn.Setup], by stream.
+	// settings are those of [Conn.Setup].
+	settings Settings
+	// These remember a refusal, so that the server is not asked again and again.
+	noDeadlines, noAccountInfo atomic.Bool
+
+	// mu guards what [Conn.Setup] and [Store.Repair] found, by stream.
+	mu        sync.Mutex
 	consumers map[string]jetstream.Consumer
 	maxAge    map[string]time.Duration
 }
@@ -28,9 +36,26 @@ func (c *Conn) Store() *Store {
 	return &Store{conn: c, consumers: map[string]jetstream.Consumer{}, maxAge: map[string]time.Duration{}}
 }
 
-// Consumer returns the consumer of a stage and lane.
+// Consumer returns the current consumer of a stage and lane.
 func (s *Store) Consumer(stage events.Stage, lane events.Lane) jetstream.Consumer {
-	return s.consumers[streamOf(anyJob.WorkSubject(stage, lane))]
+	return s.consumerOf(streamOf(anyJob.WorkSubject(stage, lane)))
+}
+
+// Lease returns how long the current consumer of a stage and lane waits for a silent worker.
+func (s *Store) Lease(stage events.Stage, lane events.Lane) time.Duration {
+	return s.Consumer(stage, lane).CachedInfo().Config.AckWait
+}
+
+func (s *Store) consumerOf(stream string) jetstream.Consumer {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.consumers[stream]
+}
+
+func (s *Store) maxAgeOf(stream string) time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.maxAge[stream]
 }
 
 // api calls the JetStream API. The jetstream package would ask for the stream's
@@ -114,7 +139,7 @@ func (s *Store) PutResult(ctx context.Context, event *Message, result *events.Re
 	// A chunked result gets a TTL of its own, so that it cannot outlive its chunks if the stream's limit is raised.
 	var ttl time.Duration
 	if msg.Data == nil {
-		ttl = s.maxAge[resultStream]
+		ttl = s.maxAgeOf(resultStream)
 	}
 
 	// Compare and swap: the write succeeds only if the subject still holds the sequence that was last seen.
@@ -145,7 +170,7 @@ func resultStamp(result *events.Result) Stamp {
 // packResult sets the result's expiry and returns its message. The chunks of a large one are stored by then.
 func (s *Store) packResult(ctx context.Context, event *Message, result *events.Result) (*nats.Msg, error) {
 	packing := Packing{Uncompressed: header(event.Header, HeaderAccept) == "identity"}
-	if ttl := s.maxAge[resultStream]; ttl > 0 {
+	if ttl := s.maxAgeOf(resultStream); ttl > 0 {
 		result.ExpiresAt = events.At(time.Now().Add(ttl).Truncate(time.Second))
 		packing.TTL = ttl + time.Minute
 	}

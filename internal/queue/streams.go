@@ -11,11 +11,13 @@ import (
 )
 
 const (
-	resultStream  = "COMPACT_RESULT"
-	blobStream    = "COMPACT_BLOB"
-	deadStream    = "COMPACT_DEAD"
-	archiveStream = "COMPACT_ARCHIVE"
-	consumerName  = "workers"
+	resultStream   = "COMPACT_RESULT"
+	blobStream     = "COMPACT_BLOB"
+	deadStream     = "COMPACT_DEAD"
+	archiveStream  = "COMPACT_ARCHIVE"
+	crashStream    = "COMPACT_CRASH"
+	deadlineStream = "COMPACT_DEADLINE"
+	consumerName   = "workers"
 )
 
 // streamOf names the stream that holds a subject: compact.result.… is in
@@ -50,6 +52,9 @@ type Settings struct {
 	// Lease is how long a silent worker keeps a job: 30 seconds. Too short, and
 	// a pause runs jobs twice; too long, and a crash delays them.
 	Lease time.Duration
+	// MaxStorage is the bytes that one replica of all streams may hold together. By default it is
+	// worked out from the account's limit, or else the server's. Too low, and results are dropped early.
+	MaxStorage int64
 	// InMemory keeps nothing on disk, for a server that lives as long as one command.
 	InMemory bool
 	// Update applies these settings to streams that exist. Otherwise those are left as they are.
@@ -69,45 +74,58 @@ func (s Settings) withDefaults() Settings {
 	return s
 }
 
-func (s Settings) streams() []jetstream.StreamConfig {
-	stream := func(subject string, maxAge time.Duration) jetstream.StreamConfig {
-		config := jetstream.StreamConfig{
-			Name: streamOf(subject), Subjects: []string{subject}, Replicas: s.Replicas,
-			MaxAge: maxAge, MaxMsgs: -1, MaxMsgsPerSubject: 1, AllowDirect: true,
-		}
-		if maxAge == 0 {
-			// What never expires is never dropped either: a full stream or a taken subject refuses the publisher.
-			config.Discard = jetstream.DiscardNew
-			config.DiscardNewPerSubject = true
-		}
-		if s.InMemory {
-			config.Storage = jetstream.MemoryStorage
-		}
-		return config
+func (s Settings) stream(subject string, maxAge time.Duration) jetstream.StreamConfig {
+	config := jetstream.StreamConfig{
+		Name: streamOf(subject), Subjects: []string{subject}, Replicas: s.Replicas,
+		MaxAge: maxAge, MaxMsgs: -1, MaxMsgsPerSubject: 1, AllowDirect: true,
 	}
+	if maxAge == 0 {
+		// What never expires is never dropped either: a full stream or a taken subject refuses the publisher.
+		config.Discard = jetstream.DiscardNew
+		config.DiscardNewPerSubject = true
+	}
+	if s.InMemory {
+		config.Storage = jetstream.MemoryStorage
+	}
+	return config
+}
 
-	results := stream(anyJob.ResultSubject(), s.ResultTTL)
+func (s Settings) streams() []jetstream.StreamConfig {
+	results := s.stream(anyJob.ResultSubject(), s.ResultTTL)
 	results.RePublish = &jetstream.RePublish{
 		Source: "compact.result.>", Destination: "compact.done.>", HeadersOnly: true,
 	}
-	blobs := stream(events.BlobSubject("*", "*", "*"), 0)
+	blobs := s.stream(events.BlobSubject("*", "*", "*"), 0)
 	results.AllowMsgTTL = true
 	blobs.AllowMsgTTL = true
 	all := []jetstream.StreamConfig{
-		results, blobs, stream(anyJob.DeadSubject("*"), s.DeadTTL), stream(crashSubject("*.*.*.*"), crashTTL),
-		stream(events.ArchiveSubject("*", "*", "*"), s.ArchiveTTL),
+		results, blobs, s.stream(anyJob.DeadSubject("*"), s.DeadTTL), s.stream(crashSubject("*.*.*.*"), crashTTL),
+		s.stream(events.ArchiveSubject("*", "*", "*"), s.ArchiveTTL),
 	}
 
 	// The request streams come last: once they exist, clients assume that the others do too.
 	for _, stage := range []events.Stage{events.Summarize, events.PrePass} {
 		for _, lane := range events.Lanes() {
-			work := stream(anyJob.WorkSubject(stage, lane), 0)
+			work := s.stream(anyJob.WorkSubject(stage, lane), 0)
 			work.Retention = jetstream.WorkQueuePolicy
 			work.MaxMsgs = byLane(lane, s.LiveBacklog, s.BatchBacklog)
 			all = append(all, work)
 		}
 	}
 	return all
+}
+
+// deadlineStream is not among [Settings.streams], because a worker can do without it.
+func (s Settings) deadlineStream() jetstream.StreamConfig {
+	timers := s.stream(anyJob.DeadlineSubject("*"), 0)
+	timers.Retention = jetstream.WorkQueuePolicy
+	timers.DiscardNewPerSubject = false // a later attempt's timer replaces the earlier one
+	return timers
+}
+
+// deadlineConsumer has no cap, because each timer that is not yet due holds a place.
+func (s Settings) deadlineConsumer() jetstream.ConsumerConfig {
+	return s.consumer(events.PrePass, events.Live)
 }
 
 // consumer leaves MaxDeliver unset, because an event past that limit stays queued and is never
