@@ -64,6 +64,10 @@ func TestAnAddressShowsNoCredentials(t *testing.T) {
 	for url, want := range map[string]string{
 		"nats://host:4222":            "nats://host:4222",
 		"nats://user:secret@host":     "nats://host",
+		"nats://u:12,34@host":         "nats://host",
+		"nats://u:a@b,c@host":         "nats://host",
+		"nats://u:12/34@host":         "a malformed URL",
+		"nats://u:12#34@host":         "a malformed URL",
 		"token@host":                  "host",
 		"nats://u:p@ss@a,tls://u:p@b": "nats://a,tls://b",
 	} {

@@ -2,14 +2,19 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
-	"regexp"
+	"net"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
 )
+
+const reconnectWait = 500 * time.Millisecond
 
 // NATSFlags say which server to use, and how. They have the names and variables of the nats command's.
 type NATSFlags struct {
@@ -26,17 +31,64 @@ type NATSFlags struct {
 	InboxPrefix string `placeholder:"PREFIX" help:"The prefix of reply subjects."`
 }
 
-var userInfo = regexp.MustCompile(`(^|//|,)[^/,]*@`)
+// ConnectWhenUp is [NATSFlags.Connect] that waits, until ctx ends, for a server that is not up yet.
+// What waiting cannot mend, such as a wrong password or a malformed URL, fails at once.
+func (f *NATSFlags) ConnectWhenUp(ctx context.Context, name string, log *slog.Logger) (*nats.Conn, error) {
+	const logEvery = 30 * time.Second
+	var logged time.Time
+	for {
+		nc, err := f.Connect(name, log)
+		if !isDown(err) {
+			return nc, err
+		}
+		if time.Since(logged) >= logEvery {
+			log.Warn("waiting for NATS", "error", err)
+			logged = time.Now()
+		}
+		select {
+		case <-ctx.Done():
+			return nil, fmt.Errorf("%w while waiting: %w", ctx.Err(), err)
+		case <-time.After(reconnectWait):
+		}
+	}
+}
 
-// Address is the URL without any credentials in it.
-func (f *NATSFlags) Address() string { return userInfo.ReplaceAllString(f.URL, "$1") }
+// isDown reports whether connecting failed because no server answered, as opposed to one refusing us.
+func isDown(err error) bool {
+	if failed, ok := errors.AsType[*net.OpError](err); ok {
+		_, badAddress := errors.AsType[*net.AddrError](err)
+		return !badAddress && slices.Contains([]string{"dial", "read", "write"}, failed.Op)
+	}
+	// A proxy in front of an absent server accepts the connection and then closes it.
+	return errors.Is(err, nats.ErrNoServers) || errors.Is(err, io.EOF) || errors.Is(err, nats.ErrTimeout)
+}
+
+// withoutAddress drops the host and port from a network error. A comma in a password
+// splits the URL in two, so what was dialled may be a part of the password.
+func withoutAddress(err error) error {
+	failed, ok := errors.AsType[*net.OpError](err)
+	if !ok {
+		return err
+	}
+	cause := failed.Err
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
+		cause = errors.New(lookup.Err)
+	}
+	if address, ok := errors.AsType[*net.AddrError](err); ok {
+		cause = &net.AddrError{Err: address.Err}
+	}
+	return &net.OpError{Op: failed.Op, Net: failed.Net, Err: cause}
+}
 
 // Connect returns a connection that reconnects for as long as the process lives.
 func (f *NATSFlags) Connect(name string, log *slog.Logger) (*nats.Conn, error) {
+	if !wellFormed(f.URL) {
+		return nil, errMalformedURL
+	}
 	options := []nats.Option{
 		nats.Name(name),
 		nats.MaxReconnects(-1),
-		nats.ReconnectWait(500 * time.Millisecond),
+		nats.ReconnectWait(reconnectWait),
 		nats.PingInterval(10 * time.Second),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			if err != nil {
@@ -55,8 +107,7 @@ func (f *NATSFlags) Connect(name string, log *slog.Logger) (*nats.Conn, error) {
 	}
 	nc, err := nats.Connect(f.URL, append(options, security...)...)
 	if err != nil {
-		return nil, fmt.Errorf("cannot connect to NATS at %s: %s",
-			f.Address(), userInfo.ReplaceAllString(err.Error(), "$1"))
+		return nil, fmt.Errorf("cannot connect to NATS at %s: %w", f.Address(), withoutAddress(err))
 	}
 	return nc, nil
 }
