@@ -3,39 +3,46 @@ package archive_test
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/compactd/compactd/client"
 	"github.com/compactd/compactd/internal/archive"
 	"github.com/compactd/compactd/internal/offline"
 	. "github.com/compactd/compactd/internal/testkit"
+	"github.com/compactd/compactd/internal/transcript"
 )
 
 // memory is an archive that notes what was renewed.
 type memory struct {
-	pieces  map[string][]byte
+	pieces  map[string]archive.Piece
 	renewed map[string]bool
 }
 
-func newMemory() *memory { return &memory{pieces: map[string][]byte{}, renewed: map[string]bool{}} }
+func newMemory() *memory {
+	return &memory{pieces: map[string]archive.Piece{}, renewed: map[string]bool{}}
+}
 
-func (m *memory) Get(_ context.Context, id string) ([]byte, error) {
+func (m *memory) Get(_ context.Context, id string) (archive.Piece, error) {
 	if data, ok := m.pieces[id]; ok {
 		return data, nil
 	}
-	return nil, archive.ErrExpired
+	return archive.Piece{}, archive.ErrExpired
 }
 
-func (m *memory) Put(_ context.Context, id string, data []byte) error {
+func (m *memory) Put(_ context.Context, id string, data archive.Piece) error {
 	m.pieces[id] = data
 	return nil
 }
 
-func (m *memory) Renew(ctx context.Context, id string) error {
+func (m *memory) Renew(ctx context.Context, id string, _ time.Time) (time.Time, error) {
 	m.renewed[id] = true
 	_, err := m.Get(ctx, id)
-	return err
+	return time.Now(), err
 }
 
 func (m *memory) compact(t *testing.T, input []byte) []byte {
@@ -43,7 +50,7 @@ func (m *memory) compact(t *testing.T, input []byte) []byte {
 	request := client.Request{Transcript: input, Threshold: 3000, Options: client.Options{Archive: true}}
 	result, _, err := offline.Compact(t.Context(), request)
 	Must(t, err)
-	Must(t, archive.Save(t.Context(), m, input, result.Transcript))
+	Must(t, archive.Save(t.Context(), m, transcript.Format(result.Format), input, result.Transcript))
 	return result.Transcript
 }
 
@@ -70,7 +77,8 @@ func TestReferencesAreReadAsStubsWriteThem(t *testing.T) {
 
 func TestRecallReturnsAResultBareAndMessagesLabelled(t *testing.T) {
 	store := newMemory()
-	store.pieces[id] = Render("anthropic", User("Go."), Do(Calling("ls", "one"), Calling("cat", "two")), Say("Done."))
+	input := Render("anthropic", User("Go."), Do(Calling("ls", "one"), Calling("cat", "two")), Say("Done."))
+	store.pieces[id] = archive.Piece{Data: input}
 	for _, c := range []struct {
 		ref, want string
 		err       error
@@ -150,7 +158,7 @@ func TestAnArchiveOfAShapeThatIsNowRefusedStillOpens(t *testing.T) {
 	m := newMemory()
 	input := Render("responses", User("Go."), Work("w", 20, 300))
 	output := m.compact(t, input)
-	m.pieces[archive.ID(input)] = inConversation(input)
+	m.pieces[archive.ID(input)] = archive.Piece{Data: inConversation(input)}
 
 	restored, err := archive.Restore(t.Context(), m, inConversation(output))
 	Must(t, err)
@@ -158,4 +166,32 @@ func TestAnArchiveOfAShapeThatIsNowRefusedStillOpens(t *testing.T) {
 	text, err := archive.Recall(t.Context(), m, archive.Ref{ID: archive.ID(input), From: 3, To: 3, Result: 1})
 	Must(t, err)
 	Equal(t, "recalled", text, Prose("src/w_0.go", 300))
+}
+
+func TestRecallAndRestoreReadTheFormatThatTheJobUsed(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ format, member string }{
+		{"chat", "input"}, {"chat", "contents"}, {"anthropic", "input"}, {"responses", "messages"},
+		{"gemini", "messages"},
+	} {
+		t.Run(c.format+" in "+c.member, func(t *testing.T) {
+			var body map[string]json.RawMessage
+			Must(t, json.Unmarshal(Render(c.format, User("Go."), Work("w", 20, 300)), &body))
+			rows := slices.Concat(body["messages"], body["input"], body["contents"])
+			input := fmt.Appendf(nil, `{%q:%s}`, c.member, rows)
+			request := client.Request{Transcript: input, Threshold: 3000, Format: c.format}
+			request.Options.Archive = true
+			result, _, err := offline.Compact(t.Context(), request)
+			Must(t, err)
+			m := newMemory()
+			Must(t, archive.Save(t.Context(), m, transcript.Format(result.Format), input, result.Transcript))
+
+			restored, err := archive.Restore(t.Context(), m, result.Transcript)
+			Must(t, err)
+			Equal(t, "restored", bytes.Equal(restored, input), true)
+			text, err := archive.Recall(t.Context(), m, archive.Ref{ID: archive.ID(input), From: 3, To: 3, Result: 1})
+			Must(t, err)
+			Equal(t, "recalled", text, Prose("src/w_0.go", 300))
+		})
+	}
 }

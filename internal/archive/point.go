@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/compactd/compactd/internal/notes"
 	"github.com/compactd/compactd/internal/rawjson"
@@ -23,21 +24,19 @@ type point struct {
 	Fingerprint string `json:"fingerprint"`
 	// Earlier lists all that the compactions before this one need for a restore.
 	Earlier []string `json:"earlier,omitempty"`
-}
+	// Written holds, for each piece that this compaction needs, a Unix time at or before its last write.
+	// It spares the next compaction from reading every piece to learn its age.
+	Written map[string]int64 `json:"written,omitempty"`
 
-// Writer keeps one tenant's archive.
-type Writer interface {
-	Reader
-	// Put stores data, or renews it if it is there.
-	Put(ctx context.Context, id string, data []byte) error
-	// Renew restarts a piece's time to live. It fails with [ErrExpired] if it is too late.
-	Renew(ctx context.Context, id string) error
+	// format is the job's. It is stored with the piece, outside the record.
+	format transcript.Format
 }
 
 // Save stores what a compaction's output refers to, and renews what it still needs of earlier ones.
-func Save(ctx context.Context, to Writer, input, output []byte) error {
-	in, inErr := transcript.ParseStored(input, "")
-	out, outErr := transcript.ParseStored(output, "")
+// The format is the one that the job used.
+func Save(ctx context.Context, to Writer, format transcript.Format, input, output []byte) error {
+	in, inErr := transcript.ParseStored(input, format)
+	out, outErr := transcript.ParseStored(output, format)
 	if err := errors.Join(inErr, outErr); err != nil {
 		return err
 	}
@@ -51,56 +50,82 @@ func Save(ctx context.Context, to Writer, input, output []byte) error {
 	}
 	p.Fingerprint = out.TurnsFingerprint(p.Messages)
 
+	var earlier point
 	if id := pointOf(in); id != "" {
-		earlier, err := readPoint(ctx, to, id)
+		var err error
+		earlier, err = readPoint(ctx, to, id)
 		if err == nil {
 			p.Earlier = slices.Concat(earlier.Earlier, []string{earlier.Input, id})
 		} else if !errors.Is(err, ErrExpired) {
 			return err
 		}
 	}
+	if err := p.renew(ctx, to, output, earlier.Written); err != nil {
+		return err
+	}
+
+	id := pointOf(out)
+	p.Written[p.Input] = time.Now().Unix()
+	p.Written[id] = time.Now().Unix()
+	record, err := json.Marshal(p)
+	if err != nil {
+		return err
+	}
+	err = to.Put(ctx, p.Input, Piece{Data: input, Format: in.Format})
+	if err != nil || id == "" { // an output that names no restore point needs none
+		return err
+	}
+	return to.Put(ctx, id, Piece{Data: record, Format: in.Format})
+}
+
+// renew keeps alive the earlier pieces that a restore needs or the output cites, and notes when each was written.
+func (p *point) renew(ctx context.Context, to Writer, output []byte, known map[string]int64) error {
 	needed := slices.Clone(p.Earlier)
 	for _, match := range notes.CitationPattern.FindAllSubmatch(output, -1) {
 		needed = append(needed, string(match[1]))
 	}
 	slices.Sort(needed)
-	for _, id := range slices.DeleteFunc(slices.Compact(needed), func(id string) bool { return id == p.Input }) {
-		if err := to.Renew(ctx, id); err != nil && !errors.Is(err, ErrExpired) {
+	p.Written = map[string]int64{}
+	for _, id := range slices.Compact(needed) {
+		if id == p.Input {
+			continue
+		}
+		written, err := to.Renew(ctx, id, time.Unix(known[id], 0))
+		if err == nil {
+			p.Written[id] = written.Unix()
+		} else if !errors.Is(err, ErrExpired) {
 			return err
 		}
 	}
-
-	record, err := json.Marshal(p)
-	if err != nil {
-		return err
-	}
-	return errors.Join(to.Put(ctx, p.Input, input), to.Put(ctx, pointOf(out), record))
+	return nil
 }
 
 // Restore undoes every archived compaction of a transcript, and keeps the messages that came after them.
 func Restore(ctx context.Context, from Reader, current []byte) ([]byte, error) {
 	undone := map[string]bool{}
 	for {
-		t, err := transcript.ParseStored(current, "")
-		if err != nil {
-			return nil, err
-		}
-		id := pointOf(t)
+		id, err := PointIn(current)
 		switch {
+		case err != nil && len(undone) == 0:
+			return nil, err
 		case id == "" && len(undone) == 0:
 			return nil, ErrNotArchived
 		case id == "", undone[id]:
 			return current, nil
 		}
 		undone[id] = true
-		if current, err = undo(ctx, from, t, id); err != nil {
+		if current, err = undo(ctx, from, current, id); err != nil {
 			return nil, err
 		}
 	}
 }
 
-func undo(ctx context.Context, from Reader, t *transcript.Transcript, id string) ([]byte, error) {
+func undo(ctx context.Context, from Reader, current []byte, id string) ([]byte, error) {
 	p, err := readPoint(ctx, from, id)
+	if err != nil {
+		return nil, err
+	}
+	t, err := transcript.ParseStored(current, p.format)
 	if err != nil {
 		return nil, err
 	}
@@ -121,14 +146,37 @@ func undo(ctx context.Context, from Reader, t *transcript.Transcript, id string)
 }
 
 func readPoint(ctx context.Context, from Reader, id string) (p point, err error) {
-	record, err := from.Get(ctx, id)
+	piece, err := from.Get(ctx, id)
 	if err != nil {
 		return p, fmt.Errorf("restore point %s: %w", id, err)
 	}
-	if json.Unmarshal(record, &p) != nil || p.Version != pointVersion || p.Messages < 0 {
+	if json.Unmarshal(piece.Data, &p) != nil || p.Version != pointVersion || p.Messages < 0 {
 		return p, fmt.Errorf("restore point %s is not of version %d: %w", id, pointVersion, ErrExpired)
 	}
+	p.format = piece.Format
 	return p, nil
+}
+
+// PointIn returns the restore point that a transcript names, if any, and fails if no format can read it.
+// A job may have named another format than the detected one, and put the handoff where only that format looks.
+func PointIn(data []byte) (string, error) {
+	formats := []transcript.Format{""}
+	if bytes.Contains(data, []byte(notes.HandoffEnd)) {
+		formats = append(formats, transcript.Chat, transcript.Anthropic, transcript.Responses, transcript.Gemini)
+	}
+	var failures []error
+	for _, format := range formats {
+		t, err := transcript.ParseStored(data, format)
+		if err != nil {
+			failures = append(failures, err)
+		} else if id := pointOf(t); id != "" {
+			return id, nil
+		}
+	}
+	if len(failures) == len(formats) {
+		return "", failures[0]
+	}
+	return "", nil
 }
 
 // pointOf returns the restore point that a transcript's handoff names.

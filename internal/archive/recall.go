@@ -9,12 +9,6 @@ import (
 	"github.com/compactd/compactd/internal/transcript"
 )
 
-// Reader reads one tenant's archive.
-type Reader interface {
-	// Get fails with [ErrExpired] if nothing has that id.
-	Get(ctx context.Context, id string) ([]byte, error)
-}
-
 // Recall returns the text that a reference refers to.
 func Recall(ctx context.Context, from Reader, ref Ref) (string, error) {
 	t, err := load(ctx, from, ref.ID)
@@ -46,11 +40,11 @@ func Recall(ctx context.Context, from Reader, ref Ref) (string, error) {
 }
 
 func load(ctx context.Context, from Reader, id string) (*transcript.Transcript, error) {
-	data, err := from.Get(ctx, id)
+	piece, err := from.Get(ctx, id)
 	if err != nil {
 		return nil, fmt.Errorf("archive %s: %w", id, err)
 	}
-	t, err := transcript.ParseStored(data, "")
+	t, err := transcript.ParseStored(piece.Data, piece.Format)
 	if err != nil {
 		return nil, fmt.Errorf("archive %s: %w", id, err)
 	}

@@ -10,7 +10,11 @@ import (
 
 	"github.com/compactd/compactd/internal/archive"
 	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/transcript"
 )
+
+// headerFormat holds [archive.Piece.Format].
+const headerFormat = "Compactd-Format"
 
 // Archive is one tenant's archive. A piece is a compressed message, with chunks if it is large.
 type Archive struct {
@@ -33,13 +37,13 @@ func (a *Archive) subjects(id string) func(part string) string {
 }
 
 // Get implements [archive.Reader].
-func (a *Archive) Get(ctx context.Context, id string) ([]byte, error) {
+func (a *Archive) Get(ctx context.Context, id string) (archive.Piece, error) {
 	head, err := a.conn.readFresh(ctx, a.subjects(id)("head"), a.conn.Read)
 	if err != nil {
-		return nil, expiredOr(err)
+		return archive.Piece{}, expiredOr(err)
 	}
 	data, err := a.conn.assemble(ctx, head, a.subjects(id), a.conn.Read)
-	return data, expiredOr(err)
+	return archive.Piece{Data: data, Format: transcript.Format(header(head.Header, headerFormat))}, expiredOr(err)
 }
 
 func expiredOr(err error) error {
@@ -51,15 +55,16 @@ func expiredOr(err error) error {
 }
 
 // Put implements [archive.Writer].
-func (a *Archive) Put(ctx context.Context, id string, data []byte) error {
-	compressed, err := compress(data)
+func (a *Archive) Put(ctx context.Context, id string, piece archive.Piece) error {
+	compressed, err := compress(piece.Data)
 	if err != nil {
 		return err
 	}
 	msg := nats.NewMsg(a.subjects(id)("head"))
 	msg.Data = compressed
 	msg.Header.Set(HeaderEncoding, "zstd")
-	msg.Header.Set(HeaderSize, strconv.Itoa(len(data)))
+	msg.Header.Set(HeaderSize, strconv.Itoa(len(piece.Data)))
+	msg.Header.Set(headerFormat, string(piece.Format))
 	if len(compressed) > a.conn.inlineLimit() {
 		if err := a.conn.storeChunks(ctx, msg, checksum(compressed), a.subjects(id)); err != nil {
 			return err
@@ -68,12 +73,24 @@ func (a *Archive) Put(ctx context.Context, id string, data []byte) error {
 	return a.conn.Publish(ctx, msg)
 }
 
-// Renew implements [archive.Writer]. JetStream cannot reset a message's age, so each is stored again.
-func (a *Archive) Renew(ctx context.Context, id string) error {
-	head, err := a.conn.Read(ctx, a.subjects(id)("head"))
-	if err != nil || time.Since(head.Time) < a.fresh {
-		return expiredOr(err)
+// Renew implements [archive.Writer].
+func (a *Archive) Renew(ctx context.Context, id string, written time.Time) (time.Time, error) {
+	if time.Since(written) < a.fresh {
+		return written, nil
 	}
+	head, err := a.conn.Read(ctx, a.subjects(id)("head"))
+	if err != nil {
+		return time.Time{}, expiredOr(err)
+	}
+	if time.Since(head.Time) < a.fresh {
+		return head.Time, nil
+	}
+	started := time.Now()
+	return started, a.rewrite(ctx, id, head)
+}
+
+// rewrite stores each message of a piece again, since JetStream cannot reset a message's age.
+func (a *Archive) rewrite(ctx context.Context, id string, head *Message) error {
 	chunks, _ := strconv.Atoi(header(head.Header, HeaderChunks)) // absent means none
 	for n := range chunks {
 		chunk, err := a.conn.Read(ctx, a.subjects(id)(strconv.Itoa(n)))
@@ -84,5 +101,7 @@ func (a *Archive) Renew(ctx context.Context, id string) error {
 			return expiredOr(err)
 		}
 	}
-	return a.conn.Publish(ctx, copyOf(head, head.Subject))
+	renewed := copyOf(head, head.Subject)
+	renewed.Header.Set(headerFormat, header(head.Header, headerFormat))
+	return a.conn.Publish(ctx, renewed)
 }

@@ -3,6 +3,7 @@ package queue
 import (
 	"bytes"
 	"testing"
+	"time"
 
 	"github.com/compactd/compactd/internal/archive"
 	"github.com/compactd/compactd/internal/events"
@@ -13,10 +14,11 @@ func TestAPieceOfAnySizeIsReadBackByItsTenantAlone(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, Settings{})
 	for id, piece := range map[string][]byte{"small": []byte("text"), "chunked": noise()} {
-		Must(t, f.store.Archive("acme").Put(t.Context(), id, piece))
+		Must(t, f.store.Archive("acme").Put(t.Context(), id, archive.Piece{Data: piece, Format: "chat"}))
 		got, err := f.conn.Archive("acme").Get(t.Context(), id)
 		Must(t, err)
-		Equal(t, id+" is whole", bytes.Equal(got, piece), true)
+		Equal(t, id+" is whole", bytes.Equal(got.Data, piece), true)
+		Equal(t, "format", got.Format, "chat")
 	}
 	_, err := f.conn.Archive("globex").Get(t.Context(), "small")
 	wantError(t, err, archive.ErrExpired)
@@ -26,15 +28,20 @@ func TestRenewRewritesEveryPartOfAPieceUnlessItIsFresh(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, Settings{})
 	pieces := f.store.Archive("acme")
-	Must(t, pieces.Put(t.Context(), "p", noise()))
+	Must(t, pieces.Put(t.Context(), "p", archive.Piece{Data: noise(), Format: "chat"}))
+	renew := func() error {
+		_, err := pieces.Renew(t.Context(), "p", time.Time{})
+		return err
+	}
 	head := events.ArchiveSubject("acme", "p", "head")
-	Must(t, pieces.Renew(t.Context(), "p"))
+	Must(t, renew())
 	Equal(t, "writes of a head and three chunks", f.latest(head).Sequence, 4)
 
 	pieces.fresh = 0
-	Must(t, pieces.Renew(t.Context(), "p"))
+	Must(t, renew())
 	Equal(t, "writes after a renewal", f.latest(head).Sequence, 8)
+	Equal(t, "format", f.latest(head).Header.Get(headerFormat), "chat")
 
 	f.remove(events.ArchiveSubject("acme", "p", "1"))
-	wantError(t, pieces.Renew(t.Context(), "p"), archive.ErrExpired)
+	wantError(t, renew(), archive.ErrExpired)
 }

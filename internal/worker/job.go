@@ -17,6 +17,7 @@ import (
 	"github.com/compactd/compactd/internal/pipeline"
 	"github.com/compactd/compactd/internal/queue"
 	"github.com/compactd/compactd/internal/tracing"
+	"github.com/compactd/compactd/internal/transcript"
 )
 
 // job is one delivery of an event.
@@ -150,19 +151,19 @@ func (j *job) run(ctx context.Context) (_ *events.Result, err error) {
 		Summarizer: j.config.Summarizer, HandOver: j.handsOver(), Tracer: j.config.Tracer, Log: j.log,
 	})
 	if err == nil && request.Options.Archive && result.Transcript != nil && result.TokensAfter < result.TokensBefore {
-		err = j.archive(ctx, request.Transcript, result.Transcript)
+		err = j.archive(ctx, transcript.Format(result.Format), request.Transcript, result.Transcript)
 	}
 	return result, err
 }
 
 // archive stores what the compaction removed. It runs before the result is stored,
 // so that no stub refers to text that the archive lacks.
-func (j *job) archive(ctx context.Context, input, output []byte) error {
+func (j *job) archive(ctx context.Context, format transcript.Format, input, output []byte) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*storeTimeout)
 	defer cancel()
 	ctx, span := j.config.Tracer.Start(ctx, "archive")
 	defer span.End()
-	err := archive.Save(ctx, j.store.Archive(j.id.Tenant), input, output)
+	err := archive.Save(ctx, j.store.Archive(j.id.Tenant), format, input, output)
 	if err != nil {
 		tracing.MarkError(span, "queue_error")
 	}
