@@ -22,7 +22,7 @@ type flags struct {
 	Lanes          []events.Lane `group:"Work" enum:"live,batch" default:"live,batch" help:"The lanes to serve."`
 	Stages         []string      `group:"Work" enum:"prepass,summarize" default:"prepass,summarize" help:"The stages to serve."`
 	Slots          uint16        `group:"Work" placeholder:"N" help:"Live pre-pass jobs at once; batch gets half as many. The default is twice the cores."`
-	MaxInflightMiB uint32        `group:"Work" name:"max-inflight-mib" default:"256" help:"MiB of transcripts held at once, 1 or more, shared evenly between the lanes and stages. Allow the process four times as much."`
+	MaxInflightMiB uint32        `group:"Work" name:"max-inflight-mib" default:"256" help:"Sets the memory for running jobs, 1 or more: small ones share this much, and large ones twice as much. Allow the process four times as much."`
 	Drain          time.Duration `group:"Work" default:"25s" help:"How long jobs may finish after SIGTERM before they are handed back."`
 
 	LLM cli.LLMFlags `embed:"" group:"Summarizer"`
@@ -32,6 +32,7 @@ type flags struct {
 	BatchBacklog   uint32        `group:"Streams" default:"1000000" help:"The most batch jobs that may wait in a stage."`
 	LiveSummaries  uint16        `group:"Streams" default:"256" help:"The whole fleet's cap on live summarize jobs in flight."`
 	BatchSummaries uint16        `group:"Streams" default:"64" help:"The whole fleet's cap on batch summarize jobs in flight."`
+	MaxStorageMiB  uint32        `group:"Streams" name:"max-storage-mib" placeholder:"N" help:"MiB that all streams may take together. The default is worked out from the account's or the server's limit."`
 	ResultTTL      time.Duration `group:"Streams" default:"24h" help:"How long a result can be collected."`
 	DeadTTL        time.Duration `group:"Streams" default:"168h" help:"How long a dead letter is kept."`
 	ArchiveTTL     time.Duration `group:"Streams" default:"720h" help:"How long an archived piece is kept after a compaction last needed it."`
@@ -62,7 +63,8 @@ func (f *flags) config() worker.Config {
 		Streams: queue.Settings{
 			Replicas: int(f.Replicas), LiveBacklog: int64(f.LiveBacklog), BatchBacklog: int64(f.BatchBacklog),
 			LiveSummaries: int(f.LiveSummaries), BatchSummaries: int(f.BatchSummaries),
-			ResultTTL: f.ResultTTL, DeadTTL: f.DeadTTL, ArchiveTTL: f.ArchiveTTL,
+			MaxStorage: int64(f.MaxStorageMiB) << 20,
+			ResultTTL:  f.ResultTTL, DeadTTL: f.DeadTTL, ArchiveTTL: f.ArchiveTTL,
 			Lease: f.Lease, Update: f.UpdateStreams,
 		},
 	}

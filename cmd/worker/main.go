@@ -4,6 +4,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 
@@ -59,7 +60,12 @@ func (f *flags) Run(ctx context.Context, streams cli.Streams) (err error) {
 	if err != nil {
 		return err
 	}
-	nc, address, stopServer, err := f.connect(ctx, log)
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	nc, address, stopServer, err := f.connect(ctx, log, stop)
+	if errors.Is(err, context.Canceled) {
+		return nil // it was stopped while it waited for the broker
+	}
 	if err != nil {
 		return err
 	}
@@ -72,10 +78,19 @@ func (f *flags) Run(ctx context.Context, streams cli.Streams) (err error) {
 	if err != nil {
 		return err
 	}
-	health.ReadyWhen(func() bool { return ctx.Err() == nil && nc.IsConnected() })
+	health.ReadyWhen(func() error {
+		if ctx.Err() != nil {
+			return errors.New("stopping")
+		}
+		return w.Ready()
+	})
 	log.Info("worker ready", "nats", address, "model", f.LLM.Model, "version", cli.Version())
 	defer log.Info("worker stopped")
-	return w.Run(ctx)
+	err = w.Run(ctx)
+	if cause := context.Cause(ctx); errors.Is(cause, errServerFailed) {
+		return cause
+	}
+	return err
 }
 
 func (f *flags) chooseServer() (err error) {
@@ -90,14 +105,17 @@ func (f *flags) chooseServer() (err error) {
 	return err
 }
 
+var errServerFailed = errors.New("the embedded NATS server cannot go on")
+
+// connect waits for the broker, or starts one. It calls stop if that one fails.
 func (f *flags) connect(
-	ctx context.Context, log *slog.Logger,
+	ctx context.Context, log *slog.Logger, stop context.CancelCauseFunc,
 ) (nc *nats.Conn, address string, stopServer func() error, err error) {
 	if !f.Embedded {
-		nc, err = f.NATS.Connect("compactd-worker", log)
+		nc, err = f.NATS.ConnectWhenUp(ctx, "compactd-worker", log)
 		return nc, f.NATS.Address(), func() error { return nil }, err
 	}
-	server, err := embedded.Start(ctx, embedded.Config{Listen: f.Listen, Store: f.Store})
+	server, err := embedded.Start(ctx, embedded.Config{Listen: f.Listen, Store: f.Store, Log: log})
 	if err != nil {
 		return nil, "", nil, err
 	}
@@ -105,6 +123,13 @@ func (f *flags) connect(
 	if err != nil {
 		return nil, "", nil, errors.Join(err, server.Close())
 	}
+	go func() {
+		select {
+		case failure := <-server.Failed():
+			stop(fmt.Errorf("%w: %w", errServerFailed, failure))
+		case <-ctx.Done():
+		}
+	}()
 	log.Info("embedded NATS server ready", "url", server.URL(), "store", f.Store)
 	return nc, server.URL(), server.Close, nil
 }

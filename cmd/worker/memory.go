@@ -9,7 +9,7 @@ import (
 // With Go's defaults, ordinary jobs would start a garbage collection every few milliseconds.
 func tuneGC(bytesInFlight int64) {
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(max(bytesInFlight*5/2, 256<<20))
+		debug.SetMemoryLimit(max(bytesInFlight*3, 256<<20))
 	}
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(400)

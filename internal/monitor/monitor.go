@@ -2,9 +2,11 @@
 package monitor
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"sync/atomic"
@@ -24,7 +26,7 @@ import (
 type Server struct {
 	Recorder *metrics.Recorder
 	http     *http.Server
-	ready    atomic.Pointer[func() bool]
+	ready    atomic.Pointer[func() error]
 }
 
 // Serve answers on the listener until it is closed. It is not ready until [Server.ReadyWhen] says so.
@@ -38,6 +40,7 @@ func Serve(ctx context.Context, listener net.Listener) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{}
+	s.ReadyWhen(func() error { return errors.New("starting, or waiting for NATS") })
 	meter := sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader)).Meter(tracing.Scope)
 	s.Recorder, err = metrics.New(ctx, meter)
 	if err != nil {
@@ -48,8 +51,8 @@ func Serve(ctx context.Context, listener net.Listener) (*Server, error) {
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if ready := s.ready.Load(); ready == nil || !(*ready)() {
-			http.Error(w, "starting, stopping, or not connected to NATS", http.StatusServiceUnavailable)
+		if err := (*s.ready.Load())(); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		}
 	})
 	s.http = &http.Server{Handler: mux, ReadHeaderTimeout: 5 * time.Second}
@@ -57,8 +60,8 @@ func Serve(ctx context.Context, listener net.Listener) (*Server, error) {
 	return s, nil
 }
 
-// ReadyWhen sets what /readyz asks.
-func (s *Server) ReadyWhen(ready func() bool) { s.ready.Store(&ready) }
+// ReadyWhen sets what /readyz asks. Its error is the answer's text.
+func (s *Server) ReadyWhen(ready func() error) { s.ready.Store(&ready) }
 
 // Close stops serving.
 func (s *Server) Close() error { return s.http.Close() }
@@ -85,7 +88,8 @@ func Probe(ctx context.Context, address string) error {
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return errors.New("the worker is not ready")
+		cause, _ := io.ReadAll(io.LimitReader(response.Body, 1<<10)) // it only adds to the message
+		return fmt.Errorf("the worker is not ready: %s", bytes.TrimSpace(cause))
 	}
 	return nil
 }

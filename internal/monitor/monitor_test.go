@@ -1,6 +1,7 @@
 package monitor_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -34,12 +35,12 @@ func get(t *testing.T, address, path string) (status int, body string) {
 
 func TestAWorkerIsAlwaysHealthyButReadyOnlyWhenItSaysSo(t *testing.T) {
 	for name, c := range map[string]struct {
-		ready func() bool
+		ready func() error
 		want  int
 	}{
 		"starting": {nil, http.StatusServiceUnavailable},
-		"ready":    {func() bool { return true }, http.StatusOK},
-		"stopping": {func() bool { return false }, http.StatusServiceUnavailable},
+		"ready":    {func() error { return nil }, http.StatusOK},
+		"stopping": {func() error { return errors.New("no room") }, http.StatusServiceUnavailable},
 	} {
 		server, address := serve(t)
 		if c.ready != nil {
@@ -55,7 +56,7 @@ func TestAWorkerIsAlwaysHealthyButReadyOnlyWhenItSaysSo(t *testing.T) {
 
 func TestAProbeTakesTheAddressAsTheWorkerWasGivenIt(t *testing.T) {
 	server, address := serve(t)
-	server.ReadyWhen(func() bool { return true })
+	server.ReadyWhen(func() error { return nil })
 	_, port, err := net.SplitHostPort(address)
 	Must(t, err)
 	for _, anyInterface := range []string{"", "0.0.0.0", "[::]"} {

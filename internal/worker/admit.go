@@ -4,23 +4,51 @@ import (
 	"context"
 
 	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/pipeline"
+	"github.com/compactd/compactd/internal/queue"
+	"github.com/compactd/compactd/internal/tracing"
 )
 
 // maxCrashes is how often an event may be redelivered and go silent again before it is given up.
 const maxCrashes = 3
 
-// admit decides, before anything is decoded, whether and when the job may run.
-// It returns a function that frees the job's memory.
-func (j *job) admit(ctx context.Context) (free func(), err error) {
+// admit waits until the job may run, and returns its request. The job holds memory from then on.
+func (j *job) admit(ctx context.Context) (*events.Request, error) {
 	size, err := j.event.DecodedSize()
 	if err != nil {
 		return nil, err
 	}
-	if j.deliveries > 1 {
-		j.crashes, err = j.store.Crashes(ctx, j.event)
-		if err != nil {
-			return nil, err
-		}
+	if err := j.checkCrashes(ctx); err != nil {
+		return nil, err
+	}
+	if !j.overdue {
+		j.src.yield(ctx)
+	}
+	// What a job needs depends on its shape too, which shows only once it is decoded.
+	const ordinaryBytesPerByte = 8
+	guess := int64(size) * ordinaryBytesPerByte
+	request, err := j.decodeWithin(ctx, guess)
+	if err != nil {
+		return nil, err
+	}
+	const negligible = 1 << 20
+	need := pipeline.MemoryFor(request.Transcript)
+	if need <= guess+negligible {
+		return request, nil
+	}
+	// It lets go of everything while it waits for more, since two jobs that each held some could deadlock.
+	j.releaseMemory()
+	return j.decodeWithin(ctx, need)
+}
+
+// checkCrashes gives the job up if it has been running at too many deaths of a worker.
+func (j *job) checkCrashes(ctx context.Context) (err error) {
+	if !j.isRedelivery() {
+		return nil
+	}
+	j.crashes, err = j.store.Crashes(ctx, j.event)
+	if err != nil {
+		return err
 	}
 	limit := maxCrashes
 	if j.src.stage == events.Summarize {
@@ -28,49 +56,44 @@ func (j *job) admit(ctx context.Context) (free func(), err error) {
 		limit *= 2
 	}
 	if j.crashes >= limit {
-		return nil, events.Fail(events.DeadLettered,
+		return events.Fail(events.DeadLettered,
 			"workers died %d times while running this job; an operator can see it with publisher dead", j.crashes+1)
 	}
+	return nil
+}
 
-	j.src.yield(ctx)
-	// A job that has crashed a worker runs alone, so that no other is blamed if it does so again.
-	free, err = j.src.reserve(ctx, int64(size), j.crashes > 0)
+// decodeWithin reserves memory, and then decodes the event.
+func (j *job) decodeWithin(ctx context.Context, bytes int64) (*events.Request, error) {
+	release, err := j.memory.reserve(ctx, j.src, bytes, j.crashes > 0)
 	if err != nil {
 		return nil, err
 	}
-	if j.deliveries > 1 {
+	j.heldMemory = release
+	if j.isRedelivery() && !j.crashCounted {
 		j.crashCounted = true
 		if err := j.store.SetCrashes(ctx, j.event, j.crashes+1); err != nil {
-			free()
 			return nil, err
 		}
 	}
-	return free, nil
+	body, err := j.store.Unpack(ctx, j.event)
+	if err != nil {
+		return nil, err
+	}
+	request, err := queue.CodecOf(j.event.Header).DecodeRequest(body)
+	if err != nil {
+		return nil, err
+	}
+	// A redrive raises the attempt in the header alone.
+	request.Attempt = max(request.Attempt, j.stamp.Attempt)
+	j.stamp = queue.Stamp{InputHash: request.InputHash(), Attempt: request.Attempt}
+	j.deadline = request.Deadline.Get()
+	j.span.SetAttributes(tracing.OfRequest(request)...)
+	return request, request.Validate()
 }
 
-// reserve waits until a job's decoded size fits beside the jobs that are running. One that is
-// larger than the source's whole allowance, or must run alone, waits until the others are done.
-func (s *source) reserve(ctx context.Context, size int64, alone bool) (free func(), err error) {
-	if alone || size > s.allowance {
-		size = s.allowance
+func (j *job) releaseMemory() {
+	if j.heldMemory != nil {
+		j.heldMemory()
+		j.heldMemory = nil
 	}
-	from := []*source{s}
-	// In the summarize stage a job is alone only in its lane, or it would hold up the other for minutes.
-	if alone && s.stage == events.PrePass {
-		from = s.stageSources
-	}
-	var held []*source
-	free = func() {
-		for _, src := range held {
-			src.memory.Release(size)
-		}
-	}
-	for _, src := range from {
-		if src.memory.Acquire(ctx, size) != nil {
-			free()
-			return nil, context.Cause(ctx)
-		}
-		held = append(held, src)
-	}
-	return free, nil
 }

@@ -80,9 +80,9 @@ func TestJobsQueueUpForMemory(t *testing.T) {
 	t.Parallel()
 	url, ctx := rig.Server(t), rig.Context(t)
 	standIn, asked, release := stalledLLM(t)
-	// Each of the four sources has room for one of these jobs, and not for two.
+	// The summarize stage has room for one of these jobs, and not for two.
 	size := int64(len(needsSummary("a").Transcript))
-	rig.Worker(t, url, worker.Config{Summarizer: rig.Summarizer(t, standIn, llm.Config{}), MaxBytes: 4 * size * 3 / 2})
+	rig.Worker(t, url, worker.Config{Summarizer: rig.Summarizer(t, standIn, llm.Config{}), MaxBytes: 12 * size})
 	c, store := rig.Client(t, url), storeOn(t, url)
 	for _, tag := range []string{"a", "b", "c"} {
 		_, err := c.Submit(ctx, needsSummary(tag))

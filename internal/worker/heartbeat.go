@@ -10,7 +10,7 @@ func (j *job) heartbeat() (stop func()) {
 	stopped := make(chan struct{})
 	var beating sync.WaitGroup
 	beating.Go(func() {
-		beats := time.NewTicker(beatInterval(j.src.lease))
+		beats := time.NewTicker(beatInterval(j.store.Lease(j.src.stage, j.src.lane)))
 		defer beats.Stop()
 		for {
 			select {

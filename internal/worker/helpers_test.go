@@ -1,6 +1,8 @@
 package worker_test
 
 import (
+	"bytes"
+	"log/slog"
 	"testing"
 	"time"
 
@@ -37,6 +39,27 @@ func stalledLLM(t *testing.T) (standIn *LLM, asked, release chan struct{}) {
 		}
 		return Answer{Text: Summary}
 	}), asked, release
+}
+
+// logThatSignals returns a log, and a channel that gets a value once a line has the phrase.
+func logThatSignals(phrase string) (*slog.Logger, <-chan struct{}) {
+	w := signallingWriter{phrase, make(chan struct{}, 1)}
+	return slog.New(slog.NewTextHandler(w, nil)), w.seen
+}
+
+type signallingWriter struct {
+	phrase string
+	seen   chan struct{}
+}
+
+func (w signallingWriter) Write(line []byte) (int, error) {
+	if bytes.Contains(line, []byte(w.phrase)) {
+		select {
+		case w.seen <- struct{}{}:
+		default:
+		}
+	}
+	return len(line), nil
 }
 
 // sendRaw publishes as a program in another language would, and returns the stored result.

@@ -167,24 +167,29 @@ func TestAStoppedWorkerHandsItsJobBack(t *testing.T) {
 	Equal(t, "status", result.Status, client.StatusSummarized)
 }
 
-func TestAFullSummarizeStreamMeansWait(t *testing.T) {
+func TestABatchJobWaitsForRoomInTheSummarizeStream(t *testing.T) {
 	t.Parallel()
 	url, ctx := rig.Server(t), rig.Context(t)
 	standIn, asked, release := stalledLLM(t)
 	rig.Worker(t, url, worker.Config{Summarizer: rig.Summarizer(t, standIn, llm.Config{})})
 	c, js := rig.Client(t, url), jetStream(t, url)
-	config := streamInfo(t, js, "COMPACT_SUMMARIZE_LIVE").Config
+	config := streamInfo(t, js, "COMPACT_SUMMARIZE_BATCH").Config
 	config.MaxMsgs = 1
 	_, err := js.UpdateStream(ctx, config)
 	Must(t, err)
 
-	_, err = c.Submit(ctx, needsSummary("first"))
+	inBatch := func(tag string) client.Request {
+		request := needsSummary(tag)
+		request.Lane = client.LaneBatch
+		return request
+	}
+	_, err = c.Submit(ctx, inBatch("first"))
 	Must(t, err)
 	<-asked
-	second, err := c.Submit(ctx, needsSummary("second"))
+	second, err := c.Submit(ctx, inBatch("second"))
 	Must(t, err)
 	rig.Eventually(t, "the second job has been put off", func() bool {
-		consumer, err := js.Consumer(ctx, "COMPACT_REQUEST_LIVE", "workers")
+		consumer, err := js.Consumer(ctx, "COMPACT_REQUEST_BATCH", "workers")
 		return err == nil && consumer.CachedInfo().NumRedelivered > 0
 	})
 	close(release)

@@ -13,24 +13,28 @@ import (
 const fetchWait = 4 * time.Second
 
 // pull is one slot. It fetches only when it is free, because a job's lease runs while it waits in a buffer.
-func (w *Worker) pull(fetching, working context.Context, src *source) {
-	for failures := 0; fetching.Err() == nil && !w.nc.IsClosed(); {
-		msg, err := fetch(fetching, src.consumer)
+// The consumer is looked up for each fetch, since the supervisor may have recreated it.
+func (w *Worker) pull(ctx context.Context, consumer func() jetstream.Consumer, serve func(jetstream.Msg)) {
+	for failures := 0; ctx.Err() == nil && !w.nc.IsClosed(); {
+		from := consumer()
+		if from == nil { // the queue has no timers, though it may get them
+			sleep(ctx, superviseEvery)
+			continue
+		}
+		msg, err := fetch(ctx, from)
 		switch {
 		case err == nil:
 			failures = 0
-			w.serve(working, src, msg)
-		case errors.Is(err, nats.ErrTimeout), errors.Is(err, context.DeadlineExceeded), fetching.Err() != nil:
+			serve(msg)
+		case errors.Is(err, nats.ErrTimeout), errors.Is(err, context.DeadlineExceeded), ctx.Err() != nil:
 		default:
 			const logEvery = 100
 			failures++
 			if failures%logEvery == 5 { // a few failures are normal during an election
-				w.config.Log.Warn("cannot fetch jobs", "stage", src.stage, "lane", src.lane, "error", err)
+				w.config.Log.Warn("cannot fetch jobs", "stream", from.CachedInfo().Stream, "error", err)
 			}
-			select {
-			case <-time.After(250 * time.Millisecond):
-			case <-fetching.Done():
-			}
+			w.supervisor.checkSoon()
+			sleep(ctx, 250*time.Millisecond)
 		}
 	}
 }

@@ -31,41 +31,6 @@ func TestHowSlotsAreSharedBetweenLanes(t *testing.T) {
 	}
 }
 
-func TestWhatMemoryAJobLeavesForOthers(t *testing.T) {
-	// Four sources have 100 bytes each: live and batch pre-pass, then live and batch summarize.
-	for name, c := range map[string]struct {
-		source int
-		size   int64
-		alone  bool
-		left   [4]int64
-	}{
-		"a job takes its size":                {0, 30, false, [4]int64{70, 100, 100, 100}},
-		"a huge one takes its source's share": {1, 500, false, [4]int64{100, 0, 100, 100}},
-		"alone in the pre-pass is both lanes": {1, 30, true, [4]int64{0, 0, 100, 100}},
-		"alone in summarize is one lane":      {3, 30, true, [4]int64{100, 100, 100, 0}},
-	} {
-		sources := []*source{
-			{stage: events.PrePass}, {stage: events.PrePass}, {stage: events.Summarize}, {stage: events.Summarize},
-		}
-		shareMemory(sources, 400)
-		free, err := sources[c.source].reserve(t.Context(), c.size, c.alone)
-		Must(t, err)
-		Equal(t, name, memoryLeft(sources), c.left)
-		free()
-		Equal(t, name+", until it ends", memoryLeft(sources), [4]int64{100, 100, 100, 100})
-	}
-}
-
-func memoryLeft(sources []*source) (left [4]int64) {
-	for i, src := range sources {
-		for src.memory.TryAcquire(1) {
-			left[i]++
-		}
-		src.memory.Release(left[i])
-	}
-	return left
-}
-
 func TestABatchJobGivesWayToLiveJobsForABoundedTime(t *testing.T) {
 	for name, c := range map[string]struct {
 		stage   events.Stage

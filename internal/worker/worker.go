@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"go.opentelemetry.io/otel/trace"
 	"go.opentelemetry.io/otel/trace/noop"
 
@@ -32,9 +33,11 @@ type Config struct {
 	Slots int
 	// LLMSlots is how many summarize jobs run at once; the default is 16. Too many invite 429s.
 	LLMSlots int
-	// MaxBytes bounds the decoded events in flight; the default is 256 MiB. Each
-	// stage and lane gets an equal share, and a larger event runs alone in its own.
+	// MaxBytes sets how much memory running jobs may take: three times as much, in all. The default is 256 MiB.
 	MaxBytes int64
+	// StoragePatience is how long a finished result waits for room before its job fails; the default is 2 minutes.
+	// Too short, and a passing shortage wastes summaries; too long, and a lasting one holds up the backlog.
+	StoragePatience time.Duration
 	// Drain is how long jobs may finish after a stop before they are handed back. Zero hands them back at once.
 	Drain   time.Duration
 	Metrics *metrics.Recorder
@@ -51,6 +54,7 @@ func (c Config) withDefaults() Config {
 	}
 	c.Slots = cmp.Or(c.Slots, 2*runtime.GOMAXPROCS(0))
 	c.MaxBytes = cmp.Or(c.MaxBytes, 256<<20)
+	c.StoragePatience = cmp.Or(c.StoragePatience, 2*time.Minute)
 	c.LLMSlots = cmp.Or(c.LLMSlots, 16)
 	if c.Tracer == nil {
 		c.Tracer = noop.NewTracerProvider().Tracer("")
@@ -63,10 +67,12 @@ func (c Config) withDefaults() Config {
 
 // Worker serves jobs.
 type Worker struct {
-	config  Config
-	nc      *nats.Conn
-	store   *queue.Store
-	sources []*source
+	config     Config
+	nc         *nats.Conn
+	store      *queue.Store
+	sources    []*source
+	memory     *memory
+	supervisor *supervisor
 }
 
 // New creates whatever the queue lacks, and returns a worker that is ready to run.
@@ -81,6 +87,8 @@ func New(ctx context.Context, nc *nats.Conn, config Config) (*Worker, error) {
 		return nil, err
 	}
 	w.sources = w.newSources()
+	w.memory = newMemory(w.sources, w.config.MaxBytes)
+	w.supervisor = newSupervisor(w.store, w.config.Log)
 	return w, config.Metrics.WatchBacklog(w.backlog)
 }
 
@@ -91,6 +99,14 @@ func (w *Worker) backlog(ctx context.Context) ([]metrics.Backlog, error) {
 		backlogs = append(backlogs, metrics.Backlog{Stage: depth.Stage, Lane: depth.Lane, Events: int64(depth.Backlog)})
 	}
 	return backlogs, err
+}
+
+// Ready returns nil if the worker could answer a job, and otherwise why not.
+func (w *Worker) Ready() error {
+	if !w.nc.IsConnected() {
+		return errors.New("not connected to NATS")
+	}
+	return w.supervisor.err()
 }
 
 var errStopping = errors.New("the worker is stopping")
@@ -105,13 +121,19 @@ func (w *Worker) Run(ctx context.Context) error {
 
 	var loops sync.WaitGroup
 	loops.Go(func() { w.sweep(fetching) })
-	for _, src := range w.sources {
-		for range src.slots {
+	loops.Go(func() { w.supervisor.run(fetching) })
+	startSlots := func(slots int, consumer func() jetstream.Consumer, serve func(jetstream.Msg)) {
+		for range slots {
 			loops.Go(func() {
-				w.pull(fetching, working, src)
+				w.pull(fetching, consumer, serve)
 				stopFetching()
 			})
 		}
+	}
+	startSlots(w.config.Slots, w.store.DeadlineConsumer, func(timer jetstream.Msg) { w.serveTimer(working, timer) })
+	for _, src := range w.sources {
+		consumer := func() jetstream.Consumer { return w.store.Consumer(src.stage, src.lane) }
+		startSlots(src.slots, consumer, func(msg jetstream.Msg) { w.serveEvent(working, src, msg) })
 	}
 
 	<-fetching.Done()

@@ -1,0 +1,71 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/queue"
+)
+
+// A job may wait in the summarize stream far past its deadline. So its hand-over also stores a timer, which
+// any worker can take when it is due, and which survives the worker that set it. That worker answers the
+// job without a model, and takes it out of the stream.
+
+const (
+	// timerGrace lets a worker that is already summarizing the job answer first, with what that has cost.
+	timerGrace = 300 * time.Millisecond
+	// maxTimerDeliveries stops a timer whose job kills workers. The job itself is still in its stream.
+	maxTimerDeliveries = 10
+)
+
+func (j *job) scheduleDeadline(ctx context.Context) {
+	if j.deadline.IsZero() || j.store.DeadlineConsumer() == nil {
+		return
+	}
+	if err := j.store.ScheduleDeadline(ctx, j.id, j.src.lane, j.deadline); err != nil {
+		j.log.Warn("cannot set the job's timer, so it may be answered after its deadline", "error", err)
+	}
+}
+
+// serveTimer puts a timer back until it is due, and then answers its job if that is still waiting.
+func (w *Worker) serveTimer(ctx context.Context, timer jetstream.Msg) {
+	id, lane, deadline := queue.DeadlineOf(timer)
+	meta, err := timer.Metadata()
+	if wait := time.Until(deadline) + timerGrace; wait > 0 {
+		w.logTimerError(timer.NakWithDelay(wait))
+		return
+	}
+	if err != nil || meta.NumDelivered > maxTimerDeliveries {
+		w.logTimerError(timer.Ack())
+		return
+	}
+	event, err := w.store.Latest(ctx, id.WorkSubject(events.Summarize, lane))
+	switch {
+	case errors.Is(err, queue.ErrNotFound):
+		w.logTimerError(timer.Ack())
+	case err != nil:
+		w.logTimerError(timer.NakWithDelay(time.Second))
+	default:
+		j := w.newJob(w.sourceForTimer(lane), timer, event)
+		j.overdue = true
+		j.serve(ctx)
+	}
+}
+
+// sourceForTimer returns the source whose memory an overdue job uses: the lane's first, which is the pre-pass
+// if served.
+func (w *Worker) sourceForTimer(lane events.Lane) *source {
+	at := slices.IndexFunc(w.sources, func(src *source) bool { return src.lane == lane })
+	return w.sources[max(0, at)]
+}
+
+func (w *Worker) logTimerError(err error) {
+	if err != nil {
+		w.config.Log.Warn("cannot acknowledge a deadline's timer", "error", err)
+	}
+}

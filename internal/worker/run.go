@@ -1,0 +1,161 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/compactd/compactd/internal/archive"
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/pipeline"
+	"github.com/compactd/compactd/internal/queue"
+	"github.com/compactd/compactd/internal/summary"
+	"github.com/compactd/compactd/internal/tracing"
+	"github.com/compactd/compactd/internal/transcript"
+)
+
+// Ways in which a run ends with no result of its own.
+var (
+	errDuplicate  = errors.New("the job already has its result")
+	errHandedOver = errors.New("the job went on to the summarize stage")
+	errMustWait   = errors.New("the summarize stage has no place for the job yet")
+	errNotOverdue = errors.New("the queued attempt has a later deadline, or none")
+)
+
+// run returns the job's result. Otherwise its error decides what happens; see [outcomeOf].
+func (j *job) run(ctx context.Context) (_ *events.Result, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			// The panic's value could quote the transcript, so only its type and the stack are logged.
+			j.log.Error("the job panicked", "type", fmt.Sprintf("%T", cause), "stack", string(debug.Stack()))
+			err = events.Fail(events.InternalError,
+				"the worker panicked on this job; report this as a bug, with the worker's log")
+		}
+	}()
+	if err := j.id.Validate(); err != nil {
+		return nil, events.AsFailure(err, events.InvalidEvent)
+	}
+	// A first delivery seldom has a result, and a needless pre-pass costs less than asking every time.
+	if (j.isRedelivery() || j.overdue) && j.stamp.InputHash != "" {
+		if err := j.checkUnanswered(ctx); err != nil {
+			return nil, err
+		}
+	}
+	request, err := j.admit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if j.overdue && !j.deadlinePassed() {
+		return nil, errNotOverdue
+	}
+	result, err := j.compact(ctx, request)
+	if err == nil && request.Options.Archive && result.Transcript != nil && result.TokensAfter < result.TokensBefore {
+		err = j.archive(ctx, request.Transcript, result)
+	}
+	return result, err
+}
+
+// checkUnanswered fails with errDuplicate if a stored result is final for this attempt.
+func (j *job) checkUnanswered(ctx context.Context) error {
+	stored, err := j.store.StoredResult(ctx, j.id)
+	if err == nil && stored != nil && stored.IsFinalFor(j.stamp) {
+		return errDuplicate
+	}
+	return err
+}
+
+func (j *job) compact(ctx context.Context, request *events.Request) (*events.Result, error) {
+	config := pipeline.Config{Summarizer: j.config.Summarizer, Tracer: j.config.Tracer, Log: j.log}
+	switch {
+	case j.deadlinePassed():
+		config.Summarizer = noSummary{events.Fail(events.DeadlinePassed, "the deadline has passed")}
+	case j.handsOver():
+		config.HandOver = true
+	case j.src.stage == events.Summarize:
+		// The next step costs money.
+		if err := j.checkUnanswered(ctx); err != nil {
+			return nil, err
+		}
+	}
+	result, err := pipeline.Compact(ctx, request, config)
+	if !errors.Is(err, pipeline.ErrNeedsSummary) {
+		return result, err
+	}
+
+	err = j.handOver(ctx)
+	failure, cannotWait := errors.AsType[*events.Failure](err)
+	if !cannotWait {
+		return nil, err
+	}
+	config.HandOver = false
+	config.Summarizer = noSummary{failure}
+	return pipeline.Compact(ctx, request, config)
+}
+
+// handsOver reports whether a job that needs a summary goes on to the next
+// stage. A worker that serves that stage with no summarizer can answer at once.
+func (j *job) handsOver() bool {
+	return j.src.stage == events.PrePass &&
+		(j.config.Summarizer != nil || !slices.Contains(j.config.Stages, events.Summarize))
+}
+
+// handOver returns errHandedOver on success. A failure means that the job must be answered without a summary.
+func (j *job) handOver(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
+	defer cancel()
+	if err := j.checkUnanswered(ctx); err != nil {
+		return err
+	}
+	ctx, span := tracing.Publish.Start(ctx, j.config.Tracer, j.id.WorkSubject(events.Summarize, j.src.lane))
+	defer span.End()
+	err := j.store.HandOver(ctx, j.event, j.src.lane, j.stamp)
+	if err == nil {
+		j.scheduleDeadline(ctx)
+	}
+	return afterHandOver(j.src.lane, err)
+}
+
+// afterHandOver decides what a hand-over's error means for the job. A live job never waits for room: it
+// would hold its place in the request stream, and enough of those would shut out jobs that need no model.
+func afterHandOver(lane events.Lane, err error) error {
+	switch {
+	case err == nil:
+		return errHandedOver
+	case errors.Is(err, queue.ErrOccupied), errors.Is(err, queue.ErrFull) && lane == events.Batch:
+		return errMustWait
+	case errors.Is(err, queue.ErrFull):
+		return events.Fail(events.LLMUnavailable,
+			"too many jobs are waiting for a summary; submit a higher attempt later, or add workers")
+	case isTransport(err):
+		return err
+	}
+	return events.Fail(events.QueueError, "the job could not be queued for a summary: %v", err)
+}
+
+// noSummary stands in for the summarizer when the job has to be answered with what it has.
+type noSummary struct{ why *events.Failure }
+
+func (n noSummary) Summarize(context.Context, summary.Request) (summary.Response, error) {
+	return summary.Response{}, n.why
+}
+
+func (j *job) deadlinePassed() bool { return !j.deadline.IsZero() && !time.Now().Before(j.deadline) }
+
+// archive stores what the compaction removed. It runs before the result is stored,
+// so that no stub refers to text that the archive lacks.
+func (j *job) archive(ctx context.Context, input []byte, result *events.Result) error {
+	ctx, span := j.config.Tracer.Start(ctx, "archive")
+	defer span.End()
+	err := j.keepWriting(ctx, j.givesUp, func(ctx context.Context) error {
+		return archive.Save(ctx, j.store.Archive(j.id.Tenant), transcript.Format(result.Format), input,
+			result.Transcript)
+	})
+	if err != nil {
+		tracing.MarkError(span, "queue_error")
+		return fmt.Errorf("archive the input: %w", err)
+	}
+	return nil
+}

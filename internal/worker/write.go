@@ -1,0 +1,137 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+	"github.com/nats-io/nats.go"
+
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/queue"
+	"github.com/compactd/compactd/internal/tracing"
+)
+
+// storeTimeout bounds one try at a write, and outlasts an election. A try ignores
+// the job's context, so that stopping the worker does not lose finished work.
+const storeTimeout = 20 * time.Second
+
+// isTransport reports whether an error says nothing of the job, and will pass when the broker is back or repaired.
+func isTransport(err error) bool {
+	return queue.IsTransient(err) || errors.Is(err, queue.ErrNoStreams) || errors.Is(err, nats.ErrConnectionClosed)
+}
+
+// keepWriting retries a write until it succeeds, the worker stops, or givesUp says so. The
+// lease is renewed meanwhile, so finished work is held here and is not done again elsewhere.
+func (j *job) keepWriting(
+	ctx context.Context, givesUp func(err error, waited time.Duration) bool, write func(context.Context) error,
+) error {
+	started := time.Now()
+	retrying := false
+	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(100*time.Millisecond),
+		backoff.WithMaxInterval(5*time.Second), backoff.WithMaxElapsedTime(0))
+	return backoff.Retry(func() error {
+		tryCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
+		defer cancel()
+		err := write(tryCtx)
+		if err == nil || errors.Is(err, errDuplicate) || errors.Is(err, nats.ErrConnectionClosed) ||
+			givesUp(err, time.Since(started)) {
+			return backoff.Permanent(err)
+		}
+		if !retrying {
+			retrying = true
+			j.startRetrying(ctx, err)
+		}
+		return err
+	}, backoff.WithContext(pauses, ctx))
+}
+
+// startRetrying tells the operator, and counts the job as retrying until its delivery ends.
+func (j *job) startRetrying(ctx context.Context, err error) {
+	j.log.Warn("cannot write to the queue; holding the job and trying again", "error", err)
+	j.supervisor.checkSoon()
+	if !j.retrying {
+		j.retrying = true
+		j.config.Metrics.Retrying(ctx, j.src.lane, 1)
+	}
+}
+
+// givesUp lets transport errors retry without limit, and full storage for as long as room may still come in time.
+func (j *job) givesUp(err error, waited time.Duration) bool {
+	if errors.Is(err, queue.ErrFull) {
+		return waited >= j.config.StoragePatience || j.deadlinePassed()
+	}
+	return !isTransport(err)
+}
+
+// answer stores the result. If that proves impossible, it stores a small failure that names the
+// cause. It gives up on neither: handing the job back would only have its summary bought again.
+func (j *job) answer(ctx context.Context, result *events.Result) error {
+	started := time.Now()
+	never := func(error, time.Duration) bool { return false }
+	return j.keepWriting(ctx, never, func(ctx context.Context) error {
+		err := j.putResult(ctx, result)
+		if err == nil || errors.Is(err, errDuplicate) || !j.givesUp(err, time.Since(started)) {
+			return err
+		}
+		failed := failedResult(failureOf(err, "the result could not be stored"))
+		failed.LLMCalls = result.LLMCalls
+		failed.LLMInputTokens = result.LLMInputTokens
+		failed.LLMOutputTokens = result.LLMOutputTokens
+		return j.putResult(ctx, failed)
+	})
+}
+
+func failedResult(failure *events.Failure) *events.Result {
+	return events.NewResult().Explain(events.Failed, failure)
+}
+
+// failureOf turns an error of the queue into a reason for the sender.
+func failureOf(err error, what string) *events.Failure {
+	if failure, ok := errors.AsType[*events.Failure](err); ok {
+		return failure
+	}
+	if errors.Is(err, queue.ErrFull) {
+		return events.Fail(events.StorageFull, "%s: %v", what, err)
+	}
+	return events.Fail(events.QueueError, "%s: %v", what, err)
+}
+
+func (j *job) putResult(ctx context.Context, result *events.Result) error {
+	result.InputDigest = j.stamp.InputHash
+	result.Attempt = j.stamp.Attempt
+	result.TraceID = j.traceID()
+
+	ctx, span := tracing.Publish.Start(ctx, j.config.Tracer, j.id.ResultSubject())
+	defer span.End()
+	stored, err := j.store.PutResult(ctx, j.event, result)
+	if err != nil {
+		tracing.MarkError(span, "queue_error")
+		return err
+	}
+	tracing.RecordResult(j.span, result)
+	if !stored {
+		return errDuplicate
+	}
+	j.config.Metrics.Answered(ctx, j.src.lane, result)
+	j.log.Info("job done",
+		"status", result.Status, "reason", events.CodeOf(result.Reason), "attempt", result.Attempt,
+		"tokens_before", result.TokensBefore, "tokens_after", result.TokensAfter,
+		"llm_calls", result.LLMCalls, "llm_error", result.LLMError)
+	return nil
+}
+
+// deadLetter keeps the event for an operator. The sender is answered even if there is no room for that.
+func (j *job) deadLetter(ctx context.Context, failure *events.Failure) error {
+	j.log.Error("the event was dead-lettered", "reason", failure.Code)
+	j.config.Metrics.DeadLettered(ctx, j.src.lane)
+	err := j.keepWriting(ctx, j.givesUp, func(ctx context.Context) error {
+		return j.store.PutDeadLetter(ctx, j.event, j.src.lane, j.stamp, failure)
+	})
+	if err != nil && outcomeOf(err) == answered {
+		j.log.Error("the dead letter could not be stored, so the event is not kept", "error", err)
+		return nil
+	}
+	return err
+}
