@@ -18,7 +18,13 @@ import (
 
 func compact(tb testing.TB, in input) *events.Result {
 	tb.Helper()
+	return compactWith(tb, in, events.Options{})
+}
+
+func compactWith(tb testing.TB, in input, options events.Options) *events.Result {
+	tb.Helper()
 	request := &events.Request{Version: events.Version, Transcript: in.data, Threshold: in.quarter, Target: in.quarter}
+	request.Options = options
 	result, err := pipeline.Compact(tb.Context(), request, pipeline.Config{})
 	Must(tb, err)
 	if result.Status == events.Failed {
@@ -111,28 +117,42 @@ func BenchmarkEstimate(b *testing.B) {
 }
 
 func BenchmarkTenTimesMore(b *testing.B) {
-	oneCore(b)
-	for _, c := range []struct {
-		what  string
-		steps func(times int) []Step
-	}{
-		{"messages", func(times int) []Step { return session{400 * times, 40, 3}.steps() }},
-		{"messages, no user turn", func(times int) []Step { return unattended(400 * times) }},
-		{"bytes", func(times int) []Step { return session{100, 400 * times, 3}.steps() }},
-		{"skills", func(times int) []Step { return session{30, 40, 200 * times}.steps() }},
-		{"skills, two to a result", func(times int) []Step { return sharedSkills(200 * times) }},
-	} {
-		small := mustInput(b, Render("chat", c.steps(1)))
-		large := mustInput(b, Render("chat", c.steps(10)))
-		largeTime, smallTime := inTurns(9, timing(3, compacting(b, large)), timing(30, compacting(b, small)))
-		report(figure{"Ten times the " + c.what + ", time", "ms", largeTime, smallTime, "smaller run", goal{most: 12}})
-		largeMB, smallMB := inTurns(
-			3,
-			func() float64 { return allocatedMB(compacting(b, large)) },
-			func() float64 { return allocatedMB(compacting(b, small)) },
-		)
-		report(figure{"Ten times the " + c.what + ", allocated", "MB", largeMB, smallMB, "smaller run", goal{most: 12}})
+	inChat := func(what string, steps func(n int) []Step) shape {
+		return shape{what, func(n int) []byte { return Render("chat", steps(n)) }}
 	}
+	sessions := []shape{
+		inChat("messages", func(n int) []Step { return session{n, 40, 3}.steps() }),
+		inChat("messages, no user turn", unattended),
+		inChat("bytes", func(n int) []Step { return session{100, n, 3}.steps() }),
+		inChat("skills", func(n int) []Step { return session{30, 40, n / 2}.steps() }),
+		inChat("skills, two to a result", func(n int) []Step { return sharedSkills(n / 2) }),
+	}
+	for _, s := range sessions {
+		b.Run(s.what, func(b *testing.B) { tenTimes(b, s, 400, events.Options{}) })
+	}
+	for _, s := range crowdedShapes() {
+		b.Run(s.what, func(b *testing.B) {
+			tenTimes(b, s, 2000, events.Options{})
+			s.what += ", digest and archive"
+			tenTimes(b, s, 2000, events.Options{Fallback: events.FallbackDigest, Archive: true})
+		})
+	}
+}
+
+// tenTimes compares a shape at n and at ten times n.
+func tenTimes(b *testing.B, s shape, n int, options events.Options) {
+	b.Helper()
+	oneCore(b)
+	compactingOf := func(n int) func() {
+		in := mustInput(b, s.of(n))
+		return func() { compactWith(b, in, options) }
+	}
+	small, large := compactingOf(n), compactingOf(10*n)
+	linear := goal{most: 12}
+	largeTime, smallTime := inTurns(5, timing(1, large), timing(10, small))
+	report(figure{"Ten times the " + s.what + ", time", "ms", largeTime, smallTime, "smaller run", linear})
+	largeMB, smallMB := allocatedMB(large), allocatedMB(small)
+	report(figure{"Ten times the " + s.what + ", allocated", "MB", largeMB, smallMB, "smaller run", linear})
 }
 
 func BenchmarkWorstCases(b *testing.B) {

@@ -174,8 +174,9 @@ func MayHaveAppended(escaped []byte) bool {
 // that. Only the end counts: the same tags in the middle of a file or a page are its content.
 func CutAppended(result string) (output string, appended []Segment) {
 	output = result
+	starts := slices.Repeat([]int{len(result)}, len(known.injections))
 	for {
-		at, in := lastAppended(strings.TrimRight(output, " \t\r\n"))
+		at, in := lastAppended(strings.TrimRight(output, " \t\r\n"), starts)
 		if in == nil {
 			slices.Reverse(appended)
 			return output, appended
@@ -187,15 +188,19 @@ func CutAppended(result string) (output string, appended []Segment) {
 	}
 }
 
-// lastAppended finds the injection that a text ends with, or returns nil.
-func lastAppended(text string) (start int, last *injection) {
+// lastAppended finds the injection that a text ends with, or returns nil. Starts holds where each
+// kind last starts in a longer version of the text, so that no stretch is searched twice.
+func lastAppended(text string, starts []int) (start int, last *injection) {
 	start = -1
 	for i := range known.injections {
 		in := &known.injections[i]
 		if !in.appended || !strings.Contains(text[max(0, len(text)-maxAfterAppended-len(in.end)):], in.end) {
 			continue
 		}
-		at := strings.LastIndex(text, "\n"+in.start) + 1
+		if starts[i] > 0 && starts[i]+len(in.start) > len(text) {
+			starts[i] = strings.LastIndex(text, "\n"+in.start) + 1
+		}
+		at := starts[i]
 		if !strings.HasPrefix(text[at:], in.start) {
 			continue
 		}

@@ -201,6 +201,6 @@ func trimSnapshot(t *transcript.Transcript, row *transcript.Row) bool {
 	if len(found) == 0 || found[0].From > 0 {
 		return false
 	}
-	t.Detach(row.Blocks[0], 0, found[0].To)
+	t.Detach(row.Blocks[0], rawjson.Span{To: found[0].To})
 	return true
 }

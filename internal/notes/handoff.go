@@ -25,14 +25,21 @@ type Handoff struct {
 	Snapshot string
 }
 
-// Append adds what a later handoff says, for a transcript that came with several.
-func (h *Handoff) Append(later Handoff) {
-	h.Summary = strings.TrimSpace(h.Summary + "\n\n" + later.Summary)
-	h.Quotes.Items = append(h.Quotes.Items, later.Quotes.Items...)
-	h.Quotes.Omitted += later.Quotes.Omitted
-	h.Lists.Entries = append(h.Lists.Entries, later.Lists.Entries...)
-	h.Lists.Unlisted += later.Lists.Unlisted
-	h.Lists.LostActions = h.Lists.LostActions || later.Lists.LostActions
+// Merge joins what several handoffs say, oldest first.
+func Merge(handoffs []Handoff) (h Handoff) {
+	var summaries []string
+	for _, later := range handoffs {
+		if later.Summary != "" {
+			summaries = append(summaries, later.Summary)
+		}
+		h.Quotes.Items = append(h.Quotes.Items, later.Quotes.Items...)
+		h.Quotes.Omitted += later.Quotes.Omitted
+		h.Lists.Entries = append(h.Lists.Entries, later.Lists.Entries...)
+		h.Lists.Unlisted += later.Lists.Unlisted
+		h.Lists.LostActions = h.Lists.LostActions || later.Lists.LostActions
+	}
+	h.Summary = strings.TrimSpace(strings.Join(summaries, "\n\n"))
+	return h
 }
 
 // Sections returns the parts that have anything to say.

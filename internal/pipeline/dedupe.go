@@ -16,6 +16,9 @@ func dedupe(s *analysis.Session, d *draft.Draft, b budget) {
 	seen := map[uint64]bool{}
 	laterReads := map[uint64]*transcript.Block{}
 	for _, block := range slices.Backward(s.Transcript.Blocks) {
+		if s.Err() != nil {
+			return
+		}
 		if block.Kind != transcript.Result || !isPrunable(s, block) {
 			continue
 		}

@@ -10,6 +10,7 @@ import (
 // explain credits a phase with the blocks whose size has changed since the last one.
 func explain(s *analysis.Session, explained []events.Block, phase string) []events.Block {
 	if explained == nil {
+		explained = make([]events.Block, 0, len(s.Transcript.Blocks))
 		for _, b := range s.Transcript.Blocks {
 			explained = append(explained, describeBlock(s, b))
 		}

@@ -22,9 +22,11 @@ func (c *compaction) finish(ctx context.Context) *events.Result {
 	encode.end(c.draft.Size())
 
 	validate := c.reporter.begin(ctx, "validate")
-	output, err := c.readBack(encoded)
+	output, err := c.readBack(ctx, encoded)
 	if err != nil {
-		validate.fail(events.PromiseBroken)
+		if ctx.Err() == nil {
+			validate.fail(events.PromiseBroken)
+		}
 		validate.end(c.draft.Size())
 		return c.result.Explain(events.Failed, events.Fail(events.PromiseBroken,
 			"the output was withheld because %v; keep the original transcript, and report this as a bug", err))
@@ -50,13 +52,16 @@ func (c *compaction) finish(ctx context.Context) *events.Result {
 }
 
 // readBack reads the output afresh, as the next compaction would, and checks it against the input.
-func (c *compaction) readBack(encoded []byte) (*analysis.Session, error) {
-	t, err := transcript.Parse(encoded, c.session.Transcript.Format)
+func (c *compaction) readBack(ctx context.Context, encoded []byte) (*analysis.Session, error) {
+	t, err := transcript.ParseOutput(encoded, c.session.Transcript.Format)
 	if err != nil {
 		return nil, fmt.Errorf("it is unreadable: %w", err)
 	}
 	t.Measure()
-	output := analysis.New(t, c.request)
+	output := c.session.ReadOutput(ctx, t, c.request)
+	if err := output.Err(); err != nil {
+		return nil, err
+	}
 	return output, verify.Check(c.session, output,
 		verify.Allowed{Summary: c.draft.Summarized(), Omitted: c.draft.Omitted})
 }

@@ -31,18 +31,31 @@ type Config struct {
 }
 
 // Compact runs a valid request. Whatever is wrong with the transcript or the
-// summarizer is told in the result; the only errors are [ErrNeedsSummary] and that of ctx.
+// summarizer is told in the result; the only errors are [ErrNeedsSummary] and the cause of ctx.
 func Compact(ctx context.Context, request *events.Request, config Config) (*events.Result, error) {
 	c := newCompaction(request, config)
+	result, err := c.compact(ctx)
+	// A phase that was stopped left its work unfinished, so whatever came of it is dropped.
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return result, err
+}
+
+func (c *compaction) compact(ctx context.Context) (*events.Result, error) {
 	if err := c.read(ctx); err != nil {
 		return c.result.Explain(events.Failed, events.AsFailure(err, events.InvalidTranscript)), nil
 	}
-	if c.result.TokensBefore <= request.Threshold {
+	if c.result.TokensBefore <= c.request.Threshold {
 		return c.returnInput(events.Unchanged), nil
 	}
+	defer c.session.LendBuffer()()
 	c.runPrePass(ctx)
 	if err := c.runLastResorts(ctx); err != nil {
 		return nil, err
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
 	}
 	return c.finish(ctx), nil
 }
@@ -81,6 +94,9 @@ func newCompaction(request *events.Request, config Config) *compaction {
 
 // read runs the phases decode and estimate.
 func (c *compaction) read(ctx context.Context) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
 	decode := c.reporter.begin(ctx, "decode")
 	t, err := transcript.Parse(c.request.Transcript, transcript.Format(c.request.Format))
 	decode.stopClock()
@@ -97,7 +113,12 @@ func (c *compaction) read(ctx context.Context) error {
 	c.result.TokensBefore = scale.Corrected(t.Tokens())
 	c.result.EstimateCorrected = scale.Corrects()
 	c.result.Covers = events.Covers{Messages: len(t.Rows), Fingerprint: t.Fingerprint(len(t.Rows))}
-	c.session = analysis.New(t, c.request)
+	c.session = analysis.Read(ctx, t, c.request)
+	if err := c.session.Err(); err != nil {
+		decode.end(0)
+		estimate.end(0)
+		return err
+	}
 	c.budget = budgetFor(c.session, c.request, scale)
 	c.reporter.session = c.session
 	c.reporter.scale = scale
@@ -126,6 +147,9 @@ func (c *compaction) runPrePass(ctx context.Context) {
 
 // runLastResorts deals with a draft that the pre-pass left above the threshold.
 func (c *compaction) runLastResorts(ctx context.Context) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
 	threshold := c.budget.threshold
 	relieve := phase{"relieve_tail", relieveTail}
 	if c.budget.excess > 0 && c.draft.Fits(threshold+c.budget.excess) {
@@ -137,6 +161,9 @@ func (c *compaction) runLastResorts(ctx context.Context) error {
 	}
 
 	plan, useless := planSummary(c.session, c.draft, c.budget)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
 	c.result.LLMNeeded = useless == nil
 	switch {
 	case useless != nil:

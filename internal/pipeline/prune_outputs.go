@@ -21,6 +21,9 @@ func pruneOutputs(s *analysis.Session, d *draft.Draft, b budget) {
 	}
 	var candidates []candidate
 	for round := range b.tail {
+		if s.Err() != nil {
+			return
+		}
 		for _, block := range s.Round(round) {
 			if !isPrunable(s, block) || isFresh(s, block) {
 				continue

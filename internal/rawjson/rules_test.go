@@ -61,7 +61,7 @@ func TestCutTextCountsDecodedBytes(t *testing.T) {
 		{`"\ud83d\ude00a"`, 0, 4, `"a"`},
 		{`"abc"`, 1, 99, `"a"`},
 	} {
-		Equal(t, c.value, string(rawjson.Value(c.value).CutText(c.from, c.to)), c.want)
+		Equal(t, c.value, string(rawjson.Value(c.value).CutText(rawjson.Span{From: c.from, To: c.to})), c.want)
 	}
 }
 

@@ -74,22 +74,35 @@ func (v Value) AppendText(dst []byte) []byte {
 // escaped has the byte that each short escape stands for.
 var escaped = [256]byte{'n': '\n', 't': '\t', 'r': '\r', 'b': '\b', 'f': '\f', '"': '"', '/': '/', '\\': '\\'}
 
-// CutText returns the string without the bytes from:to of its text. The rest keeps its escapes.
-func (v Value) CutText(from, to int) Value {
-	return slices.Concat(v[:v.rawOffset(from)], v[v.rawOffset(to):])
+// Span is the bytes From:To of a text.
+type Span struct{ From, To int }
+
+// CutText returns the string without the spans of its text, which must be in order. The rest keeps its escapes.
+func (v Value) CutText(spans ...Span) Value {
+	var kept Value
+	copied := 0
+	at := 1
+	textOffset := 0
+	for _, span := range spans {
+		at = v.skipText(at, span.From-textOffset)
+		kept = append(kept, v[copied:at]...)
+		at = v.skipText(at, span.To-span.From)
+		copied = at
+		textOffset = span.To
+	}
+	return append(kept, v[copied:]...)
 }
 
-// rawOffset converts an offset in the decoded text to one in the JSON string.
-func (v Value) rawOffset(textOffset int) int {
-	at := 1
-	for textOffset > 0 && at < len(v)-1 {
+// skipText returns the offset in the JSON string that is so many bytes of decoded text further on.
+func (v Value) skipText(at, length int) int {
+	for length > 0 && at < len(v)-1 {
 		textWidth, rawWidth := 1, 1
 		if v[at] == '\\' {
 			r, width := unescape(v[at : len(v)-1])
 			textWidth = utf8.RuneLen(r)
 			rawWidth = width
 		}
-		textOffset -= textWidth
+		length -= textWidth
 		at += rawWidth
 	}
 	return at

@@ -3,6 +3,7 @@ package transcript
 import (
 	"bytes"
 	"errors"
+	"unique"
 
 	"github.com/compactd/compactd/internal/rawjson"
 )
@@ -49,7 +50,7 @@ func readChatRow(p *parser, row *Row) error {
 		return nil
 	}
 
-	row.apiContent = f.apiContent
+	row.hasAPIContent = f.apiContent.IsString()
 	if row.Role == RoleAssistant {
 		readChatReasoning(p, row, &f)
 	}
@@ -82,7 +83,7 @@ func readChatReasoning(p *parser, row *Row, f *fields) {
 		if len(field.value) <= len(`""`) || !field.value.IsString() && !field.value.IsArray() {
 			continue
 		}
-		block := Block{Kind: Reasoning, slot: inMember, member: field.name, raw: field.value}
+		block := Block{Kind: Reasoning, slot: inMember, member: unique.Make(field.name), raw: field.value}
 		block.Signed = field.value.IsArray() && bytes.Contains(field.value, []byte(`"signature"`))
 		if field.name == "reasoning_details" {
 			readEncryptedEntries(&block)
@@ -126,7 +127,7 @@ func readChatCalls(p *parser, row *Row, f *fields) error {
 		p.add(row, Block{
 			Kind:   Call,
 			slot:   inMember,
-			member: "function_call",
+			member: unique.Make("function_call"),
 			Tool:   named.name.Text(),
 			raw:    f.functionCall,
 			source: named.input,

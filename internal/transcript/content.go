@@ -113,7 +113,6 @@ func readRole(role rawjson.Value) (Role, error) {
 
 // readContent adds the blocks of a row's content: a string, a list of parts, or null.
 func (p *parser) readContent(row *Row, content rawjson.Value) error {
-	row.content = content
 	switch {
 	case content.IsString():
 		p.add(row, Block{Kind: Text, source: content})

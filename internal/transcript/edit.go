@@ -16,7 +16,7 @@ func (t *Transcript) Replace(b *Block, text string) {
 	if t.readsSealed(b) {
 		estimate = b.withSealed(estimate) // a signature stays on its part
 	}
-	t.change(b, blockState{text: rawjson.Quote(text), tokens: estimate, edit: replaced})
+	t.change(b, replacedBy(text, estimate))
 }
 
 // Remove takes a block out, unless it is pinned. A row goes with its last block.
@@ -30,10 +30,10 @@ func (t *Transcript) Remove(b *Block) {
 	}
 }
 
-// Detach separates compactd's own earlier text, the bytes from:to, from a text block. It is part
+// Detach separates compactd's own earlier text, the spans, from a text block. It is part
 // of reading: the rest counts as the block's original text. A block that is left blank is removed.
-func (t *Transcript) Detach(b *Block, from, to int) {
-	b.source = b.source.CutText(from, to)
+func (t *Transcript) Detach(b *Block, spans ...rawjson.Span) {
+	b.source = b.source.CutText(spans...)
 	if b.source.IsBlank() {
 		t.Remove(b)
 		// A last row that held only compactd's text must not pass for the last turn.
@@ -46,7 +46,7 @@ func (t *Transcript) Detach(b *Block, from, to int) {
 	}
 	text := b.source.Text()
 	b.Chars = utf8.RuneCountInString(text)
-	t.change(b, blockState{text: b.source, tokens: tokens.Estimate(text), edit: trimmed})
+	t.change(b, blockState{tokens: int32(tokens.Estimate(text)), edit: trimmed})
 }
 
 func (t *Transcript) change(b *Block, next blockState) {
@@ -59,17 +59,17 @@ func (t *Transcript) change(b *Block, next blockState) {
 
 func (t *Transcript) set(b *Block, next blockState) {
 	row := b.Row
-	t.tokens += next.tokens - b.tokens
+	t.tokens += int(next.tokens - b.tokens)
 	switch {
 	case next.edit == removed && !b.Removed():
 		row.liveBlocks--
 		if row.liveBlocks == 0 {
-			t.tokens -= row.overhead
+			t.tokens -= int(row.overhead)
 		}
 	case next.edit != removed && b.Removed():
 		row.liveBlocks++
 		if row.liveBlocks == 1 {
-			t.tokens += row.overhead
+			t.tokens += int(row.overhead)
 		}
 	}
 	b.blockState = next

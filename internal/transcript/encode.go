@@ -20,9 +20,11 @@ func (t *Transcript) Encode(layout Layout) []byte {
 	}
 	var system rawjson.Value
 	if t.system != nil && layout.System != "" {
-		system = e.encodeContent(t.system.content, append(slices.Clone(t.system.Blocks), added(layout.System)))
-		if t.system.raw.Get("parts") != nil {
-			system = t.system.raw.With("parts", system)
+		blocks := append(slices.Clone(t.system.Blocks), added(layout.System))
+		if parts := t.system.raw.Get("parts"); parts != nil {
+			system = t.system.raw.With("parts", e.encodeContent(parts, blocks))
+		} else {
+			system = e.encodeContent(t.system.raw, blocks)
 		}
 	}
 	return t.Rewrite(rows, system)
@@ -95,7 +97,7 @@ func (e encoder) encodeRow(out outputRow) rawjson.Value {
 
 	content := inSlot(out.blocks, inContent)
 	if differ(content, inSlot(out.original.Blocks, inContent)) {
-		row = row.With(member, e.encodeContent(out.original.content, content)).Without("api_content")
+		row = row.With(member, e.encodeContent(out.original.raw.Get(member), content)).Without("api_content")
 	}
 	calls := inSlot(out.blocks, inToolCalls)
 	if differ(calls, inSlot(out.original.Blocks, inToolCalls)) {
@@ -105,9 +107,9 @@ func (e encoder) encodeRow(out outputRow) rawjson.Value {
 		switch {
 		case b.slot != inMember || !b.Removed():
 		case b.raw.IsString():
-			row = row.With(b.member, rawjson.Quote("")) // some providers insist on the field
+			row = row.With(b.member.Value(), rawjson.Quote("")) // some providers insist on the field
 		default:
-			row = row.Without(b.member)
+			row = row.Without(b.member.Value())
 		}
 	}
 	return row
@@ -143,7 +145,7 @@ func (e encoder) encodeContent(original rawjson.Value, blocks []*Block) rawjson.
 		case asParts:
 			values = append(values, e.encodePart(b))
 		default:
-			values = append(values, b.text)
+			values = append(values, b.text())
 		}
 	}
 	switch {
@@ -158,15 +160,15 @@ func (e encoder) encodeContent(original rawjson.Value, blocks []*Block) rawjson.
 func (e encoder) encodePart(b *Block) rawjson.Value {
 	switch {
 	case b.raw == nil:
-		return e.textPart(b.text)
+		return e.textPart(b.text())
 	case b.edit == untouched:
 		return b.raw
 	case b.Kind == Result:
 		return e.syntax.writeResult(e, b.raw, b)
 	case b.raw.IsString():
-		return b.text
+		return b.text()
 	}
-	return b.raw.With("text", b.text)
+	return b.raw.With("text", b.text())
 }
 
 func writeContentResult(e encoder, object rawjson.Value, b *Block) rawjson.Value {
@@ -176,9 +178,9 @@ func writeContentResult(e encoder, object rawjson.Value, b *Block) rawjson.Value
 // resultContent is the content of a replaced result. A list of parts stays a list and keeps its cache mark.
 func (e encoder) resultContent(b *Block) rawjson.Value {
 	if !b.source.IsArray() {
-		return b.text
+		return b.text()
 	}
-	part := e.textPart(b.text)
+	part := e.textPart(b.text())
 	if bytes.Contains(b.source, []byte(`"cache_control"`)) {
 		for old := range b.source.Elements() {
 			if mark := old.Get("cache_control"); mark != nil {

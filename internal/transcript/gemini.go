@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"unique"
 
 	"github.com/compactd/compactd/internal/rawjson"
 )
@@ -44,7 +45,6 @@ func readGeminiRow(p *parser, row *Row) error {
 
 // readGeminiParts reads a list of parts. One part may also stand alone.
 func (p *parser) readGeminiParts(row *Row, parts rawjson.Value) error {
-	row.content = parts
 	switch {
 	case parts.IsString():
 		p.add(row, Block{Kind: Text, source: parts})
@@ -61,6 +61,19 @@ func (p *parser) readGeminiParts(row *Row, parts rawjson.Value) error {
 
 // codeExecution names the tool whose calls and results are executableCode and codeExecutionResult parts.
 const codeExecution = "code_execution"
+
+// pairName is the tool's name, by which Gemini pairs a call with its result.
+func (b *Block) pairName() string {
+	switch {
+	case b.runsCode:
+		return codeExecution
+	case b.member != memberName{}:
+		return b.geminiResult().Get("name").Text()
+	}
+	return b.Tool
+}
+
+func (b *Block) geminiResult() rawjson.Value { return b.raw.Get(b.member.Value()) }
 
 func readGeminiPart(part rawjson.Value) Block {
 	if part.IsString() {
@@ -102,19 +115,18 @@ func readGeminiMember(b *Block, name string, value rawjson.Value) bool {
 		call := value.Map()
 		b.Kind = Call
 		b.Tool = call["name"].Text()
-		b.pairName = b.Tool
 		b.id = call["id"].Inner()
 		b.source = call["args"]
 	case "functionResponse", "function_response":
-		b.member = name
+		b.member = unique.Make(name)
 		readGeminiResponse(b, value.Map())
 	case "inlineData", "inline_data", "fileData", "file_data":
 		b.Kind = Media
 	case "executableCode", "executable_code":
-		b.pairName = codeExecution
+		b.runsCode = true
 		b.id = []byte{}
 	case "codeExecutionResult", "code_execution_result":
-		b.pairName = codeExecution
+		b.runsCode = true
 		b.answers = true
 	default:
 		return false
@@ -125,11 +137,10 @@ func readGeminiMember(b *Block, name string, value rawjson.Value) bool {
 // readGeminiResponse reads a response that only wraps a text as that text, and any other as JSON.
 func readGeminiResponse(b *Block, result map[string]rawjson.Value) {
 	b.Kind = Result
-	b.pairName = result["name"].Text()
 	b.id = result["id"].Inner()
 	b.source = result["response"]
 	b.Running = result["willContinue"].Is("true") || result["will_continue"].Is("true")
-	b.attached = result["parts"]
+	b.hasAttached = result["parts"] != nil
 
 	response := b.source.Map()
 	failure := response["error"]
@@ -147,8 +158,8 @@ func writeGeminiResult(_ encoder, part rawjson.Value, b *Block) rawjson.Value {
 	if b.Failed {
 		wrapper = "error"
 	}
-	result := part.Get(b.member).With("response", objectOf(wrapper, b.text)).Without("parts")
-	return part.With(b.member, result)
+	result := part.Get(b.member.Value()).With("response", objectOf(wrapper, b.text())).Without("parts")
+	return part.With(b.member.Value(), result)
 }
 
 func geminiProviderCall(code rawjson.Value, result *Block) ProviderCall {

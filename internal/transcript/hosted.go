@@ -105,11 +105,11 @@ func writeResponsesResult(e encoder, item rawjson.Value, b *Block) rawjson.Value
 	output := item.Get("output")
 	switch kind := item.Get("type").Text(); {
 	case kind == "program_output":
-		return item.With("result", b.text)
+		return item.With("result", b.text())
 	case kind == "shell_call_output" && output.IsArray():
 		outcome := cmp.Or(string(shellOutcome(output)), `{"type":"exit","exit_code":0}`)
-		command := rawjson.Value(`{"stdout":"","stderr":"","outcome":`+outcome+`}`).With("stdout", b.text)
+		command := rawjson.Value(`{"stdout":"","stderr":"","outcome":`+outcome+`}`).With("stdout", b.text())
 		return item.With("output", rawjson.Array([]rawjson.Value{command}))
 	}
-	return item.With("output", b.text)
+	return item.With("output", b.text())
 }

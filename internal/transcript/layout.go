@@ -1,10 +1,6 @@
 package transcript
 
-import (
-	"slices"
-
-	"github.com/compactd/compactd/internal/rawjson"
-)
+import "slices"
 
 // Layout is the text to add when a transcript is written, by where it goes.
 type Layout struct {
@@ -203,7 +199,7 @@ func (a *arranger) insertUserRow(at int, text *Block) {
 
 // added returns a block for text that the input did not have.
 func added(text string) *Block {
-	return &Block{Kind: Text, blockState: blockState{text: rawjson.Quote(text), edit: replaced}}
+	return &Block{Kind: Text, blockState: replacedBy(text, 0)}
 }
 
 // movable leaves out what cannot move to another row: reasoning, and text that says nothing.
@@ -211,7 +207,7 @@ func movable(blocks []*Block) []*Block {
 	return slices.DeleteFunc(slices.Clone(blocks), func(b *Block) bool { return b.Kind == Reasoning || b.isBlankNow() })
 }
 
-func (b *Block) isBlankNow() bool { return b.Kind == Text && b.text.IsBlank() }
+func (b *Block) isBlankNow() bool { return b.Kind == Text && b.text().IsBlank() }
 
 func outputOf(row *Row) outputRow {
 	out := outputRow{original: row, role: row.Role}

@@ -28,40 +28,38 @@ func (t *Transcript) Measure() {
 	for _, b := range t.Blocks {
 		m.measure(b)
 		if b.sealed > 0 && t.readsSealed(b) {
-			b.tokens = b.withSealed(b.tokens)
-			b.OriginalTokens = b.tokens
+			b.OriginalTokens = b.withSealed(b.OriginalTokens)
 		}
-		if b.Row.Index >= 0 && b.Row.Index < t.Start {
-			b.tokens = 0 // the provider does not read this row
+		if isRead := b.Row.Index < 0 || b.Row.Index >= t.Start; isRead {
+			b.tokens = int32(b.OriginalTokens)
 		}
-		t.tokens += b.tokens
+		t.tokens += b.Tokens()
 	}
 	t.toolTokens = m.measureTools(t)
 	t.tokens += t.toolTokens
 	for _, row := range t.Rows[t.Start:] {
-		row.overhead = RowTokens + m.apiContentExtra(row)
-		t.tokens += row.overhead
+		row.overhead = int32(RowTokens + m.apiContentExtra(row))
+		t.tokens += int(row.overhead)
 	}
 }
 
 func (m *measurer) measure(b *Block) {
 	switch b.Kind {
 	case Media, Opaque, Anchor:
-		b.tokens = m.partTokens(b.raw)
+		b.OriginalTokens = m.partTokens(b.raw)
 		m.scratch = appendReadable(m.scratch[:0], b.raw, true)
 	default:
 		if b.Kind != Call && b.source.IsArray() {
 			m.measureAttachments(b, b.source)
 		}
-		if b.attached != nil {
-			m.measureAttachments(b, b.attached)
+		if b.hasAttached {
+			m.measureAttachments(b, b.geminiResult().Get("parts"))
 		}
 		m.scratch = b.AppendText(m.scratch[:0])
-		b.tokens += tokens.Estimate(m.scratch)
+		b.OriginalTokens += tokens.Estimate(m.scratch)
 		b.Chars = countChars(m.scratch)
 	}
 	b.Hash ^= xxhash.Sum64(m.scratch)
-	b.OriginalTokens = b.tokens
 }
 
 // countChars counts as [utf8.RuneCount] does, without the copy that it makes of text that is not all ASCII.
@@ -90,7 +88,7 @@ func (m *measurer) measureAttachments(b *Block, parts rawjson.Value) {
 			if b.Kind == Result && !isMediaPart(part) && !isDisposable(part.Get("type")) {
 				b.pin() // such as a tool_reference, which loads a tool
 			}
-			b.tokens += m.partTokens(part)
+			b.OriginalTokens += m.partTokens(part)
 			m.scratch = appendReadable(m.scratch[:0], part, true)
 			b.Hash = b.Hash*31 + xxhash.Sum64(m.scratch)
 		}
@@ -143,14 +141,14 @@ func appendReadable(dst []byte, part rawjson.Value, withEncoded bool) []byte {
 
 // apiContentExtra is how much more Hermes sends for a row than its content shows.
 func (m *measurer) apiContentExtra(row *Row) int {
-	if !row.apiContent.IsString() {
+	if !row.hasAPIContent {
 		return 0
 	}
-	m.scratch = row.apiContent.AppendText(m.scratch[:0])
+	m.scratch = row.raw.Get("api_content").AppendText(m.scratch[:0])
 	extra := tokens.Estimate(m.scratch)
 	for _, b := range row.Blocks {
 		if b.Kind == Text {
-			extra -= b.tokens
+			extra -= b.Tokens()
 		}
 	}
 	return max(0, extra)

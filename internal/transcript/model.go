@@ -5,7 +5,11 @@
 // A row that no edit touched is written back byte for byte.
 package transcript
 
-import "github.com/compactd/compactd/internal/rawjson"
+import (
+	"unique"
+
+	"github.com/compactd/compactd/internal/rawjson"
+)
 
 // Role is who a row belongs to.
 type Role uint8
@@ -70,28 +74,30 @@ type Transcript struct {
 type Row struct {
 	// Index is the row's place in the list, or -1 for a system prompt outside it.
 	Index  int
-	Role   Role
 	Blocks []*Block
+	Role   Role
 
-	raw rawjson.Value
-	// offset is where the row, or the value of a system prompt outside the list, starts in the source.
-	offset  int
-	content rawjson.Value
-	// apiContent is Hermes's api_content, which goes to the model in place of content.
-	apiContent rawjson.Value
-	// reasoning is the reasoning item that a Responses item belongs to.
-	reasoning *Block
-	// overhead is the tokens that the row costs beyond its blocks.
-	overhead int
-	// liveBlocks counts the blocks that have not been removed.
-	liveBlocks int
 	// hasID marks a Responses item that has an id, and isTrigger a compaction_trigger, which must be last.
 	hasID, isTrigger bool
 	// hasSettings marks a system row that changes the request's settings, and may have no content.
 	hasSettings bool
+	// hasAPIContent marks a row with Hermes's api_content, which goes to the model in place of content.
+	hasAPIContent bool
+	answers       bool
+
+	raw rawjson.Value
+	// offset is where the row, or the value of a system prompt outside the list, starts in the source.
+	offset int
+	// reasoning is the reasoning item that a Responses item belongs to.
+	reasoning *Block
+	// overhead is the tokens that the row costs beyond its blocks.
+	overhead int32
+	// liveBlocks counts the blocks that have not been removed.
+	liveBlocks int32
 }
 
-// Block is the smallest thing that can be replaced or removed.
+// Block is the smallest thing that can be replaced or removed. A job holds two for each block of its
+// input, so the small fields stand together, and what is rarely needed is read from the JSON again.
 type Block struct {
 	// Index is the block's place in [Transcript.Blocks].
 	Index int
@@ -104,9 +110,11 @@ type Block struct {
 	Chars, OriginalTokens int
 	// Tool is the name of the tool that a call asks for.
 	Tool string
-	Kind Kind
 	// Attachments counts the images and other parts of a result that are not text.
 	Attachments int32
+	// ResultNumber counts the results in the block's row, up to and including the block.
+	ResultNumber int32
+	Kind         Kind
 	// Failed is the provider's own error flag on a result.
 	Failed bool
 	// Completed is a status that says that the call succeeded, and NoError an error flag that is expressly false.
@@ -132,22 +140,39 @@ type Block struct {
 	hasSignature bool
 	// hashedWhole marks a Responses item that a fingerprint takes as opaque, whatever it is read as.
 	hashedWhole bool
-	sealed      int32         // the tokens of its encrypted reasoning
-	pairName    string        // the tool's name, by which Gemini pairs a call with its result
-	attached    rawjson.Value // the media that come with a Gemini result
-	member      string        // the member that holds an inMember block, or a Gemini result
-	id          []byte        // the call id
-	raw         rawjson.Value // the block's own object, if it has one
-	source      rawjson.Value // its original text: a string, a list of parts, or a call's input
+	// runsCode marks the call or the result of Gemini's code execution, and hasAttached a Gemini result with media.
+	runsCode, hasAttached bool
+	sealed                int32         // the tokens of its encrypted reasoning
+	member                memberName    // the member that holds an inMember block, or a Gemini result
+	id                    []byte        // the call id
+	raw                   rawjson.Value // the block's own object, if it has one
+	source                rawjson.Value // its original text: a string, a list of parts, or a call's input
 	blockState
 }
 
 // blockState is the part of a block that edits change.
 type blockState struct {
-	text   rawjson.Value
-	tokens int
-	edit   edit
+	// replacement is nil unless the block was replaced.
+	replacement *rawjson.Value
+	tokens      int32
+	edit        edit
 }
+
+// text is the block's current text, as JSON.
+func (b *Block) text() rawjson.Value {
+	if b.replacement != nil {
+		return *b.replacement
+	}
+	return b.source
+}
+
+func replacedBy(text string, estimate int) blockState {
+	quoted := rawjson.Quote(text)
+	return blockState{replacement: &quoted, tokens: int32(estimate), edit: replaced}
+}
+
+// memberName is the name of a JSON member, in half the room of a string.
+type memberName = unique.Handle[string]
 
 type edit uint8
 
@@ -192,13 +217,13 @@ func (t *Transcript) Tokens() int { return t.tokens }
 func (t *Transcript) ToolTokens() int { return t.toolTokens }
 
 // Tokens is the block's current estimate; 0 once it is removed.
-func (b *Block) Tokens() int { return b.tokens }
+func (b *Block) Tokens() int { return int(b.tokens) }
 
 // SumTokens is the current estimate of the blocks.
 func SumTokens(blocks []*Block) int {
 	total := 0
 	for _, b := range blocks {
-		total += b.tokens
+		total += b.Tokens()
 	}
 	return total
 }
@@ -239,18 +264,11 @@ func RawRows(rows []*Row) []rawjson.Value {
 
 // Tokens is the row's current estimate.
 func (r *Row) Tokens() int {
-	return r.overhead + SumTokens(r.Blocks)
+	return int(r.overhead) + SumTokens(r.Blocks)
 }
 
 // Live reports whether any of the row's blocks remain.
 func (r *Row) Live() bool { return r.liveBlocks > 0 }
 
 // Answers reports whether the row holds a tool result.
-func (r *Row) Answers() bool {
-	for _, b := range r.Blocks {
-		if b.answers {
-			return true
-		}
-	}
-	return false
-}
+func (r *Row) Answers() bool { return r.answers }

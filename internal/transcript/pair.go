@@ -48,7 +48,8 @@ func (p *pairer) addCall(call *Block) {
 	if p.named == nil {
 		p.named = map[string][]*Block{}
 	}
-	p.named[call.pairName] = append(p.named[call.pairName], call)
+	name := call.pairName()
+	p.named[name] = append(p.named[name], call)
 }
 
 func (p *pairer) addResult(result *Block) {
@@ -75,7 +76,11 @@ func (p *pairer) addResult(result *Block) {
 
 // pairByName pairs a Gemini result with a call of its tool: the one with its id, or else the first.
 func (p *pairer) pairByName(result *Block) bool {
-	calls := p.named[result.pairName]
+	if p.named == nil {
+		return false
+	}
+	name := result.pairName()
+	calls := p.named[name]
 	if len(calls) == 0 {
 		return false
 	}
@@ -86,7 +91,7 @@ func (p *pairer) pairByName(result *Block) bool {
 	result.Pair = calls[at]
 	result.Pair.Pair = result
 	copy(calls[1:], calls[:at])
-	p.named[result.pairName] = calls[1:]
+	p.named[name] = calls[1:]
 	return true
 }
 

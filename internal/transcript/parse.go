@@ -3,15 +3,18 @@ package transcript
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/compactd/compactd/internal/rawjson"
 )
 
-// Limits on a transcript. Both are far beyond any model's window.
+// Limits on a transcript. All are far beyond any model's window.
 const (
 	MaxBytes    = 128 << 20
 	MaxMessages = 500_000
+	// MaxBlocks counts texts, parts, calls and results. It lets every second message have both words and a call.
+	MaxBlocks = 750_000
 )
 
 // CheckSize refuses a transcript of more than [MaxBytes].
@@ -28,13 +31,18 @@ func CheckSize(bytes int) error {
 // Flaws that real transcripts have, such as orphan calls, are not errors. A shape that
 // would be miscounted or damaged is one.
 func Parse(data []byte, format Format) (*Transcript, error) {
-	return parser{}.parse(data, format)
+	return parser{maxBlocks: MaxBlocks}.parse(data, format)
+}
+
+// ParseOutput is [Parse] for what compactd has just written, whose own texts may take it past [MaxBlocks].
+func ParseOutput(data []byte, format Format) (*Transcript, error) {
+	return parser{maxBlocks: math.MaxInt}.parse(data, format)
 }
 
 // ParseStored is [Parse] for a transcript that was accepted once. It refuses no shape,
 // so that what an earlier release archived or compacted still opens.
 func ParseStored(data []byte, format Format) (*Transcript, error) {
-	return parser{lenient: true}.parse(data, format)
+	return parser{lenient: true, maxBlocks: math.MaxInt}.parse(data, format)
 }
 
 func (p parser) parse(data []byte, format Format) (*Transcript, error) {
@@ -119,7 +127,9 @@ type parser struct {
 	// lenient turns off the refusal of shapes.
 	lenient bool
 	// knownRows counts the Responses items whose type is known.
-	knownRows int
+	knownRows     int
+	maxBlocks     int
+	tooManyBlocks bool
 }
 
 func (p *parser) readRows(rows []rawjson.Item) error {
@@ -139,11 +149,20 @@ func (p *parser) readRows(rows []rawjson.Item) error {
 		if row.liveBlocks == 0 {
 			p.add(row, Block{Kind: Text}) // so that even an empty row can be removed
 		}
+		if p.tooManyBlocks {
+			return fmt.Errorf("the transcript has more than %d blocks (texts, parts, calls and results), "+
+				"which is the limit", MaxBlocks)
+		}
 		if row.hasSettings {
 			for _, b := range row.Blocks {
 				b.Pinned = true
 			}
 		}
+	}
+	// The list has moved as it grew, and earlier rows would keep its old copies in memory.
+	for _, row := range p.t.Rows {
+		first := row.Blocks[0].Index
+		row.Blocks = slices.Clip(p.t.Blocks[first : first+len(row.Blocks)])
 	}
 	return p.refuseRows()
 }
@@ -173,13 +192,24 @@ func (p *parser) explain(row *Row, err error) error {
 	return fmt.Errorf("message %d, read as %s: %w", row.Index+1, p.t.Format, err)
 }
 
-// add appends a block to the row being read. A row's blocks are a window into the transcript's.
+// add appends a block to the row being read, whose blocks are a window into the transcript's.
+// Past the limit it only notes that there are too many.
 func (p *parser) add(row *Row, block Block) {
+	if len(p.t.Blocks) >= p.maxBlocks {
+		p.tooManyBlocks = true
+		return
+	}
 	block.Index = len(p.t.Blocks)
 	block.Row = row
-	block.text = block.source
 	block.answers = block.answers || block.Kind == Result
-	p.t.Blocks = append(p.t.Blocks, &block)
+	if len(row.Blocks) > 0 {
+		block.ResultNumber = row.Blocks[len(row.Blocks)-1].ResultNumber
+	}
+	if block.Kind == Result {
+		block.ResultNumber++
+	}
+	p.t.Blocks = append(p.t.Blocks, new(block))
+	row.answers = row.answers || block.answers
 	row.liveBlocks++
-	row.Blocks = slices.Clip(p.t.Blocks[len(p.t.Blocks)-row.liveBlocks:])
+	row.Blocks = slices.Clip(p.t.Blocks[len(p.t.Blocks)-int(row.liveBlocks):])
 }

@@ -27,7 +27,7 @@ func (b *Block) ProviderCall() (ProviderCall, bool) {
 	switch kind := members["type"].Text(); {
 	case kind == "server_tool_use", kind == "mcp_tool_use":
 		return anthropicProviderCall(members, b.Pair), true
-	case b.pairName == codeExecution:
+	case b.runsCode:
 		return geminiProviderCall(b.raw, b.Pair), true
 	case b.slot == wholeRow && isProviderItem(kind):
 		return responsesProviderCall(kind, members), true

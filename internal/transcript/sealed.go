@@ -68,7 +68,7 @@ func (t *Transcript) reopenTurn() {
 	for _, b := range t.extendOpenTurn() {
 		if b.sealed > 0 && !b.Removed() && !b.Signed && !t.readsAllTurns {
 			state := b.blockState
-			state.tokens = b.withSealed(state.tokens)
+			state.tokens = int32(b.withSealed(b.Tokens()))
 			t.set(b, state)
 		}
 	}

@@ -86,9 +86,10 @@ func TestBadInputNamesItsCauseAndPlace(t *testing.T) {
 		`[{"role":"user"},{"content":"x"}]`:      `message 2, read as chat: it has no "role"`,
 		`[{"role":"robot"}]`:                     `"robot"`,
 		`[{"role":"user","content":5}]`:          `"content" must be`,
-		`{"previous_response_id":"r","input":[{}]}`:                 "previous_response_id",
-		strings.Repeat("[", 10_001):                                 "deeper than the limit of 10000",
-		"[" + strings.Repeat("{},", transcript.MaxMessages) + "{}]": "more than 500000 messages",
+		`{"previous_response_id":"r","input":[{}]}`:                                           "previous_response_id",
+		strings.Repeat("[", 10_001):                                                           "deeper than the limit of 10000",
+		"[" + strings.Repeat("{},", transcript.MaxMessages) + "{}]":                           "more than 500000 messages",
+		`[{"role":"user","content":[` + strings.Repeat(`"",`, transcript.MaxBlocks) + `""]}]`: "more than 750000 blocks",
 	} {
 		_, err := transcript.Parse([]byte(input), "")
 		if err == nil || !strings.Contains(err.Error(), want) {

@@ -90,11 +90,12 @@ func passageOfQuote(quote notes.Quote) Passage {
 // finishPassages drops each instruction that a newer one replaces, and files the rest under their blocks.
 func (r *reader) finishPassages() {
 	s := r.session
-	var all []Passage
+	var earlier []Passage
 	for _, quote := range s.Previous.Quotes.Items {
-		all = append(all, passageOfQuote(quote))
+		earlier = append(earlier, passageOfQuote(quote))
 	}
-	all = append(all, r.passages...)
+	all := slices.Insert(r.passages, 0, earlier...)
+	s.Passages = all[:0] // those that stay are filtered in place
 
 	// Text from a result may be a web page's, so it never replaces an instruction from a message.
 	type topic struct {

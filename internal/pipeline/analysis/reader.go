@@ -17,8 +17,9 @@ type reader struct {
 	skills   skillReader
 	todos    todoReplay
 	passages []Passage
-	// sawHandoff is true once an earlier handoff or summary has been read.
-	sawHandoff bool
+	// handoffs are the earlier handoffs and summaries that have been read.
+	handoffs []notes.Handoff
+	known    known
 	// resultHeader is the last text that only announced a tool's result, whose output is the next block.
 	resultHeader *transcript.Block
 	// lastReads holds the newest result that showed each file.
@@ -57,7 +58,7 @@ func (r *reader) read(b *transcript.Block) {
 
 func (r *reader) addCall(b *transcript.Block, tool string, args rawjson.Value) *Call {
 	s := r.session
-	c := &Call{Block: b, Tool: tool, Use: toolcall.Describe(tool, args), Index: len(s.Calls)}
+	c := &Call{Block: b, Tool: tool, Use: r.known.describe(b, tool, args), Index: len(s.Calls)}
 	s.Calls = append(s.Calls, c)
 	s.meanings[b.Index].Call = c
 	return c

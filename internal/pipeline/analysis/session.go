@@ -3,11 +3,13 @@
 package analysis
 
 import (
+	"context"
 	"slices"
 
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/identifiers"
 	"github.com/compactd/compactd/internal/notes"
+	"github.com/compactd/compactd/internal/scratch"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
@@ -34,6 +36,8 @@ type Session struct {
 	// HasRule is true when the system prompt already has the Skill Safety Rule.
 	HasRule bool
 
+	// stopped returns the cause once the job's context has ended.
+	stopped      func() error
 	lastRound    int
 	meanings     []Meaning
 	skillsByName map[skillKey]*Skill
@@ -94,7 +98,25 @@ type Meaning struct {
 // Earlier handoffs and snapshots are compactd's text and not the conversation's. So New
 // separates them from the messages that carry them, and keeps what they say in the session.
 func New(t *transcript.Transcript, request *events.Request) *Session {
+	return read(context.Background(), t, request, known{})
+}
+
+// Read is [New] for a job that may be stopped. Check [Session.Err] before using the session.
+func Read(ctx context.Context, t *transcript.Transcript, request *events.Request) *Session {
+	return read(ctx, t, request, known{})
+}
+
+// ReadOutput is [Read] for the transcript that was made from this session's.
+func (s *Session) ReadOutput(ctx context.Context, t *transcript.Transcript, request *events.Request) *Session {
+	return read(ctx, t, request, knownFrom(s))
+}
+
+// Err returns the cause once the job's context has ended. Long loops then stop, and leave their work unfinished.
+func (s *Session) Err() error { return s.stopped() }
+
+func read(ctx context.Context, t *transcript.Transcript, request *events.Request, k known) *Session {
 	s := &Session{
+		stopped:      func() error { return context.Cause(ctx) },
 		Transcript:   t,
 		Options:      request.Options,
 		Tokens:       t.Tokens(),
@@ -105,9 +127,15 @@ func New(t *transcript.Transcript, request *events.Request) *Session {
 		pointers:     map[*transcript.Block][]*transcript.Block{},
 	}
 	r := newReader(s)
+	r.known = k
+	defer s.LendBuffer()()
 	for _, b := range t.Blocks {
+		if s.Err() != nil {
+			return s
+		}
 		r.read(b)
 	}
+	s.Previous = notes.Merge(r.handoffs)
 	s.lastRound = lastRoundOf(t)
 	r.finishPassages()
 	s.Todos = r.todos.open(request.Todos)
@@ -124,6 +152,9 @@ func (s *Session) Text(b *transcript.Block) []byte {
 	s.buffer = b.AppendText(s.buffer[:0])
 	return s.buffer
 }
+
+// LendBuffer gives [Session.Text] a pooled buffer until takeBack is called.
+func (s *Session) LendBuffer() (takeBack func()) { return scratch.Lend(&s.buffer) }
 
 // Output is [Session.Text] without what the agent appended to a result.
 func (s *Session) Output(b *transcript.Block) []byte {

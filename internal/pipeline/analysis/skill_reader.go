@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/compactd/compactd/internal/agents"
 	"github.com/compactd/compactd/internal/notes"
@@ -158,7 +157,11 @@ func (r *skillReader) addRepeat(skill agents.Skill, b *transcript.Block) {
 		return
 	}
 	record := r.countLoad(skill, b)
-	if copies := slices.Concat(record.Shared, record.Bodies); len(copies) > 0 {
+	copies := record.Bodies
+	if len(copies) == 0 {
+		copies = record.Shared
+	}
+	if len(copies) > 0 {
 		r.session.addPointer(b, copies[len(copies)-1])
 	}
 }

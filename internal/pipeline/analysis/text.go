@@ -22,7 +22,7 @@ func (r *reader) readAssistantText(b *transcript.Block) {
 }
 
 func (r *reader) readUserText(b *transcript.Block) {
-	text := b.Text()
+	text := r.known.text(r.session, b)
 	var trailing []notes.Found
 	if !r.session.Hidden(b) {
 		text = r.liftHandoffs(b, text)

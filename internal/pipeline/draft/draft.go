@@ -74,8 +74,12 @@ func (d *Draft) Size() int {
 	return d.session.Transcript.Tokens() + d.state.room.reserved + d.quoteTokens() + d.measureNotes().tokens
 }
 
-// Fits reports whether [Draft.Size] is within the limit.
+// Fits reports whether [Draft.Size] is within the limit. Phases edit until it is, so
+// it also reports true once the job has been stopped, which ends their loops.
 func (d *Draft) Fits(limit int) bool {
+	if d.session.Err() != nil {
+		return true
+	}
 	atLeast := d.session.Transcript.Tokens() + d.state.room.reserved + d.quoteTokens() + d.notesAtLeast()
 	return atLeast <= limit && d.Size() <= limit
 }

@@ -15,12 +15,7 @@ func (a Archive) Block(b *transcript.Block) string {
 	if a == "" || b.Kind != transcript.Result {
 		return a.Rows(b.Row, b.Row)
 	}
-	ref := archive.Ref{ID: string(a), From: b.Row.Index + 1, To: b.Row.Index + 1}
-	for _, other := range b.Row.Blocks[:b.Index-b.Row.Blocks[0].Index+1] {
-		if other.Kind == transcript.Result {
-			ref.Result++
-		}
-	}
+	ref := archive.Ref{ID: string(a), From: b.Row.Index + 1, To: b.Row.Index + 1, Result: int(b.ResultNumber)}
 	return notes.Recall(ref.String())
 }
 

@@ -17,7 +17,7 @@ func checkPassages(input, output *analysis.Session, allowed Allowed) error {
 	for _, passage := range output.Passages {
 		whole[passage.Text] = true
 	}
-	var joined string
+	var joined, rest string
 	for _, passage := range input.Passages {
 		mayBeOmitted := allowed.Summary && !passage.Source.IsInstruction() && allowed.Omitted(passage)
 		if mayBeOmitted || whole[passage.Text] {
@@ -25,6 +25,12 @@ func checkPassages(input, output *analysis.Session, allowed Allowed) error {
 		}
 		if joined == "" {
 			joined = keptText(output)
+			rest = joined
+		}
+		// Passages mostly keep their order, so a search from the last one found takes linear time in all.
+		if _, after, found := strings.Cut(rest, passage.Text); found {
+			rest = after
+			continue
 		}
 		if !strings.Contains(joined, passage.Text) && !strings.Contains(joined, notes.IndentFrames(passage.Text)) {
 			return fmt.Errorf("it lost an instruction or the user's words from %s", placeOf(passage))
