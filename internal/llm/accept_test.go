@@ -10,17 +10,21 @@ import (
 func TestOnlyTwoSectionsWithContentMakeASummary(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]bool{
-		"## Goal\nShip.\n## Done\n- tests":                  true,
-		"# GOAL\r\nShip.\r\n### next steps:\r\nTest.":       true,
-		"**Goal**\nShip.\n\n**Current State:** red":         true,
-		"1. Goal\nShip.\n2) **Files** - a.go":               true,
-		"Here it is.\nGoal: ship\nErrors: none of note":     true,
-		"Goal\n====\nShip.\n\nDecisions\n---\nUse Go.":      true,
-		"- __Goals__: ship\n- Key decisions — use Go":       true,
-		"## 🎯 Goal\n发布\n## Errors and fixes\n### API\n超时":   true,
-		"```markdown\n## Goal\nShip.\n## Done\nTests.\n```": true,
-		"Goal: I cannot log in, says the user\nDone: reset": true,
+		"## Goal\nShip.\n## Done\n- tests":                     true,
+		"# GOAL\r\nShip.\r\n### next steps:\r\nTest.":          true,
+		"**Goal**\nShip.\n\n**Current State:** red":            true,
+		"1. Goal\nShip.\n2) **Files** - a.go":                  true,
+		"Here it is.\nGoal: ship\nErrors: none of note":        true,
+		"Goal\n====\nShip.\n\nDecisions\n---\nUse Go.":         true,
+		"- __Goals__: ship\n- Key decisions — use Go":          true,
+		"## 🎯 Goal\n发布\n## Errors and fixes\n### API\n超时":      true,
+		"```markdown\n## Goal\nShip.\n## Done\nTests.\n```":    true,
+		"Goal: I cannot log in, says the user\nDone: reset":    true,
+		"<goal>ship</goal>\n<next_steps>\ntest\n</next_steps>": true,
 
+		"<goal>ship</goal>\n<done>None</done>\n<files>\n</files>": false,
+		"## Goal\nI cannot help.\n## Done\nSorry, but I can't.":   false,
+		"Goal: I'm sorry.\nDone: I am unable to assist.":          false,
 		"## Goal\nShip.":                                             false,
 		"## Goal\nShip.\n## Goal\nShip.":                             false,
 		"## Goal\nShip.\n## Done\n- None.\n## Files\n_(n/a)_":        false,
@@ -41,11 +45,12 @@ func TestOnlyTwoSectionsWithContentMakeASummary(t *testing.T) {
 func TestLessIsAskedOfAChunkWithLittleInIt(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]bool{
-		"## Goal\nNone\n## Done\nNone": true,
-		"## Done\nSaid thanks.":        true,
-		"Errors: upstream overloaded":  false,
-		"Done.":                        false,
-		"抱歉，我无法处理这个请求。":                false,
+		"## Goal\nNone\n## Done\nNone":     true,
+		"## Done\nSaid thanks.":            true,
+		"Errors: upstream overloaded":      false,
+		"Goal: I cannot help.\nDone: None": false,
+		"Done.":                            false,
+		"抱歉，我无法处理这个请求。":                    false,
 	} {
 		Equal(t, text, isSummary(text, true), want)
 	}

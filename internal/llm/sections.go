@@ -5,25 +5,19 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/compactd/compactd/internal/notes"
 )
 
-const (
-	// sectionName matches the headings that the instructions ask for, with the small changes that models make.
-	// "Error" is not among them, since error messages start with it.
-	sectionName = `(?:key |main |relevant )?(goal|constraint|done|current stat(?:e|us)|decision|errors|file|` +
-		`next step|pruned skill)s?`
-	// decoration is whatever marks a heading: #, bold, a number, a bullet, an emoji or an HTML tag.
-	decoration = `(?:[^\pL"'` + "`" + `]|[ivx]+\. |<\w+>)*`
-)
+const apology = `(?:sorry|unfortunately|i(?:['’]| a)m (?:sorry|afraid)|i apologi[sz]e)`
 
 var (
-	// A heading's first group is its section, and the second is any text on the same line.
-	headings = []*regexp.Regexp{
-		regexp.MustCompile(`(?i)^` + decoration + sectionName + `(?:</\w+>|[^\pL\pN])*()$`),
-		regexp.MustCompile(`(?i)^` + decoration + sectionName + `(?:[*_ ]*[:：—–]|[*_]* - |\*\*|__|</\w+>)(.*)$`),
-		// A line that is plainly a heading may say more: "## Errors and fixes".
-		regexp.MustCompile(`(?i)^(?:#|\*\*)` + decoration + sectionName + ` [^:：]*[:：]?(.*)$`),
-	}
+	// declines is a line in which the model turns the task down. "I cannot log in" may be the user's words.
+	declines = regexp.MustCompile(`(?i)^[^\pL]*(?:as an ai\b|` + apology + `[^\pL]*$|` +
+		`(?:` + apology + `[^\pL]*(?:but )?)?i(?: can(?:['’]|no)t| can not| won['’]t| will not| must decline| refuse|` +
+		`(?:['’]| a)m (?:unable|not able))(?: to)?(?:[^\pL]*$| (?:help|assist|comply|provide|summari[sz]e|fulfil+|` +
+		`(?:do|continue with|proceed with) (?:that|this))\b))`)
+	tag = regexp.MustCompile(`^<[\w-]+>$|</[\w-]+>`)
 	// nothing is "None" as models write it, at times in the session's language.
 	nothing = regexp.MustCompile(`(?i)^[^\pL\pN]*(?:\d+\. )?` +
 		`(?:(?:none|nothing)(?: yet| so far| recorded| shown| noted)?|` +
@@ -35,6 +29,7 @@ var (
 type section struct {
 	name       string
 	hasContent bool
+	hasRefusal bool
 }
 
 // readSections returns the requested sections that a text has, each once, in order.
@@ -43,7 +38,7 @@ func readSections(text string) []section {
 	current := -1
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
-		if name, rest, ok := readHeading(line); ok {
+		if name, rest, ok := notes.ReadHeading(line); ok {
 			current = slices.IndexFunc(sections, func(s section) bool { return s.name == name })
 			if current < 0 {
 				current = len(sections)
@@ -51,20 +46,16 @@ func readSections(text string) []section {
 			}
 			line = rest
 		}
-		if current >= 0 && isContent(line) {
+		line = tag.ReplaceAllString(line, "")
+		switch {
+		case current < 0:
+		case declines.MatchString(line):
+			sections[current].hasRefusal = true
+		case isContent(line):
 			sections[current].hasContent = true
 		}
 	}
 	return sections
-}
-
-func readHeading(line string) (name, rest string, ok bool) {
-	for _, heading := range headings {
-		if match := heading.FindStringSubmatch(line); match != nil {
-			return strings.ToLower(match[1]), match[2], true
-		}
-	}
-	return "", "", false
 }
 
 func isContent(line string) bool {
@@ -83,7 +74,8 @@ func isSummary(text string, littleToSay bool) bool {
 			filled++
 		}
 	}
-	if littleToSay {
+	refuses := slices.ContainsFunc(sections, func(s section) bool { return s.hasRefusal })
+	if littleToSay && !refuses {
 		return len(sections) >= 2 || filled == 1 && sections[0].name != "errors"
 	}
 	return filled >= 2

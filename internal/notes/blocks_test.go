@@ -135,6 +135,7 @@ func TestSnapshotReadsBackWithoutItsReloadNotice(t *testing.T) {
 	} {
 		written := snapshotOf(c.content)
 		written.Age = 4
+		written.InDoubt = true
 		written.Reloads = []string{"load(a)"}
 		found := notes.FindSnapshots(written.String())
 		if len(found) != 1 {
@@ -142,6 +143,7 @@ func TestSnapshotReadsBackWithoutItsReloadNotice(t *testing.T) {
 		}
 		want := snapshotOf(c.want)
 		want.Age = 4
+		want.InDoubt = true
 		Equal(t, c.rule, found[0].String(), want.String())
 	}
 }

@@ -12,7 +12,7 @@ func Shorten(summary string, budget int) string {
 	if tokens.Estimate(summary) <= budget {
 		return summary
 	}
-	sections := strings.Split(strings.ReplaceAll(summary, "\n#", "\n\x00#"), "\x00")
+	sections := splitSections(summary)
 	low, high := 0, budget
 	for low < high { // the largest allowance for each section with which all fit
 		each := (low + high + 1) / 2
@@ -28,6 +28,23 @@ func Shorten(summary string, budget int) string {
 		return strings.TrimSpace(wholeLines(summary, budget))
 	}
 	return capSections(sections, low)
+}
+
+// splitSections cuts a summary before each Markdown heading, and before the requested headings in any other style.
+func splitSections(summary string) []string {
+	var sections []string
+	seen := map[string]bool{} // a heading's word may also start the items of a list
+	start, at := 0, 0
+	for line := range strings.Lines(summary) {
+		name, _, isHeading := ReadHeading(line)
+		if at > 0 && (strings.HasPrefix(line, "#") || isHeading && !seen[name]) {
+			sections = append(sections, summary[start:at])
+			start = at
+		}
+		seen[name] = true
+		at += len(line)
+	}
+	return append(sections, summary[start:])
 }
 
 func capSections(sections []string, each int) string {

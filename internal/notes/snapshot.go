@@ -16,6 +16,7 @@ const (
 	itemPrefix    = "- ["
 	agePrefix     = "This list was last updated "
 	ageFormat     = agePrefix + "%s before the latest user request. Where they differ, the request wins."
+	doubtLine     = "A later script may have changed this list."
 	reloadClosing = "After reloading, check that each task is still justified before you act on it."
 )
 
@@ -30,6 +31,8 @@ type Snapshot struct {
 	Todos []events.Todo
 	// Age is how many messages before the latest request the list was last updated; 0 if it is newer.
 	Age int
+	// InDoubt is true when a later script has an update that may or may not have changed the list.
+	InDoubt bool
 	// Reloads are the calls that load the missing skills, in the order first seen.
 	Reloads []string
 }
@@ -48,6 +51,9 @@ func (s Snapshot) String() string {
 		lines = append(lines, fmt.Sprintf(ageFormat, "1 message"))
 	case s.Age > 1:
 		lines = append(lines, fmt.Sprintf(ageFormat, strconv.Itoa(s.Age)+" messages"))
+	}
+	if s.InDoubt {
+		lines = append(lines, doubtLine)
 	}
 	if len(s.Reloads) > 0 {
 		lines = append(lines, ReloadHeading)
@@ -71,7 +77,7 @@ func item(todo events.Todo) string {
 	}
 	content := todo.Content
 	if first, rest, multiline := strings.Cut(content, "\n"); multiline {
-		content = first + "\n" + IndentFrames(rest, itemPrefix, agePrefix)
+		content = first + "\n" + IndentFrames(rest, itemPrefix, agePrefix, doubtLine)
 	}
 	return itemPrefix + box + "] " + word(string(todo.ID)) + ". " + content + " (" + word(todo.Status) + ")"
 }
@@ -124,6 +130,10 @@ func readSnapshot(text string) (s Snapshot, length int) {
 	}
 	if notice := indexLine(text, ReloadHeading, 0); notice >= 0 {
 		text = text[:notice]
+	}
+	if at := indexLine(text, doubtLine, 0); at >= 0 {
+		s.InDoubt = true
+		text = text[:at]
 	}
 	if at := indexLine(text, agePrefix, 0); at >= 0 {
 		if age := agePattern.FindStringSubmatch(text[at:]); age != nil {

@@ -66,3 +66,15 @@ func TestShortenSharesTheBudgetBetweenSections(t *testing.T) {
 		Equal(t, c.rule+": last section", strings.HasSuffix(got, "## Next\nShip it."), c.keepsLastSection)
 	}
 }
+
+func TestShortenKnowsEveryStyleOfHeading(t *testing.T) {
+	t.Parallel()
+	for first, last := range map[string]string{
+		"**Done**\n":   "**Next steps:** ship",
+		"1. Done: ":    "2. Next Steps: ship",
+		"Done\n----\n": "Next Steps\n----\nship",
+		"<done>\n":     "<next_steps>ship</next_steps>",
+	} {
+		Has(t, notes.Shorten(first+Prose("done", 300)+"\n"+last, 100), first, last)
+	}
+}

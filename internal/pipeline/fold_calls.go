@@ -28,7 +28,8 @@ func foldRounds(s *analysis.Session, d *draft.Draft, beforeRound, limit int) {
 			irreplaceable := hasCall(s, round, func(c *analysis.Call) bool {
 				return c.NeedsReceipt() || c.Effect == toolcall.Delegate
 			})
-			mustWait := irreplaceable && !secondPass || hasTodos && todosStay
+			holdsPlan := hasTodos && (todosStay || hasCall(s, round, s.Todos.IsUnapplied))
+			mustWait := irreplaceable && !secondPass || holdsPlan
 			folded := !mustWait && isFoldable(s, round) && !d.OpensSignedTurn(round) && d.Fold(round)
 			todosStay = todosStay || hasTodos && !folded
 		}

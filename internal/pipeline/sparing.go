@@ -12,6 +12,9 @@ import (
 // roundsThatMustStay returns the rounds that no summary may replace, when those from tail on stay.
 func roundsThatMustStay(s *analysis.Session, d *draft.Draft, tail int) map[int]bool {
 	stay := map[int]bool{}
+	for _, call := range s.Todos.Unapplied {
+		stay[s.RoundOf(call.Block.Row)] = true
+	}
 	// From the newest, since a round that stays can hold on to an older one.
 	for round := s.Rounds() - 1; round >= 0; round-- {
 		blocks := s.Round(round)
@@ -55,7 +58,8 @@ func roundsOfSkill(s *analysis.Session, skill *analysis.Skill) (first, last int,
 func mayBeSpared(s *analysis.Session, round int) bool {
 	return !slices.ContainsFunc(s.Round(round), func(b *transcript.Block) bool {
 		call := s.Of(b).Call
-		plansInScript := call != nil && call.UpdatesTodos && call.Effect != toolcall.Plan && len(s.Todos.Open) == 0
+		plansInScript := call != nil && call.UpdatesTodos && call.Effect != toolcall.Plan && len(s.Todos.Open) == 0 &&
+			!s.Todos.IsUnapplied(call)
 		return s.HoldsUserWords(b) && b.Index < s.RequestBlock || b.FollowUp || plansInScript
 	})
 }

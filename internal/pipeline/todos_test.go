@@ -26,6 +26,46 @@ After reloading, check that each task is still justified before you act on it.
 	})
 }
 
+func TestAScriptsUpdateCountsOnlyIfItIsCertain(t *testing.T) {
+	const (
+		finish    = `await tools.update_plan({plan: [{step: "Fix the parser", status: "completed"}]});`
+		build     = `const r = await tools.exec_command({cmd: "make"}); `
+		completed = "Script completed\nOutput:\n"
+		failed    = "Script failed\nOutput:\nScript error:\nboom"
+	)
+	for name, c := range map[string]struct {
+		source, result string
+		certain        bool
+	}{
+		"after a failed command":        {build + finish, completed + `{"exit_code":1,"output":"no"}`, true},
+		"after a closed branch":         {build + "if (r.output) { text(r.output) } " + finish, completed, true},
+		"before a throw":                {finish + build, failed, true},
+		"after a throw":                 {build + finish, failed, false},
+		"in a branch":                   {build + "if (r.ok) { text(1); " + finish + " }", completed, false},
+		"after &&":                      {build + "r.ok && " + finish, completed, false},
+		"after an early exit":           {build + "if (!r.ok) exit(); " + finish, completed, false},
+		"computed":                      {`tools.update_plan({plan: steps.map(f)})`, completed, false},
+		"changed after its declaration": {`const plan = []; plan.push(a); tools.update_plan({plan})`, completed, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := &scene{T: t, format: "chat"}
+			script := Tool("exec", c.result, "input", c.source)
+			folded := s.compact(1500, User("Go."), plan(), script, Work("a", 60, 60))
+			s.withLLM(nil)
+			summarized := s.compact(4000, User("Go."), plan(), script, longRun(40))
+			for _, out := range []outcome{folded, summarized} {
+				Equal(t, "in doubt", strings.Contains(out.Text(), "A later script may have changed"), !c.certain)
+				if !c.certain {
+					Has(t, out.snapshot(), "Fix the parser (in_progress)")
+					Has(t, string(out.Transcript), "tools.update_plan(")
+				}
+			}
+			replaced := s.compact(4000, User("Go."), script, plan(), longRun(40))
+			Lacks(t, string(replaced.Transcript), "A later script", "tools.update_plan(")
+		})
+	}
+}
+
 func TestWhereTodosComeFrom(t *testing.T) {
 	hermes := User("Carry on.\n\n" + snapshotStart + "\n- [ ] 7. From the snapshot (pending)\n\n" + reloadHeading +
 		"\nReload them first.")

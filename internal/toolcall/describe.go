@@ -90,6 +90,12 @@ type NestedCall struct {
 	Tool string
 	// Args is JSON, and holds as much of the arguments as is literal.
 	Args rawjson.Value
+	// Computed is true when some of the arguments are not literal, and so missing from Args.
+	Computed bool
+	// Conditional is true when the script can get to its end without making the call.
+	Conditional bool
+	// Leading is true when nothing before the call can have thrown.
+	Leading bool
 }
 
 // NeedsReceipt reports whether the call may have acted, so that its outcome and ids must outlive it.

@@ -7,27 +7,24 @@ import (
 	"github.com/compactd/compactd/internal/rawjson"
 )
 
-// scriptCall is a call of the form tools.NAME(argument).
-type scriptCall struct {
-	NestedCall
-	// literal is false when some of the argument is computed, and so missing from Args.
-	literal bool
-}
-
 // scanner finds the calls in JavaScript. It evaluates nothing but literals, and constants that are bound to them.
 type scanner struct {
 	rest      string
 	constants map[string]rawjson.Value
-	calls     []scriptCall
+	calls     []NestedCall
 	// computed counts the values that could not be read.
 	computed int
 	depth    int
 	// budget is how many bytes constants may still add, since each can double the one before.
 	budget int
+	flow   flow
+	// unrolls is true when a loop over literal names is read once for each.
+	unrolls bool
 }
 
-func callsIn(source string) []scriptCall {
+func callsIn(source string) []NestedCall {
 	s := scanner{rest: source, constants: map[string]rawjson.Value{}, budget: 4*len(source) + 4096}
+	s.unrolls = strings.Contains(source, skillFile)
 	for s.skipSpace(); s.rest != ""; s.skipSpace() {
 		s.token()
 	}
@@ -40,23 +37,52 @@ func (s *scanner) token() {
 		s.text()
 		return
 	}
+	if s.take("=>") {
+		s.flow.enterBranch()
+		return
+	}
+	if s.unrolls && s.rest[0] == '[' {
+		s.literal()
+		return
+	}
 	switch word := s.word(); word {
+	case "if", "else", "for", "while", "do", "switch", "try", "catch", "function":
+		s.flow.enterBranch()
+	case "return", "throw", "exit":
+		// A return inside brackets that were opened before its branch leaves only a callback.
+		inCallback := word == "return" && s.flow.inBranch && s.flow.branchOpen > 0
+		s.flow.mayHaveLeft = s.flow.mayHaveLeft || !inCallback
 	case "":
+		s.flow.pass(s.rest[0])
 		s.rest = s.rest[1:]
 	case "tools":
 		s.call()
 	case "const", "let", "var":
 		s.declaration()
 	default:
-		if s.take("+=") || !s.startsWith("==") && s.take("=") {
-			delete(s.constants, word)
-		}
+		s.mention(word)
+	}
+}
+
+// mention forgets a constant that the script may be changing here.
+func (s *scanner) mention(name string) {
+	value := s.constants[name]
+	if value == nil || s.mapOver(value) {
+		return
+	}
+	isAssigned := s.startsWith("+=") || s.startsWith("=") && !s.startsWith("==")
+	if isAssigned || value.IsArray() || value.IsObject() {
+		delete(s.constants, name)
 	}
 }
 
 func (s *scanner) declaration() {
 	name := s.word()
 	delete(s.constants, name)
+	if s.unrolls && s.take("of ") {
+		s.loopOver(name)
+		return
+	}
 	if name == "" || !s.take("=") {
 		return
 	}
@@ -76,15 +102,27 @@ func (s *scanner) call() {
 		s.take("]")
 	}
 	if !s.take("(") {
-		s.calls = append(s.calls, scriptCall{}) // the tools are passed on, so anything may be called
+		s.calls = append(s.calls, NestedCall{Computed: true}) // the tools are passed on, so anything may be called
 		return
 	}
 	computed := s.computed
+	before := s.flow
 	args := rawjson.Value("{}")
 	if !s.startsWith(")") {
 		args = s.value()
 	}
-	s.calls = append(s.calls, scriptCall{NestedCall{tool, args}, s.computed == computed})
+	s.flow = before
+	s.flow.pass('(')
+	if s.take(")") {
+		s.flow.pass(')')
+	}
+	s.calls = append(s.calls, NestedCall{
+		Tool:        tool,
+		Args:        args,
+		Computed:    s.computed > computed,
+		Conditional: before.inBranch || before.mayHaveLeft,
+		Leading:     !before.mayHaveThrown,
+	})
 }
 
 // value reads an expression up to the comma or bracket that ends it. It returns nil for one that is computed.
@@ -95,18 +133,8 @@ func (s *scanner) value() rawjson.Value {
 	}
 	s.computed++
 	s.skipSpace()
-	for open := 0; s.rest != "" && (open > 0 || !s.atEndOfValue()); s.skipSpace() {
-		switch s.rest[0] {
-		case '(', '[', '{':
-			open++
-		case ')', ']', '}':
-			open--
-		}
-		calls := len(s.calls)
+	for open := s.flow.open; s.rest != "" && (s.flow.open > open || !s.atEndOfValue()); s.skipSpace() {
 		s.nested(s.token)
-		if len(s.calls) > calls {
-			s.take(")")
-		}
 	}
 	return nil
 }
@@ -116,7 +144,7 @@ func (s *scanner) nested(read func()) {
 	const deepest = 64
 	if s.depth == deepest {
 		s.rest = ""
-		s.calls = append(s.calls, scriptCall{})
+		s.calls = append(s.calls, NestedCall{Computed: true})
 		return
 	}
 	s.depth++
@@ -153,6 +181,7 @@ func joinTexts(values []rawjson.Value, separator string) rawjson.Value {
 }
 
 func (s *scanner) literal() (value rawjson.Value) {
+	computed := s.computed
 	switch s.skipSpace(); {
 	case s.rest == "":
 	case isQuote(s.rest[0]):
@@ -163,6 +192,9 @@ func (s *scanner) literal() (value rawjson.Value) {
 		s.nested(func() { value = s.array() })
 	default:
 		value = s.named()
+	}
+	if s.computed == computed && s.mapOver(value) {
+		return nil
 	}
 	return value
 }

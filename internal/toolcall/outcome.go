@@ -72,6 +72,9 @@ func (o Outcome) Finished() bool {
 	return o.Ending == Succeeded || o.Ending == Failed || strings.HasPrefix(o.Text, wordReturned)
 }
 
+// QuotesAnswer reports whether the outcome can only repeat the words that came back.
+func (o Outcome) QuotesAnswer() bool { return strings.HasPrefix(o.Text, wordReturned+": ") }
+
 // Brief returns the outcome with only the first line of a failure.
 func (o Outcome) Brief() Outcome {
 	if o.Ending == Failed {

@@ -32,8 +32,14 @@ func describeScript(source string) Use {
 	all := Use{Effect: Think, traits: isScript}
 	var subjects, programs []string
 	for _, call := range calls {
-		all.Nested = append(all.Nested, call.NestedCall)
+		all.Nested = append(all.Nested, call)
 		use, subject := describeNested(call, source)
+		if call.Conditional {
+			use.Changed = nil // nothing shows that the script got there
+			if use.Effect == Write {
+				use.Effect = Unknown
+			}
+		}
 		if use.Effect == Act && all.Effect != Act {
 			subjects = slices.Insert(subjects, 0, subject) // so that a short label shows it
 		} else if use.Effect != Plan || len(calls) == 1 {
@@ -59,11 +65,11 @@ func describeScript(source string) Use {
 }
 
 // describeNested also returns the words for the call in the script's subject.
-func describeNested(call scriptCall, source string) (Use, string) {
+func describeNested(call NestedCall, source string) (Use, string) {
 	use := describeCall(call.Tool, call.Args)
 	effect, _ := effectOf(call.Tool)
 	needsArguments := effect == Run || effect == Write
-	if !call.literal && needsArguments && !use.has(isCommand) && use.Effect != Write {
+	if call.Computed && needsArguments && !use.has(isCommand) && use.Effect != Write {
 		return Use{Effect: Unknown}, source[:min(len(source), maxSubjectBytes)]
 	}
 	if use.has(isCommand) && use.Handles == nil {
@@ -86,4 +92,12 @@ func (u *Use) include(part Use) {
 	if part.Effect == Read && !part.has(isCommand) {
 		u.whole = appendNew(u.whole, part.Paths...)
 	}
+}
+
+// RanToEnd reports whether a script's result shows that it got past its last statement, even if a command failed.
+func RanToEnd(result []byte, outcome Outcome) bool {
+	if hasPrefix(result, "Script ") {
+		return hasPrefix(result, "Script completed")
+	}
+	return outcome.Finished() && outcome.Ending != Failed
 }

@@ -47,7 +47,11 @@ type shellReader struct {
 	edits, patches              bool
 	// folder is where the script has moved to, if that is relative to where it started.
 	folder string
-	depth  int
+	// root is the absolute folder that it has moved to, if any, and from which folder then counts.
+	root string
+	// optional is true while a step is read that the script may skip.
+	optional bool
+	depth    int
 }
 
 func (r *shellReader) read(script string) {
@@ -58,7 +62,9 @@ func (r *shellReader) read(script string) {
 		r.hiddenProgram = true
 		return
 	}
+	inOptional := r.optional
 	for i, s := range steps {
+		r.optional = inOptional || s.optional
 		s.words = withoutWrappers(s.words)
 		r.readStep(s, steps[i+1:])
 	}
@@ -81,10 +87,7 @@ func (r *shellReader) readStep(s step, later []step) {
 	}
 	switch effect := effectOfProgram(name, args); {
 	case name == "cd" && len(args) == 1:
-		r.folder = r.locate(args[0])
-		if !isLiteralPath(args[0]) || isAbsolute(args[0]) {
-			r.folder = ""
-		}
+		r.moveTo(args[0])
 	case name == "apply_patch":
 		r.change(patchedPaths(s.input + strings.Join(args, "\n")))
 		r.patches = len(r.use.Changed) > 0
@@ -96,6 +99,19 @@ func (r *shellReader) readStep(s step, later []step) {
 		r.show(filesReadBy(name, args), showsAll(name, args) && passesAll(s, later))
 	case effect == Run, effect == Act:
 		r.run(name, s, effect)
+	}
+}
+
+func (r *shellReader) moveTo(folder string) {
+	switch {
+	case !isLiteralPath(folder):
+		r.root = ""
+		r.folder = ""
+	case isAbsolute(folder):
+		r.root = folder
+		r.folder = ""
+	default:
+		r.folder = r.locate(folder)
 	}
 }
 
@@ -137,7 +153,7 @@ func (r *shellReader) run(name string, s step, effect Effect) {
 func (r *shellReader) change(files []string) {
 	for _, file := range files {
 		r.edits = true
-		if isLiteralPath(file) {
+		if isLiteralPath(file) && !r.optional {
 			r.use.Changed = appendNew(r.use.Changed, r.locate(file))
 		}
 	}
@@ -148,9 +164,14 @@ func (r *shellReader) show(files []string, whole bool) {
 		if !isLiteralPath(file) {
 			continue
 		}
-		r.use.Paths = appendNew(r.use.Paths, r.locate(file))
+		file = r.locate(file)
+		// Other paths stay as short as they were written, but a skill is named after its folder.
+		if r.root != "" && !isAbsolute(file) && path.Base(file) == skillFile {
+			file = path.Join(r.root, file)
+		}
+		r.use.Paths = appendNew(r.use.Paths, file)
 		if whole {
-			r.use.whole = appendNew(r.use.whole, r.locate(file))
+			r.use.whole = appendNew(r.use.whole, file)
 		}
 	}
 }
@@ -192,6 +213,8 @@ func showsAll(name string, args []string) bool {
 	switch name {
 	case "cat", "nl", "less", "more", "bat", "Get-Content":
 		return true
+	case "head":
+		return headLines(args) >= leastLines
 	case "sed":
 		return slices.ContainsFunc(args, func(arg string) bool {
 			_, last, _ := strings.Cut(arg, ",")
@@ -200,6 +223,23 @@ func showsAll(name string, args []string) bool {
 		})
 	}
 	return false
+}
+
+// headLines returns the count of lines that head is given, or 0.
+func headLines(args []string) int {
+	for i, arg := range args {
+		if (arg == "-n" || arg == "--lines") && i+1 < len(args) {
+			arg += args[i+1]
+		}
+		for _, flag := range []string{"--lines=", "--lines", "-n", "-"} {
+			if count, ok := strings.CutPrefix(arg, flag); ok {
+				if lines, err := strconv.Atoi(count); err == nil {
+					return lines
+				}
+			}
+		}
+	}
+	return 0
 }
 
 // withoutChangeOfFolder drops a leading cd to an absolute path, which agents repeat before every command.

@@ -8,6 +8,11 @@ import (
 	"github.com/compactd/compactd/internal/rawjson"
 )
 
+const skillFile = "SKILL.md"
+
+// mostUnrolled bounds the names in a loop that is read once for each. That is done only to find skills.
+const mostUnrolled = 32
+
 // SkillLoaded returns the skill that a call loads, through a skill tool or by reading its SKILL.md alone.
 func SkillLoaded(tool string, args rawjson.Value, use Use, custom agents.CustomSkillTool) (agents.Skill, bool) {
 	if skill, found := agents.SkillOfCall(tool, args, custom); found {
@@ -17,7 +22,10 @@ func SkillLoaded(tool string, args rawjson.Value, use Use, custom agents.CustomS
 	if use.Effect != Read || len(use.Paths) != 1 || len(shown) != 1 || len(use.Nested) > 1 {
 		return skillOfScript(tool, use, custom)
 	}
-	name := skillName(shown[0])
+	if len(use.Nested) == 1 {
+		args = use.Nested[0].Args
+	}
+	name := skillName(shown[0], args)
 	if name == "" {
 		return agents.Skill{}, false
 	}
@@ -26,7 +34,7 @@ func SkillLoaded(tool string, args rawjson.Value, use Use, custom agents.CustomS
 	}
 	call := agents.ReloadCall{Tool: tool}
 	for name, value := range args.Members() {
-		if value.IsString() && locatesFile(string(name)) {
+		if value.IsString() && (locatesFile(string(name)) || isFolderArg(string(name))) {
 			call.Args = append(call.Args, agents.Argument{Name: string(name), Value: value.Text()})
 		}
 	}
@@ -68,7 +76,7 @@ func SkillsShown(tool string, args rawjson.Value, use Use) []agents.Skill {
 		return skills
 	}
 	for _, file := range use.shownWhole() {
-		name := skillName(file)
+		name := skillName(file, args)
 		if name == "" {
 			continue
 		}
@@ -84,7 +92,7 @@ func argumentsToShow(file string, args rawjson.Value, use Use) (again []agents.A
 		again = append(again, agents.Argument{Name: commandArg(args), Value: `cat "` + file + `"`})
 	}
 	for name, value := range args.Members() {
-		if value.IsString() && locatesFile(string(name)) && !isCommandArg(string(name)) {
+		if value.IsString() && (locatesFile(string(name)) || isFolderArg(string(name))) && !isCommandArg(string(name)) {
 			again = append(again, agents.Argument{Name: string(name), Value: value.Text()})
 		}
 	}
@@ -128,14 +136,35 @@ func SkillOfMarker(text string, custom agents.CustomSkillTool) (agents.Skill, bo
 	return agents.Skill{Name: call.Args[0].Value, Tool: call.Tool, Reload: call.String()}, true
 }
 
-// skillName returns the name of the skill that a file defines, or "".
-func skillName(file string) string {
-	if !strings.HasSuffix(file, "SKILL.md") {
+// skillName returns the name of the skill that a file of a call defines, or "".
+func skillName(file string, args rawjson.Value) string {
+	if !strings.HasSuffix(file, skillFile) {
 		return ""
 	}
+	if !isAbsolute(file) {
+		file = path.Join(workingFolder(args), file)
+	}
 	folder, base := path.Split(strings.ReplaceAll(file, `\`, "/"))
-	if name := path.Base(folder); base == "SKILL.md" && name != "." && name != "/" {
+	if name := path.Base(folder); base == skillFile && name != "." && name != "/" {
 		return name
 	}
 	return base
+}
+
+// workingFolder returns the folder in which a call's arguments say to run it, or "".
+func workingFolder(args rawjson.Value) string {
+	for name, value := range args.Members() {
+		if isFolderArg(string(name)) {
+			return value.Text()
+		}
+	}
+	return ""
+}
+
+func isFolderArg(name string) bool {
+	switch name {
+	case "workdir", "cwd", "working_directory", "working_dir", "directory", "dir_path":
+		return true
+	}
+	return false
 }

@@ -19,6 +19,8 @@ type step struct {
 	// hidden is true when the script can exit with 0 although this step failed or never ran.
 	hidden     bool
 	background bool
+	// optional is true when the script may skip it although nothing failed.
+	optional bool
 }
 
 var parsers = sync.Pool{New: func() any { return syntax.NewParser() }}
@@ -81,6 +83,8 @@ func parsedSteps(script string) ([]step, bool) {
 type walker struct {
 	script string
 	steps  []step
+	// variable is the name of the loop being unrolled, if any, and value is what it now holds.
+	variable, value string
 }
 
 func (w *walker) list(statements []*syntax.Stmt, around step) {
@@ -118,8 +122,35 @@ func (w *walker) statement(statement *syntax.Stmt, around step) {
 		w.steps = append(w.steps, around)
 	default: // a loop, a condition or a function, whose parts may never run
 		around.hidden = true
-		w.within(command, around)
+		around.optional = true
+		if !w.unroll(command, around) {
+			w.within(command, around)
+		}
 	}
+}
+
+// unroll adds the body of a loop over literal names once for each, and reports whether the command is such a loop.
+func (w *walker) unroll(command syntax.Command, around step) bool {
+	loop, ok := command.(*syntax.ForClause)
+	if !ok || w.variable != "" || !strings.Contains(w.script, skillFile) {
+		return false
+	}
+	names, ok := loop.Loop.(*syntax.WordIter)
+	if !ok || len(names.Items) == 0 || len(names.Items) > mostUnrolled {
+		return false
+	}
+	for _, item := range names.Items {
+		if !isLiteralPath(w.text(item.Parts)) {
+			return false
+		}
+	}
+	for _, item := range names.Items {
+		w.value = w.text(item.Parts)
+		w.variable = names.Name.Value
+		w.list(loop.Do, around)
+		w.variable = ""
+	}
+	return true
 }
 
 func (w *walker) binary(command *syntax.BinaryCmd, around step) {
@@ -132,6 +163,7 @@ func (w *walker) binary(command *syntax.BinaryCmd, around step) {
 	case syntax.OrStmt:
 		left.hidden = true
 		right.hidden = true
+		right.optional = true
 	}
 	w.statement(command.X, left)
 	w.statement(command.Y, right)
@@ -182,7 +214,11 @@ func (w *walker) text(parts []syntax.WordPart) string {
 			texts = append(texts, w.text(part.Parts))
 		default:
 			end := min(int(part.End().Offset()), len(w.script))
-			texts = append(texts, w.script[min(int(part.Pos().Offset()), end):end])
+			written := w.script[min(int(part.Pos().Offset()), end):end]
+			if w.variable != "" && (written == "$"+w.variable || written == "${"+w.variable+"}") {
+				written = w.value
+			}
+			texts = append(texts, written)
 		}
 	}
 	return strings.Join(texts, "")

@@ -18,20 +18,31 @@ type Todos struct {
 	Age int
 	// Snapshot is the list as the transcript's last snapshot gives it.
 	Snapshot []events.Todo
+	// Unapplied are the scripts whose update could not be read or may not have run, and has not been replaced
+	// since. They must stay in the transcript, since Open does not say what they do.
+	Unapplied []*Call
+	// InDoubt is true when there is such a script, or the last snapshot says that there was.
+	InDoubt bool
 }
+
+// IsUnapplied reports whether a call is one of Unapplied.
+func (t *Todos) IsUnapplied(c *Call) bool { return slices.Contains(t.Unapplied, c) }
 
 // todoReplay replays a transcript's todo calls and snapshots in order, so that the newest wins.
 type todoReplay struct {
-	list     agents.TodoList
-	snapshot []events.Todo
-	age      int
+	list      agents.TodoList
+	snapshot  []events.Todo
+	age       int
+	unapplied []*Call
+	inDoubt   bool
 	// updatedRow is where the last update was read. A snapshot is already ageAtUpdate messages old there.
 	updatedRow, ageAtUpdate int
 }
 
 func (r *todoReplay) readCall(c *Call, args rawjson.Value) {
 	calls := c.Nested
-	if agents.IsTodoTool(c.Tool) {
+	isDirect := agents.IsTodoTool(c.Tool)
+	if isDirect {
 		calls = []toolcall.NestedCall{{Tool: c.Tool, Args: args}}
 	}
 	c.UpdatesTodos = slices.ContainsFunc(calls, func(n toolcall.NestedCall) bool { return agents.IsTodoTool(n.Tool) })
@@ -39,26 +50,47 @@ func (r *todoReplay) readCall(c *Call, args rawjson.Value) {
 		return
 	}
 	var result []byte
+	ranToEnd := isDirect || len(calls) == 1 && calls[0].Leading // a call that still waits for its result counts
 	if answer := c.Block.Pair; answer != nil {
 		result = answer.AppendText(nil)
-		ending := toolcall.Judge(c.Use, toolcall.Result{Text: result}).Ending
+		outcome := toolcall.Judge(c.Use, toolcall.Result{Text: result})
 		// A script that also runs a command has updated the list even if that command failed.
-		refused := c.Effect == toolcall.Plan && toolcall.Refused(result)
-		if answer.Failed || refused || ending == toolcall.NotRun {
+		refused := answer.Failed || c.Effect == toolcall.Plan && toolcall.Refused(result)
+		if refused && len(calls) == 1 || outcome.Ending == toolcall.NotRun {
 			return
 		}
+		ranToEnd = isDirect || !refused && toolcall.RanToEnd(result, outcome)
 	}
 	for _, call := range calls {
-		if r.list.Update(call.Tool, call.Args, result) {
+		ran := !call.Conditional && (ranToEnd || call.Leading && c.Effect != toolcall.Plan)
+		switch {
+		case !agents.IsTodoTool(call.Tool):
+		case !ran:
+			r.doubt(c)
+		case call.Computed:
+			r.unapplied = nil // whatever it wrote has replaced what they did
+			r.doubt(c)
+		case r.list.Update(call.Tool, call.Args, result):
 			r.markUpdate(c.Block.Row, 0)
+			r.unapplied = nil
+			r.inDoubt = false
 		}
 	}
+}
+
+func (r *todoReplay) doubt(c *Call) {
+	r.unapplied = append(r.unapplied, c)
+	r.inDoubt = true
 }
 
 func (r *todoReplay) readSnapshot(snapshot notes.Snapshot, row *transcript.Row) {
 	r.snapshot = snapshot.Todos
 	r.list.Reset(snapshot.Todos)
 	r.markUpdate(row, snapshot.Age)
+	r.inDoubt = snapshot.InDoubt
+	if !snapshot.InDoubt {
+		r.unapplied = nil
+	}
 }
 
 func (r *todoReplay) markUpdate(row *transcript.Row, age int) {
@@ -76,5 +108,17 @@ func (r *todoReplay) open(fromEvent []events.Todo) Todos {
 	if fromEvent != nil {
 		return Todos{Open: agents.OpenTodos(fromEvent), Snapshot: r.snapshot}
 	}
-	return Todos{Open: agents.OpenTodos(r.list.Items()), Age: r.age, Snapshot: r.snapshot}
+	for _, call := range r.unapplied {
+		// A summary drops Plan calls even from a round that stays, since the snapshot speaks for them.
+		if call.Effect == toolcall.Plan {
+			call.Effect = toolcall.Think
+		}
+	}
+	return Todos{
+		Open:      agents.OpenTodos(r.list.Items()),
+		Age:       r.age,
+		Snapshot:  r.snapshot,
+		Unapplied: r.unapplied,
+		InDoubt:   r.inDoubt,
+	}
 }

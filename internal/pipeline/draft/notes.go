@@ -19,7 +19,7 @@ func (d *Draft) layout(quotes notes.Quotes) transcript.Layout {
 		Lists:    d.state.lists,
 		Archived: d.archiveNote(),
 	}
-	snapshot := notes.Snapshot{Todos: s.Todos.Open, Age: s.Todos.Age}
+	snapshot := notes.Snapshot{Todos: s.Todos.Open, Age: s.Todos.Age, InDoubt: s.Todos.InDoubt}
 	hasMarker := false
 	for _, skill := range s.Skills {
 		missing := !skill.Available()

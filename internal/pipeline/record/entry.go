@@ -70,7 +70,9 @@ func changedEntry(use toolcall.Use, outcome toolcall.Outcome) (notes.Entry, bool
 	case toolcall.Succeeded:
 		return notes.Entry{Section: notes.Changed}, true
 	case toolcall.Unclear:
-		return notes.Entry{Section: notes.Changed, Outcome: unconfirmed}, outcome.Finished()
+		// An editing tool that answers, and does not confirm the edit, is most often saying why it made none.
+		objects := use.Effect == toolcall.Write && outcome.QuotesAnswer()
+		return notes.Entry{Section: notes.Changed, Outcome: unconfirmed}, outcome.Finished() && !objects
 	case toolcall.NotRun:
 		return notes.Entry{}, false
 	}

@@ -38,6 +38,10 @@ func TestWhatTheListsSayOfACall(t *testing.T) {
 		"a write outranks a read":    {Script(write, read), "Files changed:\n- a.go", "Files read"},
 		"a failed write": {Script(Tool("write_file", "Error: no space", "path", "a.go")), "no space",
 			"changed"},
+		"an edit that missed": {Script(Tool("edit_file", "No changes made: no match", "path", "a.go")), "no match",
+			"changed"},
+		"a command that a script may skip": {
+			Script(Tool("exec", "", "input", `if (x) tools.shell({cmd: "rm a.go"})`)), "rm a.go", "changed"},
 		"an action": {Script(Tool("send_refund", "sent re_12345", "order", "7")), "re_12345",
 			"Failed"},
 		"a todo call": {Script(read, Todos("Ship", "pending")), "a.go", "Ship"},
@@ -91,6 +95,12 @@ func TestTheListsGiveTheStateAndNotTheHistory(t *testing.T) {
 		"an action that ended later": {Script(run("git push", running),
 			poll("Process exited with code 0\nOutput:\nup")),
 			"Actions taken:\n- bash git push → done, do not repeat: up", "running"},
+		"an announced end": {
+			Script(run("make", running), User("<task-notification>48213<status>killed</status></task-notification>")),
+			"bash make → returned: killed", "running"},
+		"the end of something else": {
+			Script(run("make", running), User("<task-notification>77777<status>killed</status></task-notification>")),
+			"was still running", "killed"},
 		"secrets": {Script(run("DB_PASS=hunter2_Xx make", "loadConfig\ntoken=Xx00Xx00Xx\nend")), "loadConfig", "Xx"},
 	} {
 		t.Run(name, func(t *testing.T) {
