@@ -19,7 +19,7 @@ import (
 
 // peakMB returns the largest live heap that any collection found while do ran.
 func peakMB(do func()) float64 {
-	defer debug.SetGCPercent(debug.SetGCPercent(10))
+	defer debug.SetGCPercent(debug.SetGCPercent(20))
 	runtime.GC()
 	ctx, done := context.WithCancel(context.Background())
 	peak := make(chan uint64)
@@ -68,10 +68,7 @@ func BenchmarkPeakMemory(b *testing.B) {
 			}
 			prunable := strings.ReplaceAll(fmt.Sprintf(call, words(6000)), "#", "first")
 			data := bytes.Clone(inJSON("", prunable+","+c.rows, pattern).of(c.copies))
-			request := &events.Request{Transcript: data, Threshold: 1 << 40}
-			whole, err := pipeline.Compact(b.Context(), request, pipeline.Config{})
-			Must(b, err)
-			request.Threshold = whole.TokensBefore - 100
+			request := &events.Request{Transcript: data, Threshold: 4*mustInput(b, data).quarter - 100}
 			request.Target = request.Threshold
 			request.Options.Explain = true
 			peak := peakMB(func() {
@@ -79,6 +76,7 @@ func BenchmarkPeakMemory(b *testing.B) {
 				Must(b, err)
 				Equal(b, "status "+result.Reason, result.Status, events.Pruned)
 			})
+			b.ReportMetric(peak, "live-MB")
 			bound := float64(pipeline.MemoryFor(data)) / megabyte
 			report(figure{"Live heap, " + c.name, "MB", peak, bound, "MemoryFor", goal{most: 1}})
 		})

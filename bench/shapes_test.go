@@ -58,6 +58,11 @@ func crowdedShapes() []shape {
 	snapshot := notes.SnapshotStart + "\n- [ ] 1. Fix part # (pending)\n" + notes.SnapshotEnd
 	return []shape{
 		inJSON("text parts", parts, `{"type":"text","text":"Part #."}`),
+		{"text parts in the last message", func(n int) []byte {
+			text := numbered(n, `{"type":"text","text":"Part #."}`, ",")
+			return fmt.Appendf(nil, `{"system":"Help.","messages":[`+parts+"]}", text)
+		}},
+		inJSON("reminders as parts", parts, `{"type":"text","text":"`+reminder+`"}`),
 		inJSON("images", parts, `{"type":"image_url","image_url":{"url":"#.png"}}`),
 		inJSON("pinned parts", parts, `{"type":"state","level":#}`),
 		inJSON("system rows", `{"role":"user","content":[{"type":"image"}]},%s`,

@@ -62,5 +62,8 @@ func PointsToEarlierCopy(result []byte) bool {
 var unchangedStatus = regexp.MustCompile(`"status\\?": ?\\?"unchanged`)
 
 func containsAnyBytes(text []byte, phrases []string) bool {
-	return slices.ContainsFunc(phrases, func(phrase string) bool { return bytes.Contains(text, []byte(phrase)) })
+	var buffer [128]byte // a conversion would allocate for each phrase of more than 32 bytes
+	return slices.ContainsFunc(phrases, func(phrase string) bool {
+		return bytes.Contains(text, append(buffer[:0], phrase...))
+	})
 }

@@ -1,12 +1,24 @@
 package identifiers
 
+import (
+	"hash/maphash"
+	"math/bits"
+	"strings"
+)
+
 // maxIndexed bounds an index, whatever the input.
 const maxIndexed = 1 << 17
+
+var seed = maphash.MakeSeed()
 
 // Index holds a value for each identifier, in the order first seen. The zero value is empty.
 type Index[T any] struct {
 	Entries []Entry[T]
-	places  map[string]int32
+	// slots is a hash table with linear probing, at most half full. A slot holds a place in Entries
+	// plus one, or 0. A map would hold each text a second time, and hash a new one twice.
+	slots []int32
+	// texts holds the newest entries' texts, so that they need no allocation each.
+	texts strings.Builder
 }
 
 // Entry is an identifier and its value.
@@ -17,14 +29,16 @@ type Entry[T any] struct {
 
 // NewIndex returns an index with room for about so many identifiers.
 func NewIndex[T any](capacity int) Index[T] {
-	capacity = min(capacity, maxIndexed)
-	return Index[T]{Entries: make([]Entry[T], 0, capacity), places: make(map[string]int32, capacity)}
+	return Index[T]{Entries: make([]Entry[T], 0, min(capacity, maxIndexed))}
 }
 
 // Find returns an identifier's value, or nil.
 func (x *Index[T]) Find(text []byte) *T {
-	if place, found := x.places[string(text)]; found {
-		return &x.Entries[place].Value
+	if x.slots == nil {
+		return nil
+	}
+	if slot := x.slotOf(text); *slot != 0 {
+		return &x.Entries[*slot-1].Value
 	}
 	return nil
 }
@@ -32,17 +46,45 @@ func (x *Index[T]) Find(text []byte) *T {
 // Add returns an identifier's value, which starts as zero. The pointer is valid until
 // the next Add. A full index returns a value that it does not keep.
 func (x *Index[T]) Add(text []byte) *T {
-	if value := x.Find(text); value != nil {
-		return value
+	if 2*len(x.Entries) >= len(x.slots) {
+		x.grow()
 	}
-	if len(x.Entries) == maxIndexed {
-		return new(T)
+	slot := x.slotOf(text)
+	if *slot == 0 {
+		if len(x.Entries) == maxIndexed {
+			return new(T)
+		}
+		x.Entries = append(x.Entries, Entry[T]{Text: x.keep(text)})
+		*slot = int32(len(x.Entries))
 	}
-	if x.places == nil {
-		x.places = map[string]int32{}
+	return &x.Entries[*slot-1].Value
+}
+
+// slotOf returns the slot that holds an identifier, or the empty one where it belongs.
+func (x *Index[T]) slotOf(text []byte) *int32 {
+	mask := uint64(len(x.slots) - 1)
+	at := maphash.Bytes(seed, text) & mask
+	for x.slots[at] != 0 && x.Entries[x.slots[at]-1].Text != string(text) {
+		at = (at + 1) & mask
 	}
-	entry := Entry[T]{Text: string(text)}
-	x.places[entry.Text] = int32(len(x.Entries))
-	x.Entries = append(x.Entries, entry)
-	return &x.Entries[len(x.Entries)-1].Value
+	return &x.slots[at]
+}
+
+func (x *Index[T]) grow() {
+	const fewest = 64
+	x.slots = make([]int32, 2<<bits.Len(uint(max(fewest, cap(x.Entries)))))
+	for i, entry := range x.Entries {
+		*x.slotOf([]byte(entry.Text)) = int32(i + 1)
+	}
+}
+
+func (x *Index[T]) keep(text []byte) string {
+	const chunkBytes = 4096
+	if x.texts.Cap()-x.texts.Len() < len(text) {
+		x.texts.Reset()
+		x.texts.Grow(chunkBytes)
+	}
+	start := x.texts.Len()
+	x.texts.Write(text)
+	return x.texts.String()[start:]
 }

@@ -2,7 +2,9 @@ package rawjson
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/hex"
+	"math/bits"
 	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -54,21 +56,40 @@ func (v Value) AppendText(dst []byte) []byte {
 	rest := v.Inner()
 	dst = slices.Grow(dst, len(rest))
 	for {
-		at := bytes.IndexByte(rest, '\\')
-		if at < 0 {
-			return append(dst, rest...)
+		plain := copyPlain(dst[len(dst):cap(dst)], rest)
+		dst = dst[:len(dst)+plain]
+		rest = rest[plain:]
+		if len(rest) == 0 {
+			return dst
 		}
-		dst = append(dst, rest[:at]...)
-		rest = rest[at:]
 		if len(rest) > 1 && escaped[rest[1]] != 0 { // fast path: nearly all escapes are two bytes
 			dst = append(dst, escaped[rest[1]])
 			rest = rest[2:]
 			continue
 		}
 		r, width := unescape(rest)
-		dst = utf8.AppendRune(dst, r)
 		rest = rest[width:]
+		dst = slices.Grow(utf8.AppendRune(dst, r), len(rest)) // a broken escape can get longer
 	}
+}
+
+// copyPlain copies text up to its first backslash, and returns how much that was. It may overwrite dst up to
+// the length of text. Escapes are about a line apart, where this is faster than a search and then a copy.
+func copyPlain(dst, text []byte) (n int) {
+	const ones = 0x0101010101010101
+	dst = dst[:len(text)]
+	for ; n+8 <= len(text); n += 8 {
+		word := binary.LittleEndian.Uint64(text[n : n+8])
+		binary.LittleEndian.PutUint64(dst[n:n+8], word)
+		word ^= ones * '\\' // turns each backslash into a zero byte
+		if zeros := (word - ones) &^ word & (ones << 7); zeros != 0 {
+			return n + bits.TrailingZeros64(zeros)/8
+		}
+	}
+	for ; n < len(text) && text[n] != '\\'; n++ {
+		dst[n] = text[n]
+	}
+	return n
 }
 
 // escaped has the byte that each short escape stands for.
