@@ -101,3 +101,9 @@ func TestCheckAcceptsWhatAgentsWrite(t *testing.T) {
 		Equal(t, data, rawjson.Check([]byte(data)), nil)
 	}
 }
+
+func TestCutTextTakesSeveralSpans(t *testing.T) {
+	t.Parallel()
+	cut := rawjson.Value(`"a\nb\u00e9c\td"`).CutText(rawjson.Span{From: 0, To: 2}, rawjson.Span{From: 3, To: 6})
+	Equal(t, "rest", string(cut), `"b\td"`)
+}
