@@ -60,11 +60,14 @@ func (c *Client) complete(ctx context.Context, p prompt, cost *usage) (string, e
 					c.legacyLimit.Store(legacyLimit)
 				}
 				return text, nil
-			case failed.remedy == retry && failed.after <= maxWait:
-				pauses.atLeast = failed.after
-				if failed.Code == events.LLMRateLimited {
+			case failed.remedy == retry:
+				if failed.Code == events.LLMRateLimited || failed.after > 0 {
 					c.pause.extend(max(failed.after, c.config.Backoff))
 				}
+				if failed.after > maxWait {
+					return "", backoff.Permanent(failed)
+				}
+				pauses.atLeast = failed.after
 				return "", failed
 			case tried[failed.remedy]:
 				return "", backoff.Permanent(failed)

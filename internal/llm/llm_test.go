@@ -183,3 +183,19 @@ func TestChunksAndMergesMustBeSummariesToo(t *testing.T) {
 		Equal(t, "an empty answer to "+emptyFor, err == nil, accepted)
 	}
 }
+
+func TestDuringALongPauseJobsFailWithoutACall(t *testing.T) {
+	t.Parallel()
+	for _, status := range []int{429, 503} {
+		standIn := NewLLM(t, func(Asked) Answer {
+			return Answer{Status: status, Header: map[string]string{"Retry-After": "300"}}
+		})
+		summarizer := rig.Summarizer(t, standIn, llm.Config{Retries: 2})
+		var err error
+		for range 3 {
+			_, err = summarizer.Summarize(rig.Context(t), twoTurns())
+		}
+		Equal(t, "the last job", events.AsFailure(err, "").Code, events.LLMRateLimited)
+		Equal(t, "calls of three jobs", len(standIn.Requests()), 1)
+	}
+}
