@@ -56,12 +56,12 @@ func Start(ctx context.Context, service, version string, log *slog.Logger) (trac
 
 func newExporter(ctx context.Context) (sdktrace.SpanExporter, error) {
 	switch protocol := setting("PROTOCOL"); protocol {
-	case "", "http/protobuf":
+	case "", "http/protobuf", "http/json": // the exporter reads the variable too, and picks the encoding
 		return otlptracehttp.New(ctx)
 	case "grpc":
 		return otlptracegrpc.New(ctx)
 	default:
-		return nil, fmt.Errorf("OTEL_EXPORTER_OTLP_PROTOCOL is %q; use http/protobuf or grpc", protocol)
+		return nil, fmt.Errorf("OTEL_EXPORTER_OTLP_PROTOCOL is %q; use http/protobuf, http/json or grpc", protocol)
 	}
 }
 
