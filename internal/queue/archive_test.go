@@ -45,3 +45,15 @@ func TestRenewRewritesEveryPartOfAPieceUnlessItIsFresh(t *testing.T) {
 	f.remove(events.ArchiveSubject("acme", "p", "1"))
 	wantError(t, renew(), archive.ErrExpired)
 }
+
+func TestRenewTrustsAKnownWriteOnlyWhileItIsFresh(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, Settings{})
+	pieces := f.store.Archive("acme")
+	recent := time.Now().Add(-pieces.fresh / 2)
+	written, err := pieces.Renew(t.Context(), "absent", recent)
+	Must(t, err)
+	Equal(t, "the time does not move without a write", written.Equal(recent), true)
+	_, err = pieces.Renew(t.Context(), "absent", time.Now().Add(-pieces.fresh))
+	wantError(t, err, archive.ErrExpired)
+}
