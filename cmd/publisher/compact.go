@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,7 +29,8 @@ func (c *compactCommand) Run(ctx context.Context, streams cli.Streams) error {
 		return err
 	}
 	request.Options.Explain = c.HTML != ""
-	if err := protectInput(c.Job.File, c.Output.Out, c.Output.Report, c.HTML); err != nil {
+	inputs := c.Server.inputs(c.Job.File, c.Job.Todos)
+	if err := protect(streams, inputs, cmp.Or(c.Output.Out, standard), c.Output.Report, c.HTML); err != nil {
 		return err
 	}
 	file, err := readSaved(c.Job.File, streams)

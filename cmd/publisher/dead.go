@@ -86,6 +86,10 @@ type deadShow struct {
 }
 
 func (c *deadShow) Run(ctx context.Context, streams cli.Streams) error {
+	if err := protect(streams, c.Flags.Server.inputs(), standard, c.Out); err != nil {
+		return err
+	}
+	written := false
 	return c.Flags.each(ctx, streams, c.ID, func(store *queue.Store, letter queue.DeadLetter) error {
 		event, err := store.Open(ctx, letter)
 		if err != nil {
@@ -97,6 +101,11 @@ func (c *deadShow) Run(ctx context.Context, streams cli.Streams) error {
 		if c.Out == "" {
 			return nil
 		}
+		if written && c.Out != standard {
+			streams.Say("The job has a dead letter in each lane, and %s holds the first; -o - prints both.", c.Out)
+			return nil
+		}
+		written = true
 		return writeFile(c.Out, event.Transcript, streams)
 	})
 }

@@ -13,7 +13,7 @@ import (
 // readFile reads a file, or standard input for "-".
 func readFile(path string, streams cli.Streams) ([]byte, error) {
 	in := streams.In
-	if path != "-" {
+	if path != standard {
 		file, err := os.Open(path)
 		if err != nil {
 			return nil, errors.Unwrap(err)
@@ -42,7 +42,7 @@ func readSaved(path string, streams cli.Streams) (*saved.File, error) {
 
 // writeFile writes a file, or standard output for "" and "-".
 func writeFile(path string, data []byte, streams cli.Streams) error {
-	if path == "" || path == "-" {
+	if path == "" || path == standard {
 		_, err := streams.Out.Write(data)
 		return err
 	}
@@ -55,18 +55,4 @@ func writeJSON(path string, value any, streams cli.Streams) error {
 		return err
 	}
 	return writeFile(path, append(data, '\n'), streams)
-}
-
-// protectInput refuses to write over the input, which is the only copy of what a compaction removes.
-func protectInput(input string, outputs ...string) error {
-	source, err := os.Stat(input)
-	if err != nil || !source.Mode().IsRegular() {
-		return nil // standard input, or a file whose error is reported when it is read
-	}
-	for _, output := range outputs {
-		if target, err := os.Stat(output); err == nil && os.SameFile(source, target) {
-			return cli.Usagef("%s is the input, which is never changed; write to another file", output)
-		}
-	}
-	return nil
 }

@@ -15,6 +15,9 @@ type replayCommand struct {
 }
 
 func (c *replayCommand) Run(ctx context.Context, streams cli.Streams) error {
+	if err := protect(streams, []string{c.File}, standard); err != nil {
+		return err
+	}
 	request, err := c.Policy.request()
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -17,7 +18,7 @@ type restoreCommand struct {
 }
 
 func (c *restoreCommand) Run(ctx context.Context, streams cli.Streams) error {
-	if err := protectInput(c.File, c.Out); err != nil {
+	if err := protect(streams, c.Server.inputs(c.File), cmp.Or(c.Out, standard)); err != nil {
 		return err
 	}
 	file, err := readSaved(c.File, streams)

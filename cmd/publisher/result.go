@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,9 @@ type resultCommand struct {
 }
 
 func (c *resultCommand) Run(ctx context.Context, streams cli.Streams) error {
+	if err := protect(streams, c.Server.inputs(), cmp.Or(c.Output.Out, standard), c.Output.Report); err != nil {
+		return err
+	}
 	s, err := c.Server.open(ctx, streams, nil)
 	if err != nil {
 		return err

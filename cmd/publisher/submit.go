@@ -15,6 +15,9 @@ type submitCommand struct {
 }
 
 func (c *submitCommand) Run(ctx context.Context, streams cli.Streams) error {
+	if err := protect(streams, c.Server.inputs(c.Job.File, c.Job.Todos), standard); err != nil {
+		return err
+	}
 	request, err := c.Job.request(streams)
 	if err != nil {
 		return err

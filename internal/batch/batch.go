@@ -92,6 +92,8 @@ type run struct {
 
 	mu    sync.Mutex
 	tally Tally
+	// unwritten counts the outputs in a row that could not be written.
+	unwritten int
 }
 
 // Run works through the tree. A bad file is reported and the rest go on.
@@ -117,37 +119,68 @@ func Run(ctx context.Context, config Config) (_ Tally, err error) {
 	}
 	r.Dir = dir
 	r.Out = out
+	var found []input
+	var paths []string
+	r.tally.Ignored = r.walk(ctx, func(path string, info fs.FileInfo, err error) {
+		file := input{path: path, err: err}
+		if err == nil {
+			file.size = info.Size()
+		}
+		found = append(found, file)
+		paths = append(paths, path)
+	})
+	r.tally.Total = len(found)
+	if ctx.Err() != nil {
+		return r.tally, context.Cause(ctx)
+	}
+	if len(found) == 0 {
+		return r.tally, fmt.Errorf("%w: %s holds no .json, .jsonl, .ndjson or .traj file", ErrUsage, config.Dir)
+	}
+	if r.Mode != Cancel {
+		if err := r.protectInputs(ctx, paths); err != nil {
+			return r.tally, fmt.Errorf("%w: %w", ErrUsage, err)
+		}
+	}
 	r.journal, err = openJournal(r.Out, r.Mode == Collect)
 	if err != nil {
 		return r.tally, err
 	}
 	defer func() { err = errors.Join(err, r.journal.close()) }()
+	err = r.processAll(ctx, found)
+	return r.tally, err
+}
 
-	r.tally.Ignored = r.walk(ctx, func(string, fs.FileInfo, error) { r.tally.Total++ })
-	if r.tally.Total == 0 && ctx.Err() == nil {
-		return r.tally, fmt.Errorf("%w: %s holds no .json, .jsonl, .ndjson or .traj file", ErrUsage, config.Dir)
-	}
+// input is a file that the walk found, or could not read.
+type input struct {
+	path string
+	size int64
+	err  error
+}
+
+// processAll works on several files at once, and returns why it stopped early.
+func (r *run) processAll(ctx context.Context, found []input) error {
 	var files errgroup.Group
 	files.SetLimit(cmp.Or(r.InFlight, 64))
 	memory := semaphore.NewWeighted(maxBytes)
-	r.walk(ctx, func(path string, info fs.FileInfo, err error) {
-		if err != nil {
-			r.record(ctx, path, outcome{}, err)
-			return
+	for _, file := range found {
+		if file.err != nil {
+			r.record(ctx, file.path, outcome{}, file.err)
+			continue
 		}
-		size := min(info.Size(), maxBytes)
+		size := min(file.size, maxBytes)
 		if err := memory.Acquire(ctx, size); err != nil {
-			return // the run was stopped
+			break // the run was stopped
 		}
 		files.Go(func() error {
 			defer memory.Release(size)
-			result, err := r.process(ctx, path)
-			r.record(ctx, path, result, err)
+			if ctx.Err() == nil { // the run may have been stopped while this file waited for its turn
+				result, err := r.process(ctx, file.path)
+				r.record(ctx, file.path, result, err)
+			}
 			return nil
 		})
-	})
-	err = cmp.Or(files.Wait(), context.Cause(ctx))
-	return r.tally, err
+	}
+	return cmp.Or(files.Wait(), context.Cause(ctx))
 }
 
 // outcome is what came of one file.

@@ -3,7 +3,9 @@ package batch
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -42,12 +44,30 @@ func (r *run) collect(ctx context.Context, t *task) (outcome, error) {
 	}
 
 	output := t.file.Output(a.outputs)
-	if err := atomicfile.Write(filepath.Join(r.Out, t.Path), output); err != nil {
-		return a.outcome, err
-	}
 	a.next.Size = int64(len(output))
 	a.over = a.label == events.OverThreshold
-	return a.outcome, r.journal.add(a.next)
+	err = atomicfile.Write(filepath.Join(r.Out, t.Path), output)
+	if err == nil {
+		err = r.journal.add(a.next)
+	}
+	r.observeWrite(err)
+	return a.outcome, err
+}
+
+// observeWrite stops the run once its outputs cannot be written, since every further summary would be paid
+// for in vain. An error that may concern one path alone has to repeat first.
+func (r *run) observeWrite(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err == nil {
+		r.unwritten = 0
+		return
+	}
+	r.unwritten++
+	wholeDisk := errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EROFS)
+	if wholeDisk || r.unwritten >= maxFailures {
+		r.stop(fmt.Errorf("stopped, since outputs cannot be written: %w; mend that and run the same command again", err))
+	}
 }
 
 // compact sends each of a task's jobs once, and waits for its result.

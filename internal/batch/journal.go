@@ -18,6 +18,7 @@ import (
 const (
 	ownPrefix      = ".compactd-"
 	journalName    = ownPrefix + "batch"
+	lockName       = ownPrefix + "lock"
 	journalVersion = 1
 )
 
@@ -63,7 +64,7 @@ func (j *journal) acquire(out, path string) (err error) {
 	if err := os.MkdirAll(out, 0o750); err != nil {
 		return err
 	}
-	j.lock = flock.New(filepath.Join(out, ownPrefix+"lock"))
+	j.lock = flock.New(filepath.Join(out, lockName))
 	if locked, err := j.lock.TryLock(); err != nil || !locked {
 		return errors.Join(fmt.Errorf("another batch is writing to %s", out), err)
 	}

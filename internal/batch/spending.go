@@ -8,7 +8,7 @@ import (
 	"github.com/compactd/compactd/internal/events"
 )
 
-// maxFailures is how many summaries in a row may fail before the run stops.
+// maxFailures is how many summaries, or writes, in a row may fail before the run stops.
 const maxFailures = 5
 
 // spending guards the LLM budget. A file's cost is set aside before it is

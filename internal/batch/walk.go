@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/compactd/compactd/internal/atomicfile"
 )
 
 // ErrUsage marks an error in how the run was asked for.
@@ -24,23 +26,13 @@ func resolve(dir, out string) (_, _ string, err error) {
 		if err != nil {
 			return "", "", err
 		}
-		*path = withoutLinks(*path)
+		*path = atomicfile.Resolve(*path)
 	}
-	if rel, err := filepath.Rel(out, dir); err == nil && filepath.IsLocal(rel) {
+	if holds(out, dir) {
 		return "", "", fmt.Errorf("%w: --out holds the input folder, whose files are never changed; choose another",
 			ErrUsage)
 	}
 	return dir, out, nil
-}
-
-func withoutLinks(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(withoutLinks(parent), filepath.Base(path))
-	}
-	return path
 }
 
 // isTranscript goes by the extension. Names that start with "._" are the metadata that macOS puts beside a file.
