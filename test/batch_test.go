@@ -128,3 +128,16 @@ func TestABatchMindsItsLLMBudgetAndStopsInAnOutage(t *testing.T) {
 	status.Store(200)
 	shows(t, batch().Exits(t, 0), "summarized 10\n")
 }
+
+func TestALocalServerThatCannotWriteEndsTheCommandWithTheCause(t *testing.T) {
+	t.Parallel()
+	dir, out := tree(t, 0, 0)
+	in := rig.WriteFile(t, filepath.Join(dir, "large.json"), Render("chat", User("Go."), Work("w", 200, 2000)))
+	for _, args := range [][]string{{"batch", dir, "--out", out}, {"compact", in}} {
+		cmd := rig.Command(t, "publisher", append(args, "--threshold=3000", "--store", t.TempDir())...)
+		// A limit on the size of files makes the server's writes fail as a full disk does, and needs no mount.
+		cmd.Args = append([]string{"sh", "-c", `ulimit -f 32 && exec "$@"`, "sh"}, cmd.Args...)
+		cmd.Path = "/bin/sh"
+		Has(t, rig.Finish(t, cmd).Exits(t, 1).Err, "file too large")
+	}
+}

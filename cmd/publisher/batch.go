@@ -71,6 +71,8 @@ func (c *batchCommand) Run(ctx context.Context, streams cli.Streams) error {
 			return err
 		}
 		defer s.close()
+		ctx = s.whileUp(ctx)
+		config.Log = s.log
 		config.Client = s.Client
 		config.Withdraw = func(ctx context.Context, id string) error {
 			return s.store.Withdraw(ctx, events.Job{Tenant: c.Server.Tenant, ID: id}, events.Batch)

@@ -47,6 +47,7 @@ func (c *compactCommand) Run(ctx context.Context, streams cli.Streams) error {
 		return err
 	}
 	defer s.close()
+	ctx = s.whileUp(ctx)
 
 	var results []*client.Result
 	for i, transcript := range file.Transcripts {

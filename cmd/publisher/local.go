@@ -1,7 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"os"
 	"time"
 
 	"github.com/compactd/compactd/internal/cli"
@@ -51,21 +54,58 @@ func (s *session) startLocal(ctx context.Context, streams cli.Streams, options *
 	}
 
 	// Only one server can use a store, so a second command waits for the first to end.
-	server, err := embedded.Start(ctx, embedded.Config{Store: store, StoreWait: 10 * time.Minute})
+	server, err := embedded.Start(ctx, embedded.Config{Store: store, StoreWait: 10 * time.Minute, Log: s.log})
 	if err != nil {
 		return err
 	}
 	s.closers = append(s.closers, server.Close)
+	s.watch(server)
 	if err := s.useConnection(server.Connect()); err != nil {
 		return err
 	}
 	w, err := worker.New(ctx, s.nc, config)
-	if err != nil || options.llm == nil {
-		return err
+	if err != nil {
+		// The server does not always say why it could not create its files.
+		return fmt.Errorf("%w; check that %s has room and can be written", err, cmp.Or(store, os.TempDir()))
+	}
+	if options.llm == nil {
+		return nil
 	}
 	ctx, stop := context.WithCancel(ctx)
 	stopped := make(chan error, 1)
 	go func() { stopped <- w.Run(ctx) }()
-	s.closers = append(s.closers, func() error { stop(); return <-stopped })
+	s.closers = append(s.closers, func() error {
+		stop()
+		select {
+		case err := <-stopped:
+			return err
+		case <-s.up.Done():
+			return nil // the worker would only keep trying to store its results
+		}
+	})
 	return nil
+}
+
+// watch ends s.up if the local server fails.
+func (s *session) watch(server *embedded.Server) {
+	up, end := context.WithCancelCause(context.Background())
+	s.up = up
+	s.closers = append(s.closers, func() error { end(nil); return nil })
+	go func() {
+		select {
+		case err := <-server.Failed():
+			end(fmt.Errorf("%w; free that disk, or pass --store with a folder on another", err))
+		case <-up.Done():
+		}
+	}()
+}
+
+// whileUp returns a context that also ends, with the cause, if the local server fails. No result would come then.
+func (s *session) whileUp(ctx context.Context) context.Context {
+	if s.up == nil {
+		return ctx
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	context.AfterFunc(s.up, func() { cancel(context.Cause(s.up)) })
+	return ctx
 }

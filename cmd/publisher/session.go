@@ -30,6 +30,8 @@ type session struct {
 	traces  trace.TracerProvider
 	log     *slog.Logger
 	closers []func() error
+	// up lasts as long as the local server works. It is nil with a named server.
+	up context.Context
 }
 
 // open connects. With no server named it starts the local one, or fails if that is nil.

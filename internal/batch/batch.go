@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"slices"
 	"sync"
 	"time"
@@ -59,6 +60,8 @@ type Config struct {
 	MaxLLMTokens int
 	// Report is called for each file as it ends, one at a time. Err is why it failed.
 	Report func(path string, tally Tally, err error)
+	// Log, if it is set, is told why the run waits for storage.
+	Log *slog.Logger
 }
 
 // Outcomes of a file, beside the statuses of a result.
@@ -89,6 +92,8 @@ type run struct {
 	// settings identifies all that shapes an output, apart from its file.
 	settings string
 	started  time.Time
+	// warnFull says once that the server's storage is full.
+	warnFull sync.Once
 
 	mu    sync.Mutex
 	tally Tally

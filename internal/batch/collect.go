@@ -13,6 +13,7 @@ import (
 	"github.com/compactd/compactd/client"
 	"github.com/compactd/compactd/internal/atomicfile"
 	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/queue"
 )
 
 // answers is what the results of one file's jobs add up to.
@@ -66,7 +67,7 @@ func (r *run) observeWrite(err error) {
 	r.unwritten++
 	wholeDisk := errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EROFS)
 	if wholeDisk || r.unwritten >= maxFailures {
-		r.stop(fmt.Errorf("stopped, since outputs cannot be written: %w; mend that and run the same command again", err))
+		r.stop(fmt.Errorf("stopped, since outputs cannot be written: %w; mend that and run again", err))
 	}
 }
 
@@ -75,7 +76,7 @@ func (r *run) compact(ctx context.Context, t *task) (answers, error) {
 	a := answers{next: entry{Path: t.Path, Key: t.Key, Attempt: t.Attempt, Generation: t.Generation}}
 	err := t.each(func(request client.Request) error {
 		var result *client.Result
-		err := retryWhileFull(ctx, func() (err error) {
+		err := r.retryWhileFull(ctx, func() (err error) {
 			result, err = r.Client.Compact(ctx, request)
 			return err
 		})
@@ -115,7 +116,7 @@ func (r *run) compact(ctx context.Context, t *task) (answers, error) {
 // submit queues a task's jobs without waiting for their results.
 func (r *run) submit(ctx context.Context, t *task) error {
 	return t.each(func(request client.Request) error {
-		return retryWhileFull(ctx, func() error {
+		return r.retryWhileFull(ctx, func() error {
 			_, err := r.Client.Submit(ctx, request)
 			return err
 		})
@@ -123,7 +124,7 @@ func (r *run) submit(ctx context.Context, t *task) error {
 }
 
 // retryWhileFull repeats a submission for as long as the queue has no room for it.
-func retryWhileFull(ctx context.Context, submit func() error) error {
+func (r *run) retryWhileFull(ctx context.Context, submit func() error) error {
 	pauses := backoff.NewExponentialBackOff(
 		backoff.WithInitialInterval(50*time.Millisecond),
 		backoff.WithMaxInterval(3*time.Second),
@@ -131,6 +132,9 @@ func retryWhileFull(ctx context.Context, submit func() error) error {
 	)
 	return backoff.Retry(func() error {
 		err := submit()
+		if errors.Is(err, queue.ErrStorageFull) && r.Log != nil {
+			r.warnFull.Do(func() { r.Log.Warn("waiting for room on the server", "cause", err) })
+		}
 		if err != nil && !errors.Is(err, client.ErrQueueFull) {
 			return backoff.Permanent(err)
 		}

@@ -59,13 +59,16 @@ func TestDetachQueuesAJobOnceAndCancelWithdrawsIt(t *testing.T) {
 				Must(t, err)
 			}
 			Equal(t, "files", JSON(tally.Files), JSON(map[string]int{c.label: 1}))
-			depths, err := store.Depths(ctx)
-			Must(t, err)
-			var queued uint64
-			for _, depth := range depths {
-				queued += depth.Backlog
-			}
-			Equal(t, "jobs queued", queued, c.queued)
+			// The server counts a consumer's backlog a moment after it stores a job.
+			rig.Eventually(t, fmt.Sprint(c.queued, " jobs are queued"), func() bool {
+				depths, err := store.Depths(ctx)
+				Must(t, err)
+				var queued uint64
+				for _, depth := range depths {
+					queued += depth.Backlog
+				}
+				return queued == c.queued
+			})
 			written, err := os.ReadDir(config.Out)
 			Must(t, err)
 			Equal(t, "files written", len(written), 0)
