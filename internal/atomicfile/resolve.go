@@ -19,7 +19,7 @@ func Resolve(path string) string {
 			return resolved
 		}
 		// The path is not cleaned, since "link/.." is the parent of the link's target.
-		dir, name := filepath.Split(strings.TrimRight(path, "/"+string(filepath.Separator)))
+		dir, name := filepath.Split(strings.TrimRight(filepath.ToSlash(path), "/"))
 		if name == "" {
 			return path
 		}

@@ -37,7 +37,8 @@ func (p *pause) wait(ctx context.Context) error {
 	for left := p.remaining(); left > 0 && ctx.Err() == nil; left = p.remaining() {
 		if left > maxWait {
 			return failure(giveUp, events.LLMRateLimited,
-				"the LLM asked for a pause, which lasts another %s; submit a higher attempt then", left.Round(time.Second))
+				"the LLM asked for a pause, which lasts another %s; submit a higher attempt then",
+				left.Round(time.Second))
 		}
 		select {
 		case <-time.After(left):
