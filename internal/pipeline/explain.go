@@ -24,14 +24,20 @@ func explain(s *analysis.Session, explained []events.Block, phase string) []even
 	return explained
 }
 
-func describeBlock(s *analysis.Session, b *transcript.Block) events.Block {
+// addExcerpts comes last, so that the excerpts are not in memory while the output is read back.
+func addExcerpts(s *analysis.Session, explained []events.Block) {
 	const excerptBytes = 160
+	for i := range explained {
+		explained[i].Excerpt = notes.ExcerptBytes(s.Text(s.Transcript.Blocks[i]), excerptBytes)
+	}
+}
+
+func describeBlock(s *analysis.Session, b *transcript.Block) events.Block {
 	block := events.Block{
 		Message:      b.Row.Index + 1,
 		Kind:         kindOf(b, s.Of(b)),
 		TokensBefore: b.OriginalTokens,
 		TokensAfter:  b.Tokens(),
-		Excerpt:      notes.ExcerptBytes(s.Text(b), excerptBytes),
 	}
 	if s.Hidden(b) {
 		block.TokensBefore = 0

@@ -39,6 +39,9 @@ func Compact(ctx context.Context, request *events.Request, config Config) (*even
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
+	if result != nil {
+		addExcerpts(c.session, result.Blocks)
+	}
 	return result, err
 }
 
