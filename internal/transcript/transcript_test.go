@@ -75,6 +75,7 @@ func TestCallsPairByPositionAsWellAsByID(t *testing.T) {
 
 func TestBadInputNamesItsCauseAndPlace(t *testing.T) {
 	t.Parallel()
+	tooManyParts := `[{"role":"user","content":[` + strings.Repeat(`"",`, transcript.MaxBlocks) + `""]}]`
 	for input, want := range map[string]string{
 		" \n":                                    "empty",
 		"[\n{\"role\":\"user\",\"content\":\"hi": "line 2, column 29: the JSON is cut off",
@@ -86,10 +87,10 @@ func TestBadInputNamesItsCauseAndPlace(t *testing.T) {
 		`[{"role":"user"},{"content":"x"}]`:      `message 2, read as chat: it has no "role"`,
 		`[{"role":"robot"}]`:                     `"robot"`,
 		`[{"role":"user","content":5}]`:          `"content" must be`,
-		`{"previous_response_id":"r","input":[{}]}`:                                           "previous_response_id",
-		strings.Repeat("[", 10_001):                                                           "deeper than the limit of 10000",
-		"[" + strings.Repeat("{},", transcript.MaxMessages) + "{}]":                           "more than 500000 messages",
-		`[{"role":"user","content":[` + strings.Repeat(`"",`, transcript.MaxBlocks) + `""]}]`: "more than 750000 blocks",
+		`{"previous_response_id":"r","input":[{}]}`:                 "previous_response_id",
+		strings.Repeat("[", 10_001):                                 "deeper than the limit of 10000",
+		"[" + strings.Repeat("{},", transcript.MaxMessages) + "{}]": "more than 500000 messages",
+		tooManyParts: "more than 750000 blocks",
 	} {
 		_, err := transcript.Parse([]byte(input), "")
 		if err == nil || !strings.Contains(err.Error(), want) {
