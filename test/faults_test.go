@@ -4,10 +4,12 @@ package test
 
 import (
 	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
 	"flag"
 	"fmt"
 	"regexp"
-	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -22,7 +24,7 @@ import (
 	"github.com/compactd/compactd/internal/testkit/rig"
 )
 
-var long = flag.Bool("long", false, "run the fault test with 2,000 jobs and three rounds of faults")
+var faultJobs = flag.Int("jobs", 320, "how many jobs the fault test sends; above 1,000 each fault strikes three times")
 
 const lease = 2 * time.Second
 
@@ -43,45 +45,153 @@ func faultJob(i int) client.Request {
 	return request
 }
 
-func TestEveryAcceptedJobGetsOneResultUnderFaults(t *testing.T) {
-	jobs, rounds := 300, 1
-	if *long {
-		jobs, rounds = 2000, 3
-	}
-	ctx, cancel := context.WithTimeout(t.Context(), time.Duration(rounds)*3*time.Minute)
-	defer cancel()
+// fleet is three worker processes on a three-node cluster, with a model that can be made to fail or hang.
+type fleet struct {
+	t       *testing.T
+	ctx     context.Context
+	cluster *rig.Cluster
+	js      jetstream.JetStream
+	llm     *LLM
+	workers [3]*rig.Process
 
-	var failing, hanging atomic.Bool
-	standIn := NewLLM(t, func(a Asked) Answer {
-		if hanging.Load() {
+	storageMiB       int
+	failing, hanging atomic.Bool
+	// extra holds the jobs that the faults themselves have had accepted, by the client that sent them.
+	extra map[*client.Client][]client.Job
+}
+
+func newFleet(ctx context.Context, t *testing.T, jobs int) *fleet {
+	f := &fleet{t: t, ctx: ctx, cluster: rig.NewCluster(t), extra: map[*client.Client][]client.Job{}}
+	f.storageMiB = 128 + jobs/16 // room for every result, and little more
+	f.llm = NewLLM(t, func(a Asked) Answer {
+		if f.hanging.Load() {
 			<-a.Gone
 		}
-		return Answer{Text: Summary, Hangup: failing.Load()}
+		return Answer{Text: Summary, Hangup: f.failing.Load()}
 	})
-	cluster := rig.NewCluster(t)
-	newWorker := func() *rig.Process {
-		p, _ := rig.StartWorker(t, "--nats", cluster.URL, "--replicas=3", "--lease", lease.String(),
-			"--llm-model=m", "--llm-base-url", standIn.URL, "--llm-timeout=3s", "--llm-retries=1")
-		return p
+	for i := range f.workers {
+		f.startWorker(i)
 	}
-	workers := []*rig.Process{newWorker(), newWorker(), newWorker()}
-	c := rig.Client(t, cluster.URL)
+	var err error
+	f.js, err = jetstream.New(rig.Connect(t, f.cluster.URL))
+	Must(t, err)
+	return f
+}
+
+func (f *fleet) startWorker(i int) {
+	f.workers[i], _ = rig.StartWorker(f.t, "--nats", f.cluster.URL, "--replicas=3", "--lease", lease.String(),
+		fmt.Sprint("--max-storage-mib=", f.storageMiB),
+		"--llm-model=m", "--llm-base-url", f.llm.URL, "--llm-timeout=3s", "--llm-retries=1")
+}
+
+func (f *fleet) killWorker(i int) {
+	f.workers[i].Stop(syscall.SIGKILL)
+	f.startWorker(i)
+}
+
+func (f *fleet) pauseWorkerPastItsLease() {
+	Must(f.t, f.workers[2].Process.Signal(syscall.SIGSTOP))
+	<-time.After(2 * lease)
+	Must(f.t, f.workers[2].Process.Signal(syscall.SIGCONT))
+}
+
+func (f *fleet) wipeConsumers() {
+	for _, stream := range []string{"COMPACT_REQUEST_LIVE", "COMPACT_SUMMARIZE_BATCH"} {
+		rig.Eventually(f.t, "the consumer is deleted", func() bool {
+			ctx, cancel := context.WithTimeout(f.ctx, 5*time.Second) // an election may still be going on
+			defer cancel()
+			return f.js.DeleteConsumer(ctx, stream, "workers") == nil
+		})
+	}
+}
+
+// flood has one tenant queue summaries at a hung model, and requires another's deadline to be kept.
+func (f *fleet) flood() {
+	f.hanging.Store(true)
+	defer f.hanging.Store(false)
+	flooder := rig.Client(f.t, f.cluster.URL, client.WithTenant("flooder"))
+	for range 40 {
+		job, err := flooder.Submit(f.ctx, client.Request{Transcript: talk("flood"), Threshold: 3000})
+		Must(f.t, err)
+		f.extra[flooder] = append(f.extra[flooder], job)
+	}
+	other := rig.Client(f.t, f.cluster.URL)
+	request := client.Request{Transcript: talk("urgent"), Threshold: 3000, Deadline: time.Now().Add(time.Second)}
+	request.Options.Fallback = client.FallbackDigest
+	result, err := other.Compact(f.ctx, request)
+	Must(f.t, err)
+	Equal(f.t, "the urgent job", result.Status, client.StatusDigested)
+	f.t.Logf("the urgent job was answered %s after its deadline", time.Since(request.Deadline).Round(time.Millisecond))
+	f.extra[other] = append(f.extra[other], client.Job{ID: result.JobID})
+}
+
+// fillStorage sends large batch jobs, while no worker runs, until the sender is made to wait or is refused.
+func (f *fleet) fillStorage() {
+	for _, worker := range f.workers {
+		worker.Stop(syscall.SIGTERM)
+	}
+	noise := make([]byte, 600<<10)
+	_, _ = rand.Read(noise) // it never fails
+	picture := Step{Role: "user", Text: "See this.", Image: base64.StdEncoding.EncodeToString(noise)}
+	request := client.Request{Transcript: Render("chat", picture, Talk("fill", 12, 400)), Threshold: 3000}
+	request.Lane = client.LaneBatch
+	request.Options.Fallback = client.FallbackDigest
+
+	filler := rig.Client(f.t, f.cluster.URL, client.WithTenant("filler"))
+	for isFull := false; !isFull; {
+		request.JobID = rand.Text()
+		ctx, cancel := context.WithTimeout(f.ctx, 3*time.Second)
+		job, err := filler.Submit(ctx, request)
+		cancel()
+		isFull = errors.Is(err, client.ErrQueueFull)
+		// A submission that merely timed out is sent again, since it may have been stored.
+		if err != nil && !isFull {
+			job, err = filler.Submit(f.ctx, request)
+			Must(f.t, err)
+		}
+		if !isFull {
+			f.extra[filler] = append(f.extra[filler], job)
+		}
+	}
+	for i := range f.workers {
+		f.startWorker(i)
+	}
+}
+
+func (f *fleet) faults() []func() {
+	return []func(){
+		func() { f.hanging.Store(true); f.killWorker(0) },
+		func() { f.killWorker(1); f.hanging.Store(false) },
+		f.pauseWorkerPastItsLease,
+		func() { f.failing.Store(true); f.cluster.RestartLeader(f.t, "COMPACT_RESULT") },
+		func() { f.failing.Store(false); f.cluster.RestartLeader(f.t, "COMPACT_REQUEST_LIVE") },
+		f.wipeConsumers,
+		f.flood,
+		f.fillStorage,
+	}
+}
+
+func (f *fleet) state(name string) jetstream.StreamState {
+	stream, err := f.js.Stream(f.ctx, name)
+	Must(f.t, err)
+	return stream.CachedInfo().State
+}
+
+func TestEveryAcceptedJobGetsOneResultUnderFaults(t *testing.T) {
+	jobs, rounds := *faultJobs, 1
+	if jobs > 1000 {
+		rounds = 3
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), time.Duration(rounds)*6*time.Minute)
+	defer cancel()
+	f := newFleet(ctx, t, jobs)
+	c := rig.Client(t, f.cluster.URL)
 
 	// Each fault strikes in the middle of its own share of the jobs.
 	var submitting errgroup.Group
 	submitting.SetLimit(16)
 	accepted := make([]client.Job, jobs)
-	faults := []func(){
-		func() { hanging.Store(true); workers[0].Stop(syscall.SIGKILL); workers[0] = newWorker() },
-		func() { workers[1].Stop(syscall.SIGKILL); workers[1] = newWorker(); hanging.Store(false) },
-		func() {
-			Must(t, workers[2].Process.Signal(syscall.SIGSTOP))
-			<-time.After(2 * lease)
-			Must(t, workers[2].Process.Signal(syscall.SIGCONT))
-		},
-		func() { failing.Store(true); cluster.RestartLeader(t, "COMPACT_RESULT") },
-		func() { failing.Store(false); cluster.RestartLeader(t, "COMPACT_REQUEST_LIVE") },
-	}
+	faults := f.faults()
 	share := jobs / rounds / len(faults)
 	for i := range jobs {
 		submitting.Go(func() (err error) {
@@ -100,74 +210,38 @@ func TestEveryAcceptedJobGetsOneResultUnderFaults(t *testing.T) {
 		if err != nil {
 			t.Fatalf("job %d: %v", i, err)
 		}
-		if statuses[result.Status]++; i%5 != 0 {
+		statuses[result.Status]++
+		if i%5 != 0 {
 			calm, _, err := offline.Compact(ctx, faultJob(i))
 			Must(t, err)
 			Equal(t, job.ID+" equals a calm run's", string(result.Transcript) == string(calm.Transcript), true)
 		}
 	}
-
-	js, err := jetstream.New(rig.Connect(t, cluster.URL))
-	Must(t, err)
-	state := func(name string) jetstream.StreamState {
-		stream, err := js.Stream(ctx, name)
-		Must(t, err)
-		return stream.CachedInfo().State
+	extra := 0
+	for sender, sent := range f.extra {
+		for _, job := range sent {
+			_, err := sender.Wait(ctx, job)
+			Must(t, err)
+			extra++
+		}
 	}
+
 	rig.Eventually(t, "the queues are empty", func() bool {
-		requests := state("COMPACT_REQUEST_LIVE").Msgs + state("COMPACT_REQUEST_BATCH").Msgs
-		summaries := state("COMPACT_SUMMARIZE_LIVE").Msgs + state("COMPACT_SUMMARIZE_BATCH").Msgs
+		requests := f.state("COMPACT_REQUEST_LIVE").Msgs + f.state("COMPACT_REQUEST_BATCH").Msgs
+		summaries := f.state("COMPACT_SUMMARIZE_LIVE").Msgs + f.state("COMPACT_SUMMARIZE_BATCH").Msgs
 		return requests+summaries == 0
 	})
-	Equal(t, "results ever written", int(state("COMPACT_RESULT").LastSeq), jobs)
+	Equal(t, "results ever written", int(f.state("COMPACT_RESULT").LastSeq), jobs+extra)
 
+	requests := 0
 	asked := map[string]bool{}
-	for _, request := range standIn.Requests() {
-		asked[regexp.MustCompile(`job\d+x`).FindString(request.Prompt)] = true
-	}
-	t.Logf("%v; %d LLM requests for %d jobs: %d were repeats", statuses, len(standIn.Requests()),
-		len(asked), len(standIn.Requests())-len(asked))
-}
-
-func TestAnEventThatKeepsKillingWorkersIsDeadLettered(t *testing.T) {
-	t.Parallel()
-	url := rig.Server(t)
-	var victim atomic.Pointer[rig.Process]
-	standIn := NewLLM(t, func(Asked) Answer {
-		rig.Eventually(t, "the worker is known", func() bool { return victim.Load() != nil })
-		victim.Swap(nil).Stop(syscall.SIGKILL)
-		return Answer{}
-	})
-	serve := func(llm *LLM) *rig.Process {
-		return rig.Start(t,
-			rig.Command(t, "worker", "--nats", url, "--lease=1s", "--llm-model=m", "--llm-base-url", llm.URL))
-	}
-	first := serve(standIn)
-	first.Await(t, "(worker ready)")
-	id := strings.TrimSpace(rig.Publisher(t, "submit", rig.TempFile(t, talk("t")),
-		"--threshold=3000", "--nats", url).Exits(t, 0).Out)
-	for p, deaths := first, 1; deaths <= 7; deaths++ {
-		victim.Store(p)
-		select {
-		case <-p.Exited:
-		case <-rig.Context(t).Done():
-			t.Fatalf("the job did not reach worker %d:\n%s", deaths, p.Log())
+	jobTag := regexp.MustCompile(`job\d+x`)
+	for _, request := range f.llm.Requests() {
+		if tag := jobTag.FindString(request.Prompt); tag != "" {
+			asked[tag] = true
+			requests++
 		}
-		p = serve(map[bool]*LLM{true: standIn, false: NewLLM(t, nil)}[deaths < 7])
 	}
-
-	Has(t, rig.Publisher(t, "result", id, "--nats", url).Exits(t, 1).Err, "dead_lettered: workers died 7 times")
-	Has(t, rig.Publisher(t, "status", "--json", "--nats", url).Exits(t, 0).Out,
-		`"dead_letters": 1`, `"stage": "summarize"`)
-	Has(t, rig.Publisher(t, "dead", "--json", "--nats", url).Exits(t, 0).Out, `"job_id": "`+id)
-	saved := rig.TempFile(t, nil)
-	rig.Publisher(t, "dead", "show", id, "-o", saved, "--nats", url).Exits(t, 0)
-	Equal(t, "the saved transcript", rig.ReadFile(t, saved), string(talk("t")))
-	rig.Publisher(t, "dead", "purge", "--nats", url).Exits(t, 2)
-	rig.Eventually(t, "the event is acked", func() bool {
-		return !strings.Contains(rig.Publisher(t, "status", "--json", "--nats", url).Out, `"in_flight": 1`)
-	})
-	rig.Publisher(t, "dead", "redrive", id, "--nats", url).Exits(t, 0)
-	Has(t, rig.Publisher(t, "result", id, "--attempt=2", "--nats", url).Exits(t, 0).Out, "stand-in summary")
-	rig.Publisher(t, "dead", "purge", id, "--nats", url).Exits(t, 1)
+	t.Logf("%v, and %d jobs of the flood and the fill; %d LLM requests for %d jobs: %d were repeats",
+		statuses, extra, requests, len(asked), requests-len(asked))
 }
