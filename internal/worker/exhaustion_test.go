@@ -2,6 +2,7 @@ package worker_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -150,4 +151,13 @@ func TestAWorkerRecreatesWhatWasDeleted(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAJobThatWouldNotFitInMemoryIsRefusedBeforeItIsParsed(t *testing.T) {
+	t.Parallel()
+	url, ctx := rig.Server(t), rig.Context(t)
+	rig.Worker(t, url, worker.Config{})
+	emptyParts := `[{"role":"user","content":[` + strings.Repeat("{},", 1_000_000) + `{}]}]`
+	_, err := rig.Client(t, url).Compact(ctx, client.Request{Transcript: []byte(emptyParts), Threshold: 1000})
+	Has(t, fmt.Sprint(err), "this worker allows one job 768 MiB", "--max-inflight-mib")
 }

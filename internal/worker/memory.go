@@ -8,6 +8,8 @@ import (
 	"github.com/compactd/compactd/internal/events"
 )
 
+const defaultMaxBytes = 256 << 20
+
 // memory divides a worker's memory among running jobs. Small and large jobs draw on different
 // pools, because a pool serves its waiters in order and a small job must not wait behind a large one.
 //
@@ -41,6 +43,10 @@ func newMemory(sources []*source, limit int64) *memory {
 	}
 	return m
 }
+
+// maxJobMemory is the most that one job may need. With the default limit, that keeps a worker under 1 GB.
+// A lower limit only makes jobs wait, and refuses none that the default would take.
+func maxJobMemory(limit int64) int64 { return 3 * max(limit, defaultMaxBytes) }
 
 // claim is a job's part of one pool. A job that needs more than the whole pool runs when it has all of it.
 type claim struct {

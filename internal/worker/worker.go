@@ -53,7 +53,7 @@ func (c Config) withDefaults() Config {
 		c.Stages = events.Stages()
 	}
 	c.Slots = cmp.Or(c.Slots, 2*runtime.GOMAXPROCS(0))
-	c.MaxBytes = cmp.Or(c.MaxBytes, 256<<20)
+	c.MaxBytes = cmp.Or(c.MaxBytes, defaultMaxBytes)
 	c.StoragePatience = cmp.Or(c.StoragePatience, 2*time.Minute)
 	c.LLMSlots = cmp.Or(c.LLMSlots, 16)
 	if c.Tracer == nil {
