@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -40,7 +39,7 @@ func (w *Worker) serveTimer(ctx context.Context, timer jetstream.Msg) {
 		w.logTimerError(timer.NakWithDelay(wait))
 		return
 	}
-	if err != nil || meta.NumDelivered > maxTimerDeliveries {
+	if err != nil || w.timerSources[lane] == nil || meta.NumDelivered > maxTimerDeliveries {
 		w.logTimerError(timer.Ack())
 		return
 	}
@@ -51,17 +50,19 @@ func (w *Worker) serveTimer(ctx context.Context, timer jetstream.Msg) {
 	case err != nil:
 		w.logTimerError(timer.NakWithDelay(time.Second))
 	default:
-		j := w.newJob(w.sourceForTimer(lane), timer, event)
+		j := w.newJob(w.timerSources[lane], timer, event)
 		j.overdue = true
 		j.serve(ctx)
 	}
 }
 
-// sourceForTimer returns the source whose memory an overdue job uses: the lane's first, which is the pre-pass
-// if served.
-func (w *Worker) sourceForTimer(lane events.Lane) *source {
-	at := slices.IndexFunc(w.sources, func(src *source) bool { return src.lane == lane })
-	return w.sources[max(0, at)]
+// newTimerSources gives overdue jobs memory of their own, since the flood that they escape may hold all the rest.
+func newTimerSources() map[events.Lane]*source {
+	sources := map[events.Lane]*source{}
+	for _, lane := range events.Lanes() {
+		sources[lane] = &source{stage: events.PrePass, lane: lane}
+	}
+	return sources
 }
 
 func (w *Worker) logTimerError(err error) {

@@ -77,7 +77,7 @@ func (j *job) serve(ctx context.Context) {
 	defer j.span.End()
 	j.src.load.add(1)
 	defer j.src.load.add(-1)
-	consumerCreated := j.consumerCreated()
+	consumerCreated := j.consumerCreated(ctx)
 
 	stopHeartbeat := j.heartbeat()
 	result, err := j.run(ctx)
@@ -89,13 +89,24 @@ func (j *job) serve(ctx context.Context) {
 	}
 	j.span.SetAttributes(tracing.Outcome.String(string(ended)))
 	// An ack names its message by number, and in a recreated stream that number is another job's.
-	if j.consumerCreated().Equal(consumerCreated) {
+	if j.consumerCreated(ctx).Equal(consumerCreated) {
 		j.acknowledge(ctx, ended)
 	}
 }
 
-func (j *job) consumerCreated() time.Time {
-	return j.store.Consumer(j.src.stage, j.src.lane).CachedInfo().Created
+// consumerCreated identifies the consumer that delivered the job. After trouble with
+// the queue it asks the server, since another worker may have been first to repair it.
+func (j *job) consumerCreated(ctx context.Context) time.Time {
+	consumer := j.store.Consumer(j.src.stage, j.src.lane)
+	if j.overdue {
+		consumer = j.store.DeadlineConsumer()
+	}
+	if j.retrying {
+		if created, err := j.store.CreatedAt(ctx, consumer); err == nil {
+			return created
+		}
+	}
+	return consumer.CachedInfo().Created
 }
 
 func (j *job) isRedelivery() bool { return j.deliveries > 1 }

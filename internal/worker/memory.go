@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -17,7 +18,7 @@ const defaultMaxBytes = 256 << 20
 type memory struct {
 	small map[*source]pool
 	large pool
-	// largeByStage keeps summaries, which can take minutes, to half of the large pool.
+	// largeByStage keeps summaries, which can take minutes, to half of the large pool, unless one alone needs more.
 	largeByStage map[events.Stage]pool
 	// sources fixes the order in which a job takes several pools, so that two cannot deadlock.
 	sources []*source
@@ -44,6 +45,24 @@ func newMemory(sources []*source, limit int64) *memory {
 	return m
 }
 
+// addShared gives more sources one pool between them for their small jobs.
+func (m *memory) addShared(sources []*source, size int64) {
+	shared := newPool(size)
+	for _, src := range sources {
+		m.small[src] = shared
+	}
+}
+
+// heldBySummaries reports whether large summaries hold memory, or wait for it. It may then not be free for minutes.
+func (m *memory) heldBySummaries() bool {
+	summaries := m.largeByStage[events.Summarize]
+	if !summaries.free.TryAcquire(summaries.size) {
+		return true
+	}
+	summaries.free.Release(summaries.size)
+	return false
+}
+
 // maxJobMemory is the most that one job may need. With the default limit, that keeps a worker under 1 GB.
 // A lower limit only makes jobs wait, and refuses none that the default would take.
 func maxJobMemory(limit int64) int64 { return 3 * max(limit, defaultMaxBytes) }
@@ -56,15 +75,18 @@ type claim struct {
 
 func (c claim) amount() int64 { return min(c.bytes, c.pool.size) }
 
+func (m *memory) isSmall(src *source, bytes int64) bool {
+	const smallJobsAtLeast = 4
+	return bytes <= m.small[src].size/smallJobsAtLeast
+}
+
 // claimsOf says what a job takes. One that has crashed a worker runs alone, so that no other is blamed if
 // it does so again. In the summarize stage that means only in its lane, or it would hold up the other for minutes.
 func (m *memory) claimsOf(src *source, bytes int64, alone bool) []claim {
-	const smallJobsAtLeast = 4
 	own := m.small[src]
 	stage := m.largeByStage[src.stage]
-	isSmall := bytes <= own.size/smallJobsAtLeast
 	switch {
-	case !alone && isSmall:
+	case !alone && m.isSmall(src, bytes):
 		return []claim{{own, bytes}}
 	case !alone:
 		return []claim{{stage, bytes}, {m.large, bytes}}
@@ -82,6 +104,13 @@ func (m *memory) claimsOf(src *source, bytes int64, alone bool) []claim {
 
 // reserve waits until a job that needs so many bytes fits beside those that are running.
 func (m *memory) reserve(ctx context.Context, src *source, bytes int64, alone bool) (release func(), err error) {
+	// A pre-pass job that waited for a model's memory would keep its slot from jobs that need little.
+	if src.stage == events.PrePass && !m.isSmall(src, bytes) && m.heldBySummaries() {
+		const patience = 2 * time.Second
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, patience, errMustWait)
+		defer cancel()
+	}
 	var held []claim
 	release = func() {
 		for _, c := range held {

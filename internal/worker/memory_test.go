@@ -60,3 +60,14 @@ func TestWhichJobWaitsForMemory(t *testing.T) {
 		})
 	}
 }
+
+func TestALargePrePassJobGivesUpItsSlotWhileASummaryHoldsTheMemory(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		sources := []*source{{stage: events.PrePass}, {stage: events.Summarize}}
+		m := newMemory(sources, 400)
+		_, err := m.reserve(t.Context(), sources[1], 800, false)
+		Must(t, err)
+		_, err = m.reserve(t.Context(), sources[0], 300, false)
+		Equal(t, "error", err, errMustWait)
+	})
+}

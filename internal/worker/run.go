@@ -21,7 +21,7 @@ import (
 var (
 	errDuplicate  = errors.New("the job already has its result")
 	errHandedOver = errors.New("the job went on to the summarize stage")
-	errMustWait   = errors.New("the summarize stage has no place for the job yet")
+	errMustWait   = errors.New("there is no room for the job yet")
 	errNotOverdue = errors.New("the queued attempt has a later deadline, or none")
 )
 
@@ -52,10 +52,21 @@ func (j *job) run(ctx context.Context) (_ *events.Result, err error) {
 		return nil, errNotOverdue
 	}
 	result, err := j.compact(ctx, request)
-	if err == nil && request.Options.Archive && result.Transcript != nil && result.TokensAfter < result.TokensBefore {
-		err = j.archive(ctx, request.Transcript, result)
+	switch {
+	case err != nil:
+		return nil, err
+	case j.waitsOutPause(result):
+		return nil, errMustWait
+	case request.Options.Archive && result.Transcript != nil && result.TokensAfter < result.TokensBefore:
+		return j.archive(ctx, request.Transcript, result)
 	}
-	return result, err
+	return result, nil
+}
+
+// waitsOutPause reports whether a batch job met a rate limit's pause and made no call.
+// Answering it would drain a whole backlog into failures in the time of one pause.
+func (j *job) waitsOutPause(result *events.Result) bool {
+	return j.src.lane == events.Batch && result.LLMCalls == 0 && events.CodeOf(result.LLMError) == events.LLMRateLimited
 }
 
 // checkUnanswered fails with errDuplicate if a stored result is final for this attempt.
@@ -126,6 +137,8 @@ func afterHandOver(lane events.Lane, err error) error {
 		return errHandedOver
 	case errors.Is(err, queue.ErrOccupied), errors.Is(err, queue.ErrFull) && lane == events.Batch:
 		return errMustWait
+	case errors.Is(err, queue.ErrStorageFull):
+		return events.Fail(events.StorageFull, "the job could not be queued for a summary: %v", err)
 	case errors.Is(err, queue.ErrFull):
 		return events.Fail(events.LLMUnavailable,
 			"too many jobs are waiting for a summary; submit a higher attempt later, or add workers")
@@ -144,18 +157,23 @@ func (n noSummary) Summarize(context.Context, summary.Request) (summary.Response
 
 func (j *job) deadlinePassed() bool { return !j.deadline.IsZero() && !time.Now().Before(j.deadline) }
 
-// archive stores what the compaction removed. It runs before the result is stored,
-// so that no stub refers to text that the archive lacks.
-func (j *job) archive(ctx context.Context, input []byte, result *events.Result) error {
+// archive stores what the compaction removed. It runs before the result is stored, so that no
+// stub refers to text that the archive lacks. If it fails for good, so does the job.
+func (j *job) archive(ctx context.Context, input []byte, result *events.Result) (*events.Result, error) {
 	ctx, span := j.config.Tracer.Start(ctx, "archive")
 	defer span.End()
-	err := j.keepWriting(ctx, j.givesUp, func(ctx context.Context) error {
-		return archive.Save(ctx, j.store.Archive(j.id.Tenant), transcript.Format(result.Format), input,
-			result.Transcript)
+	// A full archive frees room only as its pieces expire, so waiting for that would just hold the slot.
+	givesUp := func(err error, _ time.Duration) bool { return !isTransport(err) }
+	err := j.keepWriting(ctx, givesUp, func(ctx context.Context) error {
+		format := transcript.Format(result.Format)
+		return archive.Save(ctx, j.store.Archive(j.id.Tenant), format, input, result.Transcript)
 	})
-	if err != nil {
-		tracing.MarkError(span, "queue_error")
-		return fmt.Errorf("archive the input: %w", err)
+	if err == nil {
+		return result, nil
 	}
-	return nil
+	tracing.MarkError(span, "queue_error")
+	if outcomeOf(err) != answered {
+		return nil, err
+	}
+	return failedInsteadOf(result, failureOf(err, "the input could not be archived")), nil
 }

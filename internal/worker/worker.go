@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -67,12 +69,13 @@ func (c Config) withDefaults() Config {
 
 // Worker serves jobs.
 type Worker struct {
-	config     Config
-	nc         *nats.Conn
-	store      *queue.Store
-	sources    []*source
-	memory     *memory
-	supervisor *supervisor
+	config       Config
+	nc           *nats.Conn
+	store        *queue.Store
+	sources      []*source
+	memory       *memory
+	supervisor   *supervisor
+	timerSources map[events.Lane]*source
 }
 
 // New creates whatever the queue lacks, and returns a worker that is ready to run.
@@ -88,6 +91,8 @@ func New(ctx context.Context, nc *nats.Conn, config Config) (*Worker, error) {
 	}
 	w.sources = w.newSources()
 	w.memory = newMemory(w.sources, w.config.MaxBytes)
+	w.timerSources = newTimerSources()
+	w.memory.addShared(slices.Collect(maps.Values(w.timerSources)), w.config.MaxBytes/4)
 	w.supervisor = newSupervisor(w.store, w.config.Log)
 	return w, config.Metrics.WatchBacklog(w.backlog)
 }

@@ -75,12 +75,17 @@ func (j *job) answer(ctx context.Context, result *events.Result) error {
 		if err == nil || errors.Is(err, errDuplicate) || !j.givesUp(err, time.Since(started)) {
 			return err
 		}
-		failed := failedResult(failureOf(err, "the result could not be stored"))
-		failed.LLMCalls = result.LLMCalls
-		failed.LLMInputTokens = result.LLMInputTokens
-		failed.LLMOutputTokens = result.LLMOutputTokens
-		return j.putResult(ctx, failed)
+		return j.putResult(ctx, failedInsteadOf(result, failureOf(err, "the result could not be stored")))
 	})
+}
+
+// failedInsteadOf returns a failure that still reports what the result cost.
+func failedInsteadOf(result *events.Result, failure *events.Failure) *events.Result {
+	failed := failedResult(failure)
+	failed.LLMCalls = result.LLMCalls
+	failed.LLMInputTokens = result.LLMInputTokens
+	failed.LLMOutputTokens = result.LLMOutputTokens
+	return failed
 }
 
 func failedResult(failure *events.Failure) *events.Result {
