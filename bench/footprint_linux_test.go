@@ -2,6 +2,8 @@ package bench
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -10,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/compactd/compactd/client"
+	"github.com/compactd/compactd/internal/embedded"
 	. "github.com/compactd/compactd/internal/testkit"
 	"github.com/compactd/compactd/internal/testkit/rig"
 )
@@ -64,33 +67,54 @@ func BenchmarkMemoryOfTwenty50MBJobs(b *testing.B) {
 	)
 }
 
-func BenchmarkBrokerDisk(b *testing.B) {
-	url, inputs := rig.Server(b), inputsOf(b, 800e3)
-	rig.StartWorker(b, "--nats", url)
-	c := rig.Client(b, url)
-	js, err := jetstream.New(rig.Connect(b, url))
+// diskMB returns the size of a stream's files.
+func diskMB(b *testing.B, store, stream string) float64 {
+	b.Helper()
+	files, err := filepath.Glob(filepath.Join(store, "jetstream", "*", "streams", stream, "msgs", "*"))
 	Must(b, err)
-	for _, stream := range []string{"COMPACT_RESULT", "COMPACT_ARCHIVE"} {
-		for _, in := range inputs {
-			options := client.Options{Archive: stream == "COMPACT_ARCHIVE"}
-			_, err := c.Compact(
-				b.Context(),
-				client.Request{Transcript: in.data, Threshold: in.quarter, Target: in.quarter, Options: options},
-			)
-			Must(b, err)
-		}
-		stored, err := js.Stream(b.Context(), stream)
+	var bytes int64
+	for _, file := range files {
+		info, err := os.Stat(file)
 		Must(b, err)
-		jobs := float64(len(inputs))
-		report(
-			figure{
-				"Stored for a job in " + stream,
-				"MB",
-				float64(stored.CachedInfo().State.Bytes) / megabyte / jobs,
-				totalMB(inputs) / jobs,
-				"input",
-				goal{},
-			},
-		)
+		bytes += info.Size()
 	}
+	return float64(bytes) / megabyte
+}
+
+func BenchmarkBrokerDisk(b *testing.B) {
+	// The server compresses a file of 8 MB once it is full, so it takes many results to see the lasting size.
+	const resultJobs = 1500
+	store, inputs := b.TempDir(), inputsOf(b, 800e3)
+	server, err := embedded.Start(b.Context(), embedded.Config{Listen: "127.0.0.1:0", Store: store})
+	Must(b, err)
+	b.Cleanup(func() { Must(b, server.Close()) })
+	rig.StartWorker(b, "--nats", server.URL())
+	c := rig.Client(b, server.URL())
+	compact := func(jobs int, options client.Options) {
+		perSecond(b, jobs, 4, func(i int) error {
+			in := inputs[i%len(inputs)]
+			request := client.Request{Transcript: in.data, Threshold: in.quarter, Target: in.quarter, Options: options}
+			_, err := c.Compact(b.Context(), request)
+			return err
+		})
+	}
+	js, err := jetstream.New(rig.Connect(b, server.URL()))
+	Must(b, err)
+	publishedMB := func(name string) float64 {
+		stream, err := js.Stream(b.Context(), name)
+		Must(b, err)
+		return float64(stream.CachedInfo().State.Bytes) / megabyte
+	}
+
+	compact(resultJobs, client.Options{})
+	report(figure{
+		"Disk for a job in COMPACT_RESULT", "MB", diskMB(b, store, "COMPACT_RESULT") / resultJobs,
+		publishedMB("COMPACT_RESULT") / resultJobs, "as published", goal{most: 1.0 / 3},
+	})
+	compact(len(inputs), client.Options{Archive: true})
+	jobs := float64(len(inputs))
+	report(figure{
+		"Stored for a job in COMPACT_ARCHIVE", "MB", publishedMB("COMPACT_ARCHIVE") / jobs,
+		totalMB(inputs) / jobs, "input", goal{},
+	})
 }

@@ -27,6 +27,8 @@ var (
 	ErrNoWorker = queue.ErrNoStreams
 	// ErrQueueFull means that the job was not accepted.
 	ErrQueueFull = queue.ErrFull
+	// ErrStorageFull means that the job was not accepted for lack of storage. It matches [ErrQueueFull] too.
+	ErrStorageFull = queue.ErrStorageFull
 	// ErrPermission means that the server refused this user a subject.
 	ErrPermission = queue.ErrDenied
 	// ErrJobConflict means that the job's id belongs to another transcript or other settings.

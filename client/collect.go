@@ -30,10 +30,11 @@ func (c *Client) Compact(ctx context.Context, request Request) (result *Result, 
 		return nil, err
 	}
 	defer waiter.Close()
-	if err := c.submit(ctx, s); err != nil {
+	repeat, err := c.submit(ctx, s)
+	if err != nil {
 		return nil, err
 	}
-	stored, err := waiter.Await(s.stamp(), s.named)
+	stored, err := waiter.Await(s.stamp(), repeat)
 	if err != nil {
 		return nil, err
 	}

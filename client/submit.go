@@ -30,7 +30,7 @@ func (c *Client) Submit(ctx context.Context, request Request) (Job, error) {
 	if err != nil {
 		return Job{}, err
 	}
-	if err := c.submit(ctx, s); err != nil {
+	if _, err := c.submit(ctx, s); err != nil {
 		return Job{}, err
 	}
 	return s.Job, nil
@@ -63,20 +63,21 @@ func (c *Client) prepare(request Request) (*submission, error) {
 	return s, nil
 }
 
-func (c *Client) submit(ctx context.Context, s *submission) (err error) {
+// submit queues a job, unless it finds that it is a repeat of one that is queued or answered.
+func (c *Client) submit(ctx context.Context, s *submission) (repeat bool, err error) {
 	attributes := append(tracing.OfRequest(s.event), tracing.Lane.String(string(s.lane)))
 	ctx, span := tracing.Publish.Start(ctx, c.tracer, s.address.WorkSubject(events.PrePass, s.lane), attributes...)
 	defer func() { endSpan(span, err) }()
 
 	if s.named {
-		repeat, err := c.conn.IsRepeat(ctx, s.address, s.stamp())
+		repeat, err = c.conn.IsRepeat(ctx, s.address, s.stamp())
 		if repeat || err != nil {
-			return err
+			return repeat, err
 		}
 	}
 	body, err := events.Msgpack.EncodeRequest(s.event)
 	if err != nil {
-		return err
+		return false, err
 	}
-	return c.conn.Enqueue(ctx, s.address, s.lane, s.stamp(), body)
+	return false, c.conn.Enqueue(ctx, s.address, s.lane, s.stamp(), body)
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/compactd/compactd/internal/cli"
@@ -30,10 +31,20 @@ func (c *statusCommand) Run(ctx context.Context, streams cli.Streams) error {
 	}
 
 	table := newTable(streams.Out, 11)
-	const row = "%s\t%s\t%v\t%v\t%v"
-	table.line(row, "stage", "lane", "backlog", "in flight", "free slots")
+	const row = "%s\t%s\t%v\t%v\t%v\t%v\t%v"
+	table.line(row, "stage", "lane", "backlog", "in flight", "free slots", "retrying", "oldest")
 	for _, q := range status.Queues {
-		table.line(row, q.Stage, q.Lane, q.Backlog, q.InFlight, q.FreeSlots)
+		oldest := time.Duration(q.OldestSeconds) * time.Second
+		table.line(row, q.Stage, q.Lane, q.Backlog, q.InFlight, q.FreeSlots, q.Retrying, oldest)
+	}
+	table.line("\nstream\tbytes\tlimit\tused")
+	for _, usage := range status.Storage {
+		limit, used := "none", "-"
+		if usage.Limit > 0 {
+			limit = notes.Count(int(usage.Limit))
+			used = fmt.Sprintf("%.0f%%", 100*float64(usage.Bytes)/float64(usage.Limit))
+		}
+		table.line("%s\t%s\t%s\t%s", usage.Stream, notes.Count(int(usage.Bytes)), limit, used)
 	}
 	table.line("\n%d results, %d dead letters, %s bytes stored",
 		status.Results,

@@ -30,3 +30,18 @@ groups:
         expr: sum(increase(compactd_dead_letters_total[15m])) > 0
         labels: {severity: ticket}
         annotations: {summary: An event was dead-lettered. Run publisher dead.}
+      - alert: CompactdLiveJobUnanswered
+        expr: max by (stage) (compactd_oldest_job_age_seconds{lane="live"}) > 600
+        for: 2m
+        labels: {severity: page}
+        annotations: {summary: "A live job has been in the {{ $labels.stage }} stage for ten minutes. Run publisher status."}
+      - alert: CompactdStorageFilling
+        expr: max by (stream) (compactd_storage_used_bytes) / max by (stream) (compactd_storage_limit_bytes) > 0.8
+        for: 10m
+        labels: {severity: ticket}
+        annotations: {summary: "{{ $labels.stream }} is over 80% full. Raise --max-storage, shorten a TTL or add workers."}
+      - alert: CompactdWritesFailing
+        expr: sum(compactd_jobs_retrying) > 0
+        for: 5m
+        labels: {severity: page}
+        annotations: {summary: Workers cannot store what they have finished. Their logs say why.}

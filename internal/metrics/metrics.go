@@ -156,31 +156,3 @@ func (r *Recorder) Called(ctx context.Context, inputTokens, outputTokens int, fa
 		r.llmErrors.Add(ctx, 1, labels("reason", string(failure)))
 	}
 }
-
-// Backlog is how many events wait in one stage of one lane.
-type Backlog struct {
-	// Stage is [events.Stage.Name].
-	Stage  string
-	Lane   events.Lane
-	Events int64
-}
-
-// WatchBacklog calls read at each scrape, for at most a second, and reports what it returns.
-func (r *Recorder) WatchBacklog(read func(context.Context) ([]Backlog, error)) error {
-	if r == nil {
-		return nil
-	}
-	observe := func(ctx context.Context, observer metric.Int64Observer) error {
-		ctx, cancel := context.WithTimeout(ctx, time.Second)
-		defer cancel()
-		// An error must not fail the scrape: the other metrics matter most when the server is down.
-		backlogs, _ := read(ctx)
-		for _, backlog := range backlogs {
-			observer.Observe(backlog.Events, labels("lane", string(backlog.Lane), "stage", backlog.Stage))
-		}
-		return nil
-	}
-	_, err := r.meter.Int64ObservableGauge("compactd.backlog",
-		metric.WithDescription("Events that wait, in the whole fleet."), metric.WithInt64Callback(observe))
-	return err
-}

@@ -46,6 +46,10 @@ func series(t *testing.T, record func(*metrics.Recorder)) (nonZero string, all i
 			for _, point := range data.DataPoints {
 				add(point.Attributes, float64(point.Value))
 			}
+		case metricdata.Gauge[float64]:
+			for _, point := range data.DataPoints {
+				add(point.Attributes, point.Value)
+			}
 		case metricdata.Histogram[float64]:
 			for _, point := range data.DataPoints {
 				add(point.Attributes, point.Sum)
@@ -56,8 +60,8 @@ func series(t *testing.T, record func(*metrics.Recorder)) (nonZero string, all i
 	return strings.Join(lines, "; "), all
 }
 
-func backlogOf(backlogs []metrics.Backlog, err error) func(context.Context) ([]metrics.Backlog, error) {
-	return func(context.Context) ([]metrics.Backlog, error) { return backlogs, err }
+func queueOf(queue metrics.Queue, err error) func(context.Context) (metrics.Queue, error) {
+	return func(context.Context) (metrics.Queue, error) { return queue, err }
 }
 
 func TestWhatEachEventRecords(t *testing.T) {
@@ -107,15 +111,26 @@ func TestWhatEachEventRecords(t *testing.T) {
 			func(r *metrics.Recorder) { r.Called(ctx, 7, -1, events.LLMAuth) },
 			"llm.calls{} 1; llm.errors{reason=llm_auth} 1; llm.tokens{direction=in} 7",
 		},
-		"the backlog": {
+		"the queue": {
 			func(r *metrics.Recorder) {
-				backlogs := []metrics.Backlog{{Stage: "prepass", Lane: events.Live, Events: 3}}
-				Must(t, r.WatchBacklog(backlogOf(backlogs, nil)))
+				Must(t, r.WatchQueue(queueOf(metrics.Queue{
+					Backlogs: []metrics.Backlog{{Stage: "prepass", Lane: events.Live, Events: 3, OldestSeconds: 7}},
+					Streams:  []metrics.Stream{{Name: "S", Bytes: 4, Limit: 9}},
+				}, nil)))
 			},
-			"backlog{lane=live,stage=prepass} 3",
+			"backlog{lane=live,stage=prepass} 3; oldest_job.age{lane=live,stage=prepass} 7; " +
+				"storage.limit{stream=S} 9; storage.used{stream=S} 4",
+		},
+		"a job that is retried counts until it ends": {
+			func(r *metrics.Recorder) {
+				r.Retrying(ctx, events.Live, 1)
+				r.Retrying(ctx, events.Batch, 1)
+				r.Retrying(ctx, events.Batch, -1)
+			},
+			"jobs.retrying{lane=live} 1",
 		},
 		"an unreadable backlog does not fail the scrape": {
-			func(r *metrics.Recorder) { Must(t, r.WatchBacklog(backlogOf(nil, errors.New("no server")))) },
+			func(r *metrics.Recorder) { Must(t, r.WatchQueue(queueOf(metrics.Queue{}, errors.New("no server")))) },
 			"",
 		},
 	} {

@@ -108,6 +108,9 @@ func IsTransient(err error) bool {
 		errors.Is(err, nats.ErrReconnectBufExceeded)
 }
 
+// mayHaveArrived reports whether a publish that failed so might be stored all the same.
+func mayHaveArrived(err error) bool { return IsTransient(err) || errors.Is(err, context.Canceled) }
+
 func noResponders(err error) bool {
 	return errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrNoStreamResponse)
 }

@@ -10,7 +10,8 @@ import (
 // Why a job has no result.
 var (
 	ErrNotReady   = errors.New("the job has no result yet")
-	ErrUnknownJob = errors.New("no such job: it was never submitted, was withdrawn, or its result has expired")
+	ErrUnknownJob = errors.New("no such job: it was never submitted, was withdrawn, " +
+		"or its result has expired or was dropped to make room for newer ones")
 )
 
 // Find returns the job's result if that is final for the attempt. Otherwise it fails

@@ -33,6 +33,8 @@ type Packing struct {
 	Uncompressed bool
 	// TTL is how long its chunks live; zero is until they are released.
 	TTL time.Duration
+	// Ask makes sure first that the chunks leave room for others. It is for a new job's event.
+	Ask bool
 }
 
 func (c *Conn) inlineLimit() int { return max(1<<10, int(c.nc.MaxPayload())-headerRoom) }
@@ -65,6 +67,11 @@ func (c *Conn) Pack(ctx context.Context, msg *nats.Msg, how Packing) error {
 	job := events.JobOf(msg.Subject)
 	sum := checksum(msg.Data)
 	blob := job.ID + "_" + sum[:24]
+	if how.Ask {
+		if err := c.askForRoom(ctx, msg, blob); err != nil {
+			return err
+		}
+	}
 	var options []jetstream.PublishOpt
 	if how.TTL > 0 {
 		options = append(options, jetstream.WithMsgTTL(how.TTL))

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/compactd/compactd/internal/events"
@@ -31,6 +32,31 @@ func (s *Store) RemoveEvent(ctx context.Context, event *Message) error {
 func (s *Store) remove(ctx context.Context, m *Message) error {
 	request := map[string]any{"filter": m.Subject, "seq": m.Sequence + 1}
 	return s.api(ctx, "STREAM.PURGE", m.Subject, request, &struct{}{})
+}
+
+// releaseUnsent deletes the chunks of a message that was not stored. If that fails, their TTL or a sweep does it.
+func (s *Store) releaseUnsent(ctx context.Context, msg *nats.Msg) {
+	if blob := header(msg.Header, HeaderBlob); blob != "" {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
+		defer cancel()
+		_ = s.releaseUnused(ctx, events.JobOf(msg.Subject), blob)
+	}
+}
+
+// releaseUnused is [Store.releaseBlob] for chunks that could also be those of the job's stored result.
+func (s *Store) releaseUnused(ctx context.Context, job events.Job, blob string) error {
+	result, err := s.StoredResult(ctx, job)
+	if err != nil || result != nil && result.blob() == blob {
+		return err
+	}
+	return s.releaseBlob(ctx, job, blob)
+}
+
+// ownerOf returns the job and the blob that a chunk's subject names.
+func ownerOf(chunk string) (events.Job, string) {
+	names := events.JobOf(chunk[:strings.LastIndexByte(chunk, '.')]) // the tenant and the blob's id
+	job, _ := splitBlob(names.ID)
+	return events.Job{Tenant: names.Tenant, ID: cmp.Or(job, names.ID)}, names.ID
 }
 
 func (s *Store) releaseBlob(ctx context.Context, job events.Job, blob string) error {
@@ -64,17 +90,17 @@ func (s *Store) Sweep(ctx context.Context, grace time.Duration) error {
 	if err != nil {
 		return err
 	}
-	seen := map[events.Job]bool{}
+	seen := map[string]bool{}
 	for subject := range info.State.Subjects {
-		owner := events.JobOf(subject[:strings.LastIndexByte(subject, '.')]) // the tenant and the blob's id
-		if seen[owner] {
+		job, blob := ownerOf(subject)
+		chunks := events.BlobSubject(job.Tenant, blob, "*")
+		if seen[chunks] {
 			continue
 		}
-		seen[owner] = true
-		chunk, err := s.Latest(ctx, events.BlobSubject(owner.Tenant, owner.ID, "*"))
+		seen[chunks] = true
+		chunk, err := s.Latest(ctx, chunks)
 		if err == nil && time.Since(chunk.Time) >= grace && chunk.Header.Get(jetstream.MsgTTLHeader) == "" {
-			job, _ := splitBlob(owner.ID)
-			err = s.releaseBlob(ctx, events.Job{Tenant: owner.Tenant, ID: cmp.Or(job, owner.ID)}, owner.ID)
+			err = s.releaseBlob(ctx, job, blob)
 		}
 		if err != nil && !errors.Is(err, ErrNotFound) {
 			return err

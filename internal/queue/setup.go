@@ -34,7 +34,10 @@ func (c *Conn) Setup(ctx context.Context, settings Settings, log *slog.Logger) (
 		}
 		return err
 	}, backoff.WithContext(pauses, ctx))
-	return s.store, err
+	if err != nil {
+		return nil, err
+	}
+	return store, store.serveSenders(ctx)
 }
 
 // Repair creates the streams and consumers that have gone missing since [Conn.Setup], and changes no other.
@@ -59,13 +62,23 @@ type setup struct {
 	store    *Store
 	settings Settings
 	log      *slog.Logger
+	// known is what [setup.limits] found in this run.
+	known *limits
+	// unlimited names the streams of this run that have no byte limit.
+	unlimited []string
 }
 
 func (s *setup) run(ctx context.Context) error {
+	s.known = nil
+	s.unlimited = nil
 	for _, want := range s.settings.streams() {
 		if err := s.stream(ctx, want); err != nil {
 			return err
 		}
+	}
+	if len(s.unlimited) > 0 {
+		s.log.Warn("these streams have no byte limit, so a backlog can fill the server and stop every job; "+
+			"pass --update-streams, and --max-storage if this warning stays", "streams", s.unlimited)
 	}
 	for _, stage := range events.Stages() {
 		for _, lane := range events.Lanes() {
@@ -77,14 +90,6 @@ func (s *setup) run(ctx context.Context) error {
 	}
 	// The timers come last, so that they never take an account's last stream or consumer from the others.
 	return s.deadlines(ctx)
-}
-
-func (s *setup) stream(ctx context.Context, want jetstream.StreamConfig) error {
-	err := s.step(ctx, "STREAM", want.Name, func(ctx context.Context) error { return s.ensureStream(ctx, want) })
-	if err != nil {
-		return fmt.Errorf("set up stream %s: %w", want.Name, err)
-	}
-	return nil
 }
 
 func (s *setup) consumer(ctx context.Context, stream string, want jetstream.ConsumerConfig) error {
@@ -109,39 +114,6 @@ func (s *setup) step(ctx context.Context, kind, name string, step func(context.C
 		return errors.New("JetStream is not enabled for this account; start the server with -js")
 	}
 	return err
-}
-
-func (s *setup) ensureStream(ctx context.Context, want jetstream.StreamConfig) error {
-	stream, err := s.conn.js.Stream(ctx, want.Name)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		stream, err = s.conn.js.CreateStream(ctx, want)
-		if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
-			stream, err = s.conn.js.Stream(ctx, want.Name)
-		}
-	}
-	if err != nil {
-		return err
-	}
-	have := stream.CachedInfo().Config
-	if have.MaxAge != want.MaxAge || have.MaxMsgs != want.MaxMsgs || have.Replicas != want.Replicas {
-		if s.settings.Update {
-			have.MaxAge = want.MaxAge
-			have.MaxMsgs = want.MaxMsgs
-			have.Replicas = want.Replicas
-			have.Duplicates = 0 // the server then picks a window that fits the new max age
-			if _, err := s.conn.js.UpdateStream(ctx, have); err != nil {
-				return err
-			}
-		} else {
-			s.log.Warn("the stream's settings differ from this worker's flags, and were kept; "+
-				"pass --update-streams to change them",
-				"stream", want.Name, "max_age", have.MaxAge, "max_msgs", have.MaxMsgs, "replicas", have.Replicas)
-		}
-	}
-	s.store.mu.Lock()
-	defer s.store.mu.Unlock()
-	s.store.maxAge[want.Name] = have.MaxAge
-	return checkSafe(have, want)
 }
 
 // checkSafe refuses the settings under which jobs would be lost without a word.

@@ -24,6 +24,10 @@ type Store struct {
 	settings Settings
 	// These remember a refusal, so that the server is not asked again and again.
 	noDeadlines, noAccountInfo atomic.Bool
+	// grace is [resultGrace], except in tests.
+	grace time.Duration
+	// searched is the sequence up to which the chunks' stream is known to hold no result's chunk.
+	searched atomic.Uint64
 
 	// mu guards what [Conn.Setup] and [Store.Repair] found, by stream.
 	mu        sync.Mutex
@@ -33,7 +37,10 @@ type Store struct {
 
 // Store returns a store that creates nothing and takes no jobs, for an operator's commands.
 func (c *Conn) Store() *Store {
-	return &Store{conn: c, consumers: map[string]jetstream.Consumer{}, maxAge: map[string]time.Duration{}}
+	return &Store{
+		conn: c, grace: resultGrace,
+		consumers: map[string]jetstream.Consumer{}, maxAge: map[string]time.Duration{},
+	}
 }
 
 // Consumer returns the current consumer of a stage and lane.
@@ -136,6 +143,15 @@ func (s *Store) PutResult(ctx context.Context, event *Message, result *events.Re
 	if err != nil {
 		return false, err
 	}
+	stored, err := s.publishResult(ctx, msg, resultStamp(result))
+	// After a time-out the result may yet arrive, so its chunks are left to their TTL.
+	if !stored && !mayHaveArrived(err) {
+		s.releaseUnsent(ctx, msg)
+	}
+	return stored, err
+}
+
+func (s *Store) publishResult(ctx context.Context, msg *nats.Msg, stamp Stamp) (bool, error) {
 	// A chunked result gets a TTL of its own, so that it cannot outlive its chunks if the stream's limit is raised.
 	var ttl time.Duration
 	if msg.Data == nil {
@@ -149,13 +165,13 @@ func (s *Store) PutResult(ctx context.Context, event *Message, result *events.Re
 		if !errors.Is(err, ErrOccupied) {
 			return err == nil, err
 		}
-		stored, err := s.StoredResult(ctx, events.JobOf(event.Subject))
+		stored, err := s.StoredResult(ctx, events.JobOf(msg.Subject))
 		switch {
 		case err != nil:
 			return false, err
 		case stored == nil:
 			lastSeen = 0
-		case stored.IsFinalFor(resultStamp(result)):
+		case stored.IsFinalFor(stamp):
 			return false, nil
 		default:
 			lastSeen = stored.Sequence
@@ -186,7 +202,17 @@ func (s *Store) packResult(ctx context.Context, event *Message, result *events.R
 	msg.Header.Set(HeaderRetryable, strconv.FormatBool(result.Retryable))
 	resultStamp(result).Write(msg.Header)
 	tracing.Inject(ctx, msg.Header)
-	return msg, s.conn.Pack(ctx, msg, packing)
+	err = s.conn.Pack(ctx, msg, packing)
+	if errors.Is(err, ErrStorageFull) {
+		s.releaseUnsent(ctx, msg)
+		if s.makeRoomForResult(ctx, int64(len(msg.Data))) {
+			err = s.conn.Pack(ctx, msg, packing)
+		}
+	}
+	if err != nil {
+		s.releaseUnsent(ctx, msg)
+	}
+	return msg, err
 }
 
 // HandOver forwards an event to the summarize stage. It fails with [ErrFull] or

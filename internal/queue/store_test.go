@@ -123,5 +123,6 @@ func TestStatusCountsEachQueueAndWithdrawEmptiesOneLane(t *testing.T) {
 	Equal(t, "results", status.Results, 1)
 	Equal(t, "dead letters", status.DeadLetters, 1)
 	Equal(t, "queues", len(status.Queues), 4)
+	status.Queues[0].OldestSeconds = 0
 	Equal(t, "the live pre-pass", status.Queues[0], Depth{Stage: "prepass", Lane: events.Live, InFlight: 1})
 }

@@ -95,12 +95,20 @@ func (s Settings) streams() []jetstream.StreamConfig {
 	results.RePublish = &jetstream.RePublish{
 		Source: "compact.result.>", Destination: "compact.done.>", HeadersOnly: true,
 	}
+	if !s.InMemory {
+		// The server compresses its files, so readers get the very bytes that were published.
+		results.Compression = jetstream.S2Compression
+	}
 	blobs := s.stream(events.BlobSubject("*", "*", "*"), 0)
 	results.AllowMsgTTL = true
 	blobs.AllowMsgTTL = true
+	// A full archive refuses new pieces: transcripts point at the old ones.
+	archive := s.stream(events.ArchiveSubject("*", "*", "*"), s.ArchiveTTL)
+	archive.Discard = jetstream.DiscardNew
+	// Results and dead letters drop their oldest when full. If they refused, no job could end and make room.
 	all := []jetstream.StreamConfig{
-		results, blobs, s.stream(anyJob.DeadSubject("*"), s.DeadTTL), s.stream(crashSubject("*.*.*.*"), crashTTL),
-		s.stream(events.ArchiveSubject("*", "*", "*"), s.ArchiveTTL),
+		results, blobs, s.stream(anyJob.DeadSubject("*"), s.DeadTTL), s.crashStream(),
+		archive,
 	}
 
 	// The request streams come last: once they exist, clients assume that the others do too.
@@ -113,6 +121,10 @@ func (s Settings) streams() []jetstream.StreamConfig {
 		}
 	}
 	return all
+}
+
+func (s Settings) crashStream() jetstream.StreamConfig {
+	return s.stream(crashSubject("*.*.*.*"), crashTTL)
 }
 
 // deadlineStream is not among [Settings.streams], because a worker can do without it.

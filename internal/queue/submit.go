@@ -62,9 +62,18 @@ func (c *Conn) Enqueue(ctx context.Context, job events.Job, lane events.Lane, st
 	msg.Header.Set(HeaderContentType, string(events.Msgpack))
 	stamp.Write(msg.Header)
 	tracing.Inject(ctx, msg.Header)
-	if err := c.Pack(ctx, msg, Packing{}); err != nil {
+	if err := c.Pack(ctx, msg, Packing{Ask: true}); err != nil {
+		c.abandon(ctx, msg)
 		return err
 	}
+	err := c.publishEvent(ctx, msg, stamp)
+	if err != nil && !mayHaveArrived(err) {
+		c.abandon(ctx, msg)
+	}
+	return err
+}
+
+func (c *Conn) publishEvent(ctx context.Context, msg *nats.Msg, stamp Stamp) error {
 	for {
 		if err := c.Publish(ctx, msg); !errors.Is(err, ErrOccupied) {
 			return err

@@ -1,0 +1,181 @@
+package queue
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/compactd/compactd/internal/events"
+)
+
+// The chunks of batch jobs, live jobs and results share one stream, and its limit cannot tell them apart. So a
+// sender asks for room before it stores chunks, and asks for them to be deleted if its job is refused. A tenant may
+// neither inspect nor purge the stream, so workers answer, on a subject that a tenant may publish to and no stream holds.
+
+// What a sender can ask, and the answers beside an empty one, which means yes.
+const (
+	askRoom    = "room" // the body is the lane and the number of bytes
+	askRelease = "release"
+
+	answerFull     = "full"
+	answerTooLarge = "too_large"
+)
+
+const (
+	askTimeout = 2 * time.Second
+	// resultGrace is how long a chunked result is safe from being dropped for room.
+	resultGrace = time.Minute
+)
+
+func askSubject(tenant, blob, question string) string {
+	return events.BlobSubject(tenant, blob, "ask") + "." + question
+}
+
+// chunkPercent is how full a lane's jobs may make the chunks' stream. The rest is kept for results.
+func chunkPercent(lane events.Lane) int64 { return byLane[int64](lane, 80, 50) }
+
+// ask puts a question to the workers. If none runs, the sender finds the answer itself, as far as its permissions go.
+func (c *Conn) ask(ctx context.Context, subject, body string) string {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	reply, err := c.request(ctx, subject, []byte(body))
+	switch {
+	case err == nil:
+		return string(reply.Data)
+	case noResponders(err):
+		return c.Store().answer(ctx, subject, body)
+	}
+	return ""
+}
+
+// askForRoom fails if the chunks of an event would take room that is kept for others.
+func (c *Conn) askForRoom(ctx context.Context, event *nats.Msg, blob string) error {
+	lane := laneOf(event.Subject)
+	subject := askSubject(events.JobOf(event.Subject).Tenant, blob, askRoom)
+	switch c.ask(ctx, subject, fmt.Sprint(lane, " ", len(event.Data))) {
+	case answerFull:
+		return fmt.Errorf("%w: the stream %s has no more room for large %s jobs; try again later, or %s",
+			ErrStorageFull, blobStream, lane, raiseLimit)
+	case answerTooLarge:
+		// This is not [ErrFull], on which senders wait.
+		return fmt.Errorf("the job takes %d bytes, more than the stream %s can ever give it; %s",
+			len(event.Data), blobStream, raiseLimit)
+	}
+	return nil
+}
+
+// abandon has the chunks of an event that was not queued deleted. If that fails, a sweep will find them.
+func (c *Conn) abandon(ctx context.Context, event *nats.Msg) {
+	if blob := header(event.Header, HeaderBlob); blob != "" {
+		c.ask(context.WithoutCancel(ctx), askSubject(events.JobOf(event.Subject).Tenant, blob, askRelease), "")
+	}
+}
+
+// serveSenders answers senders' questions until the connection closes.
+func (s *Store) serveSenders(ctx context.Context) error {
+	ctx = context.WithoutCancel(ctx)
+	_, err := s.conn.nc.QueueSubscribe(askSubject("*", "*", "*"), consumerName, func(question *nats.Msg) {
+		ctx, cancel := context.WithTimeout(ctx, askTimeout)
+		defer cancel()
+		// A sender that hears nothing goes ahead.
+		_ = question.Respond([]byte(s.answer(ctx, question.Subject, string(question.Data))))
+	})
+	return err
+}
+
+// answer says yes to what it cannot find out: the stream's own limit still holds.
+func (s *Store) answer(ctx context.Context, subject, body string) string {
+	tokens := strings.Split(subject, ".")
+	blob := tokens[3]
+	id, _ := splitBlob(blob)
+	job := events.Job{Tenant: tokens[2], ID: id}
+	if job.Validate() != nil || strings.ContainsAny(blob, "*>") {
+		return ""
+	}
+	if tokens[5] == askRelease {
+		_ = s.releaseUnused(ctx, job, blob) // a sweep will try again
+		return ""
+	}
+	lane, size, _ := strings.Cut(body, " ")
+	bytes, err := strconv.ParseInt(size, 10, 32)
+	if tokens[5] != askRoom || err != nil {
+		return ""
+	}
+	return s.admit(ctx, events.Lane(lane), bytes)
+}
+
+func (s *Store) admit(ctx context.Context, lane events.Lane, bytes int64) string {
+	info, err := s.conn.streamInfo(ctx, blobStream)
+	if err != nil || info.Config.MaxBytes <= 0 {
+		return ""
+	}
+	allowed := info.Config.MaxBytes / 100 * chunkPercent(lane)
+	switch {
+	case bytes > allowed:
+		return answerTooLarge
+	case int64(info.State.Bytes) > allowed-bytes && !s.dropResults(ctx, allowed-bytes):
+		return answerFull
+	}
+	return ""
+}
+
+// makeRoomForResult reports whether a result's chunks fit now.
+func (s *Store) makeRoomForResult(ctx context.Context, bytes int64) bool {
+	const overhead = 64 << 10 // the stream also counts each chunk's subject and headers
+	info, err := s.conn.streamInfo(ctx, blobStream)
+	if err != nil || info.Config.MaxBytes < bytes+overhead {
+		return false
+	}
+	return s.dropResults(ctx, info.Config.MaxBytes-bytes-overhead)
+}
+
+// dropResults deletes the oldest chunked results until the chunks' stream holds
+// no more than so many bytes, and reports whether it got there. It deletes no job's chunks.
+func (s *Store) dropResults(ctx context.Context, downTo int64) bool {
+	for {
+		info, err := s.conn.streamInfo(ctx, blobStream)
+		if err != nil {
+			return false
+		}
+		if int64(info.State.Bytes) <= downTo {
+			return true
+		}
+		if s.searched.Load() > info.State.LastSeq {
+			s.searched.Store(0) // the stream was created anew
+		}
+		chunk, err := s.oldestResultChunk(ctx)
+		if err != nil || time.Since(chunk.Time) < s.grace || s.dropResult(ctx, chunk) != nil {
+			return false
+		}
+	}
+}
+
+// oldestResultChunk knows a result's chunk by its TTL, which a job's chunk does not have.
+func (s *Store) oldestResultChunk(ctx context.Context) (*Message, error) {
+	all := events.BlobSubject("*", "*", "*")
+	for {
+		chunk, err := s.getMessage(ctx, all, map[string]any{"seq": s.searched.Load() + 1, "next_by_subj": all})
+		if err != nil || chunk.Header.Get(jetstream.MsgTTLHeader) != "" {
+			return chunk, err
+		}
+		s.searched.Store(chunk.Sequence)
+	}
+}
+
+// dropResult deletes the result before its chunks, so that a client finds all of it or nothing.
+func (s *Store) dropResult(ctx context.Context, chunk *Message) error {
+	job, blob := ownerOf(chunk.Subject)
+	result, err := s.StoredResult(ctx, job)
+	if result != nil && result.blob() == blob {
+		err = s.remove(ctx, result)
+	}
+	if err != nil {
+		return err
+	}
+	return s.purge(ctx, events.BlobSubject(job.Tenant, blob, "*"))
+}
