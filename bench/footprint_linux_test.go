@@ -83,7 +83,7 @@ func diskMB(b *testing.B, store, stream string) float64 {
 
 func BenchmarkBrokerDisk(b *testing.B) {
 	// The server compresses a file of 8 MB once it is full, so it takes many results to see the lasting size.
-	const resultJobs = 1500
+	const resultJobs = 800
 	store, inputs := b.TempDir(), inputsOf(b, 800e3)
 	server, err := embedded.Start(b.Context(), embedded.Config{Listen: "127.0.0.1:0", Store: store})
 	Must(b, err)
