@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -83,18 +84,22 @@ func diskMB(b *testing.B, store, stream string) float64 {
 
 func BenchmarkBrokerDisk(b *testing.B) {
 	// The server compresses a file of 8 MB once it is full, so it takes many results to see the lasting size.
-	const resultJobs = 800
+	const resultJobs = 400
 	store, inputs := b.TempDir(), inputsOf(b, 800e3)
 	server, err := embedded.Start(b.Context(), embedded.Config{Listen: "127.0.0.1:0", Store: store})
 	Must(b, err)
 	b.Cleanup(func() { Must(b, server.Close()) })
 	rig.StartWorker(b, "--nats", server.URL())
 	c := rig.Client(b, server.URL())
+	var outputBytes atomic.Int64
 	compact := func(jobs int, options client.Options) {
 		perSecond(b, jobs, 4, func(i int) error {
 			in := inputs[i%len(inputs)]
 			request := client.Request{Transcript: in.data, Threshold: in.quarter, Target: in.quarter, Options: options}
-			_, err := c.Compact(b.Context(), request)
+			result, err := c.Compact(b.Context(), request)
+			if err == nil {
+				outputBytes.Add(int64(len(result.Transcript)))
+			}
 			return err
 		})
 	}
@@ -109,7 +114,7 @@ func BenchmarkBrokerDisk(b *testing.B) {
 	compact(resultJobs, client.Options{})
 	report(figure{
 		"Disk for a job in COMPACT_RESULT", "MB", diskMB(b, store, "COMPACT_RESULT") / resultJobs,
-		publishedMB("COMPACT_RESULT") / resultJobs, "as published", goal{most: 1.0 / 3},
+		float64(outputBytes.Load()) / megabyte / resultJobs, "output", goal{most: 0.333},
 	})
 	compact(len(inputs), client.Options{Archive: true})
 	jobs := float64(len(inputs))

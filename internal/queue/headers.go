@@ -18,6 +18,7 @@ const (
 	HeaderChunks      = "Compactd-Chunks"
 	HeaderChecksum    = "Compactd-Checksum"
 	// HeaderAccept set to "identity" asks for a result that is not compressed.
+	// Set to "zstd", it allows one that is compressed even if it would fit in a message.
 	HeaderAccept = "Compactd-Accept-Encoding"
 )
 

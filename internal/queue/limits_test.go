@@ -266,3 +266,20 @@ func TestCheckNamesWhatIsFull(t *testing.T) {
 		wantError(t, f.store.Check(t.Context()), ErrStorageFull)
 	}
 }
+
+func TestOnlyASenderThatAllowsItGetsASmallResultCompressed(t *testing.T) {
+	t.Parallel()
+	for accepts, want := range map[string]string{"": "", "identity": "", "zstd": "zstd"} {
+		f := newFixture(t, Settings{})
+		result := events.NewResult()
+		result.Transcript = []byte(strings.Repeat("word ", 2000))
+		event := &Message{Subject: requestSubject, Header: nats.Header{HeaderAccept: {accepts}}}
+		_, err := f.store.PutResult(t.Context(), event, result)
+		Must(t, err)
+		stored := f.latest(testJob.ResultSubject())
+		Equal(t, "encoding", stored.Header.Get(HeaderEncoding), want)
+		body, err := f.conn.Unpack(t.Context(), stored)
+		Must(t, err)
+		Has(t, string(body), string(result.Transcript))
+	}
+}

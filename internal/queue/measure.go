@@ -43,7 +43,8 @@ func (s *setup) measureServer(ctx context.Context) (int64, error) {
 			return room / 2, err
 		}
 	}
-	return 0, errors.New("other streams have reserved all of the server's storage; lower their limits, or raise its own")
+	return 0, errors.New("other streams have reserved all of the server's storage; " +
+		"lower their limits, or raise its own")
 }
 
 // endMeasuring gives back the room that [setup.measureServer] took, even if another worker took it and then died.

@@ -21,6 +21,8 @@ const (
 	// headerRoom leaves space for the longer headers of a hand-over.
 	headerRoom = 8 << 10
 	maxChunk   = 512 << 10
+	// minEager is the size below which compressing saves little.
+	minEager = 4 << 10
 )
 
 // encoder is safe for concurrent use, costly to make, and holds nothing of a job.
@@ -31,6 +33,8 @@ var encoder = sync.OnceValues(func() (*zstd.Encoder, error) {
 // Packing says how a large body may travel.
 type Packing struct {
 	Uncompressed bool
+	// Eager compresses a body that would fit as it is, to save storage.
+	Eager bool
 	// TTL is how long its chunks live; zero is until they are released.
 	TTL time.Duration
 	// Ask makes sure first that the chunks leave room for others. It is for a new job's event.
@@ -42,7 +46,8 @@ func (c *Conn) inlineLimit() int { return max(1<<10, int(c.nc.MaxPayload())-head
 // Pack makes a job's message fit the server's limit: its body stays inline if
 // it can, is compressed if that is enough, and is otherwise stored in chunks.
 func (c *Conn) Pack(ctx context.Context, msg *nats.Msg, how Packing) error {
-	if len(msg.Data) <= c.inlineLimit() {
+	eager := how.Eager && len(msg.Data) >= minEager
+	if len(msg.Data) <= c.inlineLimit() && !eager {
 		return nil
 	}
 	if header(msg.Header, HeaderSize) == "" {

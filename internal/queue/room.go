@@ -15,7 +15,8 @@ import (
 
 // The chunks of batch jobs, live jobs and results share one stream, and its limit cannot tell them apart. So a
 // sender asks for room before it stores chunks, and asks for them to be deleted if its job is refused. A tenant may
-// neither inspect nor purge the stream, so workers answer, on a subject that a tenant may publish to and no stream holds.
+// neither inspect nor purge the stream, so workers answer, on a subject that a tenant may publish to
+// and no stream holds.
 
 // What a sender can ask, and the answers beside an empty one, which means yes.
 const (

@@ -185,7 +185,8 @@ func resultStamp(result *events.Result) Stamp {
 
 // packResult sets the result's expiry and returns its message. The chunks of a large one are stored by then.
 func (s *Store) packResult(ctx context.Context, event *Message, result *events.Result) (*nats.Msg, error) {
-	packing := Packing{Uncompressed: header(event.Header, HeaderAccept) == "identity"}
+	accepts := header(event.Header, HeaderAccept)
+	packing := Packing{Uncompressed: accepts == "identity", Eager: accepts == "zstd"}
 	if ttl := s.maxAgeOf(resultStream); ttl > 0 {
 		result.ExpiresAt = events.At(time.Now().Add(ttl).Truncate(time.Second))
 		packing.TTL = ttl + time.Minute

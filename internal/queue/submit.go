@@ -60,6 +60,7 @@ func (c *Conn) Enqueue(ctx context.Context, job events.Job, lane events.Lane, st
 	msg := nats.NewMsg(job.WorkSubject(events.PrePass, lane))
 	msg.Data = body
 	msg.Header.Set(HeaderContentType, string(events.Msgpack))
+	msg.Header.Set(HeaderAccept, "zstd")
 	stamp.Write(msg.Header)
 	tracing.Inject(ctx, msg.Header)
 	if err := c.Pack(ctx, msg, Packing{Ask: true}); err != nil {
