@@ -32,6 +32,7 @@ func (c *Client) Summarize(ctx context.Context, request summary.Request) (summar
 	request.Budget = min(request.Budget, maxBudget, c.config.Window/10)
 	request.Previous = secrets.Mask(request.Previous)
 	request.Focus = secrets.Mask(request.Focus)
+	request.Tail = secrets.Mask(request.Tail)
 	request.Turns = slices.Clone(request.Turns)
 	for i, turn := range request.Turns {
 		request.Turns[i] = secrets.Mask(turn)
@@ -63,6 +64,8 @@ func (w *writer) write(ctx context.Context) (string, error) {
 	request := w.request
 	size := tokens.Estimate(request.Previous) + tokens.Estimate(strings.Join(request.Turns, "\n\n"))
 	for {
+		// The tail has its place beside the room, so it must stay small.
+		w.request.Tail = summary.Ends(request.Tail, w.room/10)
 		text, err := w.writeInChunks(ctx, size)
 		failed, ok := errors.AsType[*callError](err)
 		w.room = min(w.room, size) / 2
@@ -83,20 +86,31 @@ func (w *writer) writeInChunks(ctx context.Context, size int) (string, error) {
 		return w.withinBudget(ctx, text), nil
 	}
 
+	// The tail follows only the whole session, so only the last merge sees it.
+	ofPart := request
+	ofPart.Tail = ""
 	parts, err := w.askEach(ctx, pack(request.Turns, w.room), func(turns []string) string {
-		return summarizeTurns(request, "", turns)
+		return summarizeTurns(ofPart, "", turns)
 	})
 	if request.Previous != "" {
 		parts = slices.Insert(parts, 0, request.Previous)
 	}
-	for err == nil {
-		batches := pack(parts, w.room)
-		parts, err = w.askEach(ctx, batches, func(batch []string) string { return mergeSummaries(request, batch) })
-		if err == nil && len(batches) == 1 {
-			return w.withinBudget(ctx, parts[0]), nil
+	batches := pack(parts, w.room)
+	for err == nil && len(batches) > 1 {
+		parts, err = w.askEach(ctx, batches, func(batch []string) string { return mergeSummaries(ofPart, batch) })
+		batches = pack(parts, w.room)
+		if len(batches) >= len(parts) { // no two fit together, and merging must make progress
+			batches = slices.Collect(slices.Chunk(parts, 2))
 		}
 	}
-	return "", err
+	if err != nil {
+		return "", err
+	}
+	text, err := w.ask(ctx, mergeSummaries(request, slices.Concat(batches...)), false)
+	if err != nil {
+		return "", err
+	}
+	return w.withinBudget(ctx, text), nil
 }
 
 func (w *writer) askEach(ctx context.Context, chunks [][]string, question func([]string) string) ([]string, error) {
@@ -113,19 +127,21 @@ func (w *writer) askEach(ctx context.Context, chunks [][]string, question func([
 			// A single chunk is the whole session, of which there is always something to say.
 			littleToSay := len(chunks) > 1 && tokens.Estimate(strings.Join(chunk, "\n")) < min(w.room/4, smallChunk)
 			answer, err := w.ask(ctx, question(chunk), littleToSay)
-			// Keep each answer short enough for two to fit in a request, so that merging always makes progress.
-			answers[i] = notes.Shorten(answer, w.room*2/5)
+			if !withinWordLimit(w.request, answer) {
+				answer = notes.Shorten(answer, w.room*2/5) // so that two fit in a request
+			}
+			answers[i] = answer
 			return err
 		})
 	}
 	return answers, group.Wait()
 }
 
-// withinBudget asks once for a shorter text when cutting it would lose much.
+// withinBudget asks once for a shorter text when the model ran well over its limit.
 // If that fails the long text is still good, and the pipeline cuts it.
 func (w *writer) withinBudget(ctx context.Context, text string) string {
 	const tolerance = 200
-	if tokens.Estimate(text) <= w.request.Budget*5/4+tolerance {
+	if withinWordLimit(w.request, text) || tokens.Estimate(text) <= w.request.Budget*5/4+tolerance {
 		return text
 	}
 	if shorter, err := w.ask(ctx, mergeSummaries(w.request, []string{text}), false); err == nil {

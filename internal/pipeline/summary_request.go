@@ -4,20 +4,28 @@ import (
 	"strings"
 
 	"github.com/compactd/compactd/internal/pipeline/analysis"
+	"github.com/compactd/compactd/internal/secrets"
 	"github.com/compactd/compactd/internal/summary"
-	"github.com/compactd/compactd/internal/tokens"
 	"github.com/compactd/compactd/internal/toolcall"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
-// excerptTokens is how much of one call or result the summarizer sees.
-const excerptTokens = 300
+// How many tokens the summarizer sees of each thing.
+const (
+	readTokens     = 60   // a file that was read
+	excerptTokens  = 300  // any other call or result
+	editTokens     = 800  // the changed lines of one call
+	reportTokens   = 3000 // another agent's report
+	tailLineTokens = 90   // one message of the tail
+	tailTokens     = 1500 // the whole tail
+)
 
-// summaryRequest renders the planned rounds for the summarizer: what was said in
-// full, and the two ends of each original call and result.
+// summaryRequest renders the planned rounds for the summarizer: what was said in full, edits as their
+// changed lines, and the two ends of each other call and result. A glimpse of the tail follows.
 func summaryRequest(s *analysis.Session, plan summaryPlan) summary.Request {
 	request := summary.Request{
 		Previous:   s.Previous.Summary,
+		Tail:       renderTail(s, plan.cut.Before),
 		HasRequest: s.Request != nil,
 		Focus:      s.Options.Focus,
 		Budget:     plan.tokens,
@@ -46,7 +54,7 @@ func summaryRequest(s *analysis.Session, plan summaryPlan) summary.Request {
 
 func renderPassage(passage analysis.Passage) string {
 	if passage.Source.IsInstruction() {
-		return "[standing instructions, which are kept beside the summary] " + ends(passage.Text)
+		return "[standing instructions, which are kept beside the summary] " + ends(passage.Text, excerptTokens)
 	}
 	return "[user] " + passage.Text
 }
@@ -78,22 +86,62 @@ func renderBlock(s *analysis.Session, b *transcript.Block) string {
 	case b.IsText(transcript.RoleAssistant):
 		return "[assistant] " + b.Text()
 	case b.Kind == transcript.Call:
-		return "[call " + b.Tool + "] " + ends(b.Text())
+		return "[call " + b.Tool + "] " + renderArguments(meaning.Call, b.Text())
 	case b.Kind == transcript.Result && meaning.Call != nil && s.Outcome(meaning.Call).Ending == toolcall.Failed:
-		return "[failed result] " + ends(string(s.Output(b)))
+		return "[failed result] " + ends(string(s.Output(b)), excerptTokens)
 	case b.Kind == transcript.Result && meaning.Call != nil && s.Outcome(meaning.Call).Ending == toolcall.NotRun:
-		return "[result: the call did not run] " + ends(string(s.Output(b)))
+		return "[result: the call did not run] " + ends(string(s.Output(b)), excerptTokens)
 	case b.Kind == transcript.Result, meaning.IsTextResult:
-		return "[result] " + ends(string(s.Output(b)))
+		return "[result] " + ends(string(s.Output(b)), resultTokens(meaning.Call))
 	}
-	return "[notice from the agent's software] " + ends(b.Text())
+	return "[notice from the agent's software] " + ends(b.Text(), noticeTokens(s, b))
 }
 
-func ends(text string) string {
-	start := tokens.Prefix(text, excerptTokens*2/3)
-	end := tokens.Suffix(text[len(start):], excerptTokens/3)
-	if len(start)+len(end) == len(text) {
-		return text
+// resultTokens is how much of a result the summarizer sees. A report cannot be had again, and a file can.
+func resultTokens(call *analysis.Call) int {
+	switch {
+	case call == nil:
+		return excerptTokens
+	case call.Effect == toolcall.Delegate:
+		return reportTokens
+	case call.Effect == toolcall.Read:
+		return readTokens
 	}
-	return start + "\n[…]\n" + end
+	return excerptTokens
+}
+
+// noticeTokens is how much of a notice the summarizer sees. One that says that work has ended carries its report.
+func noticeTokens(s *analysis.Session, b *transcript.Block) int {
+	if toolcall.IsEndNotice(s.Text(b)) {
+		return reportTokens
+	}
+	return excerptTokens
+}
+
+// renderTail gives a line to each thing said or done from a round on. Of a long tail it keeps the two ends.
+func renderTail(s *analysis.Session, first int) string {
+	var lines []string
+	for round := first; round < s.Rounds(); round++ {
+		for _, b := range s.Round(round) {
+			call := s.Of(b).Call
+			switch {
+			case s.Hidden(b), b.Blank():
+			case call != nil && call.Block == b:
+				lines = append(lines, "[call] "+call.Label()+" → "+s.Outcome(call).Brief().Text)
+			case b.IsText(transcript.RoleAssistant):
+				lines = append(lines, "[assistant] "+ends(b.Text(), tailLineTokens))
+			}
+			for _, passage := range s.PassagesIn(b) {
+				if !passage.Source.IsInstruction() {
+					lines = append(lines, "[user] "+ends(passage.Text, tailLineTokens))
+				}
+			}
+		}
+	}
+	return ends(strings.Join(lines, "\n"), tailTokens)
+}
+
+// ends masks secrets before it cuts, since half a secret is not recognised.
+func ends(text string, limit int) string {
+	return summary.Ends(secrets.Mask(text), limit)
 }

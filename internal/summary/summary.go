@@ -17,6 +17,9 @@ type Request struct {
 	Previous string
 	// Turns are the turns to replace, as text, oldest first.
 	Turns []string
+	// Tail is a glimpse of the turns that follow them and stay. It is not to be summarized,
+	// and only shows which next steps have been taken since.
+	Tail string
 	// HasRequest is false when no person asked for anything anywhere in the transcript.
 	HasRequest bool
 	// Focus is a topic to keep in the most detail.
