@@ -36,7 +36,7 @@ func (c *Client) Recall(ctx context.Context, ref string) (string, error) {
 // Restore undoes the archived compactions of a transcript, back to the first or
 // to one that was not archived. Messages that came after them are kept.
 func (c *Client) Restore(ctx context.Context, compacted []byte) ([]byte, error) {
-	if _, err := transcript.ParseStored(compacted, ""); err != nil {
+	if _, err := archive.PointIn(compacted); err != nil {
 		return nil, invalid(err)
 	}
 	return archive.Restore(ctx, c.conn.Archive(c.tenant), compacted)

@@ -57,6 +57,12 @@ func TestMetricsHealthAndLogs(t *testing.T) {
 		"compactd_llm_calls_total 2", `compactd_llm_errors_total{reason="llm_unavailable"} 1`,
 		`compactd_llm_avoided_total{lane="live"} 1`,
 		`compactd_queue_wait_seconds_count{lane="batch",stage="summarize"} 1`)
+	rig.Eventually(t, "the queue's gauges are read within a scrape", func() bool {
+		_, metrics = get(monitor + "/metrics")
+		return strings.Contains(metrics, "compactd_backlog")
+	})
+	Has(t, metrics, `compactd_oldest_job_age_seconds{lane="live",stage="summarize"}`,
+		`compactd_storage_used_bytes{stream="COMPACT_RESULT"}`, `compactd_storage_limit_bytes{stream="COMPACT_RESULT"}`)
 	Lacks(t, metrics, "my-job", "my-session")
 	w.Await(t, `"job done".*"job":"my-job".*"trace_id":"([0-9a-f]{32})"`)
 

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -75,6 +76,9 @@ func (f *flags) Run(ctx context.Context, streams cli.Streams) (err error) {
 	}()
 
 	w, err := worker.New(ctx, nc, config)
+	if err != nil && ctx.Err() != nil {
+		return serverFailure(ctx) // it was stopped while it waited for a quorum
+	}
 	if err != nil {
 		return err
 	}
@@ -87,10 +91,15 @@ func (f *flags) Run(ctx context.Context, streams cli.Streams) (err error) {
 	log.Info("worker ready", "nats", address, "model", f.LLM.Model, "version", cli.Version())
 	defer log.Info("worker stopped")
 	err = w.Run(ctx)
+	return cmp.Or(serverFailure(ctx), err)
+}
+
+// serverFailure returns the embedded server's failure, if that is what ended ctx.
+func serverFailure(ctx context.Context) error {
 	if cause := context.Cause(ctx); errors.Is(cause, errServerFailed) {
 		return cause
 	}
-	return err
+	return nil
 }
 
 func (f *flags) chooseServer() (err error) {

@@ -39,7 +39,7 @@ groups:
         expr: max by (stream) (compactd_storage_used_bytes) / max by (stream) (compactd_storage_limit_bytes) > 0.8
         for: 10m
         labels: {severity: ticket}
-        annotations: {summary: "{{ $labels.stream }} is over 80% full. Raise --max-storage, shorten a TTL or add workers."}
+        annotations: {summary: "{{ $labels.stream }} is over 80% full. Raise --max-storage-mib, shorten a TTL or add workers. Batch jobs are paused while COMPACT_RESULT is this full."}
       - alert: CompactdWritesFailing
         expr: sum(compactd_jobs_retrying) > 0
         for: 5m

@@ -72,11 +72,3 @@ func (r *Recorder) WatchQueue(read func(context.Context) (Queue, error)) error {
 	}, waiting, oldest, used, limit)
 	return err
 }
-
-// WatchBacklog is [Recorder.WatchQueue] with the backlogs alone.
-func (r *Recorder) WatchBacklog(read func(context.Context) ([]Backlog, error)) error {
-	return r.WatchQueue(func(ctx context.Context) (Queue, error) {
-		backlogs, err := read(ctx)
-		return Queue{Backlogs: backlogs}, err
-	})
-}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/compactd/compactd/internal/archive"
 	"github.com/compactd/compactd/internal/events"
@@ -66,11 +67,32 @@ func (a *Archive) Put(ctx context.Context, id string, piece archive.Piece) error
 	msg.Header.Set(HeaderSize, strconv.Itoa(len(piece.Data)))
 	msg.Header.Set(headerFormat, string(piece.Format))
 	if len(compressed) > a.conn.inlineLimit() {
+		if err := a.checkRoom(ctx, int64(len(compressed))); err != nil {
+			return err
+		}
 		if err := a.conn.storeChunks(ctx, msg, checksum(compressed), a.subjects(id)); err != nil {
 			return err
 		}
 	}
 	return a.conn.Publish(ctx, msg)
+}
+
+// checkRoom refuses a piece before its first chunk if the last would not fit. Deleting chunks
+// after a failed write is not safe: another job may be storing the same piece on the same subjects.
+func (a *Archive) checkRoom(ctx context.Context, bytes int64) error {
+	info, err := a.conn.streamInfo(ctx, archiveStream)
+	if err != nil {
+		return nil //nolint:nilerr // the write will meet the same trouble, and knows how to retry
+	}
+	bytes += chunkOverhead
+	limit := info.Config.MaxBytes
+	if limit > 0 && info.Config.Discard == jetstream.DiscardNew && int64(info.State.Bytes)+bytes > limit {
+		return streamFull(archiveStream)
+	}
+	if account := a.conn.Store().account(ctx, info.Config); account.limit > 0 && account.used+bytes > account.limit {
+		return errAccountFull
+	}
+	return nil
 }
 
 // Renew implements [archive.Writer].

@@ -57,3 +57,16 @@ func TestRenewTrustsAKnownWriteOnlyWhileItIsFresh(t *testing.T) {
 	_, err = pieces.Renew(t.Context(), "absent", time.Now().Add(-pieces.fresh))
 	wantError(t, err, archive.ErrExpired)
 }
+
+func TestAPieceThatDoesNotFitLeavesNoChunks(t *testing.T) {
+	t.Parallel()
+	released := configuredServer(t, accountWith("max_file: 1MB"))
+	releasedStreams(t, released)
+	inFullAccount, _ := setUp(t, released, Settings{})
+	for name, f := range map[string]fixture{
+		"the stream's limit": newFixture(t, Settings{MaxStorage: 8 * mib}), "the account's limit": inFullAccount,
+	} {
+		wantError(t, f.store.Archive("acme").Put(t.Context(), "p", archive.Piece{Data: noise()}), ErrStorageFull)
+		Equal(t, "messages at "+name, f.count(archiveStream), 0)
+	}
+}

@@ -50,9 +50,11 @@ func (s *setup) deadlines(ctx context.Context) error {
 	if err == nil || IsTransient(err) || ctx.Err() != nil || s.store.DeadlineConsumer() != nil {
 		return err
 	}
-	s.store.noDeadlines.Store(true)
+	// A limit may be raised, or room freed, so each repair tries again after any other refusal.
+	s.store.noDeadlines.Store(errors.Is(err, ErrDenied))
 	s.log.Warn("deadline timers are off, so a job that waits for a summary can be answered late; "+
-		"allow this user the stream "+deadlineStream+" and the subjects compact.deadline.>", "error", err)
+		"they need room for the stream "+deadlineStream+", and leave to use it and the subjects compact.deadline.>",
+		"error", err)
 	return nil
 }
 

@@ -28,7 +28,7 @@ type storageFullError struct{}
 func (storageFullError) Error() string { return "the queue's storage is full" }
 func (storageFullError) Unwrap() error { return ErrFull }
 
-const raiseLimit = "give workers a higher --max-storage with --update-streams"
+const raiseLimit = "give workers a higher --max-storage-mib with --update-streams"
 
 var (
 	errAccountFull = fmt.Errorf("%w: the NATS account is at its JetStream limit; raise that limit, "+

@@ -165,7 +165,7 @@ func TestBatchWorkLeavesRoomForLiveJobsAndResults(t *testing.T) {
 			Equal(t, "some were accepted", accepted > 0, true)
 			wantError(t, err, ErrStorageFull)
 			wantError(t, err, ErrFull)
-			Has(t, err.Error(), stream, "--max-storage")
+			Has(t, err.Error(), stream, "--max-storage-mib")
 		}
 	}
 	Must(t, f.store.Check(t.Context()))
@@ -282,4 +282,45 @@ func TestOnlyASenderThatAllowsItGetsASmallResultCompressed(t *testing.T) {
 		Must(t, err)
 		Has(t, string(body), string(result.Transcript))
 	}
+}
+
+func TestASubmissionDisplacesNoResult(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, Settings{MaxStorage: 20 * mib})
+	f.store.grace = 0
+	for _, id := range []string{"a", "b"} {
+		_, err := f.putResult(id, noise())
+		Must(t, err)
+	}
+	for _, lane := range events.Lanes() {
+		Equal(t, "the answer", f.store.admit(t.Context(), lane, largeBytes), answerFull)
+	}
+	Equal(t, "results", f.count(resultStream), 2)
+}
+
+func TestARefusedHandOverLeavesNoChunks(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, Settings{LiveBacklog: 1})
+	f.put(events.Job{Tenant: "acme", ID: "ahead"}.WorkSubject(events.Summarize, events.Live), first, []byte("x"))
+	justFitted := &Message{Subject: requestSubject, Header: nats.Header{}, Data: noise()[:f.conn.inlineLimit()+1]}
+	wantError(t, f.store.HandOver(t.Context(), justFitted, events.Live, first), ErrFull)
+	Equal(t, "chunks", f.count(blobStream), 0)
+
+	chunked := f.put(requestSubject, first, noise())
+	wantError(t, f.store.HandOver(t.Context(), chunked, events.Live, first), ErrFull)
+	_, err := f.store.Unpack(t.Context(), chunked)
+	Must(t, err)
+}
+
+func TestTimersComeOnOnceThereIsRoomForThem(t *testing.T) {
+	t.Parallel()
+	conn := configuredServer(t, "jetstream {max_file_store: 100MB}")
+	settings := Settings{MaxStorage: 100 * mib}
+	_, err := conn.js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "OTHER", MaxBytes: mib / 2})
+	Must(t, err)
+	f, log := setUp(t, conn, settings)
+	Has(t, log, "timers are off")
+	Must(t, conn.js.DeleteStream(t.Context(), "OTHER"))
+	Must(t, f.store.Repair(t.Context()))
+	Equal(t, "timers are on", f.store.DeadlineConsumer() != nil, true)
 }

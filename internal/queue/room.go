@@ -31,6 +31,8 @@ const (
 	askTimeout = 2 * time.Second
 	// resultGrace is how long a chunked result is safe from being dropped for room.
 	resultGrace = time.Minute
+	// chunkOverhead covers the subjects and headers of one body's chunks, which a stream counts too.
+	chunkOverhead = 64 << 10
 )
 
 func askSubject(tenant, blob, question string) string {
@@ -110,6 +112,7 @@ func (s *Store) answer(ctx context.Context, subject, body string) string {
 	return s.admit(ctx, events.Lane(lane), bytes)
 }
 
+// admit deletes nothing: a submission must not cost another sender its result.
 func (s *Store) admit(ctx context.Context, lane events.Lane, bytes int64) string {
 	info, err := s.conn.streamInfo(ctx, blobStream)
 	if err != nil || info.Config.MaxBytes <= 0 {
@@ -119,20 +122,30 @@ func (s *Store) admit(ctx context.Context, lane events.Lane, bytes int64) string
 	switch {
 	case bytes > allowed:
 		return answerTooLarge
-	case int64(info.State.Bytes) > allowed-bytes && !s.dropResults(ctx, allowed-bytes):
+	case int64(info.State.Bytes) > allowed-bytes:
 		return answerFull
 	}
 	return ""
 }
 
+// ResultsAreCrowded reports whether the results' stream is so full that it will soon drop its oldest.
+func (s *Store) ResultsAreCrowded(ctx context.Context) (bool, error) {
+	const crowdedPercent = 80
+	info, err := s.conn.streamInfo(ctx, resultStream)
+	if err != nil {
+		return false, err
+	}
+	limit := info.Config.MaxBytes
+	return limit > 0 && int64(info.State.Bytes) > limit/100*crowdedPercent, nil
+}
+
 // makeRoomForResult reports whether a result's chunks fit now.
 func (s *Store) makeRoomForResult(ctx context.Context, bytes int64) bool {
-	const overhead = 64 << 10 // the stream also counts each chunk's subject and headers
 	info, err := s.conn.streamInfo(ctx, blobStream)
-	if err != nil || info.Config.MaxBytes < bytes+overhead {
+	if err != nil || info.Config.MaxBytes < bytes+chunkOverhead {
 		return false
 	}
-	return s.dropResults(ctx, info.Config.MaxBytes-bytes-overhead)
+	return s.dropResults(ctx, info.Config.MaxBytes-bytes-chunkOverhead)
 }
 
 // dropResults deletes the oldest chunked results until the chunks' stream holds

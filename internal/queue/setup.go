@@ -16,7 +16,11 @@ import (
 // The oldest supported server. Older ones silently ignore a message's own TTL.
 const minMajor, minMinor = 2, 11
 
+// electionTime is how long a cluster that has just started may need to elect its leaders.
+const electionTime = 5 * time.Second
+
 // Setup creates the streams and consumers that are missing. Any number of workers may call it at once.
+// It waits for a cluster's quorum until ctx ends.
 func (c *Conn) Setup(ctx context.Context, settings Settings, log *slog.Logger) (*Store, error) {
 	if err := checkVersion(c.nc.ConnectedServerVersion()); err != nil {
 		return nil, err
@@ -24,13 +28,18 @@ func (c *Conn) Setup(ctx context.Context, settings Settings, log *slog.Logger) (
 	store := c.Store()
 	store.settings = settings.withDefaults()
 	s := &setup{conn: c, store: store, settings: store.settings, log: log}
-	// A cluster that has just started needs some seconds to elect its leaders.
+	started := time.Now()
 	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(100*time.Millisecond),
-		backoff.WithMaxElapsedTime(time.Minute))
+		backoff.WithMaxInterval(5*time.Second), backoff.WithMaxElapsedTime(0))
 	err := backoff.Retry(func() error {
 		err := s.run(ctx)
-		if err != nil && !IsTransient(err) && codeOf(err) != codeNoPeers {
+		waited := time.Since(started)
+		if err == nil || !isWorthWaiting(err, waited) {
 			return backoff.Permanent(err)
+		}
+		if waited > electionTime {
+			log.Warn("waiting for JetStream; most of a cluster's servers must be up, "+
+				"and at least as many as --replicas", "error", err)
 		}
 		return err
 	}, backoff.WithContext(pauses, ctx))
@@ -38,6 +47,15 @@ func (c *Conn) Setup(ctx context.Context, settings Settings, log *slog.Logger) (
 		return nil, err
 	}
 	return store, store.serveSenders(ctx)
+}
+
+// isWorthWaiting reports whether a failed setup may succeed with no change to its settings.
+func isWorthWaiting(err error, waited time.Duration) bool {
+	if codeOf(err) != codeNoPeers {
+		return IsTransient(err)
+	}
+	// A lack of room passes only if another worker is measuring the servers, which is brief.
+	return !cannotReserve(err) || says(err, "peer offline") || waited < time.Minute
 }
 
 // Repair creates the streams and consumers that have gone missing since [Conn.Setup], and changes no other.
@@ -78,7 +96,7 @@ func (s *setup) run(ctx context.Context) error {
 	}
 	if len(s.unlimited) > 0 {
 		s.log.Warn("these streams have no byte limit, so a backlog can fill the server and stop every job; "+
-			"pass --update-streams, and --max-storage if this warning stays", "streams", s.unlimited)
+			"pass --update-streams, and --max-storage-mib if this warning stays", "streams", s.unlimited)
 	}
 	for _, stage := range events.Stages() {
 		for _, lane := range events.Lanes() {

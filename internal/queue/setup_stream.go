@@ -29,7 +29,7 @@ func (s *setup) stream(ctx context.Context, want jetstream.StreamConfig) error {
 		err = checkSafe(have, want)
 	}
 	if cannotReserve(err) {
-		err = fmt.Errorf("%w; pass a lower --max-storage, or raise the account's or the server's limit", err)
+		err = fmt.Errorf("%w; pass a lower --max-storage-mib, or raise the account's or the server's limit", err)
 	}
 	if err != nil {
 		return fmt.Errorf("set up stream %s: %w", want.Name, err)
@@ -76,7 +76,7 @@ func (s *setup) updateStream(
 	lowered := next.MaxBytes > 0 && (have.MaxBytes <= 0 || next.MaxBytes < have.MaxBytes)
 	if lowered && int64(info.State.Bytes) > next.MaxBytes/10*9 {
 		s.log.Warn("the stream holds too much for its new byte limit, and keeps the old one; "+
-			"pass a higher --max-storage, or try again once it holds less",
+			"pass a higher --max-storage-mib, or try again once it holds less",
 			"stream", have.Name, "bytes", info.State.Bytes, "new_limit", next.MaxBytes)
 		next = have
 	}

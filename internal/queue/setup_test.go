@@ -75,3 +75,22 @@ func TestSetupChangesWhatExistsOnlyWhenAskedTo(t *testing.T) {
 		Equal(t, "warned", strings.Contains(log.String(), "were kept; pass --update-streams"), !update)
 	}
 }
+
+func TestSetupWaitsForAQuorumButNotForRoom(t *testing.T) {
+	refusal := func(code jetstream.ErrorCode, text string) error {
+		return &jetstream.APIError{ErrorCode: code, Description: text}
+	}
+	for name, c := range map[string]struct {
+		err    error
+		waited time.Duration
+		want   bool
+	}{
+		"no leader":            {refusal(codeUnavailable, "temporarily unavailable"), time.Hour, true},
+		"a server is down":     {refusal(codeNoPeers, "no suitable peers, peer offline"), time.Hour, true},
+		"no room for a moment": {refusal(codeNoPeers, "no suitable peers, insufficient storage"), time.Second, true},
+		"no room for long":     {refusal(codeNoPeers, "no suitable peers, insufficient storage"), time.Hour, false},
+		"no permission":        {ErrDenied, 0, false},
+	} {
+		Equal(t, name, isWorthWaiting(c.err, c.waited), c.want)
+	}
+}

@@ -222,6 +222,15 @@ func (s *Store) HandOver(ctx context.Context, event *Message, lane events.Lane, 
 	msg := copyOf(event, events.JobOf(event.Subject).WorkSubject(events.Summarize, lane))
 	stamp.Write(msg.Header)
 	tracing.Inject(ctx, msg.Header)
+	err := s.forward(ctx, msg, stamp)
+	// Chunks that the event came with are still its own.
+	if err != nil && !mayHaveArrived(err) && event.blob() == "" {
+		s.releaseUnsent(ctx, msg)
+	}
+	return err
+}
+
+func (s *Store) forward(ctx context.Context, msg *nats.Msg, stamp Stamp) error {
 	// Pack again: the added headers may push a message that just fitted over the server's limit.
 	if err := s.conn.Pack(ctx, msg, Packing{}); err != nil {
 		return err

@@ -75,6 +75,7 @@ type Worker struct {
 	sources      []*source
 	memory       *memory
 	supervisor   *supervisor
+	brake        *brake
 	timerSources map[events.Lane]*source
 }
 
@@ -94,16 +95,8 @@ func New(ctx context.Context, nc *nats.Conn, config Config) (*Worker, error) {
 	w.timerSources = newTimerSources()
 	w.memory.addShared(slices.Collect(maps.Values(w.timerSources)), w.config.MaxBytes/4)
 	w.supervisor = newSupervisor(w.store, w.config.Log)
-	return w, config.Metrics.WatchBacklog(w.backlog)
-}
-
-func (w *Worker) backlog(ctx context.Context) ([]metrics.Backlog, error) {
-	depths, err := w.store.Depths(ctx)
-	var backlogs []metrics.Backlog
-	for _, depth := range depths {
-		backlogs = append(backlogs, metrics.Backlog{Stage: depth.Stage, Lane: depth.Lane, Events: int64(depth.Backlog)})
-	}
-	return backlogs, err
+	w.brake = &brake{store: w.store, log: w.config.Log}
+	return w, config.Metrics.WatchQueue(w.store.Gauges)
 }
 
 // Ready returns nil if the worker could answer a job, and otherwise why not.
@@ -127,6 +120,10 @@ func (w *Worker) Run(ctx context.Context) error {
 	var loops sync.WaitGroup
 	loops.Go(func() { w.sweep(fetching) })
 	loops.Go(func() { w.supervisor.run(fetching) })
+	if slices.Contains(w.config.Lanes, events.Batch) {
+		w.brake.check(fetching)
+		loops.Go(func() { w.brake.run(fetching) })
+	}
 	startSlots := func(slots int, consumer func() jetstream.Consumer, serve func(jetstream.Msg)) {
 		for range slots {
 			loops.Go(func() {
@@ -137,7 +134,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	}
 	startSlots(w.config.Slots, w.store.DeadlineConsumer, func(timer jetstream.Msg) { w.serveTimer(working, timer) })
 	for _, src := range w.sources {
-		consumer := func() jetstream.Consumer { return w.store.Consumer(src.stage, src.lane) }
+		consumer := func() jetstream.Consumer { return w.consumerOf(src) }
 		startSlots(src.slots, consumer, func(msg jetstream.Msg) { w.serveEvent(working, src, msg) })
 	}
 
@@ -149,4 +146,12 @@ func (w *Worker) Run(ctx context.Context) error {
 		return errors.Join(errors.New("the connection to NATS has closed"), w.nc.LastError())
 	}
 	return nil
+}
+
+// consumerOf returns nil while a source must not be fetched from.
+func (w *Worker) consumerOf(src *source) jetstream.Consumer {
+	if src.lane == events.Batch && w.brake.isOn.Load() {
+		return nil
+	}
+	return w.store.Consumer(src.stage, src.lane)
 }
