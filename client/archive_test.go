@@ -142,3 +142,23 @@ func TestACompactionRenewsWhatItStillNeeds(t *testing.T) {
 	_, err = c.Restore(ctx, second.Transcript)
 	is(t, err, client.ErrExpired)
 }
+
+func TestRestoreReadsAFormatThatTheJobNamed(t *testing.T) {
+	t.Parallel()
+	url := rig.Server(t)
+	rig.Worker(t, url, worker.Config{})
+	ctx, c := rig.Context(t), rig.Client(t, url)
+	var body map[string]json.RawMessage
+	Must(t, json.Unmarshal(Render("chat", User("Go."), Work("w", 20, 600)), &body))
+	for _, member := range []string{"input", "contents"} {
+		request := archived(fmt.Appendf(nil, `{%q:%s}`, member, body["messages"]))
+		request.Format = "chat"
+		result, err := c.Compact(ctx, request)
+		Must(t, err)
+		restored, err := c.Restore(ctx, result.Transcript)
+		Must(t, err)
+		Equal(t, "restored from "+member, bytes.Equal(restored, request.Transcript), true)
+	}
+	_, err := c.Restore(ctx, []byte("not a transcript"))
+	is(t, err, client.ErrInvalid)
+}

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
@@ -125,7 +126,7 @@ func (f *fleet) flood() {
 	f.extra[other] = append(f.extra[other], client.Job{ID: result.JobID})
 }
 
-// fillStorage sends large batch jobs, while no worker runs, until the sender is made to wait or is refused.
+// fillStorage sends large batch jobs, while no worker runs, until the sender is refused.
 func (f *fleet) fillStorage() {
 	for _, worker := range f.workers {
 		worker.Stop(syscall.SIGTERM)
@@ -138,20 +139,14 @@ func (f *fleet) fillStorage() {
 	request.Options.Fallback = client.FallbackDigest
 
 	filler := rig.Client(f.t, f.cluster.URL, client.WithTenant("filler"))
-	for isFull := false; !isFull; {
+	for {
 		request.JobID = rand.Text()
-		ctx, cancel := context.WithTimeout(f.ctx, 3*time.Second)
-		job, err := filler.Submit(ctx, request)
-		cancel()
-		isFull = errors.Is(err, client.ErrQueueFull)
-		// A submission that merely timed out is sent again, since it may have been stored.
-		if err != nil && !isFull {
-			job, err = filler.Submit(f.ctx, request)
-			Must(f.t, err)
+		job, err := filler.Submit(f.ctx, request)
+		if errors.Is(err, client.ErrStorageFull) {
+			break
 		}
-		if !isFull {
-			f.extra[filler] = append(f.extra[filler], job)
-		}
+		Must(f.t, err)
+		f.extra[filler] = append(f.extra[filler], job)
 	}
 	for i := range f.workers {
 		f.startWorker(i)
@@ -177,6 +172,17 @@ func (f *fleet) state(name string) jetstream.StreamState {
 	return stream.CachedInfo().State
 }
 
+// submitWhenThereIsRoom outlasts [fleet.fillStorage], which may leave no room even for a small job.
+func submitWhenThereIsRoom(ctx context.Context, c *client.Client, request client.Request) (client.Job, error) {
+	return backoff.RetryWithData(func() (client.Job, error) {
+		job, err := c.Submit(ctx, request)
+		if errors.Is(err, client.ErrStorageFull) {
+			return job, err
+		}
+		return job, backoff.Permanent(err)
+	}, backoff.WithContext(backoff.NewExponentialBackOff(), ctx))
+}
+
 func TestEveryAcceptedJobGetsOneResultUnderFaults(t *testing.T) {
 	jobs, rounds := *faultJobs, 1
 	if jobs > 1000 {
@@ -195,7 +201,7 @@ func TestEveryAcceptedJobGetsOneResultUnderFaults(t *testing.T) {
 	share := jobs / rounds / len(faults)
 	for i := range jobs {
 		submitting.Go(func() (err error) {
-			accepted[i], err = c.Submit(ctx, faultJob(i))
+			accepted[i], err = submitWhenThereIsRoom(ctx, c, faultJob(i))
 			return err
 		})
 		if i%share == share*3/4 {
