@@ -16,7 +16,7 @@ import (
 type compactCommand struct {
 	Job     jobFlags      `embed:""`
 	Output  outputFlags   `embed:""`
-	HTML    string        `name:"html" placeholder:"FILE" help:"Write a page that shows what happened to each message."`
+	HTML    string        `name:"html" placeholder:"FILE" help:"Write a page that shows the handoff, the stubs and what happened to each message."`
 	Timeout time.Duration `default:"15m" help:"How long to wait for each result."`
 	Store   storeFlags    `embed:""`
 	Server  serverFlags   `embed:""`
@@ -50,6 +50,7 @@ func (c *compactCommand) Run(ctx context.Context, streams cli.Streams) error {
 	ctx = s.whileUp(ctx)
 
 	var results []*client.Result
+	var compactions []report.Compaction
 	for i, transcript := range file.Transcripts {
 		name := c.Job.File
 		if len(file.Transcripts) > 1 {
@@ -67,16 +68,17 @@ func (c *compactCommand) Run(ctx context.Context, streams cli.Streams) error {
 		if err != nil {
 			return withExitCode(errors.Join(fmt.Errorf("%s: %w", name, err), c.Output.report(results, streams)))
 		}
+		compactions = append(compactions, report.Compaction{Request: request, Result: result})
 		c.Output.print(streams, result)
 	}
-	return errors.Join(c.writePage(results, streams), c.Output.write(results, file.Output, streams))
+	return errors.Join(c.writePage(compactions, streams), c.Output.write(results, file.Output, streams))
 }
 
-func (c *compactCommand) writePage(results []*client.Result, streams cli.Streams) error {
+func (c *compactCommand) writePage(compactions []report.Compaction, streams cli.Streams) error {
 	if c.HTML == "" {
 		return nil
 	}
-	page, err := report.HTML(filepath.Base(c.Job.File), results)
+	page, err := report.HTML(filepath.Base(c.Job.File), compactions)
 	if err != nil {
 		return err
 	}

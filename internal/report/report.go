@@ -4,7 +4,9 @@ package report
 import (
 	"bytes"
 	_ "embed" // for the page
+	"fmt"
 	"html/template"
+	"slices"
 
 	"github.com/compactd/compactd/client"
 	"github.com/compactd/compactd/internal/notes"
@@ -22,6 +24,9 @@ type session struct {
 	*client.Result
 	Before, After []segment
 	Steps         []step
+	Handoff       string
+	// Stubs are those of the Changes that were shortened.
+	Changes, Stubs []change
 }
 
 type segment struct {
@@ -32,27 +37,52 @@ type segment struct {
 
 type step struct {
 	client.Phase
+	Edits   bool
 	Saved   int
 	Percent float64
 }
 
-// HTML returns the page for a file's results, whose requests must have set Options.Explain.
-func HTML(title string, results []*client.Result) ([]byte, error) {
-	sessions := make([]session, len(results))
-	for i, r := range results {
-		sessions[i] = session{
-			Result: r, Steps: steps(r),
-			Before: bar(r, r.TokensBefore, func(b client.Block) int { return b.TokensBefore }),
-			After:  bar(r, r.TokensAfter, func(b client.Block) int { return b.TokensAfter }),
+// Compaction is a request, which must have set Options.Explain, and its result.
+type Compaction struct {
+	Request client.Request
+	Result  *client.Result
+}
+
+// HTML returns the page for the compactions of one file.
+func HTML(title string, compactions []Compaction) ([]byte, error) {
+	sessions := make([]session, len(compactions))
+	for i, c := range compactions {
+		var err error
+		sessions[i], err = describe(c)
+		if err != nil {
+			return nil, fmt.Errorf("cannot draw the page: %w", err)
 		}
 	}
-	parsed, err := template.New("page").Funcs(template.FuncMap{"count": notes.Count, "change": change}).Parse(page)
+	parsed, err := template.New("page").Funcs(template.FuncMap{"count": notes.Count}).Parse(page)
 	if err != nil {
 		return nil, err
 	}
 	var html bytes.Buffer
 	err = parsed.Execute(&html, map[string]any{"Title": title, "Sessions": sessions})
 	return html.Bytes(), err
+}
+
+func describe(c Compaction) (session, error) {
+	sides, err := readSides(c)
+	if err != nil {
+		return session{}, err
+	}
+	r := c.Result
+	changes := sides.changes(r.Blocks)
+	return session{
+		Result:  r,
+		Before:  bar(r, r.TokensBefore, func(b client.Block) int { return b.TokensBefore }),
+		After:   bar(r, r.TokensAfter, func(b client.Block) int { return b.TokensAfter }),
+		Steps:   steps(r),
+		Handoff: sides.handoff,
+		Changes: changes,
+		Stubs:   slices.DeleteFunc(slices.Clone(changes), func(c change) bool { return c.Fate != shortened }),
+	}, nil
 }
 
 // bar has a segment for every kind, on the scale of the input.
@@ -69,28 +99,31 @@ func bar(r *client.Result, total int, tokens func(client.Block) int) []segment {
 	return segments
 }
 
+// bookkeeping are the phases that shorten no message. Their counts differ from the phase before only
+// because room was held for the handoff, and because the written output is measured afresh.
+var bookkeeping = []string{"decode", "estimate", "handoff", "encode", "validate"}
+
+// steps gives each phase that edits its share of what all of them saved.
 func steps(r *client.Result) []step {
 	steps := make([]step, len(r.Phases))
 	before := r.TokensBefore
+	total := 0
 	for i, phase := range r.Phases {
-		saved := before - phase.TokensAfter
-		steps[i] = step{phase, saved, percent(saved, r.TokensBefore-r.TokensAfter)}
+		steps[i].Phase = phase
+		// An output that is no smaller is dropped for the input, and then nothing was saved.
+		steps[i].Edits = !slices.Contains(bookkeeping, phase.Name) && r.TokensAfter < r.TokensBefore
+		if steps[i].Edits {
+			steps[i].Saved = before - phase.TokensAfter
+			total += max(0, steps[i].Saved)
+		}
 		before = phase.TokensAfter
+	}
+	for i := range steps {
+		steps[i].Percent = percent(steps[i].Saved, total)
 	}
 	return steps
 }
 
 func percent(part, whole int) float64 {
 	return min(100, max(0, 100*float64(part)/float64(max(1, whole))))
-}
-
-// change says in a word what the compaction did to a block.
-func change(b client.Block) string {
-	switch {
-	case b.Phase == "":
-		return "kept"
-	case b.TokensAfter == 0:
-		return "removed"
-	}
-	return "shortened"
 }
