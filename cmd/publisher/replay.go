@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -29,9 +30,10 @@ func (c *replayCommand) BeforeReset(path *kong.Path) error {
 			flag.Required = false
 			flag.Help += " Leave it out to compare several."
 			c.threshold = flag
+			return nil
 		}
 	}
-	return nil
+	return errors.New("replay has no --threshold flag; report this as a bug")
 }
 
 func (c *replayCommand) Run(ctx context.Context, streams cli.Streams) error {
