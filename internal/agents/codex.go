@@ -38,6 +38,11 @@ var codexResults = results{
 		{"Process running with session", "ID ", "session id"},
 		{"Script running with cell", "ID ", "cell id"},
 	},
+	scriptStatuses: []ScriptStatus{{"Script ", "Script completed"}},
+	wrapperWords: []string{
+		"input_text", "output_text", "exit_code", "chunk_id", "session_id", "max_output_tokens", "yield_time_ms",
+		"wall_time_seconds", "original_token_count", "Promise.all", "Promise.allSettled",
+	},
 	failureLabels:   []string{"Script failed"},
 	endNotices:      []string{"<subagent_notification>"},
 	failureOpenings: []string{"apply_patch verification failed", "exec_command failed", "write_stdin failed"},

@@ -1,6 +1,9 @@
 package agents
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // results describes how one agent words the results of its tools. Every field is optional.
 type results struct {
@@ -29,6 +32,10 @@ type results struct {
 	appendices []Enclosure
 	// endNotices start a message which says that something running has ended.
 	endNotices []string
+	// scriptStatuses open the result of a script.
+	scriptStatuses []ScriptStatus
+	// wrapperWords look like identifiers, but belong to the agent's way of calling tools.
+	wrapperWords []string
 
 	// failureOpenings start the result of a call that failed. They and the rest are in lower case.
 	failureOpenings []string
@@ -40,6 +47,9 @@ type results struct {
 
 // Enclosure is text that runs from Start to End.
 type Enclosure struct{ Start, End string }
+
+// ScriptStatus is a line that begins with Start, and with Completed if the script got to its end.
+type ScriptStatus struct{ Start, Completed string }
 
 // RunningLabel starts a line which says that a call goes on.
 type RunningLabel struct {
@@ -62,6 +72,8 @@ func (all *results) add(r results) {
 	all.failureLabels = append(all.failureLabels, r.failureLabels...)
 	all.appendices = append(all.appendices, r.appendices...)
 	all.endNotices = append(all.endNotices, r.endNotices...)
+	all.scriptStatuses = append(all.scriptStatuses, r.scriptStatuses...)
+	all.wrapperWords = append(all.wrapperWords, r.wrapperWords...)
 	all.failureOpenings = append(all.failureOpenings, r.failureOpenings...)
 	all.refusals = append(all.refusals, r.refusals...)
 	all.interruptions = append(all.interruptions, r.interruptions...)
@@ -102,6 +114,27 @@ func ResultAppendices() []Enclosure { return known.results.appendices }
 
 // EndNotices start a message which says that something running has ended.
 func EndNotices() []string { return known.results.endNotices }
+
+// ScriptStatuses open the result of a script.
+func ScriptStatuses() []ScriptStatus { return known.results.scriptStatuses }
+
+// IsWrapperWord reports whether an identifier belongs to the way that tools are called, and not to the work.
+func IsWrapperWord(word string) bool {
+	for _, prefix := range []string{"tools.", "toolu_", "chatcmpl-"} {
+		if strings.HasPrefix(word, prefix) && !strings.Contains(word, "/") && !hasShortExtension(word) {
+			return true
+		}
+	}
+	const shortestCallID = 24
+	isCallID := strings.HasPrefix(word, "call_") && len(word) >= shortestCallID && strings.Count(word, "_") == 1
+	return isCallID || slices.Contains(known.results.wrapperWords, word)
+}
+
+// hasShortExtension tells the file "tools.py" from the call "tools.exec_command".
+func hasShortExtension(word string) bool {
+	const longest = len(".json")
+	return strings.Contains(word[max(0, len(word)-longest):], ".")
+}
 
 // FailureOpenings start the result of a call that failed, in lower case.
 func FailureOpenings() []string { return known.results.failureOpenings }

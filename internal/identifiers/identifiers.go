@@ -18,6 +18,17 @@ const (
 // have its JSON escapes, which spares decoding a whole transcript.
 func In(text []byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func(name, before []byte) bool) {
+		for word, before := range Words(text) {
+			if isIdentifier(word) && !yield(word, before) {
+				return
+			}
+		}
+	}
+}
+
+// Words is [In] without its last check, which is the dearest. It also yields words such as "12.5ms".
+func Words(text []byte) iter.Seq2[[]byte, []byte] {
+	return func(yield func(word, before []byte) bool) {
 		for start, end := range candidates(text) {
 			if start > 0 && text[start-1] == '\\' {
 				start += escapeLetters(text, start)
@@ -25,7 +36,7 @@ func In(text []byte) iter.Seq2[[]byte, []byte] {
 					continue
 				}
 			}
-			if name := trim(text[start:end]); name != nil && !yield(name, text[:start]) {
+			if word := trim(text[start:end]); word != nil && !yield(word, text[:start]) {
 				return
 			}
 		}
@@ -55,7 +66,7 @@ func escapeLetters(text []byte, at int) (n int) {
 }
 
 // trim returns the word without the punctuation of its sentence and the line number
-// that grep puts before or after it. It returns nil if that leaves no identifier.
+// that grep puts before or after it. It returns nil if that leaves too little or too much.
 func trim(word []byte) []byte {
 	// Drop a line number in front, as in "12-read_file".
 	digits := leadingDigits(word)
@@ -81,11 +92,13 @@ func trim(word []byte) []byte {
 	if dash > 4 && word[dash] == '-' && bytes.IndexByte(word[dash-4:dash], '.') >= 0 {
 		word = word[:dash]
 	}
-	if len(word) < MinLength || len(word) > MaxLength || isQuantity(word) || !looksLikeCode(word) {
+	if len(word) < MinLength || len(word) > MaxLength {
 		return nil
 	}
 	return word
 }
+
+func isIdentifier(word []byte) bool { return !isQuantity(word) && looksLikeCode(word) }
 
 // startsWithPunctuation tells a dash, "//" and an ellipsis from the start of a path.
 func startsWithPunctuation(word []byte) bool {
@@ -162,4 +175,12 @@ func IsDeclaration(before []byte) bool {
 		return true
 	}
 	return false
+}
+
+// IsKey reports whether the identifier between two texts is the name of a JSON member, at any depth of escaping.
+func IsKey(before, after []byte) bool {
+	if len(before) == 0 || before[len(before)-1] != '"' {
+		return false
+	}
+	return bytes.HasPrefix(bytes.TrimLeft(after, `\`), []byte(`":`))
 }

@@ -43,6 +43,15 @@ func (x *Index[T]) Find(text []byte) *T {
 	return nil
 }
 
+// Admit is [Index.Add] for one of [Words], and returns nil if that is no
+// identifier. Most are repeats, and a word that the index has needs no check.
+func (x *Index[T]) Admit(word []byte) *T {
+	if value := x.Find(word); value != nil || !isIdentifier(word) {
+		return value
+	}
+	return x.Add(word)
+}
+
 // Add returns an identifier's value, which starts as zero. The pointer is valid until
 // the next Add. A full index returns a value that it does not keep.
 func (x *Index[T]) Add(text []byte) *T {

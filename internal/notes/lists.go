@@ -13,10 +13,14 @@ const (
 	listsHeading   = "## Earlier Work (oldest first"
 	namesLabel     = " · names: "
 	recallLabel    = " · "
+	folderPrefix   = "Below, " + InFolder + " stands for "
 	unlistedPrefix = "Not listed: "
 	unlistedSuffix = " earlier calls."
 	lostActions    = " Some may have acted: check before repeating one."
 )
+
+// InFolder starts a file or a name in the place of [Lists.Folder].
+const InFolder = "…/"
 
 // Section is one of the handoff's lists.
 type Section uint8
@@ -33,6 +37,10 @@ const (
 	// Actions are known to act and to have succeeded. Receipts are the other calls that may have acted.
 	Actions
 	Receipts
+	// Facts are what small lookups found, Reports what other agents concluded, and Notes what the agent itself did.
+	Facts
+	Reports
+	Notes
 	Others
 )
 
@@ -45,6 +53,9 @@ var sectionHeadings = []string{
 	Running:  "Started, and not seen to end:",
 	Actions:  "Actions taken:",
 	Receipts: "Calls that may have had an effect:",
+	Facts:    "Looked up, as last seen:",
+	Reports:  "Other agents reported:",
+	Notes:    "You noted at the time:",
 	Others:   "Other calls:",
 }
 
@@ -91,6 +102,8 @@ func (e Entry) Append(line []byte) []byte {
 // Lists is the part of the handoff that code writes about removed calls.
 type Lists struct {
 	Entries []Entry
+	// Folder ends in a slash, and is what [InFolder] stands for. Lists that were read back have whole paths.
+	Folder string
 	// Unlisted counts the calls that there was no room for.
 	Unlisted int
 	// LostActions is true when any of those may have acted.
@@ -105,6 +118,9 @@ func (l Lists) String() string {
 	var text []byte
 	defer scratch.Lend(&text)()
 	text = append(text, listsHeading+")"...)
+	if l.Folder != "" {
+		text = append(text, "\n"+folderPrefix+l.Folder...)
+	}
 	for section, heading := range sectionHeadings {
 		for _, entry := range l.Entries {
 			if entry.Section != Section(section) {
@@ -129,18 +145,36 @@ func (l Lists) String() string {
 
 func readLists(text string) (l Lists) {
 	section := Others
+	folder := ""
 	for line := range strings.SplitSeq(text, "\n") {
 		if at := slices.Index(sectionHeadings, line); at >= 0 {
 			section = Section(at)
+		} else if named, ok := strings.CutPrefix(line, folderPrefix); ok {
+			folder = named
 		} else if count, ok := strings.CutPrefix(line, unlistedPrefix); ok {
 			count, warning, _ := strings.Cut(count, unlistedSuffix)
 			l.LostActions = warning != ""
 			l.Unlisted, _ = strconv.Atoi(count) // an unreadable count is 0
 		} else if line, ok := strings.CutPrefix(line, "- "); ok {
-			l.Entries = append(l.Entries, readEntry(section, line))
+			l.Entries = append(l.Entries, readEntry(section, line).under(folder))
 		}
 	}
 	return l
+}
+
+// under writes out the paths that were shortened.
+func (e Entry) under(folder string) Entry {
+	expand := func(path string) string {
+		if rest, ok := strings.CutPrefix(path, InFolder); ok && folder != "" {
+			return folder + rest
+		}
+		return path
+	}
+	e.Subject = expand(e.Subject)
+	for i, name := range e.Names {
+		e.Names[i] = expand(name)
+	}
+	return e
 }
 
 func readEntry(section Section, line string) Entry {

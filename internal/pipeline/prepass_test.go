@@ -68,7 +68,7 @@ func TestAStubSaysWhatRanHowItEndedAndHowBigItWas(t *testing.T) {
 		)
 		out := s.run(events.Request{Transcript: s.body(script), Threshold: 1500, Target: 800})
 		Has(s, out.Text("result"),
-			"[pruned: read_file src/a.go → ok | 5,200 chars]",
+			"[pruned: read_file src/a.go → ok: 400 lines | 5,200 chars]",
 			"write_file out.txt → FAILED: Error: disk quota exceeded",
 			"terminal make → FAILED: TypeError: nil map",
 			"refund_order order=A-17 → done, do not repeat: Refunded in full.", "re_77aa")

@@ -82,6 +82,9 @@ const (
 
 func (u Use) has(t trait) bool { return u.traits&t != 0 }
 
+// IsCommand reports whether the result is what a process printed.
+func (u Use) IsCommand() bool { return u.has(isCommand) }
+
 // onlyLooks reports whether the result is data, which may speak of anything.
 func (u Use) onlyLooks() bool { return u.Effect == Read || u.Effect == Lookup || u.Effect == Recall }
 

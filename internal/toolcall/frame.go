@@ -21,6 +21,8 @@ type report struct {
 	isRecord bool
 	// handle names what is running, and handleKind is the agent's word for it.
 	handle, handleKind string
+	// skippedLines counts the lines of a wrapped output that the body lacks.
+	skippedLines int
 	// complete asks for all of a wrapped output, of which otherwise only the two ends are decoded.
 	complete bool
 }

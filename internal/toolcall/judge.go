@@ -82,7 +82,7 @@ func judgeCommand(use Use, r report) Outcome {
 		return Outcome{Ending: Failed}
 	}
 	if use.onlyLooks() {
-		return judgeShown(r)
+		return judgeShown(use, r)
 	}
 	if use.Effect == Plan || use.Effect == Think {
 		return Outcome{Ending: Succeeded, Text: wordOK}
@@ -114,7 +114,7 @@ func judgeCommand(use Use, r report) Outcome {
 }
 
 // judgeShown judges a command that only shows things, whose output may speak of any error.
-func judgeShown(r report) Outcome {
+func judgeShown(use Use, r report) Outcome {
 	const longestComplaint = 400
 	var buffer lineBuffer
 	start := buffer.lower(r.body[:min(len(r.body), len(buffer))])
@@ -128,7 +128,7 @@ func judgeShown(r report) Outcome {
 	case r.exits == 0 && complains(r.body):
 		return returned(lastWords(r.body))
 	}
-	return Outcome{Ending: Succeeded, Text: wordOK}
+	return shown(use, r)
 }
 
 // failsAtOnce reports whether a short output starts with an error, or is a server's refusal of a request.
@@ -182,7 +182,12 @@ func judgeTool(use Use, r report) Outcome {
 		}
 		return outcome
 	case Delegate:
-		return Outcome{Ending: Succeeded, Text: phrase(wordReported, receipt(r.body))}
+		if use.has(detaches) {
+			return returned(receipt(r.body)) // it only starts an agent, so this is no report
+		}
+		return reported(r.body)
+	case Read, Lookup:
+		return shown(use, r)
 	case Run:
 		return returned(lastWords(r.body))
 	}

@@ -39,7 +39,7 @@ func TestAnOutcomeSaysNoMoreThanTheResultShows(t *testing.T) {
 		{send, `{"result":{"success":false,"error":"no funds"}}`, Failed, "FAILED: no funds"},
 		{send, `{"content":[{"type":"text","text":"locked"}],"isError":true}`, Failed, "FAILED: locked"},
 		{describe("cancel_order", `{}`), `{"id":7,"status":"cancelled"}`, Succeeded, "done, do not repeat"},
-		{describe("get_order", `{}`), `{"id":7,"status":"failed"}`, Succeeded, "ok"},
+		{describe("get_order", `{}`), `{"id":7,"status":"failed"}`, Succeeded, "showed: id=7 status=failed"},
 		{Use{}, "three roads", Unclear, "returned: three roads"},
 		{Use{}, `{"success":true}`, Succeeded, "returned"},
 		{Use{}, "meta=None content=[TextContent(type='text', text='locked')] isError=True", Failed, "FAILED: locked"},

@@ -12,6 +12,7 @@ import (
 const (
 	wordOK           = "ok"
 	wordNothingFound = "nothing found"
+	wordShowed       = "showed"
 	wordDone         = "done"
 	wordActed        = "done, do not repeat"
 	wordExitedWell   = "exit 0"
@@ -74,6 +75,28 @@ func (o Outcome) Finished() bool {
 
 // QuotesAnswer reports whether the outcome can only repeat the words that came back.
 func (o Outcome) QuotesAnswer() bool { return strings.HasPrefix(o.Text, wordReturned+": ") }
+
+// Fact returns what a lookup found, or "" if its result was too large to restate.
+func (o Outcome) Fact() string {
+	if fact, ok := strings.CutPrefix(o.Text, wordShowed+": "); ok {
+		return fact
+	}
+	if o.Text == wordNothingFound {
+		return o.Text
+	}
+	return ""
+}
+
+// Report returns the conclusion of another agent's report, or "" if the outcome is something else.
+func (o Outcome) Report() string {
+	if conclusion, ok := strings.CutPrefix(o.Text, wordReported+": "); ok {
+		return conclusion
+	}
+	return ""
+}
+
+// IsSilent reports whether nothing came back, not even an exit code.
+func (o Outcome) IsSilent() bool { return o.Text == returned("").Text }
 
 // Brief returns the outcome with only the first line of a failure.
 func (o Outcome) Brief() Outcome {
@@ -194,7 +217,7 @@ func readRecorded(use Use, text string) Outcome {
 		return Outcome{Ending: Running, Text: text, Handle: handle}
 	}
 	switch word {
-	case wordOK, wordNothingFound, wordDone, wordExitedWell, wordPassed, wordReported:
+	case wordOK, wordShowed, wordNothingFound, wordDone, wordExitedWell, wordPassed, wordReported:
 		return Outcome{Ending: Succeeded, Text: text}
 	}
 	return Outcome{Text: text}

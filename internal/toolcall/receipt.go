@@ -9,10 +9,18 @@ import (
 	"github.com/compactd/compactd/internal/secrets"
 )
 
-// receipt returns the start of an action's result, and the ids that come after that.
+// receipt returns the facts in an action's result, or else its start, and then the ids that those lack.
 func receipt(text []byte) string {
-	const shown, mostIDs, searched = 160, 6, 8 << 10
-	start := Excerpt(text, shown)
+	const maxFactBytes, maxStartBytes = 280, 160
+	if facts := factsOf(text, maxFactBytes); facts != "" {
+		return withIDs(facts, text)
+	}
+	return withIDs(Excerpt(text, maxStartBytes), text)
+}
+
+// withIDs appends to a part of a text the ids that only the rest has.
+func withIDs(start string, text []byte) string {
+	const mostIDs, searched = 6, 8 << 10
 	var ids []string
 	if len(text) > searched {
 		const separators = " ,\n" // cut there, so that no half of an id is taken for one

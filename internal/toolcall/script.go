@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/compactd/compactd/internal/agents"
 	"github.com/compactd/compactd/internal/rawjson"
 )
 
@@ -96,8 +97,10 @@ func (u *Use) include(part Use) {
 
 // RanToEnd reports whether a script's result shows that it got past its last statement, even if a command failed.
 func RanToEnd(result []byte, outcome Outcome) bool {
-	if hasPrefix(result, "Script ") {
-		return hasPrefix(result, "Script completed")
+	for _, status := range agents.ScriptStatuses() {
+		if hasPrefix(result, status.Start) {
+			return hasPrefix(result, status.Completed)
+		}
 	}
 	return outcome.Finished() && outcome.Ending != Failed
 }

@@ -40,6 +40,9 @@ func IsEndNotice(text []byte) bool {
 
 // Announced is the outcome of a call whose end an agent has announced in a notice.
 func Announced(notice []byte) Outcome {
+	if conclusion := noticedReport(notice); conclusion != "" {
+		return Outcome{Ending: Succeeded, Text: phrase(wordReported, conclusion)}
+	}
 	for _, tag := range []string{"summary", "status"} {
 		if _, rest, ok := strings.Cut(string(notice), "<"+tag+">"); ok {
 			text, _, _ := strings.Cut(rest, "</")

@@ -197,8 +197,24 @@ func (w *unwrapper) addOutput(output rawjson.Value, depth int) {
 		w.output = append(output.AppendText(w.output), '\n')
 		return
 	}
+	start := len(w.output)
 	w.output = append(output[:endBytes].AppendText(w.output), '\n')
 	w.output = append(rawjson.Value(slices.Concat([]byte(`"`), end, []byte(`"`))).AppendText(w.output), '\n')
+	w.skippedLines += escapedLineBreaks(inner) + 1 - bytes.Count(w.output[start:], []byte("\n"))
+}
+
+// escapedLineBreaks counts the line breaks in a JSON string.
+func escapedLineBreaks(text []byte) (n int) {
+	for {
+		at := bytes.IndexByte(text, '\\')
+		if at < 0 || at+1 == len(text) {
+			return n
+		}
+		if text[at+1] == 'n' {
+			n++
+		}
+		text = text[at+2:]
+	}
 }
 
 func (w *unwrapper) readStatus(e envelope) {

@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/compactd/compactd/internal/notes"
 	"github.com/compactd/compactd/internal/pipeline/analysis"
@@ -30,7 +31,13 @@ func (c *collector) addCall(call *analysis.Call, gone *transcript.Block, recency
 	key := attemptKey(call)
 	isFile := entry.Section == notes.Changed || entry.Section == notes.Read
 	switch {
+	case call.Effect == toolcall.Think && calls > 0:
+		entry = thoughtEntry(call, entry)
+		key = entry.Subject
+	case entry.Section == notes.Reports && calls > 0:
+		key = entry.Outcome // the call that started an agent, a wait for it and a notice may all bring one report
 	case isFile && len(call.Paths) == 1:
+		entry.Subject = pathSubject(c.paths.resolve(call.Paths[0]))
 		key = entry.Subject
 	case isFile:
 		// Its names could be from any of the files, so they go under the call.
@@ -42,6 +49,10 @@ func (c *collector) addCall(call *analysis.Call, gone *transcript.Block, recency
 		recency = 0
 	case calls == 0:
 		entry = withoutVerdict(entry)
+	case entry.Section == notes.Facts && c.loadsSkill(call):
+		entry = withoutVerdict(entry) // a part of a skill, or word that it is loaded, would pass for the skill
+	case entry.Section == notes.Facts:
+		entry = c.dated(entry, call.Index)
 	case !outcome.Finished():
 		key += outcome.Text // it does not replace the verdict of an earlier attempt
 	}
@@ -49,7 +60,7 @@ func (c *collector) addCall(call *analysis.Call, gone *transcript.Block, recency
 		c.started[handle] = true
 	}
 	worth := worthOf(entry)
-	if call.Effect == toolcall.Delegate || call.NeedsReceipt() {
+	if call.NeedsReceipt() {
 		worth = max(worth, sectionWorth[notes.Changed]) // it cannot simply be read again
 	}
 	c.entryOfCall[call.Index] = c.ledger.addAs(key, entry, worth*recency, calls, size)
@@ -61,7 +72,7 @@ func (c *collector) addFiles(call *analysis.Call, outcome toolcall.Outcome, of n
 	add := func(entry notes.Entry, paths []string) {
 		entry.Recall = of.Recall
 		for _, path := range paths {
-			entry.Subject = pathSubject(path)
+			entry.Subject = pathSubject(c.paths.resolve(path))
 			c.ledger.add(entry, worthOf(entry)*recency, 0, size)
 		}
 	}
@@ -84,7 +95,24 @@ func (c *collector) isHistory(call *analysis.Call, entry notes.Entry, outcome to
 
 // isVerdict reports whether trying a call again makes its outcome obsolete, as it does not a receipt or a report.
 func isVerdict(section notes.Section, outcome toolcall.Outcome) bool {
-	return !section.MayHaveActed() && (section != notes.Others || outcome.Ending != toolcall.Succeeded)
+	return !section.MayHaveActed() && section != notes.Reports &&
+		(section != notes.Others || outcome.Ending != toolcall.Succeeded)
+}
+
+// loadsSkill reports whether a lookup is for a skill. A tool of unknown effect counts as a lookup for no other reason.
+func (c *collector) loadsSkill(call *analysis.Call) bool {
+	result := c.session.Of(cmp.Or(call.Block.Pair, call.Block))
+	return result.Skill != nil || result.SharesSkills || toolcall.UseOfLabel(call.Label()).Effect == toolcall.Unknown
+}
+
+// dated marks a fact that a later action may have changed: one that was given the lookup's arguments.
+func (c *collector) dated(entry notes.Entry, position int) notes.Entry {
+	const mark = "(before a later action on it) "
+	_, arguments, _ := strings.Cut(entry.Subject, " ")
+	if !strings.HasPrefix(entry.Outcome, mark) && c.state.isActedOn(arguments, position) {
+		entry.Outcome = mark + entry.Outcome
+	}
+	return entry
 }
 
 func withoutVerdict(entry notes.Entry) notes.Entry {
@@ -97,6 +125,12 @@ func worthOf(entry notes.Entry) float32 {
 	if entry.Outcome == perhaps {
 		return sectionWorth[notes.Read]
 	}
+	switch {
+	case entry.Section == notes.Others && entry.Outcome == "":
+		return 0 // it says nothing, so it is listed only for its names
+	case entry.Section == notes.Facts && toolcall.UseOfLabel(entry.Subject).IsCommand():
+		return sectionWorth[notes.Others] // what a shell showed is soon out of date, and cheap to see again
+	}
 	return sectionWorth[entry.Section]
 }
 
@@ -105,7 +139,16 @@ func (c *collector) revised(entry notes.Entry) (notes.Entry, string) {
 	entry.Subject = secrets.Mask(entry.Subject)
 	entry.Outcome = secrets.Mask(entry.Outcome)
 	if entry.Section == notes.Changed || entry.Section == notes.Read || entry.Outcome == perhaps {
+		entry.Subject = c.paths.resolve(entry.Subject)
 		return entry, entry.Subject
+	}
+	switch entry.Section {
+	case notes.Notes:
+		return entry, entry.Subject
+	case notes.Reports:
+		return entry, entry.Outcome
+	case notes.Facts:
+		entry = c.dated(entry, beforeAll)
 	}
 	key := keyOfLabel(entry.Subject)
 	outcome := toolcall.Recorded(entry.Subject, entry.Outcome)
@@ -120,7 +163,7 @@ func (c *collector) revised(entry notes.Entry) (notes.Entry, string) {
 		}
 		outcome = c.state.follow(use, outcome, beforeAll)
 		entry.Section = sectionOf(use, outcome)
-		entry.Outcome = outcome.Cause()
+		entry.Outcome = cmp.Or(outcome.Report(), outcome.Cause())
 	case entry.Section == notes.Others:
 		entry.Outcome = outcome.Text
 	}

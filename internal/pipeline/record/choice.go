@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/compactd/compactd/internal/agents"
 	"github.com/compactd/compactd/internal/identifiers"
 	"github.com/compactd/compactd/internal/notes"
 	"github.com/compactd/compactd/internal/tokens"
@@ -18,6 +19,9 @@ type choice struct {
 	worth float32
 }
 
+// leastNameWorth keeps out, even when there is room, a name that was only seen once, and long ago.
+const leastNameWorth = 0.3
+
 // rank orders the entries and the names that are gone by what they are worth for their size.
 func rank(l *ledger, names []identifiers.Entry[name]) []choice {
 	choices := make([]choice, 0, len(l.candidates)+len(names))
@@ -30,7 +34,9 @@ func rank(l *ledger, names []identifiers.Entry[name]) []choice {
 		if !n.Value.visible && n.Value.entry != noEntry {
 			const typicalLength = 24
 			worth := n.Value.worth * 2 * typicalLength / float32(typicalLength+len(n.Text))
-			choices = append(choices, choice{n.Value.entry, int32(i), worth})
+			if worth >= leastNameWorth {
+				choices = append(choices, choice{n.Value.entry, int32(i), worth})
+			}
 		}
 	}
 	slices.SortFunc(choices, func(a, b choice) int {
@@ -43,19 +49,33 @@ func rank(l *ledger, names []identifiers.Entry[name]) []choice {
 }
 
 // choose fills the room with the best choices that fit.
-func choose(l *ledger, names []identifiers.Entry[name], previous notes.Lists, room int) notes.Lists {
+func choose(l *ledger, names []identifiers.Entry[name], p *paths, previous notes.Lists, room int) notes.Lists {
 	const headingTokens, leastUseful = 50, 4
+	const leastForNames = 12 // below this nearly every name would be measured in vain
 	left := room - headingTokens
+	if p.folder != "" {
+		left -= tokens.Estimate(p.folder)
+	}
+	for i := range l.candidates {
+		if entry := &l.candidates[i]; entry.Section == notes.Changed || entry.Section == notes.Read {
+			entry.Subject = p.shorten(entry.Subject)
+		}
+	}
+	runs := numberedRuns{}
 	for _, c := range rank(l, names) {
-		if left < leastUseful {
+		if left < leastUseful || c.name >= 0 && left < leastForNames {
 			break
 		}
 		entry := l.get(c.entry)
 		cost := entry.costToList()
 		fits := cost <= left
 		if fits && c.name >= 0 {
+			n := names[c.name]
+			if agents.IsWrapperWord(n.Text) || !n.Value.written && !runs.admit(n.Text) {
+				continue
+			}
 			var nameCost int
-			nameCost, fits = entry.addName(names[c.name], left-cost)
+			nameCost, fits = entry.addName(n, p.shorten(n.Text), left-cost)
 			cost += nameCost
 		}
 		if fits {
@@ -63,7 +83,7 @@ func choose(l *ledger, names []identifiers.Entry[name], previous notes.Lists, ro
 			entry.chosen = true
 		}
 	}
-	return gather(l, previous, room)
+	return gather(l, p.folder, previous, room)
 }
 
 // costToList is 0 for an entry that is already chosen.
@@ -78,12 +98,11 @@ func (c *candidate) costToList() int {
 }
 
 // addName lists a name, unless it does not fit, the line shows it already, or it is a secret.
-func (c *candidate) addName(n identifiers.Entry[name], room int) (cost int, added bool) {
+func (c *candidate) addName(n identifiers.Entry[name], text string, room int) (cost int, added bool) {
 	const labelTokens, commaTokens, mostForOneLine = 4, 1, 60
 	if len(c.Names) == mostForOneLine {
 		return 0, false
 	}
-	text := n.Text
 	cost = tokens.Estimate(text) + commaTokens
 	if len(c.Names) == 0 {
 		cost += labelTokens
@@ -91,7 +110,7 @@ func (c *candidate) addName(n identifiers.Entry[name], room int) (cost int, adde
 	if cost > room || strings.Contains(c.Subject, text) || strings.Contains(c.Outcome, text) {
 		return 0, false
 	}
-	if n.Value.isSecret(text) {
+	if n.Value.isSecret(n.Text) {
 		return 0, false
 	}
 	c.Names = append(c.Names, text)
@@ -100,7 +119,7 @@ func (c *candidate) addName(n identifiers.Entry[name], room int) (cost int, adde
 
 // gather returns the chosen entries. The estimate of the whole can exceed the
 // sum of its lines, so it drops the least valuable entry until they fit.
-func gather(l *ledger, previous notes.Lists, room int) notes.Lists {
+func gather(l *ledger, folder string, previous notes.Lists, room int) notes.Lists {
 	for {
 		lists := notes.Lists{Unlisted: previous.Unlisted, LostActions: previous.LostActions}
 		var weakest *candidate
@@ -112,6 +131,9 @@ func gather(l *ledger, previous notes.Lists, room int) notes.Lists {
 				continue
 			}
 			lists.Entries = append(lists.Entries, entry.Entry)
+			if isShortened(entry.Subject) || slices.ContainsFunc(entry.Names, isShortened) {
+				lists.Folder = folder
+			}
 			if weakest == nil || entry.worth < weakest.worth {
 				weakest = entry
 			}

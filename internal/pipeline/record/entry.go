@@ -32,7 +32,12 @@ func entryOf(c *analysis.Call, outcome toolcall.Outcome, archive Archive) notes.
 	case entry.Section == notes.Changed, entry.Section == notes.Read:
 		entry.Subject = pathSubject(c.Paths[0])
 		return entry
-	case entry.Section != notes.Others, outcome.Ending != toolcall.Succeeded, c.Effect == toolcall.Delegate:
+	case entry.Section == notes.Facts:
+		entry.Outcome = outcome.Fact()
+	case entry.Section == notes.Reports:
+		entry.Outcome = outcome.Report()
+	case c.Effect == toolcall.Think, c.Effect == toolcall.Lookup && outcome.IsSilent():
+	case entry.Section != notes.Others, outcome.Ending != toolcall.Succeeded:
 		entry.Outcome = outcome.Cause()
 	}
 	entry.Subject = c.Label()
@@ -51,6 +56,10 @@ func sectionOf(use toolcall.Use, outcome toolcall.Outcome) notes.Section {
 		return notes.Running
 	case use.Effect == toolcall.Act && succeeded:
 		return notes.Actions
+	case outcome.Report() != "":
+		return notes.Reports
+	case outcome.Fact() != "":
+		return notes.Facts
 	case use.NeedsReceipt():
 		return notes.Receipts
 	case use.Effect == toolcall.Run && (use.Program != "" || len(use.Changed) == 0) && use.Handles == nil:
@@ -92,7 +101,7 @@ func EntryTokens(entry notes.Entry) int {
 // RoomForNames guesses, from a block's two ends, how many tokens listing its names could take.
 func RoomForNames(b *transcript.Block) int {
 	const (
-		sampleBytes   = 400
+		sampleBytes   = 250
 		tokensPerName = 6
 		// The lists get at most one token for so many that are removed.
 		removedPerListed = 8

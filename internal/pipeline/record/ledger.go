@@ -61,11 +61,28 @@ func (l *ledger) addAs(key string, entry notes.Entry, worth float32, calls, size
 		entry.Section = notes.Changed
 		entry.Outcome = merged.Outcome
 	}
+	if entry.Section == notes.Reports && merged.Section == notes.Reports {
+		entry.Subject = merged.Subject // the first call says what the agent was asked
+	}
 	merged.Entry = entry
 	merged.worth = max(merged.worth, worth)
 	merged.calls += calls
 	merged.cite(entry.Recall, size)
 	return l.ids[key]
+}
+
+// keepNewest gives up all but the last entries of a section.
+func (l *ledger) keepNewest(section notes.Section, most int) {
+	for i := range slices.Backward(l.candidates) {
+		entry := &l.candidates[i]
+		if entry.Section != section {
+			continue
+		}
+		if most <= 0 {
+			entry.worth = 0
+		}
+		most--
+	}
 }
 
 // cite adds archive references, and keeps those of the largest calls.

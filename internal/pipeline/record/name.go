@@ -2,6 +2,7 @@ package record
 
 import (
 	"bytes"
+	"strings"
 
 	"github.com/compactd/compactd/internal/toolcall"
 	"github.com/compactd/compactd/internal/transcript"
@@ -21,6 +22,8 @@ type name struct {
 	offset int32
 	// assigned is true when that mention is the value of something.
 	assigned bool
+	// written is true when the agent or the user has used it.
+	written bool
 	// visible names are still in the transcript, and need no listing.
 	visible bool
 }
@@ -49,4 +52,25 @@ func (n *name) isSecret(text string) bool {
 	whole := n.block.Escaped()
 	from := int(n.offset) + bytes.Index(whole[n.offset:], []byte(text))
 	return toolcall.IsSecret(whole, from, from+len(text))
+}
+
+// numberedRuns counts the names that differ only in their digits, such as case_001 and case_002.
+type numberedRuns map[string]int
+
+// admit counts a name, and reports false once its run has enough examples.
+func (r numberedRuns) admit(text string) bool {
+	const most = 4
+	pattern := strings.Map(withoutDigit, text)
+	if pattern == text {
+		return true
+	}
+	r[pattern]++
+	return r[pattern] <= most
+}
+
+func withoutDigit(r rune) rune {
+	if '0' <= r && r <= '9' {
+		return -1
+	}
+	return r
 }

@@ -3,6 +3,7 @@
 package record
 
 import (
+	"bytes"
 	"strings"
 
 	"github.com/compactd/compactd/internal/identifiers"
@@ -14,8 +15,9 @@ import (
 
 // sectionWorth ranks an entry against a name, whose worth is about 1 when it was just seen once.
 var sectionWorth = [...]float32{
-	notes.Changed: 200, notes.Read: 20, notes.Commands: 6, notes.Failed: 40, notes.NotRun: 40,
+	notes.Changed: 200, notes.Read: 20, notes.Commands: 12, notes.Failed: 40, notes.NotRun: 40,
 	notes.Running: 1e5, notes.Actions: 1e6, notes.Receipts: 1e4, notes.Others: 2,
+	notes.Facts: 150, notes.Reports: 100, notes.Notes: 8,
 }
 
 // Lists returns the most valuable entries and names that fit in room tokens.
@@ -26,6 +28,8 @@ func Lists(s *analysis.Session, archive Archive, shown string, room int) notes.L
 		names:       identifiers.NewIndex[name](s.Tokens / tokensPerName),
 		session:     s,
 		state:       newState(s),
+		asides:      newestAsides(s),
+		paths:       newPaths(s),
 		started:     map[string]bool{},
 		archive:     archive,
 		ledger:      newLedger(len(s.Calls)),
@@ -41,18 +45,30 @@ func Lists(s *analysis.Session, archive Archive, shown string, room int) notes.L
 			c.addBlock(b, c.recency(round))
 		}
 	}
-	c.markVisible([]byte(shown))
-	return choose(c.ledger, c.names.Entries, s.Previous.Lists, room)
+	for _, text := range append(c.visible, []byte(shown)) {
+		for word := range identifiers.Words(text) {
+			if n := c.names.Find(word); n != nil {
+				n.visible = true
+			}
+		}
+	}
+	c.ledger.keepNewest(notes.Notes, mostNotes)
+	return choose(c.ledger, c.names.Entries, c.paths, s.Previous.Lists, room)
 }
 
 // collector gathers the candidates for the lists.
 type collector struct {
 	session     *analysis.Session
 	state       *state
+	paths       *paths
 	archive     Archive
 	ledger      *ledger
 	names       identifiers.Index[name]
 	entryOfCall []entryID
+	// asides has what the agent found and said beside a call, for the newest such blocks.
+	asides map[*transcript.Block]string
+	// visible are the texts that stay in the transcript.
+	visible [][]byte
 	// started has the handles whose first call is listed.
 	started map[string]bool
 }
@@ -72,7 +88,11 @@ func (c *collector) addPrevious() {
 		names := entry.Names
 		entry.Names = nil
 		entry, key := c.revised(entry)
-		id := c.ledger.addAs(key, entry, worthOf(entry)*recency, 1, typicalCallTokens)
+		calls := 1
+		if entry.Section == notes.Notes {
+			calls = 0
+		}
+		id := c.ledger.addAs(key, entry, worthOf(entry)*recency, calls, typicalCallTokens)
 		for _, text := range names {
 			n := c.names.Add([]byte(text))
 			if !strings.ContainsAny(text, " [") {
@@ -91,7 +111,7 @@ func (c *collector) addBlock(b *transcript.Block, recency float32) {
 	switch {
 	case s.Hidden(b), b.Kind == transcript.Media, meaning.Skill != nil:
 	case b.Intact():
-		c.markVisible(b.Escaped())
+		c.visible = append(c.visible, b.Escaped())
 	case meaning.Call != nil && meaning.Call.Effect == toolcall.Plan:
 	case meaning.Call != nil:
 		id := c.addCall(meaning.Call, b, recency)
@@ -101,19 +121,29 @@ func (c *collector) addBlock(b *transcript.Block, recency float32) {
 		recall := c.archive.Rows(rows[0], rows[len(rows)-1])
 		entry := notes.Entry{Section: notes.Others, Subject: "(your earlier reasoning)", Recall: recall}
 		c.addNames(b, c.ledger.add(entry, 0, 0, 0), recency/2)
-	case b.IsText(transcript.RoleAssistant), meaning.Class == analysis.UserWords:
+	case b.IsText(transcript.RoleAssistant):
+		c.addAside(b, recency)
+		c.addNames(b, noEntry, recency)
+	case meaning.Class == analysis.UserWords:
 		c.addNames(b, noEntry, recency)
 	case meaning.Class == analysis.Output && !meaning.Outdated && !meaning.SharesSkills:
-		subject := "notice " + toolcall.Excerpt(s.Text(b), 60)
-		entry := notes.Entry{Section: notes.Others, Subject: subject, Recall: c.archive.Rows(b.Row, b.Row)}
-		c.addNames(b, c.ledger.add(entry, 0, 0, b.OriginalTokens), recency)
+		c.addNames(b, c.addNotice(b, recency), recency)
 	}
 }
 
-func (c *collector) markVisible(text []byte) {
-	for found := range identifiers.In(text) {
-		c.names.Add(found).visible = true
+// addNotice lists the report that a notice carries. Other notices matter only for their names.
+func (c *collector) addNotice(b *transcript.Block, recency float32) entryID {
+	entry := notes.Entry{Section: notes.Others, Subject: "(notices)", Recall: c.archive.Rows(b.Row, b.Row)}
+	if toolcall.IsEndNotice(b.Escaped()) {
+		if report := toolcall.Announced(c.session.Text(b)).Report(); report != "" {
+			entry = notes.Entry{Section: notes.Reports, Subject: "notice", Outcome: report, Recall: entry.Recall}
+			return c.ledger.addAs(report, entry, worthOf(entry)*recency, 0, b.OriginalTokens)
+		}
 	}
+	if c.session.Of(b).IsTextResult {
+		entry.Subject = "(results of earlier commands)"
+	}
+	return c.ledger.add(entry, 0, 0, b.OriginalTokens)
 }
 
 // fileRecency makes an old read or write count for more while the agent is still working on that file.
@@ -129,18 +159,40 @@ func (c *collector) fileRecency(call *analysis.Call) float32 {
 	return c.recency(s.RoundOf(s.Transcript.Blocks[*last].Row)) / 2
 }
 
+// scanned returns the part of a block that is searched for names. The older
+// a result is, the less of it: a name that is seen only deep in there would not be listed.
+func scanned(b *transcript.Block, recency float32) []byte {
+	const bytesWhenNew = 48 << 10
+	text := b.Escaped()
+	limit := int(bytesWhenNew * recency)
+	if b.Kind != transcript.Result || len(text) <= limit {
+		return text
+	}
+	return text[:bytes.LastIndexAny(text[:limit], " ,\"")+1] // not in the middle of a name
+}
+
 // addNames adds a removed block to the worth of its names. An agent is likelier to
 // need a name that it wrote itself, or that a file declares, than one that it only saw.
 func (c *collector) addNames(b *transcript.Block, entry entryID, recency float32) {
 	const written, declared, seen = 4, 3, 1
-	for text, before := range identifiers.In(b.Escaped()) {
+	whole := b.Escaped()
+	for text, before := range identifiers.Words(scanned(b, recency)) {
+		after := whole[len(before)+len(text):]
+		isTag := b.Kind == transcript.Text && bytes.HasPrefix(after, []byte(">"))
+		if isTag || identifiers.IsKey(before, after) {
+			continue
+		}
+		n := c.names.Admit(text)
+		if n == nil {
+			continue
+		}
 		weight := seen * recency
 		if b.Kind != transcript.Result {
 			weight = written * recency
 		} else if identifiers.IsDeclaration(before) {
 			weight = declared * recency
 		}
-		n := c.names.Add(text)
+		n.written = n.written || b.Kind != transcript.Result
 		n.noteMention(b, before)
 		if n.countedIn == int32(b.Index)+1 {
 			n.worth += weight / 8

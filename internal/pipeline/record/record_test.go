@@ -127,6 +127,6 @@ Not listed: 3 earlier calls. Some were actions: check before repeating one.
 	parsed.Measure()
 	lists := record.Lists(analysis.New(parsed, &events.Request{}), "", "", 500).String()
 	Has(t, lists, "effect:\n- route to=x → returned: via A12", "taken:\n- send_refund order=7 → done, do not repeat",
-		"Not listed: 3 earlier calls. Some may have acted")
+		"Not listed: 4 earlier calls. Some may have acted")
 	Lacks(t, lists, "TestTax")
 }

@@ -3,6 +3,7 @@ package record
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"github.com/compactd/compactd/internal/pipeline/analysis"
 	"github.com/compactd/compactd/internal/toolcall"
@@ -14,6 +15,8 @@ type state struct {
 	session *analysis.Session
 	// attempts has the calls that do the same thing, and polls those that look at a handle. Both are oldest first.
 	attempts, polls map[string][]*analysis.Call
+	// actions has, for each argument as "name=value", the last action with it that was not refused.
+	actions map[string]*analysis.Call
 	// notices are the messages in which the agent says that something running has ended.
 	notices []*transcript.Block
 }
@@ -25,11 +28,13 @@ func newState(s *analysis.Session) *state {
 	st := &state{
 		session:  s,
 		attempts: make(map[string][]*analysis.Call, len(s.Calls)),
+		actions:  map[string]*analysis.Call{},
 		polls:    map[string][]*analysis.Call{},
 	}
 	for _, call := range s.Calls {
 		key := attemptKey(call)
 		st.attempts[key] = append(st.attempts[key], call)
+		st.addAction(call)
 		for _, handle := range call.Handles {
 			st.polls[handle] = append(st.polls[handle], call)
 		}
@@ -42,10 +47,35 @@ func newState(s *analysis.Session) *state {
 	return st
 }
 
+func (st *state) addAction(call *analysis.Call) {
+	if call.Effect != toolcall.Act || call.IsCommand() {
+		return
+	}
+	if ending := st.session.Outcome(call).Ending; ending == toolcall.Failed || ending == toolcall.NotRun {
+		return
+	}
+	for argument := range strings.FieldsSeq(call.Subject) {
+		st.actions[argument] = call
+	}
+}
+
+// isActedOn reports whether each of a lookup's arguments was given to an action after that position.
+func (st *state) isActedOn(arguments string, position int) bool {
+	for argument := range strings.FieldsSeq(arguments) {
+		if action := st.actions[argument]; action == nil || action.Index <= position {
+			return false
+		}
+	}
+	return arguments != ""
+}
+
 // attemptKey is equal for calls that try the same thing, such as a command with and without "| tail".
 func attemptKey(call *analysis.Call) string {
 	if call.Program != "" {
 		return programKey(call.Program)
+	}
+	if call.Subject == "" {
+		return call.Tool // as its label reads
 	}
 	return call.Tool + " " + call.Subject
 }
