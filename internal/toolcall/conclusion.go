@@ -122,7 +122,8 @@ func IsAnnouncement(text string) bool {
 
 var announcements = newPhraseSet(
 	"let me", "let's", "let’s", "i'll", "i’ll", "i will", "i'm ", "i’m ", "i am ", "i need to", "i should",
-	"we need to", "we'll", "i want to", "now i have", "i now have",
+	"we need to", "we'll", "i want to", "now i have", "i now have", "i can look", "i can help",
+	"i can check", "this will ",
 )
 
 // noticedReport returns the conclusion of the report that a notice carries, or "".

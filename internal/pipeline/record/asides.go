@@ -43,7 +43,7 @@ func newestAsides(s *analysis.Session) map[*transcript.Block]string {
 func (c *collector) addAside(b *transcript.Block, recency float32) {
 	if finding := c.asides[b]; finding != "" {
 		entry := notes.Entry{Section: notes.Notes, Subject: finding, Recall: c.archive.Rows(b.Row, b.Row)}
-		c.ledger.add(entry, worthOf(entry)*recency, 0, b.OriginalTokens)
+		c.ledger.add(entry, worthOf(entry)*recency, b.OriginalTokens)
 	}
 }
 

@@ -73,7 +73,7 @@ func (c *collector) addFiles(call *analysis.Call, outcome toolcall.Outcome, of n
 		entry.Recall = of.Recall
 		for _, path := range paths {
 			entry.Subject = pathSubject(c.paths.resolve(path))
-			c.ledger.add(entry, worthOf(entry)*recency, 0, size)
+			c.ledger.add(entry, worthOf(entry)*recency, size)
 		}
 	}
 	isOneWrite := of.Section == notes.Changed && len(call.Paths) == 1

@@ -42,12 +42,12 @@ func newLedger(capacity int) *ledger {
 
 func (l *ledger) get(id entryID) *candidate { return &l.candidates[id-1] }
 
-// add enters a call of the given size. It replaces an older entry with the same subject.
-func (l *ledger) add(entry notes.Entry, worth float32, calls, size int) entryID {
-	return l.addAs(entry.Subject, entry, worth, calls, size)
+// add enters something other than a call, such as a file. It replaces an older entry with the same subject.
+func (l *ledger) add(entry notes.Entry, worth float32, size int) entryID {
+	return l.addAs(entry.Subject, entry, worth, 0, size)
 }
 
-// addAs is add for an entry that replaces an older one with the same key.
+// addAs enters so many calls of the given size. The entry replaces an older one with the same key.
 func (l *ledger) addAs(key string, entry notes.Entry, worth float32, calls, size int) entryID {
 	if entry.Section.MayHaveActed() || entry.Section == notes.NotRun {
 		key += entry.Outcome // each receipt is its own, and what did not run replaces no verdict

@@ -120,7 +120,7 @@ func (c *collector) addBlock(b *transcript.Block, recency float32) {
 		rows := s.Transcript.Rows
 		recall := c.archive.Rows(rows[0], rows[len(rows)-1])
 		entry := notes.Entry{Section: notes.Others, Subject: "(your earlier reasoning)", Recall: recall}
-		c.addNames(b, c.ledger.add(entry, 0, 0, 0), recency/2)
+		c.addNames(b, c.ledger.add(entry, 0, 0), recency/2)
 	case b.IsText(transcript.RoleAssistant):
 		c.addAside(b, recency)
 		c.addNames(b, noEntry, recency)
@@ -143,7 +143,7 @@ func (c *collector) addNotice(b *transcript.Block, recency float32) entryID {
 	if c.session.Of(b).IsTextResult {
 		entry.Subject = "(results of earlier commands)"
 	}
-	return c.ledger.add(entry, 0, 0, b.OriginalTokens)
+	return c.ledger.add(entry, 0, b.OriginalTokens)
 }
 
 // fileRecency makes an old read or write count for more while the agent is still working on that file.

@@ -51,7 +51,8 @@ func TestWhatIsWorthALine(t *testing.T) {
 			"reported:\n- notice → completed: The lock is taken twice.", "subagent"},
 		"a thought": {Script(Tool("think", "", "thought", "The fare is refundable. Let me cancel it.")),
 			"You noted at the time:\n- The fare is refundable.", "cancel"},
-		"a skill":                  {Script(Tool("Skill", "Launching skill: doc", "skill", "doc")), "Not listed: 1", "Launching"},
+		"a skill": {Script(Tool("Skill", "Launching skill: doc", "skill", "doc")),
+			"Not listed: 1", "Launching"},
 		"a call that says nothing": {Script(Tool("bash", "", "command", "true")), "Not listed: 1", "true"},
 		"a file spelled two ways": {Script(read("/src/app/a.go", "x"), Tool("write_file", "written", "path", "a.go")),
 			"Files changed:\n- /src/app/a.go", "Files read"},
@@ -75,6 +76,7 @@ func TestWordsBesideACallAreNotedOnlyIfTheyStateSomething(t *testing.T) {
 	for _, c := range []struct{ words, want string }{
 		{"Found it! " + finding + " Let me fix that:", finding},
 		{"Let me check how the total is rounded, and where the tax is added to it.", ""},
+		{"No problem at all, I can look up the details of your booking with your user id.", ""},
 		{"Now the same change in the second place where the total is rounded:", ""},
 		{finding + " I'll do this:\n1. Move the rounding to the end\n2. Add a test for it and run the suite", finding},
 	} {
