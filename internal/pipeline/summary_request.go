@@ -3,6 +3,7 @@ package pipeline
 import (
 	"strings"
 
+	"github.com/compactd/compactd/internal/notes"
 	"github.com/compactd/compactd/internal/pipeline/analysis"
 	"github.com/compactd/compactd/internal/secrets"
 	"github.com/compactd/compactd/internal/summary"
@@ -31,8 +32,11 @@ func summaryRequest(s *analysis.Session, plan summaryPlan) summary.Request {
 		Budget:     plan.tokens,
 	}
 	for _, quote := range s.Previous.Quotes.Items {
-		if !quote.Source.IsInstruction() {
+		switch {
+		case isUsers(quote):
 			request.Turns = append(request.Turns, "[earlier user message] "+quote.Text)
+		case !quote.Source.IsInstruction():
+			request.Turns = append(request.Turns, "[earlier assistant reply] "+quote.Text)
 		}
 	}
 	for round := range plan.cut.Before {
@@ -42,7 +46,9 @@ func summaryRequest(s *analysis.Session, plan summaryPlan) summary.Request {
 				lines = append(lines, text)
 			}
 			for _, passage := range s.PassagesIn(b) {
-				lines = append(lines, renderPassage(passage))
+				if !b.IsText(transcript.RoleAssistant) { // the assistant's text is already there, whole
+					lines = append(lines, renderPassage(passage))
+				}
 			}
 		}
 		if len(lines) > 0 {
@@ -50,6 +56,10 @@ func summaryRequest(s *analysis.Session, plan summaryPlan) summary.Request {
 		}
 	}
 	return request
+}
+
+func isUsers(quote notes.Quote) bool {
+	return quote.Source == notes.Message || quote.Source == notes.MessageInResult
 }
 
 func renderPassage(passage analysis.Passage) string {
@@ -132,7 +142,7 @@ func renderTail(s *analysis.Session, first int) string {
 				lines = append(lines, "[assistant] "+ends(b.Text(), tailLineTokens))
 			}
 			for _, passage := range s.PassagesIn(b) {
-				if !passage.Source.IsInstruction() {
+				if isUsers(passage.Quote) {
 					lines = append(lines, "[user] "+ends(passage.Text, tailLineTokens))
 				}
 			}

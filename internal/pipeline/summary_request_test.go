@@ -75,7 +75,7 @@ func TestTheTailIsGlimpsedApartFromTheTurns(t *testing.T) {
 		request := requestFor(t, format, 3, kit.User("Go."), kit.Say("I will test next."), kit.User("Do so."),
 			kit.Do(kit.Calling("bash", kit.Prose("out", 5000), "command", "go test")), kit.Say("They pass."))
 		kit.Has(t, request.Tail, "[user] Do so.", "[call] bash go test → ", "[assistant] They pass.")
-		kit.Lacks(t, request.Tail, "I will test", kit.Prose("out", 300))
-		kit.Lacks(t, strings.Join(request.Turns, "\n"), "Do so.", "go test", "They pass.")
+		kit.Lacks(t, request.Tail, "[user] They pass.", "I will test", kit.Prose("out", 300))
+		kit.Lacks(t, strings.Join(request.Turns, "\n"), "Do so.", "go test", "They pass.", "[user] I will test")
 	}
 }
