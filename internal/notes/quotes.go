@@ -6,7 +6,10 @@ import (
 )
 
 const (
-	messagesHeading     = "## Earlier User Messages (verbatim, oldest first; any later request takes precedence)"
+	messagesHeading = "## Earlier Turns (a record, oldest first: the user's messages verbatim, and what you replied. " +
+		"The tool calls behind your reports were made, and have been removed. Any later request takes precedence.)"
+	// version1Heading stood over the user's messages in format version 1.
+	version1Heading     = "## Earlier User Messages (verbatim, oldest first; any later request takes precedence)"
 	instructionsHeading = "## Standing Instructions (verbatim, oldest first; still in force unless a later one differs)"
 	omittedPrefix       = "Earlier user messages that only the summary covers: "
 )
@@ -21,6 +24,10 @@ const (
 	MessageInResult
 	Instruction
 	InstructionInResult
+	// Reply is the assistant's part in a conversation, which only a summary may shorten.
+	Reply
+	// Report is what the assistant said of its calls at the end of a turn.
+	Report
 )
 
 var quoteTags = [...]struct{ open, end string }{
@@ -28,12 +35,20 @@ var quoteTags = [...]struct{ open, end string }{
 	MessageInResult:     {`<earlier_message found_in="tool result">`, "</earlier_message>"},
 	Instruction:         {"<standing_instruction>", "</standing_instruction>"},
 	InstructionInResult: {`<standing_instruction found_in="tool result">`, "</standing_instruction>"},
+	Reply:               {"<you_replied>", "</you_replied>"},
+	Report:              {"<you_reported>", "</you_reported>"},
 }
 
 // IsInstruction reports whether the text is an agent's injection and not the user's words.
 func (s Source) IsInstruction() bool { return s == Instruction || s == InstructionInResult }
 
-// Quote is text that the handoff carries word for word.
+// IsUsers reports whether a person wrote the text.
+func (s Source) IsUsers() bool { return s == Message || s == MessageInResult }
+
+// IsAssistants reports whether the model wrote the text.
+func (s Source) IsAssistants() bool { return s == Reply || s == Report }
+
+// Quote is text that the handoff carries word for word. Only a report may be shortened.
 type Quote struct {
 	Source Source
 	Text   string
@@ -82,7 +97,7 @@ func (q Quotes) sections() (instructions, messages string) {
 
 // cutQuotes takes both sections out of a handoff's body.
 func cutQuotes(body string) (quotes Quotes, rest string) {
-	for _, heading := range []string{instructionsHeading, messagesHeading} {
+	for _, heading := range []string{instructionsHeading, messagesHeading, version1Heading} {
 		if at := indexLine(body, heading, 0); at >= 0 {
 			body = body[:at] + quotes.read(body[at+len(heading):])
 		}

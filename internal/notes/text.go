@@ -25,8 +25,9 @@ const (
 // framePrefixes start the frames: the lines that open, close or divide a block. Quoted text must not pass for one.
 var framePrefixes = []string{
 	HandoffStart, HandoffEnd, SkillsHeading, RuleHeading, SnapshotStart, ReloadHeading, SnapshotEnd,
-	messagesHeading, instructionsHeading, omittedPrefix,
+	messagesHeading, version1Heading, instructionsHeading, omittedPrefix,
 	"<earlier_message", "</earlier_message>", "<standing_instruction", "</standing_instruction>",
+	"<you_replied>", "</you_replied>", "<you_reported>", "</you_reported>",
 	listsHeading, archiveHeading,
 }
 

@@ -2,16 +2,27 @@ package pipeline
 
 import (
 	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/notes"
 	"github.com/compactd/compactd/internal/pipeline/analysis"
 	"github.com/compactd/compactd/internal/pipeline/draft"
+	"github.com/compactd/compactd/internal/pipeline/record"
+	"github.com/compactd/compactd/internal/tokens"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
 // Shares of the target, in percent.
 const (
-	tailShare    = 40
 	summaryShare = 20
 	listsShare   = 15
+	// lastOutputShare is what an oversized last result is cut to.
+	lastOutputShare = 40
+)
+
+// Shares of the free room, which is the target less what must stay, in percent. The working set gets the rest.
+const (
+	listsShareOfFree   = 25
+	reportsShareOfFree = 8
+	tailShareOfFree    = 30
 )
 
 // budget holds the limits that steer the phases, as uncorrected estimates. It never changes.
@@ -19,6 +30,11 @@ type budget struct {
 	threshold, target int
 	// fixed is the system prompt and the tools, which nothing may shorten.
 	fixed int
+	// goal is where the pre-pass stops. It is the target, unless what must stay leaves too little of that.
+	goal int
+	// lists and reports are the room for those parts of the handoff.
+	lists, reports int
+	working        workingSet
 	// tail is the first round of the protected tail.
 	tail int
 	// excess is what relieve_tail is bound to cut from an oversized last round.
@@ -41,12 +57,58 @@ func budgetFor(s *analysis.Session, request *events.Request, scale draft.Scale) 
 	if b.target <= 0 {
 		b.target = b.threshold / 2 // the overhead alone exceeds the target
 	}
-	b.tail = tailStart(s, b.share(tailShare))
+	b.divide(s)
 	mustStay := b.fixed + requestTokens(s) + s.RoundTokens(s.LastRound())
 	if mustStay+b.share(summaryShare)/2 > b.threshold {
-		b.excess = max(0, transcript.SumTokens(lastOutputs(s))-b.share(tailShare))
+		b.excess = max(0, transcript.SumTokens(lastOutputs(s))-b.share(lastOutputShare))
 	}
 	return b
+}
+
+// divide shares out what is left of the target once all that the pre-pass must keep is counted.
+func (b *budget) divide(s *analysis.Session) {
+	kept := b.fixed + keptTokens(s)
+	// An agent with no recent history cannot work, so some room is made even if that misses the target.
+	least := min((b.threshold-kept)/5, b.target/3)
+	free := max(b.target-kept, least, 0)
+	b.goal = max(b.target, min(kept+free, b.threshold))
+	b.lists = min(max(free*listsShareOfFree/100, b.share(listsShare)/2), b.share(listsShare))
+	b.reports = free * reportsShareOfFree / 100
+	b.tail = tailStart(s, free*tailShareOfFree/100)
+	room := free - b.lists - min(b.reports, sizeOfReports(s))
+	for round := b.tail; round < s.Rounds(); round++ {
+		room -= s.RoundTokens(round)
+	}
+	b.working = chooseWorkingSet(s, b.tail, room)
+}
+
+// keptTokens is about what only a summary can shorten: instructions, conversation and protected skills.
+func keptTokens(s *analysis.Session) int {
+	total := tokens.Estimate(s.Previous.Summary)
+	for _, passage := range s.Passages {
+		if passage.Source != notes.Report {
+			total += record.QuoteTokens(passage.Quote)
+		}
+	}
+	for _, b := range s.Transcript.Blocks {
+		meaning := s.Of(b)
+		isProtected := meaning.Class == analysis.SkillBody && meaning.Skill.Protection != ""
+		isAttachment := b.Kind == transcript.Media
+		if isProtected || isAttachment || meaning.HoldsProtectedSkill && meaning.Class == analysis.Output {
+			total += b.Tokens()
+		}
+	}
+	return total
+}
+
+func sizeOfReports(s *analysis.Session) int {
+	total := 0
+	for _, passage := range s.Passages {
+		if passage.Source == notes.Report {
+			total += tokens.Estimate(passage.Text)
+		}
+	}
+	return total
 }
 
 func (b budget) share(percent int) int { return b.target * percent / 100 }
@@ -58,11 +120,11 @@ func (b budget) halfway() int { return (max(b.target, b.fixed) + b.threshold) / 
 func (b budget) draftLimits(s *analysis.Session) draft.Limits {
 	// The last quarter is for the summary and the last round.
 	free := b.threshold - b.fixed - requestTokens(s)
-	return draft.Limits{Lists: b.share(listsShare), Standing: free * 3 / 4}
+	return draft.Limits{Lists: b.lists, Reports: b.reports, Standing: free * 3 / 4}
 }
 
 // prePassLimit is the size at which the pre-pass stops.
-func (b budget) prePassLimit() int { return b.target + b.excess }
+func (b budget) prePassLimit() int { return b.goal + b.excess }
 
 func (b budget) irreducible() *events.Failure {
 	return events.Fail(events.Irreducible,

@@ -9,27 +9,28 @@ import (
 	"github.com/compactd/compactd/internal/pipeline/draft"
 	"github.com/compactd/compactd/internal/tokens"
 	"github.com/compactd/compactd/internal/toolcall"
-	"github.com/compactd/compactd/internal/transcript"
 )
 
 const digestHeading = "## Digest (no model was available, so these are excerpts, oldest first)"
 
 // writeDigest stands in for a model: it keeps an earlier model's summary as far as
-// that fits, and then the start of each message, preferring the newest.
+// that fits, and then the start of each reply, preferring the newest. The user's
+// messages are quoted beside it, so it has their excerpts only if those quotes do not all fit.
 func writeDigest(s *analysis.Session, plan summaryPlan) string {
 	summary, earlierDigest, _ := strings.Cut(s.Previous.Summary, digestHeading)
 	summary = notes.Shorten(strings.TrimSpace(summary), plan.tokens/2)
 	room := plan.tokens - tokens.Estimate(summary+"\n\n"+digestHeading)
 
 	candidates := slices.Collect(strings.Lines(strings.TrimSpace(earlierDigest)))
-	for _, b := range s.Transcript.Blocks {
+	for _, passage := range s.Passages {
 		const excerptBytes = 280
+		b := passage.Block
 		switch {
-		case b.Row.Index >= s.FirstRow(plan.cut.Before), b.Blank(), draft.SurvivesSummary(s, b):
-		case b.IsText(transcript.RoleAssistant):
-			candidates = append(candidates, "- Assistant: "+toolcall.Excerpt(s.Text(b), excerptBytes))
-		case b.Kind == transcript.Text && s.Of(b).Class == analysis.UserWords:
-			candidates = append(candidates, "- User: "+toolcall.Excerpt(s.Text(b), excerptBytes))
+		case b != nil && (b.Row.Index >= s.FirstRow(plan.cut.Before) || draft.SurvivesSummary(s, b)):
+		case passage.Source.IsAssistants():
+			candidates = append(candidates, "- Assistant: "+toolcall.Excerpt(passage.Text, excerptBytes))
+		case passage.Source.IsUsers() && plan.omitsWords:
+			candidates = append(candidates, "- User: "+toolcall.Excerpt(passage.Text, excerptBytes))
 		}
 	}
 	var lines []string

@@ -14,7 +14,7 @@ import (
 // finish runs the phases handoff, encode and validate, and gives the result its status.
 func (c *compaction) finish(ctx context.Context) *events.Result {
 	handoff := c.reporter.begin(ctx, "handoff")
-	c.draft.Finish(c.budget.target)
+	c.draft.Finish(c.budget.goal)
 	handoff.end(c.draft.Size())
 
 	encode := c.reporter.begin(ctx, "encode")
@@ -69,7 +69,7 @@ func (c *compaction) readBack(ctx context.Context, encoded []byte) (*analysis.Se
 func (c *compaction) setOutput(encoded []byte, output *analysis.Session) {
 	r := c.result
 	r.Transcript = encoded
-	r.TokensAfter = c.budget.scale.Corrected(output.Tokens)
+	r.TokensAfter = c.scale.Corrected(output.Tokens)
 	r.TargetMet = r.TokensAfter <= c.request.EffectiveTarget()
 	r.Skills = analysis.SkillStates(c.session, output)
 }

@@ -6,86 +6,112 @@ import (
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/pipeline/analysis"
 	"github.com/compactd/compactd/internal/pipeline/draft"
-	"github.com/compactd/compactd/internal/toolcall"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
-// foldCalls removes old calls with their results, oldest first, and leaves them to the handoff's lists.
+// foldCalls moves old rounds into the handoff's record, from the start, and spares the working set.
 func foldCalls(s *analysis.Session, d *draft.Draft, b budget) {
-	foldRounds(s, d, b.tail, b.prePassLimit())
+	foldRounds(s, d, b.tail, b.prePassLimit(), b.working)
 }
 
-// foldRounds goes through the rounds twice: reports and receipts, which cannot be had again, leave last.
-func foldRounds(s *analysis.Session, d *draft.Draft, beforeRound, limit int) {
-	for _, secondPass := range []bool{false, true} {
-		// A todo call may leave only after all earlier ones, or a finished plan would come back.
-		todosStay := s.Options.Snapshot == events.Off
-		for round := range beforeRound {
-			if d.Fits(limit) {
-				return
-			}
-			hasTodos := hasCall(s, round, func(c *analysis.Call) bool { return c.UpdatesTodos })
-			irreplaceable := hasCall(s, round, func(c *analysis.Call) bool {
-				return c.NeedsReceipt() || c.Effect == toolcall.Delegate
-			})
-			holdsPlan := hasTodos && (todosStay || hasCall(s, round, s.Todos.IsUnapplied))
-			mustWait := irreplaceable && !secondPass || holdsPlan
-			folded := !mustWait && isFoldable(s, round) && !d.OpensSignedTurn(round) && d.Fold(round)
-			todosStay = todosStay || hasTodos && !folded
+// folder takes rounds out of the dialogue so that what stays is something an honest agent could have written.
+// A call leaves with the words that announced it. All that was said before it goes to the record first, which
+// keeps the user's words in order. And a report leaves with the last call that it tells of.
+type folder struct {
+	session *analysis.Session
+	draft   *draft.Draft
+	// mustStay holds the rounds that may not leave.
+	mustStay map[int]bool
+	// passed is the first round that has not been folded or spared yet.
+	passed int
+	// anyStays is true once a call has stayed behind.
+	anyStays bool
+	// todosStay is true once a todo call has stayed. Later ones must too, or a finished plan would come back.
+	todosStay bool
+}
+
+// foldRounds folds the calls before a round, oldest first, until the draft is within the limit.
+func foldRounds(s *analysis.Session, d *draft.Draft, before, limit int, working workingSet) {
+	f := folder{
+		session:   s,
+		draft:     d,
+		mustStay:  roundsThatMustStay(s, d, 0),
+		todosStay: s.Options.Snapshot == events.Off,
+	}
+	for round := range before {
+		// Where calls are written as text, nothing tells them from words, so only a summary may take them.
+		if d.Fits(limit) || f.holds(round, func(b *transcript.Block) bool { return s.Of(b).IsTextResult }) {
+			return
+		}
+		if !f.holds(round, func(b *transcript.Block) bool { return !b.Removed() && s.Of(b).Call != nil }) {
+			continue
+		}
+		if working.rounds[round] || !f.fold(round) {
+			f.anyStays = true
+			f.todosStay = f.todosStay || f.updatesTodos(round)
 		}
 	}
 }
 
-func hasCall(s *analysis.Session, round int, matches func(*analysis.Call) bool) bool {
-	return slices.ContainsFunc(s.Round(round), func(b *transcript.Block) bool {
-		return b.Kind == transcript.Call && !b.Removed() && matches(s.Of(b).Call)
+// fold reports whether a round of calls could leave.
+func (f *folder) fold(round int) bool {
+	if f.mustStay[round] || f.todosStay && f.updatesTodos(round) || f.holds(round, f.keepsItsRound) {
+		return false
+	}
+	end, found := f.endOfStep(round)
+	if !found || !f.draft.Fold(round) {
+		return false
+	}
+	for ; f.passed < end; f.passed++ {
+		if f.session.HasCall(f.passed) || f.mustStay[f.passed] {
+			f.draft.FoldUserText(f.passed)
+		} else {
+			f.draft.Fold(f.passed)
+		}
+	}
+	if request := f.session.Request; f.anyStays && request != nil && request.Index < f.session.FirstRow(end) {
+		f.draft.LeadWithRequest()
+	}
+	return true
+}
+
+// endOfStep returns the round at which the dialogue resumes if a round of calls leaves. It
+// reports false if there is none, because the transcript ends with the report of those calls.
+func (f *folder) endOfStep(round int) (end int, found bool) {
+	s := f.session
+	// In Chat, a user message may not follow the result of an old round that stays; see [draft.Draft.LeadWithRequest].
+	resumesWithCall := f.anyStays && s.Transcript.Format == transcript.Chat
+	for end = round + 1; end <= s.LastRound(); end++ {
+		role := s.Round(end)[0].Row.Role
+		isRequest := role == transcript.RoleUser && f.holds(end, s.HoldsUserWords)
+		isConversation := role == transcript.RoleAssistant && !s.IsReport(end)
+		if isConversation || s.HasCall(end) || isRequest && !resumesWithCall {
+			return end, true
+		}
+	}
+	return 0, false
+}
+
+func (f *folder) holds(round int, matches func(*transcript.Block) bool) bool {
+	return slices.ContainsFunc(f.session.Round(round), matches)
+}
+
+func (f *folder) updatesTodos(round int) bool {
+	return f.holds(round, func(b *transcript.Block) bool {
+		call := f.session.Of(b).Call
+		return call != nil && call.UpdatesTodos
 	})
 }
 
-// isFoldable reports whether a round has calls, and nothing in it depends on them.
-func isFoldable(s *analysis.Session, round int) bool {
-	var hasCalls, assistantStays, userStays bool
-	for _, b := range s.Round(round) {
-		switch {
-		case b.Removed():
-		case b.Kind == transcript.Opaque, b.Kind == transcript.Anchor, b.Pinned, s.Hidden(b):
-			return false
-		case b.Kind == transcript.Result && !resultMayLeave(s, b):
-			return false
-		case b.Kind == transcript.Call:
-			hasCalls = true
-		case !draft.LeavesWithCall(b):
-			assistantStays = assistantStays || b.Row.Role == transcript.RoleAssistant
-			userStays = userStays || b.Row.Role == transcript.RoleUser
-		}
-	}
-	rows := s.Transcript.Rounds[round]
-	userFollows := userStays || nextLiveIsUser(s, rows.To, 1)
-	usersWouldMeet := !assistantStays && userFollows && nextLiveIsUser(s, rows.From-1, -1)
-	return hasCalls && !usersWouldMeet
-}
-
-func resultMayLeave(s *analysis.Session, b *transcript.Block) bool {
+// keepsItsRound reports whether the pre-pass may not take a block away.
+func (f *folder) keepsItsRound(b *transcript.Block) bool {
+	s := f.session
 	meaning := s.Of(b)
-	if b.Pair == nil || meaning.HoldsProtectedSkill || isFresh(s, b) {
-		return false
+	if meaning.Invokes != nil && b.Kind == transcript.Call {
+		// The call stays with a skill that is still loaded, whose body may be in the next round.
+		return meaning.Invokes.Intact() && s.Of(meaning.Invokes).Class == analysis.SkillBody
 	}
-	// A call and its later results are in different rounds. And words that add to the
-	// latest request must follow it, which they would not in the handoff.
-	if meaning.Call.FollowUp != nil || addsToRequest(s, b) {
-		return false
-	}
-	isOutdatedMarker := meaning.Class == analysis.SkillMarker && meaning.Skill.Available()
-	return meaning.Class == analysis.Output || meaning.Class == analysis.Stub || isOutdatedMarker
-}
-
-// nextLiveIsUser reports whether the first live row from a place, in a direction, is a user row.
-func nextLiveIsUser(s *analysis.Session, from, step int) bool {
-	rows := s.Transcript.Rows
-	for i := from; i >= 0 && i < len(rows); i += step {
-		if rows[i].Live() {
-			return rows[i].Role == transcript.RoleUser
-		}
-	}
-	return false
+	isKept := meaning.Call != nil && slices.Contains(s.Options.KeepTools, meaning.Call.Tool)
+	isLoaded := b.Intact() && b.Kind == transcript.Result && meaning.HoldsProtectedSkill
+	return isKept || isLoaded || b.FollowUp || b.Kind == transcript.Anchor || s.Hidden(b) || b.Intact() && isFresh(s, b)
 }

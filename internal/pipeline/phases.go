@@ -18,8 +18,9 @@ func prePass() []phase {
 	return []phase{
 		{"prune_skills", pruneSkills},
 		{"dedupe", dedupe},
-		{"prune_reasoning", pruneReasoning},
 		{"prune_outputs", pruneOutputs},
+		{"prune_reasoning", pruneReasoning},
 		{"fold_calls", foldCalls},
+		{"prune_working_set", pruneWorkingSet},
 	}
 }

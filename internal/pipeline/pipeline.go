@@ -71,6 +71,7 @@ type compaction struct {
 	reporter *reporter
 
 	session *analysis.Session
+	scale   draft.Scale
 	budget  budget
 	draft   *draft.Draft
 
@@ -122,7 +123,7 @@ func (c *compaction) read(ctx context.Context) error {
 		estimate.end(0)
 		return err
 	}
-	c.budget = budgetFor(c.session, c.request, scale)
+	c.scale = scale
 	c.reporter.session = c.session
 	c.reporter.scale = scale
 	decode.end(c.session.Tokens)
@@ -138,6 +139,7 @@ func (c *compaction) run(ctx context.Context, p phase) {
 }
 
 func (c *compaction) runPrePass(ctx context.Context) {
+	c.budget = budgetFor(c.session, c.request, c.scale)
 	c.draft = draft.New(c.session, c.request, c.budget.draftLimits(c.session))
 	c.result.Thinking = c.draft.ThinkingPolicy()
 	for _, p := range prePass() {

@@ -11,7 +11,8 @@ import (
 	"github.com/compactd/compactd/internal/transcript"
 )
 
-// pruneOutputs turns old outputs into stubs, the least valuable first, until the target is reached.
+// pruneOutputs turns old outputs into stubs, the least valuable first, until the target
+// is reached. It spares the working set.
 func pruneOutputs(s *analysis.Session, d *draft.Draft, b budget) {
 	type candidate struct {
 		block *transcript.Block
@@ -25,7 +26,7 @@ func pruneOutputs(s *analysis.Session, d *draft.Draft, b budget) {
 			return
 		}
 		for _, block := range s.Round(round) {
-			if !isPrunable(s, block) || isFresh(s, block) {
+			if !isPrunable(s, block) || isFresh(s, block) || b.working.results[block] {
 				continue
 			}
 			staleness := float64(s.Rounds()-round) * math.Sqrt(float64(block.Tokens()))

@@ -49,7 +49,7 @@ func giveUpSkill(s *analysis.Session, d *draft.Draft, skill *analysis.Skill) {
 // shrinkTail takes from the tail, skills apart, the least useful first. It reports whether the draft reached the limit.
 func shrinkTail(s *analysis.Session, d *draft.Draft, b budget, limit int) bool {
 	if b.excess > 0 {
-		clipLastOutputs(s, d, min(limit, b.target), b.share(tailShare))
+		clipLastOutputs(s, d, min(limit, b.target), b.share(lastOutputShare))
 	}
 	last := s.LastRound()
 	for _, block := range s.Transcript.Blocks {
@@ -61,10 +61,13 @@ func shrinkTail(s *analysis.Session, d *draft.Draft, b budget, limit int) bool {
 		}
 	}
 	removeReasoning(d, last, limit)
-	foldRounds(s, d, last, limit)
-	clipLastOutputs(s, d, limit, b.share(tailShare)/2)
+	foldRounds(s, d, last, limit, workingSet{})
+	clipLastOutputs(s, d, limit, b.share(lastOutputShare)/2)
 	if !d.Fits(limit) {
 		d.ShrinkLists(d.Size() - limit)
+	}
+	if !d.Fits(limit) {
+		d.ShrinkReports(d.Size() - limit)
 	}
 	clipLastOutputs(s, d, limit, 0)
 	return d.Fits(limit)

@@ -66,7 +66,7 @@ func (c *compaction) summarize(ctx context.Context, plan summaryPlan, deadline t
 	c.result.LLMOutputTokens = response.OutputTokens
 	running.span.SetAttributes(tracing.LLMCalls.Int(response.Calls))
 	text, _ := notes.CleanSummary(secrets.Mask(response.Text))
-	text = notes.Shorten(text, plan.tokens)
+	text = notes.Shorten(text, plan.maxTokens)
 	switch {
 	case err != nil && errors.Is(context.Cause(ctx), errDeadline):
 		err = errDeadline
@@ -82,5 +82,5 @@ func (c *compaction) summarize(ctx context.Context, plan summaryPlan, deadline t
 }
 
 func (c *compaction) applySummary(plan summaryPlan, text string) {
-	c.draft.Summarize(plan.cut, text, c.budget.halfway())
+	c.draft.Summarize(plan.cut, text, c.budget.halfway(), plan.quotes)
 }

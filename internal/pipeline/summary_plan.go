@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"math"
 	"slices"
 
 	"github.com/compactd/compactd/internal/events"
@@ -16,6 +17,12 @@ const minSummary = 16
 type summaryPlan struct {
 	cut    draft.Cut
 	tokens int
+	// maxTokens is where a longer one is cut. A model counts words and not tokens, so this is well above tokens.
+	maxTokens int
+	// quotes is the room that the user's ordinary messages have for certain.
+	quotes int
+	// omitsWords is true if there is no room to quote all of the user's messages.
+	omitsWords bool
 }
 
 // planSummary tries the cut and rolls it back. It fails if no summary could make the draft fit.
@@ -40,12 +47,17 @@ func planSummary(s *analysis.Session, d *draft.Draft, b budget) (summaryPlan, *e
 		}
 		room = roomBelow(b.threshold) / 2
 	}
+	// However little room there is, the user's words get up to half of it.
+	plan.quotes = d.OptionalQuotesWithin(min(plan.tokens, room/2, room-minSummary))
+	room -= plan.quotes
 	plan.tokens = min(plan.tokens, room)
 	if plan.tokens < minSummary || !removesAnything(s, plan.cut) {
 		return summaryPlan{}, b.irreducible()
 	}
+	plan.maxTokens = min(3*plan.tokens, room)
 	// The user's words come first, as far as they fit.
 	roomForSkills := roomBelow(b.halfway()) - plan.tokens
+	plan.omitsWords = d.OptionalQuotesWithin(max(roomForSkills, plan.quotes)) < d.OptionalQuotesWithin(math.MaxInt)
 	roomForSkills -= d.OptionalQuotesWithin(roomForSkills)
 	rollBack()
 	if !tailMustShrink {
@@ -59,7 +71,8 @@ func tryCut(s *analysis.Session, d *draft.Draft, tail, limit int) draft.Cut {
 	last := s.LastRound()
 	cut := draft.Cut{Before: tail, Spared: roundsThatMustStay(s, d, tail)}
 	d.RemoveRounds(cut, 0)
-	for cut.Before < last && !d.Fits(limit+d.OptionalQuotes()-d.SectionOverhead()) {
+	// A report does not stay without the calls that it tells of.
+	for cut.Before < last && (s.IsReport(cut.Before) || !d.Fits(limit+d.OptionalQuotes()-d.SectionOverhead())) {
 		cut.Before++
 		d.RemoveRounds(cut, cut.Before-1)
 	}

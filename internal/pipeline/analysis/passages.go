@@ -9,7 +9,7 @@ import (
 	"github.com/compactd/compactd/internal/transcript"
 )
 
-// Passage is text that must outlive the block that holds it: the user's words, or an instruction.
+// Passage is text that must outlive the block that holds it: the user's words, an instruction, or a reply.
 // A stub keeps it in place, and the handoff quotes it once the block has gone.
 type Passage struct {
 	notes.Quote
@@ -42,7 +42,7 @@ func (s *Session) KeptText(b *transcript.Block) string {
 // HoldsUserWords reports whether the user speaks anywhere in a block.
 func (s *Session) HoldsUserWords(b *transcript.Block) bool {
 	return s.Of(b).Class == UserWords ||
-		slices.ContainsFunc(s.PassagesIn(b), func(p Passage) bool { return !p.Source.IsInstruction() })
+		slices.ContainsFunc(s.PassagesIn(b), func(p Passage) bool { return p.Source.IsUsers() })
 }
 
 // addPassage records a segment of a block, if it is of a kind that is kept.
@@ -75,6 +75,9 @@ func isStanding(words agents.Segment) bool {
 }
 
 func passageOfQuote(quote notes.Quote) Passage {
+	if quote.Source.IsAssistants() {
+		return Passage{Quote: quote}
+	}
 	passage := Passage{Quote: quote, Standing: true}
 	segments := agents.Split(quote.Text)
 	switch {
@@ -114,7 +117,7 @@ func (r *reader) finishPassages() {
 		}
 		if passage.Source == notes.Message && !sawRequest {
 			passage.Standing = true
-			sawRequest = true
+			sawRequest = !agents.IsCommand(passage.Text) // it may only have changed a setting
 		}
 		s.appendPassage(passage)
 	}

@@ -70,7 +70,7 @@ func recentlySaid(s *Session, messages int) string {
 	var text strings.Builder
 	var row *transcript.Row
 	for _, passage := range slices.Backward(s.Passages) {
-		if passage.Block == nil || passage.Source.IsInstruction() {
+		if passage.Block == nil || !passage.Source.IsUsers() {
 			continue
 		}
 		if passage.Block.Row != row && passage.Source == notes.Message {

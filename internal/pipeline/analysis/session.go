@@ -29,7 +29,7 @@ type Session struct {
 	// Request is the row of the latest real request, or nil. RequestBlock is its last block of words, or -1.
 	Request      *transcript.Row
 	RequestBlock int
-	// Passages are the user's words and the instructions in force, oldest first.
+	// Passages are the user's words, the instructions in force and the assistant's replies, oldest first.
 	Passages []Passage
 	// Previous merges the handoffs and summaries that the transcript came with.
 	Previous notes.Handoff
@@ -78,6 +78,8 @@ type Meaning struct {
 	Call *Call
 	// Skill is set when the block is one skill's body, or stands in its place.
 	Skill *Skill
+	// Invokes is set for a call or a slash command that loaded a skill. It is the body, or its marker.
+	Invokes *transcript.Block
 	// SharesSkills is true when the block holds skills among other things.
 	SharesSkills bool
 	// HoldsProtectedSkill is true when one of those is protected.
@@ -87,6 +89,8 @@ type Meaning struct {
 	// IsTextResult is true for a tool's result that arrived as user text.
 	IsTextResult bool
 
+	// startsTurn marks a request, and isReport the assistant's words in a turn that has had calls.
+	startsTurn, isReport bool
 	// appendedBytes is the length of what the agent added to the end of a result.
 	appendedBytes int32
 	// The block's passages are those from firstPassage up to endPassage.
@@ -137,6 +141,7 @@ func read(ctx context.Context, t *transcript.Transcript, request *events.Request
 	}
 	s.Previous = notes.Merge(r.handoffs)
 	s.lastRound = lastRoundOf(t)
+	r.readReplies()
 	r.finishPassages()
 	s.Todos = r.todos.open(request.Todos)
 	linkRetries(s.Calls)

@@ -170,6 +170,7 @@ func (r *skillReader) addLoad(load launch, b *transcript.Block, text string) {
 	record := r.countLoad(load.skill, b)
 	meaning := &r.session.meanings[b.Index]
 	meaning.Skill = record
+	r.session.meanings[load.by.Index].Invokes = b
 	switch stubbed, marked := notes.ReadPrunedSkill(load.skill, text); {
 	case r.session.Hidden(b):
 	case marked:

@@ -45,12 +45,13 @@ func (r *reader) classifyUserText(b *transcript.Block, text string) {
 	segments := agents.Split(kept)
 	switch {
 	case agents.IsCommand(text):
+		meaning.Class = UserWords
+		r.addPassage(b, agents.Segment{Kind: agents.Words, Text: text})
 		r.skills.readCommand(b, text)
 	case r.skills.awaitsBody(text) && (wasStubbed || segments[0].Kind == agents.Words):
 		// A slash command is a request only if it turns out to have invoked a skill.
 		if command := r.skills.readBody(b, text); command.Kind == transcript.Text {
-			r.session.meanings[command.Index].Class = UserWords
-			r.readWords(command, agents.Segment{Kind: agents.Words, Text: command.Text()})
+			r.readRequest(command)
 		}
 	case len(segments) == 0:
 		meaning.Class = Stub
@@ -79,10 +80,9 @@ func classOf(segments []agents.Segment) Class {
 func (r *reader) readSegments(b *transcript.Block, segments []agents.Segment) {
 	for _, segment := range segments {
 		r.skills.readSegment(b, segment)
+		r.addPassage(b, segment)
 		if segment.Kind == agents.Words {
-			r.readWords(b, segment)
-		} else {
-			r.addPassage(b, segment)
+			r.readRequest(b)
 		}
 	}
 }
@@ -126,17 +126,18 @@ func (r *reader) readAttachment(b *transcript.Block) {
 	if followsAssistant && !s.Hidden(b) && !b.Row.Answers() && !s.Of(b.Row.Blocks[0]).IsTextResult {
 		s.Request = b.Row
 		s.RequestBlock = b.Index
+		s.meanings[b.Index].startsTurn = true
 	}
 }
 
-// readWords records a request that a person wrote.
-func (r *reader) readWords(b *transcript.Block, words agents.Segment) {
+// readRequest records a request that a person wrote.
+func (r *reader) readRequest(b *transcript.Block) {
 	s := r.session
 	if s.Hidden(b) {
 		return
 	}
 	s.Request = b.Row
 	s.RequestBlock = b.Index
-	r.addPassage(b, words)
+	s.meanings[b.Index].startsTurn = true
 	r.todos.readRequest(b.Row)
 }

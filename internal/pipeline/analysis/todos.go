@@ -108,12 +108,6 @@ func (r *todoReplay) open(fromEvent []events.Todo) Todos {
 	if fromEvent != nil {
 		return Todos{Open: agents.OpenTodos(fromEvent), Snapshot: r.snapshot}
 	}
-	for _, call := range r.unapplied {
-		// A summary drops Plan calls even from a round that stays, since the snapshot speaks for them.
-		if call.Effect == toolcall.Plan {
-			call.Effect = toolcall.Think
-		}
-	}
 	return Todos{
 		Open:      agents.OpenTodos(r.list.Items()),
 		Age:       r.age,

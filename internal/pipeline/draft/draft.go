@@ -45,7 +45,7 @@ type state struct {
 
 // Limits bound the parts of the handoff, in tokens.
 type Limits struct {
-	Lists int
+	Lists, Reports int
 	// Standing bounds the instructions and the user's words that no summary may omit.
 	Standing int
 }
@@ -63,6 +63,7 @@ func New(s *analysis.Session, request *events.Request, limits Limits) *Draft {
 		d.archive = record.Archive(archive.ID(request.Transcript))
 	}
 	d.state = state{summary: s.Previous.Summary, boundThinking: len(d.thinking.signed)}
+	d.state.quoted.maxReports = limits.Reports
 	d.state.room.carryOver(s.Previous.Lists, d.maxLists)
 	d.addQuotes(slices.DeleteFunc(slices.Clone(s.Passages), func(p analysis.Passage) bool { return !hasLeft(p) }))
 	d.dropInvalidThinking()

@@ -53,6 +53,9 @@ func outcomeOf(s *analysis.Session, b *transcript.Block) string {
 	case meaning.Outdated:
 		return "replaced by a later copy"
 	}
+	if toolcall.IsEndNotice(b.Escaped()) {
+		return toolcall.Announced(s.Text(b)).Text
+	}
 	const shownBytes = 100
 	return toolcall.Excerpt(s.Output(b), shownBytes)
 }

@@ -51,7 +51,7 @@ func TestEachEdit(t *testing.T) {
 			[]string{"Files read:\n- a.go"}, []string{"START", "WHY"},
 		},
 		"a summary quotes the user and marks the skill": {
-			func(_ *analysis.Session, d *Draft) { d.Summarize(Cut{Before: 4}, "SUMMARY", 1000) },
+			func(_ *analysis.Session, d *Draft) { d.Summarize(Cut{Before: 4}, "SUMMARY", 1000, 0) },
 			[]string{"SUMMARY", "\nGo.\n", "skill_view(name='doc')", "More."}, []string{"START", SkillBody("doc")},
 		},
 	} {

@@ -43,8 +43,10 @@ func (d *Draft) ShrinkLists(tokens int) {
 	d.reserve(-min(tokens, max(0, room.reserved-room.forReceipts-minLists)))
 }
 
-// Finish writes the lists, which may also use what the edits left free below the target. No edit may follow.
+// Finish writes the reports and the lists. The lists may also use what the edits
+// left free below the target. No edit may follow.
 func (d *Draft) Finish(target int) {
+	d.fitReports()
 	if d.state.room.isUseful() {
 		d.reserve(max(0, target-d.Size()))
 		rest := notes.Handoff{Summary: d.state.summary, Quotes: d.quotes()}

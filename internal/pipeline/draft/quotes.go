@@ -5,6 +5,7 @@ import (
 
 	"github.com/compactd/compactd/internal/notes"
 	"github.com/compactd/compactd/internal/pipeline/analysis"
+	"github.com/compactd/compactd/internal/pipeline/record"
 	"github.com/compactd/compactd/internal/tokens"
 )
 
@@ -23,7 +24,7 @@ type quoteCosts struct {
 func costsOf(s *analysis.Session, maxStanding int) quoteCosts {
 	costs := quoteCosts{tokens: make([]int, len(s.Passages)), standing: make([]bool, len(s.Passages))}
 	for i, passage := range s.Passages {
-		costs.tokens[i] = tokens.Estimate(passage.String()) + 1
+		costs.tokens[i] = record.QuoteTokens(passage.Quote)
 		if passage.Source.IsInstruction() {
 			costs.standing[i] = true
 			maxStanding -= costs.tokens[i]
@@ -40,7 +41,13 @@ func costsOf(s *analysis.Session, maxStanding int) quoteCosts {
 
 // quoted is the running size of the handoff's quotes.
 type quoted struct {
-	instructions, standingWords, otherWords int
+	instructions, standingWords, otherWords, replies int
+	// reports is their size if all stayed whole. They are shortened to maxReports.
+	reports, maxReports int
+	// summarizedReplies marks the assistant's passages that a summary stands for. It is replaced whole too.
+	summarizedReplies []bool
+	// fittedReports holds the text of each report by its passage, once the draft is finished.
+	fittedReports map[int]string
 	// omitted marks the passages that only the summary covers. It is replaced whole, so a checkpoint can share it.
 	omitted []bool
 }
@@ -50,6 +57,10 @@ func (d *Draft) addQuotes(passages []analysis.Passage) {
 		switch cost := d.costs.tokens[passage.Index]; {
 		case passage.Source.IsInstruction():
 			d.state.quoted.instructions += cost
+		case passage.Source == notes.Reply:
+			d.state.quoted.replies += cost
+		case passage.Source == notes.Report:
+			d.state.quoted.reports += cost
 		case d.costs.standing[passage.Index]:
 			d.state.quoted.standingWords += cost
 		default:
@@ -66,11 +77,12 @@ var instructionsOverhead, messagesOverhead = func() (int, int) {
 
 func (d *Draft) quoteTokens() int {
 	q := d.state.quoted
-	total := q.instructions + q.standingWords + q.otherWords
+	turns := q.standingWords + q.otherWords + q.replies + q.reportTokens()
+	total := q.instructions + turns
 	if q.instructions > 0 {
 		total += instructionsOverhead
 	}
-	if q.standingWords+q.otherWords > 0 || d.hasOmitted() {
+	if turns > 0 || d.hasOmitted() {
 		total += messagesOverhead
 	}
 	return total
@@ -87,7 +99,11 @@ func (d *Draft) quotes() notes.Quotes {
 	omitted := d.state.quoted.omitted
 	for i, passage := range d.session.Passages {
 		switch {
-		case !hasLeft(passage):
+		case !hasLeft(passage), d.isSummarizedReply(i):
+		case passage.Source == notes.Report:
+			if text := d.state.quoted.fittedReports[i]; text != "" {
+				quotes.Items = append(quotes.Items, notes.Quote{Source: notes.Report, Text: text})
+			}
 		case omitted != nil && omitted[i]:
 			quotes.Omitted++
 		default:
@@ -102,7 +118,7 @@ func (d *Draft) quotes() notes.Quotes {
 func (d *Draft) chooseQuotes(room int) (size int, omitted []bool) {
 	for i, passage := range slices.Backward(d.session.Passages) {
 		switch {
-		case !hasLeft(passage) || d.costs.standing[i]:
+		case !hasLeft(passage), d.costs.standing[i], passage.Source.IsAssistants():
 		case size+d.costs.tokens[i] <= room:
 			size += d.costs.tokens[i]
 		default:
@@ -115,10 +131,14 @@ func (d *Draft) chooseQuotes(room int) (size int, omitted []bool) {
 	return size, omitted
 }
 
-// OptionalQuotes is the part of the size that a summary may stand in for: the user's ordinary earlier messages.
-func (d *Draft) OptionalQuotes() int { return d.state.quoted.otherWords }
+// OptionalQuotes is the part of the size that a summary may stand in for: the user's ordinary
+// earlier messages, and the assistant's replies.
+func (d *Draft) OptionalQuotes() int {
+	q := d.state.quoted
+	return q.otherWords + q.replies + q.reportTokens()
+}
 
-// OptionalQuotesWithin is how much of a room those messages would take.
+// OptionalQuotesWithin is how much of a room the user's ordinary messages would take.
 func (d *Draft) OptionalQuotesWithin(room int) int {
 	size, _ := d.chooseQuotes(room)
 	return size
@@ -126,5 +146,6 @@ func (d *Draft) OptionalQuotesWithin(room int) int {
 
 // Omitted reports whether only the summary covers a passage.
 func (d *Draft) Omitted(passage analysis.Passage) bool {
-	return d.state.quoted.omitted != nil && d.state.quoted.omitted[passage.Index]
+	omitted := d.state.quoted.omitted
+	return omitted != nil && omitted[passage.Index] || d.isSummarizedReply(passage.Index)
 }

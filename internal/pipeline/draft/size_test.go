@@ -69,7 +69,7 @@ func editAtRandom(t *rapid.T, s *analysis.Session, d *Draft) {
 	case edit == 3 && round < s.Rounds()-1:
 		d.Fold(round)
 	case edit == 4:
-		d.Summarize(Cut{Before: round}, "## Goal\n"+Prose("goal", 10*round), 100*round)
+		d.Summarize(Cut{Before: round}, "## Goal\n"+Prose("goal", 10*round), 100*round, 0)
 	case edit == 5 && len(s.Skills) > 0:
 		d.RetireMarkers(s.Skills[0])
 	case edit == 5:

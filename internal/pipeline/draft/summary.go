@@ -2,7 +2,6 @@ package draft
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/compactd/compactd/internal/pipeline/analysis"
 	"github.com/compactd/compactd/internal/pipeline/record"
@@ -42,8 +41,7 @@ func (d *Draft) removeRound(round int, spared bool) {
 	s := d.session
 	for _, b := range s.Round(round) {
 		call := s.Of(b).Call
-		// An old todo call must not outlive the later ones that finished it.
-		if spared && (call == nil || call.Effect != toolcall.Plan || s.HoldsUserWords(cmp.Or(call.Block.Pair, b))) {
+		if spared && !isReplacedPlan(s, call) {
 			continue
 		}
 		if call != nil && call.Block == b && !b.Removed() {
@@ -55,30 +53,29 @@ func (d *Draft) removeRound(round int, spared bool) {
 	}
 }
 
+// isReplacedPlan reports whether a call only updates the todos, for which the snapshot
+// speaks. It leaves even a round that stays, or it could outlive the calls that finished it.
+func isReplacedPlan(s *analysis.Session, call *analysis.Call) bool {
+	return call != nil && call.Effect == toolcall.Plan && !s.Todos.IsUnapplied(call) &&
+		!s.HoldsUserWords(cmp.Or(call.Block.Pair, call.Block))
+}
+
 // Summarize puts a summary in the place of the rounds before the cut. The user's ordinary
-// messages are quoted beside it, the newest first, as far as the draft stays within the limit.
-func (d *Draft) Summarize(cut Cut, summary string, limit int) {
+// messages are quoted beside it, the newest first, as far as the draft stays within the limit,
+// or else in leastQuotes tokens.
+func (d *Draft) Summarize(cut Cut, summary string, limit, leastQuotes int) {
 	s := d.session
 	d.RemoveRounds(cut, 0)
 	d.setSummary(summary)
 	d.state.summarized = true
-	if s.Request != nil && s.Request.Index < s.FirstRow(cut.Before) && !cut.Spared[s.RoundOf(s.Request)] &&
-		requestLeads(s) {
-		d.state.lead = s.Request
+	d.dropReplies()
+	if s.Request != nil && s.Request.Index < s.FirstRow(cut.Before) && !cut.Spared[s.RoundOf(s.Request)] {
+		d.LeadWithRequest()
 	}
 	d.dropInvalidThinking()
 	d.ShrinkLists(max(0, d.Size()-limit)) // the user's words outrank them
-	d.state.quoted.otherWords, d.state.quoted.omitted = d.chooseQuotes(limit - d.Size() + d.OptionalQuotes())
-}
-
-// requestLeads reports whether the latest request moves ahead of the old rounds that stay. Strict chat
-// templates refuse a user message straight after a result. Elsewhere the true order is better, and so it
-// is where moving would reorder pinned blocks or make old rounds part of a turn that needs their reasoning.
-func requestLeads(s *analysis.Session) bool {
-	isPinned := func(b *transcript.Block) bool { return b.Pinned }
-	isRequired := func(b *transcript.Block) bool { return b.Required }
-	return s.Transcript.Format == transcript.Chat && !slices.ContainsFunc(s.Request.Blocks, isPinned) &&
-		!slices.ContainsFunc(s.Transcript.Blocks, isRequired)
+	room := max(leastQuotes, limit-d.Size()+d.OptionalQuotes())
+	d.state.quoted.otherWords, d.state.quoted.omitted = d.chooseQuotes(room)
 }
 
 func (d *Draft) setSummary(summary string) {

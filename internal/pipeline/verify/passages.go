@@ -9,7 +9,7 @@ import (
 	"github.com/compactd/compactd/internal/transcript"
 )
 
-// checkPassages requires every instruction in force, and all of the user's words
+// checkPassages requires every instruction in force, and all of the conversation
 // that a summary does not stand for, to be in the output word for word.
 func checkPassages(input, output *analysis.Session, allowed Allowed) error {
 	// Nearly always the output has the same passage. Otherwise it was joined to other text.
@@ -20,7 +20,7 @@ func checkPassages(input, output *analysis.Session, allowed Allowed) error {
 	var joined, rest string
 	for _, passage := range input.Passages {
 		mayBeOmitted := allowed.Summary && !passage.Source.IsInstruction() && allowed.Omitted(passage)
-		if mayBeOmitted || whole[passage.Text] {
+		if mayBeOmitted || passage.Source == notes.Report || whole[passage.Text] {
 			continue
 		}
 		if joined == "" {
@@ -33,7 +33,7 @@ func checkPassages(input, output *analysis.Session, allowed Allowed) error {
 			continue
 		}
 		if !strings.Contains(joined, passage.Text) && !strings.Contains(joined, notes.IndentFrames(passage.Text)) {
-			return fmt.Errorf("it lost an instruction or the user's words from %s", placeOf(passage))
+			return fmt.Errorf("it lost an instruction or the words of a conversation from %s", placeOf(passage))
 		}
 	}
 	return nil
@@ -46,7 +46,7 @@ func keptText(s *analysis.Session) string {
 		text.WriteString(quote.Text + "\n")
 	}
 	for _, b := range s.Transcript.Blocks {
-		if b.IsText(transcript.RoleUser) || b.Kind == transcript.Result {
+		if b.Kind == transcript.Text || b.Kind == transcript.Result {
 			text.Write(s.Text(b))
 			text.WriteByte('\n')
 		}

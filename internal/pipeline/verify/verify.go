@@ -31,8 +31,9 @@ func Check(input, output *analysis.Session, allowed Allowed) error {
 	return errors.Join(
 		checkImmutable(input, output),
 		checkPinned(input, output),
-		checkWords(input, output, allowed.Summary),
+		checkWords(input, output),
 		checkPassages(input, output, allowed),
+		checkRounds(input),
 		checkSkills(input, output),
 		checkTodos(input, output),
 	)
@@ -117,15 +118,39 @@ func checkPinned(input, output *analysis.Session) error {
 	return nil
 }
 
+// checkRounds requires the words that announce a call to have left with it.
+func checkRounds(input *analysis.Session) error {
+	for round := range input.Rounds() {
+		var calls, keptCalls, keptWords int
+		for _, b := range input.Round(round) {
+			switch {
+			case b.Kind == transcript.Call && b.Removed():
+				// The snapshot speaks for a todo call, which may leave alone.
+				if !input.Of(b).Call.UpdatesTodos {
+					calls++
+				}
+			case b.Kind == transcript.Call:
+				keptCalls++
+			case b.IsText(transcript.RoleAssistant) && !b.Removed() && !b.Blank() && !b.Pinned:
+				keptWords++
+			}
+		}
+		if calls > 0 && keptCalls == 0 && keptWords > 0 {
+			return fmt.Errorf("it kept the words of message %d without their call", input.FirstRow(round)+1)
+		}
+	}
+	return nil
+}
+
 // checkWords requires the system prompt and the latest request to be there
-// byte for byte, and all that was said as well unless a summary stands for it.
-func checkWords(input, output *analysis.Session, summarized bool) error {
+// byte for byte, and so all that stays in the dialogue. What left is for checkPassages.
+func checkWords(input, output *analysis.Session) error {
 	var cursors [transcript.RoleTool + 1]cursor
 	for _, b := range input.Transcript.Blocks {
 		meaning := input.Of(b)
 		spoken := meaning.Class == analysis.UserWords || b.Row.Role == transcript.RoleAssistant
 		isSystem := b.Row.Role == transcript.RoleSystem && !meaning.Outdated
-		required := isSystem || spoken && (!summarized || b.Row == input.Request)
+		required := isSystem || spoken && (!b.Removed() || b.Row == input.Request)
 		if b.Kind != transcript.Text || !required || b.Blank() {
 			continue
 		}

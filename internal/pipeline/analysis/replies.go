@@ -1,0 +1,52 @@
+package analysis
+
+import (
+	"slices"
+
+	"github.com/compactd/compactd/internal/notes"
+	"github.com/compactd/compactd/internal/transcript"
+)
+
+// HasCall reports whether the assistant called a tool in a round, or the provider ran one.
+func (s *Session) HasCall(round int) bool {
+	return slices.ContainsFunc(s.Round(round), func(b *transcript.Block) bool { return s.Of(b).Call != nil })
+}
+
+// IsReport reports whether a round is the assistant's account of calls that it made earlier in the turn.
+func (s *Session) IsReport(round int) bool {
+	return !s.HasCall(round) && slices.ContainsFunc(s.Round(round), func(b *transcript.Block) bool {
+		return s.Of(b).isReport
+	})
+}
+
+// readReplies makes passages of the assistant's words that the record quotes: its reports, and all that it said
+// in a turn without calls. The words that announce a call leave with that call, unless the request keeps them all.
+func (r *reader) readReplies() {
+	s := r.session
+	turnHasCalls := false
+	for round := range s.Rounds() {
+		blocks := s.Round(round)
+		announces := slices.ContainsFunc(blocks, func(b *transcript.Block) bool { return b.Kind == transcript.Call })
+		turnHasCalls = turnHasCalls || s.HasCall(round)
+		for _, b := range blocks {
+			if s.Of(b).startsTurn {
+				turnHasCalls = false
+			}
+			if !b.IsText(transcript.RoleAssistant) || b.Blank() || s.Hidden(b) {
+				continue
+			}
+			s.meanings[b.Index].isReport = turnHasCalls
+			switch {
+			case s.Options.KeepAssistantWords || !turnHasCalls:
+				r.addReply(b, notes.Reply)
+			case !announces:
+				r.addReply(b, notes.Report)
+			}
+		}
+	}
+	slices.SortStableFunc(r.passages, func(a, b Passage) int { return a.Block.Index - b.Block.Index })
+}
+
+func (r *reader) addReply(b *transcript.Block, source notes.Source) {
+	r.passages = append(r.passages, Passage{Quote: notes.Quote{Source: source, Text: b.Text()}, Block: b})
+}
