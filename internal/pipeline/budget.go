@@ -13,7 +13,7 @@ import (
 // Shares of the target, in percent.
 const (
 	summaryShare = 20
-	listsShare   = 15
+	listsShare   = 12
 	// lastOutputShare is what an oversized last result is cut to.
 	lastOutputShare = 40
 )
@@ -22,7 +22,7 @@ const (
 const (
 	listsShareOfFree   = 25
 	reportsShareOfFree = 8
-	tailShareOfFree    = 30
+	tailShareOfFree    = 20
 )
 
 // budget holds the limits that steer the phases, as uncorrected estimates. It never changes.

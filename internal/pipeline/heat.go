@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"bytes"
+	"iter"
 	"math"
 	"path"
 	"slices"
@@ -12,18 +13,22 @@ import (
 	"github.com/compactd/compactd/internal/transcript"
 )
 
-// halfLife is how many calls it takes for a read, a write or a mention to count half.
+// Heat stands for the chance that the agent needs a text again. A file that was read just now has 1.
+
+// halfLife is how many calls it takes for a read or a write to count half. Words fade twice as fast.
 const halfLife = 30
 
 func fading(callsSince int) float64 { return math.Exp2(-float64(callsSince) / halfLife) }
 
-// heatOfFiles says, by base name, how much and how lately the agent has worked on each file. A read just now counts 1.
+// heatOfFiles adds up each file's reads and writes, by its base name.
 func heatOfFiles(s *analysis.Session) map[string]float64 {
+	// A write counts for less than a read, since the work on that file may be done.
+	const heatOfWrite = 0.6
 	heat := map[string]float64{}
 	for _, call := range s.Calls {
 		weight := fading(len(s.Calls) - call.Index)
 		for _, file := range call.Changed {
-			heat[path.Base(file)] += weight
+			heat[path.Base(file)] += heatOfWrite * weight
 		}
 		if call.Effect != toolcall.Read {
 			continue
@@ -32,36 +37,70 @@ func heatOfFiles(s *analysis.Session) map[string]float64 {
 			heat[path.Base(file)] += weight
 		}
 	}
-	if len(heat) > 0 {
-		addMentions(s, heat)
-	}
 	return heat
 }
 
-// addMentions warms the files that the agent's plans and the user's words name. An agent
-// often reads many files, then decides which to change, and only then starts to edit.
-func addMentions(s *analysis.Session, heat map[string]float64) {
-	const mostCallsSince = 3 * halfLife
+// topic is a symbol that the agent or the user has spoken of lately.
+type topic struct {
+	heat float64
+	// shownIn holds the reads that have it.
+	shownIn []*candidate
+}
+
+// warmReads shares each topic's heat among the reads that show it. An agent often reads
+// many files, then reasons about the functions that it will change, and only then edits.
+func warmReads(s *analysis.Session, candidates []*candidate) {
+	topics := recentTopics(s)
+	for _, c := range candidates {
+		if c.call.Effect != toolcall.Read || len(topics.Entries) == 0 {
+			continue
+		}
+		for symbol := range symbolsOf(identifiers.Words(c.call.Block.Pair.Escaped())) {
+			t := topics.Find(symbol)
+			if t != nil && (len(t.shownIn) == 0 || t.shownIn[len(t.shownIn)-1] != c) {
+				t.shownIn = append(t.shownIn, c)
+			}
+		}
+	}
+	for _, entry := range topics.Entries {
+		for _, c := range entry.Value.shownIn {
+			c.heat += entry.Value.heat / float64(len(entry.Value.shownIn))
+		}
+	}
+}
+
+func recentTopics(s *analysis.Session) *identifiers.Index[topic] {
+	const mostCallsSince = 2 * halfLife
+	topics := &identifiers.Index[topic]{}
 	callsSince := 0
-	counts := map[string]int{}
 	for _, b := range slices.Backward(s.Transcript.Blocks) {
 		if b.Kind == transcript.Call {
 			callsSince++
 		}
 		if callsSince > mostCallsSince {
-			return
+			break
 		}
 		if !statesIntent(s, b) {
 			continue
 		}
-		clear(counts)
-		for word := range identifiers.Words(b.Escaped()) {
-			if name := word[bytes.LastIndexByte(word, '/')+1:]; heat[string(name)] > 0 {
-				counts[string(name)]++
-			}
+		heat := fading(2 * callsSince)
+		for symbol := range symbolsOf(identifiers.In(b.Escaped())) {
+			t := topics.Add(symbol)
+			t.heat = max(t.heat, heat)
 		}
-		for name, count := range counts {
-			heat[name] += math.Sqrt(float64(count)) * fading(callsSince)
+	}
+	return topics
+}
+
+// symbolsOf splits words at their dots, so that self.load_data and Model.load_data name one symbol.
+func symbolsOf(words iter.Seq2[[]byte, []byte]) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for word := range words {
+			for part := range bytes.SplitSeq(word, []byte(".")) {
+				if len(part) >= identifiers.MinLength && !yield(part) {
+					return
+				}
+			}
 		}
 	}
 }

@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"cmp"
-	"math"
 	"path"
 	"slices"
 
@@ -25,75 +24,104 @@ type workingSet struct {
 type candidate struct {
 	call  *analysis.Call
 	round int
-	// file is "" for a record or a report.
-	file string
-	// worth is the chance that the agent needs its text, for its size.
-	worth float64
+	// nextEdit is the next call that changed the file, if that is before the tail.
+	nextEdit *candidate
+	heat     float64
+	// size includes the later calls on the same file: an agent needs its newest text most.
+	size int
+}
+
+// worth is heat for each token.
+func (c *candidate) worth() float64 {
+	// It takes a turn to get even a tiny text again, so tiny texts do not outrank all others.
+	const tokensOfTurn = 1000
+	return c.heat / float64(c.size+tokensOfTurn)
 }
 
 // chooseWorkingSet takes the most valuable calls before the tail that fit in the room.
 func chooseWorkingSet(s *analysis.Session, tail, room int) workingSet {
 	set := workingSet{results: map[*transcript.Block]bool{}, rounds: map[int]bool{}}
 	candidates := candidatesBefore(s, tail)
-	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.worth, a.worth) })
-	// A file's calls come newest first. Older text must not stay without the edits that followed it.
-	missesEdit := map[string]bool{}
+	warmReads(s, candidates)
+	slices.SortStableFunc(candidates, func(a, b *candidate) int { return cmp.Compare(b.worth(), a.worth()) })
 	for _, c := range candidates {
-		cost := c.call.Block.Pair.Tokens()
-		if !set.rounds[c.round] {
-			cost += tokensWithStubs(s, c.round)
+		if s.Err() != nil {
+			break
 		}
-		if missesEdit[c.file] {
-			continue
-		}
-		if cost > room || !mayBeWorkingSet(s, c) {
-			missesEdit[c.file] = len(c.call.Changed) > 0 && s.Outcome(c.call).Ending != toolcall.Failed
-			continue
-		}
+		needed, cost := set.needs(s, c, room)
 		room -= cost
-		set.calls = append(set.calls, c.call)
-		set.results[c.call.Block.Pair] = true
-		set.rounds[c.round] = true
+		for _, n := range needed {
+			set.calls = append(set.calls, n.call)
+			set.results[n.call.Block.Pair] = true
+			set.rounds[n.round] = true
+		}
 	}
 	return set
 }
 
-// candidatesBefore weighs each call by how much and how lately the agent has worked on its subject.
-func candidatesBefore(s *analysis.Session, tail int) []candidate {
+// needs returns what the set lacks to hold a candidate, newest first, and its cost. Old text must not
+// stay without the edits that followed it, so they come along. It returns nothing if they cannot.
+func (set workingSet) needs(s *analysis.Session, c *candidate, room int) (needed []*candidate, cost int) {
+	counted := -1
+	for ; c != nil && !set.results[c.call.Block.Pair]; c = c.nextEdit {
+		cost += c.call.Block.Pair.Tokens()
+		if !set.rounds[c.round] && c.round != counted {
+			cost += tokensWithStubs(s, c.round)
+			counted = c.round
+		}
+		if cost > room || len(needed) == mostEdits || !mayBeWorkingSet(s, c) {
+			return nil, 0
+		}
+		needed = append(needed, c)
+	}
+	slices.Reverse(needed)
+	return needed, cost
+}
+
+// mostEdits is how many later edits a text may bring along. After more, it is better read again.
+const mostEdits = 32
+
+// candidatesBefore returns the calls that could be in the working set, newest first.
+func candidatesBefore(s *analysis.Session, tail int) []*candidate {
 	heat := heatOfFiles(s)
-	// newer holds the size of each file's later candidates: an agent needs its newest text most.
-	newer := map[string]int{}
+	sizeSince := map[string]int{}
+	nextEdit := map[string]*candidate{}
 	reread := map[uint64]bool{}
-	var candidates []candidate
+	var candidates []*candidate
 	for _, call := range slices.Backward(s.Calls) {
 		if call.Block.Kind != transcript.Call || call.Block.Pair == nil {
 			continue
 		}
-		c := candidate{call: call, round: s.RoundOf(call.Block.Row), file: fileOf(call)}
+		round := s.RoundOf(call.Block.Row)
 		size := call.Block.Tokens() + call.Block.Pair.Tokens()
 		isOutdated := call.Effect == toolcall.Read && reread[call.ArgumentsHash]
 		if call.Effect == toolcall.Read && s.Of(call.Block.Pair).Class == analysis.Output && size > minRead {
 			reread[call.ArgumentsHash] = true
 		}
-		if c.round >= tail || isOutdated {
+		if round >= tail || isOutdated {
 			continue
 		}
-		weight := weightOfResult(s, call) * fading(len(s.Calls)-call.Index)
-		if c.file != "" {
-			weight = heat[c.file]
-			newer[c.file] += size
-			size = newer[c.file]
+		file := fileOf(call)
+		if file == "" {
+			if weight := heatOfResult(s, call) * fading(len(s.Calls)-call.Index); weight > 0 {
+				candidates = append(candidates, &candidate{call: call, round: round, heat: weight, size: size})
+			}
+			continue
 		}
-		if weight > 0 {
-			c.worth = weight / math.Sqrt(float64(size+costOfReadingAgain))
-			candidates = append(candidates, c)
+		sizeSince[file] += size
+		c := &candidate{call: call, round: round, nextEdit: nextEdit[file], heat: heat[file], size: sizeSince[file]}
+		if len(call.Changed) > 0 && !cameToNothing(s, call) {
+			nextEdit[file] = c
 		}
+		candidates = append(candidates, c)
 	}
 	return candidates
 }
 
-// costOfReadingAgain stands for the turn that it takes, in tokens. It keeps tiny texts from outranking all others.
-const costOfReadingAgain = 1000
+func cameToNothing(s *analysis.Session, call *analysis.Call) bool {
+	ending := s.Outcome(call).Ending
+	return ending == toolcall.Failed || ending == toolcall.NotRun
+}
 
 // minRead tells a read that showed a file from one that only gave a notice or an error.
 const minRead = 200
@@ -110,8 +138,8 @@ func fileOf(call *analysis.Call) string {
 	return ""
 }
 
-// weightOfResult ranks a result that is no file against one read of a file, which weighs 1.
-func weightOfResult(s *analysis.Session, call *analysis.Call) float64 {
+// heatOfResult is the heat of a new result that is no file.
+func heatOfResult(s *analysis.Session, call *analysis.Call) float64 {
 	const smallRecord = 600
 	switch {
 	case call.Effect == toolcall.Delegate:
@@ -123,13 +151,10 @@ func weightOfResult(s *analysis.Session, call *analysis.Call) float64 {
 }
 
 // mayBeWorkingSet is false for a call that has no text worth keeping, and for a round that must not stay behind.
-func mayBeWorkingSet(s *analysis.Session, c candidate) bool {
+func mayBeWorkingSet(s *analysis.Session, c *candidate) bool {
 	result := s.Of(c.call.Block.Pair)
 	hasText := len(c.call.Changed) > 0 || result.Class == analysis.Output && c.call.Block.Pair.Tokens() > draft.MinSaving
-	if !hasText || result.SharesSkills {
-		return false
-	}
-	if ending := s.Outcome(c.call).Ending; ending == toolcall.Failed || ending == toolcall.NotRun {
+	if !hasText || result.SharesSkills || cameToNothing(s, c.call) {
 		return false
 	}
 	// The user's words would be out of order, and an old todo call would hold all later ones.
