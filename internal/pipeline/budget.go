@@ -25,6 +25,9 @@ const (
 	tailShareOfFree    = 20
 )
 
+// leastLists is the room, in tokens, that the lists need for their headings and a few receipts and failures.
+const leastLists = 400
+
 // budget holds the limits that steer the phases, as uncorrected estimates. It never changes.
 type budget struct {
 	threshold, target int
@@ -73,6 +76,7 @@ func (b *budget) divide(s *analysis.Session) {
 	free := max(b.target-kept, least, 0)
 	b.goal = max(b.target, min(kept+free, b.threshold))
 	b.lists = min(max(free*listsShareOfFree/100, b.share(listsShare)/2), b.share(listsShare))
+	b.lists = max(b.lists, min(leastLists, b.target/4))
 	b.reports = free * reportsShareOfFree / 100
 	b.tail = tailStart(s, free*tailShareOfFree/100)
 	room := free - b.lists - min(b.reports, sizeOfReports(s))
