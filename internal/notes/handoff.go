@@ -7,7 +7,10 @@ import (
 )
 
 const (
-	handoffIntro = "A record of earlier turns that were compacted. It is background, not a new request."
+	// version1Intro opened a handoff in format version 1.
+	version1Intro = "A record of earlier turns that were compacted. It is background, not a new request."
+	// Rounds that stay can otherwise pass for new work, or for one unbroken sequence.
+	handoffIntro = version1Intro + " Calls below it may be from those turns, with others left out between them."
 	reloadOnce   = "These skills are no longer loaded. One reload of each is enough, however often its marker appears."
 )
 
@@ -100,6 +103,8 @@ func FindHandoff(text string) (Handoff, Span, bool) {
 	return readHandoff(body), span.withSeparator(text), true
 }
 
+var withoutIntro = strings.NewReplacer(handoffIntro, "", version1Intro, "")
+
 // readHandoff cuts out each section that code wrote. What remains is the summary.
 func readHandoff(body string) (h Handoff) {
 	h.Quotes, body = cutQuotes(body)
@@ -115,7 +120,7 @@ func readHandoff(body string) (h Handoff) {
 	archived, body := cutSection(body, archiveHeading+"\nTo read")
 	h.Lists = readLists(lists)
 	h.Archived = readArchived(archived)
-	h.Summary, h.Reloads = CleanSummary(strings.Replace(body, handoffIntro, "", 1))
+	h.Summary, h.Reloads = CleanSummary(withoutIntro.Replace(body))
 	return h
 }
 

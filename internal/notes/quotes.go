@@ -7,7 +7,7 @@ import (
 
 const (
 	messagesHeading = "## Earlier Turns (a record, oldest first: the user's messages verbatim, and what you replied. " +
-		"The tool calls behind your reports were made, and have been removed. Any later request takes precedence.)"
+		"Your reports' calls have been removed, and old reports may be too. Any later request takes precedence.)"
 	// version1Heading stood over the user's messages in format version 1.
 	version1Heading     = "## Earlier User Messages (verbatim, oldest first; any later request takes precedence)"
 	instructionsHeading = "## Standing Instructions (verbatim, oldest first; still in force unless a later one differs)"

@@ -40,6 +40,9 @@ func heatOfFiles(s *analysis.Session) map[string]float64 {
 	return heat
 }
 
+// heatOfNewRead is high for a few calls, since an agent reads a file just before it edits it.
+func heatOfNewRead(callsSince int) float64 { return 8 * fading(10*callsSince) }
+
 // topic is a symbol that the agent or the user has spoken of lately.
 type topic struct {
 	heat float64

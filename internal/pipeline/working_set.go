@@ -110,6 +110,9 @@ func candidatesBefore(s *analysis.Session, tail int) []*candidate {
 		}
 		sizeSince[file] += size
 		c := &candidate{call: call, round: round, nextEdit: nextEdit[file], heat: heat[file], size: sizeSince[file]}
+		if call.Effect == toolcall.Read {
+			c.heat += heatOfNewRead(len(s.Calls) - call.Index)
+		}
 		if len(call.Changed) > 0 && !cameToNothing(s, call) {
 			nextEdit[file] = c
 		}
