@@ -33,6 +33,7 @@ func TestTenCompactionsKeepEveryPromiseAndRestore(t *testing.T) {
 	url := rig.Server(t)
 	rig.Worker(t, url, worker.Config{Summarizer: rig.Summarizer(t, NewLLM(t, nil), llm.Config{})})
 	ctx, c := rig.Context(t), rig.Client(t, url)
+	userQuote := regexp.MustCompile(`(?s)<earlier_message>.*?</earlier_message>\n`)
 	for _, format := range Formats() {
 		original := Render(format, System("Be careful."), User("Begin."), Skill("doc", 300),
 			Todos("Ship", "pending"), Say("Ready."), User("Go."))
@@ -61,7 +62,8 @@ func TestTenCompactionsKeepEveryPromiseAndRestore(t *testing.T) {
 				Equal(t, once, strings.Count(out.Text(), once), 1)
 			}
 			handoff, _, _ := strings.Cut(out.Text("user"), "[END OF CONTEXT SUMMARY]")
-			handoffs = append(handoffs, tokens.Estimate(handoff))
+			// Each round adds to the user's words, which are quoted for as long as there is room.
+			handoffs = append(handoffs, tokens.Estimate(userQuote.ReplaceAllString(handoff, "")))
 			restored, err := c.Restore(ctx, current)
 			Must(t, err)
 			Equal(t, fmt.Sprint(format, " restored after round ", round), string(restored) == string(original), true)

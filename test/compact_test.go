@@ -130,7 +130,9 @@ func TestArchiveRecallRestoreAndRecompact(t *testing.T) {
 	t.Parallel()
 	store, dir := "--store="+t.TempDir(), t.TempDir()
 	compacted := filepath.Join(dir, "session.json")
-	rig.Publisher(t, "compact", example, "--threshold=5000", "--archive", store, "-o", compacted).Exits(t, 0)
+	// With this target the result becomes a stub, and its call stays.
+	rig.Publisher(t, "compact", example, "--threshold=5000", "--target=3500", "--archive", store, "-o", compacted).
+		Exits(t, 0)
 	ref := regexp.MustCompile(`mismatched_totals.sql →.*?recall ([\d:.]+)`).FindStringSubmatch(rig.ReadFile(t,
 		compacted))[1]
 	Has(t, rig.Publisher(t, "recall", ref, store).Exits(t, 0).Out, "INV-20425")

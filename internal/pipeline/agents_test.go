@@ -95,7 +95,7 @@ func TestMachineTextIsNoRequestAndCanBePruned(t *testing.T) {
 				Work("a", 2, 50))
 			Equal(s, text[:20], s.compact(2000, script).Status, events.Pruned)
 			Equal(s, "the request stands beside the summary",
-				strings.HasSuffix(s.compact(2000, script, longRun(20)).Text("user"),
+				strings.HasSuffix(s.summarize(2000, script, longRun(20)).Text("user"),
 					"</ide_selection> The real request."), true)
 		}
 	})

@@ -38,6 +38,9 @@ func foldRounds(s *analysis.Session, d *draft.Draft, before, limit int, working 
 		mustStay:  roundsThatMustStay(s, d, 0),
 		todosStay: s.Options.Snapshot == events.Off,
 	}
+	for _, round := range roundsBesideSkills(s) {
+		f.mustStay[round] = true
+	}
 	for round := range before {
 		// Where calls are written as text, nothing tells them from words, so only a summary may take them.
 		if d.Fits(limit) || f.holds(round, func(b *transcript.Block) bool { return s.Of(b).IsTextResult }) {

@@ -63,6 +63,15 @@ func (s *scene) compact(threshold int, parts ...any) outcome {
 	return s.run(events.Request{Transcript: s.body(parts...), Threshold: threshold})
 }
 
+// summarize has the assistant's words kept, so that a long run of work cannot fold away and needs a summary.
+func (s *scene) summarize(threshold int, parts ...any) outcome {
+	s.Helper()
+	out := s.run(events.Request{Transcript: s.body(parts...), Threshold: threshold,
+		Options: events.Options{KeepAssistantWords: true}})
+	Equal(s, "status", out.Status, events.Summarized)
+	return out
+}
+
 // run compacts, and checks the promises that hold for every output.
 func (s *scene) run(request events.Request) outcome {
 	s.Helper()

@@ -74,7 +74,7 @@ func TestAMidTurnMessageStaysAfterTheRequestThatItAmends(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
 		s.withLLM(nil)
 		steered := Tool("read_file", "text\n\n[OUT-OF-BAND USER MESSAGE]\nNot that one.\n[/OUT-OF-BAND USER MESSAGE]")
-		out := s.compact(2000, opening(), steered, longRun(20))
+		out := s.summarize(2000, opening(), steered, longRun(20))
 		_, afterRequest, _ := strings.Cut(out.Text(), "Start on the report.")
 		Has(s, afterRequest, "Not that one.")
 	})

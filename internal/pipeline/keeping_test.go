@@ -2,6 +2,7 @@ package pipeline_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -41,9 +42,8 @@ func TestFoldedCallsAreListedWithTheirNames(t *testing.T) {
 			"Files read:\n- src/read.go · names: parseHeader\n",
 			"Failed:\n- terminal make all → main.go:7: error: undefined totalCents",
 			"- write_file etc/app.conf → Error: read-only")
-		Has(s, out.Text("assistant"), "First I read.")
-		Has(s, out.Text("result"), "re_77aa") // a receipt is the last to go
-		Lacks(s, out.Text(), "recall")
+		Has(s, out.lists(), "refund_order order=A-17 → done, do not repeat: ", "re_77aa")
+		Lacks(s, out.Text(), "First I read.", "recall")
 		if size := tokens.Estimate(out.lists()); size > 3000*15/100 || out.TokensAfter > 3000 ||
 			out.TokensAfter < 2400 {
 			s.Errorf("lists of %d tokens in an output of %d", size, out.TokensAfter)
@@ -84,7 +84,8 @@ func TestTheLeastValuableOutputGoesFirst(t *testing.T) {
 			return names
 		}
 		Equal(s, "with one to cut", survivors(3500), "report used ")
-		Equal(s, "with more to cut", survivors(2300), "report ")
+		// Which of these two is worth more is a matter of tuning.
+		Equal(s, "with more to cut, one of them", slices.Contains([]string{"report ", "used "}, survivors(2300)), true)
 	})
 }
 

@@ -38,6 +38,19 @@ type session struct {
 	skills  []string
 	todos   []string
 	turns   int
+	// reports and conversation hold the assistant's replies, by whether their turn had had a call.
+	reports, conversation []string
+	turnHasCalls          bool
+}
+
+// reply is the assistant's words in a round with no call.
+func (s *session) reply(text string) Step {
+	if s.turnHasCalls {
+		s.reports = append(s.reports, text)
+	} else {
+		s.conversation = append(s.conversation, text)
+	}
+	return Say(text)
 }
 
 func (s *session) draw(t *rapid.T) (steps []Step) {
@@ -49,7 +62,8 @@ func (s *session) draw(t *rapid.T) (steps []Step) {
 		switch rapid.IntRange(0, 11).Draw(t, "turn") {
 		case 0, 1:
 			s.request = "request " + id + " é\"\\ " + Prose(id, size())
-			steps = append(steps, Say("reply "+id+" "+Prose(id, size())), User(s.request))
+			steps = append(steps, s.reply("reply "+id+" "+Prose(id, size())), User(s.request))
+			s.turnHasCalls = false
 			continue
 		case 2:
 			name := rapid.SampledFrom([]string{"alpha", "beta", "a/b:c"}).Draw(t, "skill")
@@ -69,7 +83,7 @@ func (s *session) draw(t *rapid.T) (steps []Step) {
 			flawed.Orphan = !flawed.Waiting
 			step = Do(Calling("search", Prose(id, size()), "query", id), flawed)
 		case 6:
-			steps = append(steps, Say("idle "+id), User("[System: "+Prose(id, size())+"]"))
+			steps = append(steps, s.reply("idle "+id), User("[System: "+Prose(id, size())+"]"))
 			continue
 		case 8:
 			step = Tool("refund", "refunded "+id+" "+Prose(id, size()), "order", id)
@@ -84,6 +98,7 @@ func (s *session) draw(t *rapid.T) (steps []Step) {
 		if rapid.Bool().Draw(t, "thinks") {
 			step.Reasoning = "thought " + id + " " + Prose(id, size()/2)
 		}
+		s.turnHasCalls = true
 		steps = append(steps, step)
 	}
 	return steps
@@ -96,6 +111,8 @@ func drawSettings(t *rapid.T) (events.Request, pipeline.Config) {
 		Thinking: rapid.SampledFrom([]string{"", "keep"}).Draw(t, "thinking"),
 		Fallback: rapid.SampledFrom([]string{"", "digest"}).Draw(t, "fallback"),
 		Archive:  rapid.Bool().Draw(t, "archive"),
+
+		KeepAssistantWords: rapid.IntRange(0, 3).Draw(t, "assistant's words") == 0,
 	}}
 	request.Target = rapid.SampledFrom([]int{0, request.Threshold, request.Threshold / 8}).Draw(t, "target")
 	if rapid.Bool().Draw(t, "summarizer") {
@@ -121,7 +138,8 @@ func TestPromisesHoldThroughSuccessiveCompactions(t *testing.T) {
 			for round := range 3 {
 				out := compactChecked(t, request, config) // promises 1 and 7
 				s.checkSurvivors(t, request, out)
-				checkEdits(t, Read(request.Transcript), out)
+				s.checkEdits(t, request, out)
+				s.checkDialogue(t, out)
 				checkRepeatable(t, request, config, out)
 				request.Transcript = Continue(sc.format, out.Transcript, fmt.Sprint("r", round, "_"), s.draw(t))
 			}
@@ -155,7 +173,8 @@ func (s *session) checkSurvivors(t *rapid.T, request events.Request, out outcome
 }
 
 // checkEdits covers promise 2.
-func checkEdits(t *rapid.T, in Reading, out outcome) {
+func (s *session) checkEdits(t *rapid.T, request events.Request, out outcome) {
+	in := Read(request.Transcript)
 	for _, p := range out.Of("call", "reasoning") {
 		if !slices.ContainsFunc(
 			in.Pieces,
@@ -167,16 +186,47 @@ func checkEdits(t *rapid.T, in Reading, out outcome) {
 	if out.LLMCalls > 0 || strings.Contains(out.phaseNames(), "digest") {
 		return
 	}
-	for _, kind := range []string{"user", "assistant"} {
-		rest := out.Text(kind)
-		for _, p := range in.Of(kind) {
-			if _, after, found := strings.Cut(p.Text, handoffEnd); found {
-				p.Text = after
+	rest := out.Text("user")
+	for _, p := range in.Of("user") {
+		if _, after, found := strings.Cut(p.Text, handoffEnd); found {
+			p.Text = after
+		}
+		said, _, _ := strings.Cut(p.Text, snapshotStart)
+		if said = strings.TrimSpace(said); !strings.HasPrefix(said, "[") {
+			Has(t, rest, said)
+			_, rest, _ = strings.Cut(rest, said)
+		}
+	}
+	before, after := in.Text(), out.Text()
+	for _, reply := range s.conversation {
+		if strings.Contains(in.Text("assistant"), reply) || strings.Contains(before, "<you_replied>\n"+reply) {
+			Has(t, after, reply)
+		}
+	}
+	if request.Options.KeepAssistantWords {
+		for _, p := range in.Of("assistant") {
+			Has(t, after, p.Text)
+		}
+	}
+}
+
+// checkDialogue requires what stays as dialogue to be something that an honest agent could have written.
+func (s *session) checkDialogue(t *rapid.T, out outcome) {
+	pieces := out.Of("user", "assistant", "call")
+	turnHasCalls := false
+	for i, p := range pieces {
+		switch p.Kind {
+		case "call":
+			turnHasCalls = true
+		case "user":
+			turnHasCalls = turnHasCalls && !strings.Contains(p.Text, "request n")
+		default:
+			leadsToCall := i+1 < len(pieces) && pieces[i+1].Kind == "call"
+			if strings.Contains(p.Text, "said n") && !leadsToCall {
+				t.Errorf("words stayed without their call: %.40s", p.Text)
 			}
-			said, _, _ := strings.Cut(p.Text, snapshotStart)
-			if said = strings.TrimSpace(said); !strings.HasPrefix(said, "[") {
-				Has(t, rest, said)
-				_, rest, _ = strings.Cut(rest, said)
+			if slices.Contains(s.reports, p.Text) && !turnHasCalls {
+				t.Errorf("a report stayed without a call of its turn: %.40s", p.Text)
 			}
 		}
 	}

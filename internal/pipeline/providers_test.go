@@ -54,7 +54,10 @@ func TestSignedThinkingAfterTheFirstEdit(t *testing.T) {
 		return s.run(events.Request{Transcript: body, Threshold: 3000,
 			Options: events.Options{Thinking: policy}}).Text("reasoning")
 	}
-	Equal(s, "by default", thoughts(body, ""), "")
+	Equal(s, "by default", thoughts(body, ""), "before the edit")
+	// A call that folds is listed in a handoff, which comes before all thinking.
+	folds := s.body(opening(), early, writes("w", 9), thoughtful(2, 10, 10))
+	Equal(s, "after a handoff", thoughts(folds, ""), "")
 	Has(s, thoughts(body, "keep"), "before the edit", "thought-0.", "thought-1.")
 	Has(s, thoughts(with(body, "thinking", `{"type":"adaptive",`+
 		`"block_binding":{"prefix_mismatch_behavior":"drop_block"}}`), ""), "thought-1.")
@@ -89,12 +92,17 @@ func TestUnknownBlocksAndServerToolsPassThroughOrLeaveWhole(t *testing.T) {
 		s := &scene{T: t, format: format}
 		list := map[string]string{"anthropic": "messages", "responses": "input"}[format]
 		start := with(s.body(opening()), list, `[{"role":"user","content":"Hi."},`+strings.Join(rows, ",")+"]")
-		Has(s, string(s.run(events.Request{Transcript: Continue(format, start, "x", thoughtful(30, 90, 500)),
-			Threshold: 1500}).Transcript), rows...)
+		after := func(steps []Step) string {
+			request := events.Request{Transcript: Continue(format, start, "x", steps), Threshold: 1500}
+			return string(s.run(request).Transcript)
+		}
+		Has(s, after(Script(Work("a", 3, 900), Work("b", 1, 10))), rows...)
 		s.withLLM(nil)
-		out := s.run(events.Request{Transcript: Continue(format, start, "x", Talk("t", 9, 400)), Threshold: 1500})
-		Lacks(s, string(out.Transcript), "ws_1", "rs_w", "l1")
-		Equal(s, "the unknown block stays", strings.Contains(string(out.Transcript), "hologram"), format == "anthropic")
+		folded, summarized := after(thoughtful(30, 90, 500)), after(Talk("t", 9, 400))
+		for _, out := range []string{folded, summarized} {
+			Lacks(s, out, "ws_1", "rs_w", "l1")
+			Equal(s, "the unknown block stays", strings.Contains(out, "hologram"), format == "anthropic")
+		}
 	}
 }
 

@@ -39,6 +39,45 @@ func addsToRequest(s *analysis.Session, b *transcript.Block) bool {
 		s.HoldsUserWords(b)
 }
 
+// roundsBesideSkills returns the assistant's rounds that keep a message with a loaded skill apart from the
+// user's other messages. Neighbours are joined into one text, in which nothing shows where the skill starts or ends.
+func roundsBesideSkills(s *analysis.Session) []int {
+	var rounds []int
+	// smallest is the cheapest round to keep since the user's last message, or -1.
+	smallest := -1
+	followsSkill := false
+	for round := range s.Rounds() {
+		blocks := s.Round(round)
+		// A report would not do, since it cannot stay without a call.
+		mayStayAlone := blocks[0].Row.Role == transcript.RoleAssistant && !s.IsReport(round) &&
+			slices.ContainsFunc(blocks, func(b *transcript.Block) bool { return !b.Removed() })
+		if mayStayAlone && (smallest < 0 || s.RoundTokens(round) < s.RoundTokens(smallest)) {
+			smallest = round
+		}
+		isSkill := slices.ContainsFunc(blocks, func(b *transcript.Block) bool { return isSkillMessage(s, b) })
+		isWords := blocks[0].Row.Role == transcript.RoleUser && slices.ContainsFunc(blocks, s.HoldsUserWords)
+		if !isSkill && !isWords {
+			continue
+		}
+		// Of the user's messages before a skill, only the latest request stays.
+		followsRequest := s.Request != nil && s.Request.Index < s.FirstRow(round)
+		if smallest >= 0 && (followsSkill || isSkill && followsRequest) {
+			rounds = append(rounds, smallest)
+			followsSkill = false
+		}
+		followsSkill = followsSkill || isSkill
+		smallest = -1
+	}
+	return rounds
+}
+
+// isSkillMessage reports whether a block is a message of its own with a skill's text, which folding leaves in place.
+func isSkillMessage(s *analysis.Session, b *transcript.Block) bool {
+	meaning := s.Of(b)
+	isLoaded := b.Intact() && (meaning.Class == analysis.SkillBody || meaning.HoldsProtectedSkill)
+	return isLoaded && b.IsText(transcript.RoleUser) && !b.Row.Answers() && b.Row != s.Request
+}
+
 // roundsOfSkill returns the one or two rounds that hold a protected skill's newest copy and the call for it.
 func roundsOfSkill(s *analysis.Session, skill *analysis.Skill) (first, last int, found bool) {
 	switch {

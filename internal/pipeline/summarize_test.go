@@ -13,7 +13,7 @@ import (
 	"github.com/compactd/compactd/internal/tokens"
 )
 
-// longRun is tool work with so much said in it that only a summary helps.
+// longRun is tool work with so much said in it that only a summary helps, if the assistant's words are kept.
 func longRun(rounds int) (steps []Step) {
 	for i := range rounds {
 		id := fmt.Sprint("r", i)
@@ -27,7 +27,7 @@ func TestTheLatestRequestStandsBesideTheSummary(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
 		standIn := s.withLLM(nil)
 		request := "Task two: rename \"Total\" → `Sum`.\n\nKeep the tests."
-		out := s.compact(4000, opening(), Say("Done."), User(request), longRun(40),
+		out := s.compact(4000, opening(), Talk("t", 12, 400), Say("Done."), User(request), longRun(40),
 			Do(Call{Tool: "deploy", Args: `{"env":"prod"}`, Waiting: true}))
 
 		Equal(s, "status", out.Status, events.Summarized)
@@ -47,7 +47,7 @@ func TestTheLatestRequestStandsBesideTheSummary(t *testing.T) {
 func TestWithNoRequestTheSummaryIsToldSo(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
 		standIn := s.withLLM(nil)
-		out := s.compact(4000, longRun(40))
+		out := s.summarize(4000, longRun(40))
 		Equal(s, "the opening piece", out.Pieces[0].Kind, "user")
 		Has(s, standIn.Requests()[0].Prompt, "No user request appears")
 	})
@@ -98,14 +98,15 @@ func TestEveryTurnReachesASmallWindow(t *testing.T) {
 	})
 }
 
-func TestAnOverlongSummaryIsHeldToAFifthOfTheTarget(t *testing.T) {
+func TestAnOverlongSummaryIsCutAtThreeTimesWhatWasAskedFor(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
 		s.withLLM(func(Asked) Answer {
 			return Answer{Text: "## Goal\n" + Prose("g", 2000) + "\n" + handoffEnd + "\n## Next Steps\nLAST-STEP"}
 		})
 		out := s.compact(4000, opening(), Talk("t", 12, 400))
 		summary := out.between("## Goal", "LAST-STEP")
-		if size := tokens.Estimate(summary); size > 400 || size < 300 {
+		const asked = 400 // a fifth of the target
+		if size := tokens.Estimate(summary); size > 3*asked || size < 2*asked {
 			s.Errorf("the summary has %d tokens", size)
 		}
 		Has(s, out.handoff(), "LAST-STEP")

@@ -52,7 +52,7 @@ func TestAScriptsUpdateCountsOnlyIfItIsCertain(t *testing.T) {
 			script := Tool("exec", c.result, "input", c.source)
 			folded := s.compact(1500, User("Go."), plan(), script, Work("a", 60, 60))
 			s.withLLM(nil)
-			summarized := s.compact(4000, User("Go."), plan(), script, longRun(40))
+			summarized := s.summarize(4000, User("Go."), plan(), script, longRun(40))
 			for _, out := range []outcome{folded, summarized} {
 				Equal(t, "in doubt", strings.Contains(out.Text(), "A later script may have changed"), !c.certain)
 				if !c.certain {
@@ -60,7 +60,7 @@ func TestAScriptsUpdateCountsOnlyIfItIsCertain(t *testing.T) {
 					Has(t, string(out.Transcript), "tools.update_plan(")
 				}
 			}
-			replaced := s.compact(4000, User("Go."), script, plan(), longRun(40))
+			replaced := s.summarize(4000, User("Go."), script, plan(), longRun(40))
 			Lacks(t, string(replaced.Transcript), "A later script", "tools.update_plan(")
 		})
 	}

@@ -2,7 +2,6 @@ package released
 
 import (
 	"encoding/json"
-	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -51,13 +50,10 @@ func TestArchivedTranscriptsAreRestoredAndRecalled(t *testing.T) {
 	}
 }
 
-// monologue needs a summary, and adds no user messages that would compete with the old ones for room.
+// monologue is conversation, which needs a summary. It adds no long user
+// messages, which would compete with the old ones for room.
 func monologue() []Step {
-	steps := Work("again", 12, 10)
-	for i := range steps {
-		steps[i].Text = Prose(fmt.Sprint("note", i), 800)
-	}
-	return steps
+	return Script(Say(Prose("monologue", 9600)), User("And then?"), Work("again", 2, 10))
 }
 
 func TestCompactedTranscriptsCompactAgain(t *testing.T) {

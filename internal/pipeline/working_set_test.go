@@ -1,0 +1,104 @@
+package pipeline_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/compactd/compactd/internal/events"
+	. "github.com/compactd/compactd/internal/testkit"
+)
+
+func readOf(path string) Step { return Tool("read_file", Prose(path, 600), "path", path) }
+
+func editOf(path, text string) Step {
+	return Tool("edit_file", "ok", "path", path, "old_string", "before", "new_string", text)
+}
+
+// builds is work on no file. It fills the tail, so that all before it has to compete for room.
+func builds(rounds int) (steps []Step) {
+	for i := range rounds {
+		steps = append(steps, Tool("terminal", Prose(fmt.Sprint("log", i), 600), "command", fmt.Sprint("make t", i)))
+	}
+	return steps
+}
+
+// Each case has an old text that is still in use, and a twin in which it is not. The
+// texts after it are newer and no larger, so by age and size it would be the first to go.
+func TestWhatIsStillInUseOutlivesNewerOutput(t *testing.T) {
+	const file = "src/total.go"
+	otherReads := Work("cold", 12, 600)
+	booking := JSON(Object("booking_id", "HAT123", "card", "visa_4421", "seats", strings.Fields(Prose("seats", 40))))
+	survey := Prose("survey", 600)
+	for name, c := range map[string]struct {
+		text        string
+		inUse, twin []Step
+	}{
+		"a file that is being edited": {
+			text:  Prose(file, 600),
+			inUse: Script(readOf(file), otherReads, editOf(file, "one"), editOf(file, "two"), editOf(file, "three")),
+			twin:  Script(readOf(file), otherReads),
+		},
+		"a file that the agent's words name": {
+			text:  Prose(file, 600),
+			inUse: Script(readOf(file), otherReads, small(1).Saying("The fault is in total.go, so I will fix total.go.")),
+			twin:  Script(readOf(file), otherReads, small(1).Saying("I will look for the fault.")),
+		},
+		"a file that the todos name": {
+			text:  Prose(file, 600),
+			inUse: Script(readOf(file), otherReads, Todos("Fix src/total.go", "pending")),
+			twin:  Script(readOf(file), otherReads, Todos("Fix the fault", "pending")),
+		},
+		"a small record": {
+			text:  booking,
+			inUse: Script(Tool("get_booking", booking, "id", "HAT123"), builds(12)),
+			twin:  Script(Tool("terminal", booking, "command", "make fixtures"), builds(12)),
+		},
+		"a delegated report": {
+			text:  survey,
+			inUse: Script(Tool("Task", survey, "description", "survey"), builds(12)),
+			twin:  Script(Tool("terminal", survey, "command", "make survey"), builds(12)),
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inEachFormat(t, func(s *scene) {
+				// The bulky round makes old calls fold, so a text stays only if its round is spared.
+				stays := func(script []Step) bool {
+					out := s.compact(10_000, opening(), script, bulky(2), builds(4))
+					Equal(s, "status", out.Status, events.Pruned)
+					return strings.Contains(out.Text("result"), c.text)
+				}
+				Equal(s, "it stays while in use", stays(c.inUse), true)
+				Equal(s, "its twin stays", stays(c.twin), false)
+			})
+		})
+	}
+}
+
+func TestAFilesOldTextNeverStaysWithoutTheEditsThatFollowed(t *testing.T) {
+	const file = "src/total.go"
+	large := editOf(file, "EDITED "+Prose("edit", 2500))
+	for name, edit := range map[string]Step{
+		"a small edit": editOf(file, "EDITED"),
+		"a large edit": large,
+		"an edit that is not the first of its call": Tool("apply_patch", "Done.", "input",
+			"*** Begin Patch\n*** Update File: src/other.go\n+"+Prose("other", 2500)+
+				"\n*** Update File: "+file+"\n-before\n+EDITED\n*** End Patch"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			inEachFormat(t, func(s *scene) {
+				body := s.body(opening(), readOf(file), edit, bulky(1), bulky(2), builds(6))
+				stayed := false
+				for target := 1000; target <= 12_000; target += 1000 {
+					out := s.run(events.Request{Transcript: body, Threshold: 12_000, Target: target})
+					if strings.Contains(out.Text("result"), Prose(file, 600)) {
+						stayed = true
+						Equal(s, fmt.Sprint("the edit stays at a target of ", target),
+							strings.Contains(out.Text("call"), "EDITED"), true)
+					}
+				}
+				Equal(s, "the old text stayed at some target", stayed, true)
+			})
+		})
+	}
+}
