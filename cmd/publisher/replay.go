@@ -119,7 +119,7 @@ func printReplay(table *table, r offline.Replayed) {
 	table.line("mean tokens\t%s\t(%s uncompacted)", notes.Count(r.Mean), notes.Count(r.UncompactedMean))
 	table.line("cost with caching\t%s\t(of never compacting; %s with the LLM calls)",
 		relativeCost(r, 0), relativeCost(r, r.LLMTokens))
-	table.line("turns over threshold\t%s", notes.Count(r.TurnsOver))
+	table.line("compactions that missed the threshold\t%s", notes.Count(r.TurnsOver))
 	if r.Budget != r.Threshold {
 		table.line("turns over budget\t%s", notes.Count(r.TurnsOverBudget))
 	}
@@ -142,7 +142,11 @@ func printComparison(table *table, c offline.Comparison) {
 		table.line("No recommendation. %s", c.Rule)
 		return
 	}
-	table.line("Recommended: --threshold %d\n%s", c.Recommended, c.Rule)
+	flags := fmt.Sprintf("--threshold %d", c.Recommended)
+	if first.Budget != first.Threshold {
+		flags += fmt.Sprintf(" --budget %d", first.Budget)
+	}
+	table.line("Recommended: %s\n%s", flags, c.Rule)
 }
 
 func fewestTurns(r offline.Replayed) string {

@@ -24,8 +24,12 @@ type folder struct {
 	mustStay map[int]bool
 	// passed is the first round that has not been folded or spared yet.
 	passed int
-	// anyStays is true once a call has stayed behind.
-	anyStays bool
+	// turnStays is true while the folder passes a turn of which a call has stayed behind.
+	turnStays bool
+	// bridge is the report of such a turn, or -1; see [folder.settleBridge].
+	bridge int
+	// wordsStay is true once the user's words have stayed behind in a result. No later ones may move ahead of them.
+	wordsStay, stopped bool
 	// todosStay is true once a todo call has stayed. Later ones must too, or a finished plan would come back.
 	todosStay bool
 }
@@ -36,21 +40,26 @@ func foldRounds(s *analysis.Session, d *draft.Draft, before, limit int, working 
 		session:   s,
 		draft:     d,
 		mustStay:  roundsThatMustStay(s, d, 0),
+		bridge:    -1,
 		todosStay: s.Options.Snapshot == events.Off,
 	}
 	for _, round := range roundsBesideSkills(s) {
 		f.mustStay[round] = true
 	}
+	defer f.settleBridge()
 	for round := range before {
 		// Where calls are written as text, nothing tells them from words, so only a summary may take them.
-		if d.Fits(limit) || f.holds(round, func(b *transcript.Block) bool { return s.Of(b).IsTextResult }) {
+		hasTextResult := f.holds(round, func(b *transcript.Block) bool { return s.Of(b).IsTextResult })
+		if f.stopped || hasTextResult || d.Fits(limit) {
 			return
 		}
-		if !f.holds(round, func(b *transcript.Block) bool { return !b.Removed() && s.Of(b).Call != nil }) {
+		if !f.hasLiveCall(round) {
 			continue
 		}
 		if working.rounds[round] || !f.fold(round) {
-			f.anyStays = true
+			f.wordsStay = f.wordsStay || f.holds(round, func(b *transcript.Block) bool {
+				return b.Kind == transcript.Result && f.isEarlierMessage(b)
+			})
 			f.todosStay = f.todosStay || f.updatesTodos(round)
 		}
 	}
@@ -62,37 +71,88 @@ func (f *folder) fold(round int) bool {
 		return false
 	}
 	end, found := f.endOfStep(round)
-	if !found || !f.draft.Fold(round) {
+	for later := f.passed; f.wordsStay && later < end; later++ {
+		f.stopped = f.stopped || f.holds(later, func(b *transcript.Block) bool {
+			return f.isEarlierMessage(b) && (b.Kind != transcript.Result || later == round)
+		})
+	}
+	if !found || f.stopped || !f.draft.Fold(round) {
 		return false
 	}
 	for ; f.passed < end; f.passed++ {
-		if f.session.HasCall(f.passed) || f.mustStay[f.passed] {
-			f.draft.FoldUserText(f.passed)
-		} else {
-			f.draft.Fold(f.passed)
-		}
-	}
-	if request := f.session.Request; f.anyStays && request != nil && request.Index < f.session.FirstRow(end) {
-		f.draft.LeadWithRequest()
+		f.pass(f.passed)
 	}
 	return true
+}
+
+// pass moves to the record what was said in a round that lies before one that has left.
+func (f *folder) pass(round int) {
+	s := f.session
+	switch {
+	case s.HasCall(round) || f.mustStay[round]:
+		f.draft.FoldUserText(round)
+		f.turnStays = f.turnStays || f.hasLiveCall(round)
+	case s.IsReport(round) && f.turnStays && s.Transcript.Format == transcript.Chat:
+		f.dropBridge()
+		f.bridge = round
+	default:
+		f.draft.Fold(round)
+		f.turnStays = f.turnStays && !f.isRequest(round)
+	}
+}
+
+// settleBridge keeps the report of a turn that partly stays, if a user's message comes next. Strict
+// chat templates refuse a user's message straight after a result. Otherwise the report goes to the record.
+func (f *folder) settleBridge() {
+	if f.bridge < 0 {
+		return
+	}
+	s := f.session
+	next := f.bridge + 1
+	for next < s.LastRound() && !f.isLive(next) {
+		next++
+	}
+	if s.Round(next)[0].Row.Role != transcript.RoleUser {
+		f.dropBridge()
+	}
+}
+
+func (f *folder) dropBridge() {
+	if f.bridge >= 0 {
+		f.draft.Fold(f.bridge)
+	}
+	f.bridge = -1
 }
 
 // endOfStep returns the round at which the dialogue resumes if a round of calls leaves. It
 // reports false if there is none, because the transcript ends with the report of those calls.
 func (f *folder) endOfStep(round int) (end int, found bool) {
 	s := f.session
-	// In Chat, a user message may not follow the result of an old round that stays; see [draft.Draft.LeadWithRequest].
-	resumesWithCall := f.anyStays && s.Transcript.Format == transcript.Chat
 	for end = round + 1; end <= s.LastRound(); end++ {
-		role := s.Round(end)[0].Row.Role
-		isRequest := role == transcript.RoleUser && f.holds(end, s.HoldsUserWords)
-		isConversation := role == transcript.RoleAssistant && !s.IsReport(end)
-		if isConversation || s.HasCall(end) || isRequest && !resumesWithCall {
+		isConversation := s.Round(end)[0].Row.Role == transcript.RoleAssistant && !s.IsReport(end)
+		if f.isLive(end) && (isConversation || s.HasCall(end) || f.isRequest(end)) {
 			return end, true
 		}
 	}
 	return 0, false
+}
+
+func (f *folder) isRequest(round int) bool {
+	return f.session.Round(round)[0].Row.Role == transcript.RoleUser && f.holds(round, f.session.HoldsUserWords)
+}
+
+// isEarlierMessage reports whether a block still holds words that the user said before the latest request.
+func (f *folder) isEarlierMessage(b *transcript.Block) bool {
+	s := f.session
+	return !b.Removed() && b.Index < s.RequestBlock && b.Row != s.Request && s.HoldsUserWords(b)
+}
+
+func (f *folder) isLive(round int) bool {
+	return f.holds(round, func(b *transcript.Block) bool { return !b.Removed() })
+}
+
+func (f *folder) hasLiveCall(round int) bool {
+	return f.holds(round, func(b *transcript.Block) bool { return !b.Removed() && f.session.Of(b).Call != nil })
 }
 
 func (f *folder) holds(round int, matches func(*transcript.Block) bool) bool {

@@ -13,11 +13,18 @@ import (
 // minSummary is the smallest summary that is worth a call.
 const minSummary = 16
 
+// overshoot is how many times the tokens asked for a summary may take. A model
+// is given its limit in words, and a path can be one word of a dozen tokens.
+const overshoot = 3
+
+// asked is the size that a model is asked for: a summary within it is never cut.
+func (p summaryPlan) asked() int { return max(minSummary, p.maxTokens/overshoot) }
+
 // summaryPlan says which rounds a summary replaces, and how many tokens it may have.
 type summaryPlan struct {
 	cut    draft.Cut
 	tokens int
-	// maxTokens is where a longer one is cut. A model counts words and not tokens, so this is well above tokens.
+	// maxTokens is where a longer one is cut.
 	maxTokens int
 	// quotes is the room that the user's ordinary messages have for certain.
 	quotes int
@@ -54,7 +61,7 @@ func planSummary(s *analysis.Session, d *draft.Draft, b budget) (summaryPlan, *e
 	if plan.tokens < minSummary || !removesAnything(s, plan.cut) {
 		return summaryPlan{}, b.irreducible()
 	}
-	plan.maxTokens = min(3*plan.tokens, room)
+	plan.maxTokens = min(overshoot*plan.tokens, room)
 	// The user's words come first, as far as they fit.
 	roomForSkills := roomBelow(b.halfway()) - plan.tokens
 	plan.omitsWords = d.OptionalQuotesWithin(max(roomForSkills, plan.quotes)) < d.OptionalQuotesWithin(math.MaxInt)

@@ -29,7 +29,7 @@ func summaryRequest(s *analysis.Session, plan summaryPlan) summary.Request {
 		Tail:       renderTail(s, plan.cut.Before),
 		HasRequest: s.Request != nil,
 		Focus:      s.Options.Focus,
-		Budget:     plan.tokens,
+		Budget:     plan.asked(),
 	}
 	for _, quote := range s.Previous.Quotes.Items {
 		switch {

@@ -8,12 +8,12 @@ import (
 )
 
 // Strict chat templates refuse a user message straight after a result, which is where the latest request
-// ends up when an older round stays and the reply after it leaves. So in Chat the request moves ahead
+// ends up when a summary spares an older round but not the reply. So in Chat the request moves ahead
 // of such rounds, beside the handoff. In other formats the true order is better.
 
-// LeadWithRequest moves the latest request ahead of the older rounds that stay, if that is needed and safe.
+// leadWithRequest moves the latest request ahead of the older rounds that stay, if that is needed and safe.
 // Call it only once all other rounds before the request have left, and a later one follows it.
-func (d *Draft) LeadWithRequest() {
+func (d *Draft) leadWithRequest() {
 	s := d.session
 	if d.state.lead == nil && s.Request != nil && s.Transcript.Format == transcript.Chat && requestMayMove(s) {
 		d.state.lead = s.Request

@@ -70,7 +70,7 @@ func (d *Draft) Summarize(cut Cut, summary string, limit, leastQuotes int) {
 	d.state.summarized = true
 	d.dropReplies()
 	if s.Request != nil && s.Request.Index < s.FirstRow(cut.Before) && !cut.Spared[s.RoundOf(s.Request)] {
-		d.LeadWithRequest()
+		d.leadWithRequest()
 	}
 	d.dropInvalidThinking()
 	d.ShrinkLists(max(0, d.Size()-limit)) // the user's words outrank them
