@@ -19,3 +19,6 @@ func IsTodoTool(tool string) bool {
 
 // IsStub reports whether text is what an agent's own compactor leaves in the place of a result.
 func IsStub(text string) bool { return hasAnyPrefix(text, known.stubPrefixes) }
+
+// StubPrefixes start the texts that [IsStub] knows.
+func StubPrefixes() []string { return known.stubPrefixes }

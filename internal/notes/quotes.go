@@ -54,9 +54,15 @@ type Quote struct {
 	Text   string
 }
 
-func (q Quote) String() string {
+func (q Quote) String() string { return string(q.Append(nil)) }
+
+// Append appends the quote between its tags.
+func (q Quote) Append(text []byte) []byte {
 	tags := quoteTags[q.Source]
-	return tags.open + "\n" + IndentFrames(q.Text) + "\n" + tags.end
+	for _, piece := range [...]string{tags.open, "\n", IndentFrames(q.Text), "\n", tags.end} {
+		text = append(text, piece...)
+	}
+	return text
 }
 
 // Quotes is the part of the handoff that is word for word.
@@ -77,10 +83,11 @@ func (q Quotes) sections() (instructions, messages string) {
 	instructionLines := []string{instructionsHeading}
 	messageLines := []string{messagesHeading}
 	for _, quote := range q.Items {
+		tags := quoteTags[quote.Source]
 		if quote.Source.IsInstruction() {
-			instructionLines = append(instructionLines, quote.String())
+			instructionLines = append(instructionLines, tags.open, IndentFrames(quote.Text), tags.end)
 		} else {
-			messageLines = append(messageLines, quote.String())
+			messageLines = append(messageLines, tags.open, IndentFrames(quote.Text), tags.end)
 		}
 	}
 	if q.Omitted > 0 {

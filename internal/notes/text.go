@@ -3,6 +3,7 @@
 package notes
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -41,13 +42,32 @@ var markerEscaper = strings.NewReplacer(
 // space before each line that starts like a frame. Doing it again changes nothing.
 func IndentFrames(text string, more ...string) string {
 	var safe strings.Builder
+	copied, at := 0, 0
 	for line := range strings.Lines(text) {
-		if hasAnyPrefix(line, framePrefixes) || hasAnyPrefix(line, agents.SummaryEnds()) || hasAnyPrefix(line, more) {
+		if startsLikeFrame(line) || hasAnyPrefix(line, more) {
+			safe.WriteString(text[copied:at])
 			safe.WriteByte(' ')
+			copied = at
 		}
-		safe.WriteString(line)
+		at += len(line)
 	}
+	if safe.Len() == 0 {
+		return text
+	}
+	safe.WriteString(text[copied:])
 	return safe.String()
+}
+
+// opensFrame has the first byte of each frame, which rules out nearly every line at once.
+var opensFrame = func() (table [256]bool) {
+	for _, prefix := range slices.Concat(framePrefixes, agents.SummaryEnds()) {
+		table[prefix[0]] = true
+	}
+	return table
+}()
+
+func startsLikeFrame(line string) bool {
+	return opensFrame[line[0]] && (hasAnyPrefix(line, framePrefixes) || hasAnyPrefix(line, agents.SummaryEnds()))
 }
 
 func hasAnyPrefix(text string, prefixes []string) bool {

@@ -60,7 +60,7 @@ func cutShort(use Use, r report) (Outcome, bool) {
 		return running(use, r), true
 	case r.stopped, r.exit == timeoutExit:
 		return stopped(cmp.Or(lastWords(r.body), "timed out")), true
-	case len(r.body) <= longestNotice && agents.IsStub(string(r.body)):
+	case len(r.body) <= longestNotice && startsWithAny(r.body, agents.StubPrefixes()...):
 		return Outcome{Text: wordNoResult}, true
 	}
 	return Outcome{}, false

@@ -34,12 +34,26 @@ func (t *Transcript) Flaws() map[string]int {
 	}
 	flaws.countMissingSignatures(t)
 	if t.Format == Anthropic {
-		// Inside a string the quote would be escaped, so this finds only members.
-		if excess := bytes.Count(t.source, []byte(`cache_control"`)) - MaxCacheMarks; excess > 0 {
+		if excess := countCacheMarks(t.source) - MaxCacheMarks; excess > 0 {
 			flaws["a cache mark beyond the fourth"] = excess
 		}
 	}
 	return flaws
+}
+
+// countCacheMarks counts the members named cache_control. Inside a string the quote after it would be escaped.
+func countCacheMarks(source []byte) (n int) {
+	// A search stops at each copy of its first byte, and an underscore is much rarer than a "c".
+	for {
+		before, after, found := bytes.Cut(source, []byte(`_control"`))
+		if !found {
+			return n
+		}
+		if bytes.HasSuffix(before, []byte("cache")) {
+			n++
+		}
+		source = after
+	}
 }
 
 func (f flawCounts) countInRow(row *Row) {

@@ -1,6 +1,9 @@
 package transcript
 
-import "github.com/compactd/compactd/internal/rawjson"
+import (
+	"github.com/compactd/compactd/internal/rawjson"
+	"github.com/compactd/compactd/internal/scratch"
+)
 
 // Text returns the block's text as it was before any replacement. For a call
 // that is its arguments.
@@ -8,7 +11,10 @@ func (b *Block) Text() string {
 	if b.source.IsString() {
 		return b.source.Text()
 	}
-	return string(b.AppendText(nil))
+	var text []byte
+	defer scratch.Lend(&text)()
+	text = b.AppendText(text)
+	return string(text)
 }
 
 // AppendText appends what [Block.Text] returns.

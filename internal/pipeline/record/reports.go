@@ -5,11 +5,17 @@ import (
 	"strings"
 
 	"github.com/compactd/compactd/internal/notes"
+	"github.com/compactd/compactd/internal/scratch"
 	"github.com/compactd/compactd/internal/tokens"
 )
 
 // QuoteTokens is what a quote takes in the handoff.
-func QuoteTokens(quote notes.Quote) int { return tokens.Estimate(quote.String()) + 1 }
+func QuoteTokens(quote notes.Quote) int {
+	var text []byte
+	defer scratch.Lend(&text)()
+	text = quote.Append(text)
+	return tokens.Estimate(text) + 1
+}
 
 // FitReports fits the assistant's reports, oldest first, into room tokens. The newest stay
 // whole, older ones keep their opening, and the oldest come back as "" if even that does not fit.
