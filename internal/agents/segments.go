@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Kind is what a stretch of text is, when an agent has mixed its own with the user's or a tool's.
@@ -132,10 +133,17 @@ func HasWords(text string) bool {
 
 // Within returns the injections that start a later line of a text, as they do once two messages were joined.
 func Within(text string) []Segment {
+	var opensLine [256]bool
+	for line := range strings.Lines(text) {
+		opensLine[line[0]] = true
+	}
 	var all []Segment
 	for i := range known.injections {
 		in := &known.injections[i]
-		for rest := text; in.kind != Notice; {
+		if in.kind == Notice || !opensLine[in.start[0]] { // most texts then need no search
+			continue
+		}
+		for rest := text; ; {
 			at := strings.Index(rest, "\n"+in.start)
 			if at < 0 {
 				break
@@ -158,17 +166,35 @@ const maxAfterAppended = 400
 func MayHaveAppended(escaped []byte) bool {
 	const searched = maxAfterAppended + 300 // room too for the members that follow the text in a list of parts
 	end := escaped[max(0, len(escaped)-searched):]
-	for i := range known.injections {
-		switch in := &known.injections[i]; {
-		case !in.appended:
-		case in.end == "" && bytes.Contains(escaped, []byte(in.start)):
-			return true
-		case in.end != "" && bytes.Contains(end, []byte(strings.Trim(in.end, "<>/"))): // those may be escaped
+	for _, cue := range appendedCues() {
+		if cue.atEnd && bytes.Contains(end, cue.text) || !cue.atEnd && bytes.Contains(escaped, cue.text) {
 			return true
 		}
 	}
 	return false
 }
+
+// appendedCue is text that a result holds if an injection was appended to it.
+type appendedCue struct {
+	text  []byte
+	atEnd bool
+}
+
+var appendedCues = sync.OnceValue(func() (cues []appendedCue) {
+	for _, in := range known.injections {
+		switch {
+		case !in.appended:
+		case in.end == "":
+			cues = append(cues, appendedCue{text: []byte(in.start)})
+		default:
+			name := strings.Trim(in.end, "<>/") // those may be escaped
+			// A search stops at each copy of its first byte, and a dash is rarer than a letter.
+			name = name[max(0, strings.IndexByte(name, '-')):]
+			cues = append(cues, appendedCue{text: []byte(name), atEnd: true})
+		}
+	}
+	return cues
+})
 
 // CutAppended divides a result into what the tool returned and what the agent appended to
 // that. Only the end counts: the same tags in the middle of a file or a page are its content.

@@ -46,19 +46,27 @@ func (x *Index[T]) Find(text []byte) *T {
 // Admit is [Index.Add] for one of [Words], and returns nil if that is no
 // identifier. Most are repeats, and a word that the index has needs no check.
 func (x *Index[T]) Admit(word []byte) *T {
-	if value := x.Find(word); value != nil || !isIdentifier(word) {
-		return value
+	slot := x.slotWithRoom(word)
+	if *slot == 0 && !isIdentifier(word) {
+		return nil
 	}
-	return x.Add(word)
+	return x.valueAt(slot, word)
 }
 
 // Add returns an identifier's value, which starts as zero. The pointer is valid until
 // the next Add. A full index returns a value that it does not keep.
-func (x *Index[T]) Add(text []byte) *T {
+func (x *Index[T]) Add(text []byte) *T { return x.valueAt(x.slotWithRoom(text), text) }
+
+// slotWithRoom is [Index.slotOf] in a table that can take one more.
+func (x *Index[T]) slotWithRoom(text []byte) *int32 {
 	if 2*len(x.Entries) >= len(x.slots) {
 		x.grow()
 	}
-	slot := x.slotOf(text)
+	return x.slotOf(text)
+}
+
+// valueAt returns the value in an identifier's slot, which it fills if that is empty.
+func (x *Index[T]) valueAt(slot *int32, text []byte) *T {
 	if *slot == 0 {
 		if len(x.Entries) == maxIndexed {
 			return new(T)

@@ -112,11 +112,17 @@ type Lists struct {
 
 // String returns the section, or "" if there is nothing to say.
 func (l Lists) String() string {
-	if len(l.Entries) == 0 && l.Unlisted == 0 {
-		return ""
-	}
 	var text []byte
 	defer scratch.Lend(&text)()
+	text = l.Append(text)
+	return string(text)
+}
+
+// Append appends what [Lists.String] returns.
+func (l Lists) Append(text []byte) []byte {
+	if len(l.Entries) == 0 && l.Unlisted == 0 {
+		return text
+	}
 	text = append(text, listsHeading+")"...)
 	if l.Folder != "" {
 		text = append(text, "\n"+folderPrefix+l.Folder...)
@@ -140,7 +146,7 @@ func (l Lists) String() string {
 			text = append(text, lostActions...)
 		}
 	}
-	return string(text)
+	return text
 }
 
 func readLists(text string) (l Lists) {

@@ -54,6 +54,9 @@ func Array(values []Value) Value {
 
 // JoinStrings returns one JSON string that holds the strings, a blank line apart.
 func JoinStrings(texts []Value) Value {
+	if len(texts) == 1 && texts[0].IsString() {
+		return texts[0]
+	}
 	inner := make([]Value, len(texts))
 	for i, text := range texts {
 		inner[i] = text.Inner()
@@ -67,14 +70,19 @@ func Join[Text string | []byte](open Text, values []Value, separator, end Text) 
 	for _, value := range values {
 		size += len(value) + len(separator)
 	}
-	joined := append(make(Value, 0, size), open...)
+	return AppendJoined(make(Value, 0, size), open, values, separator, end)
+}
+
+// AppendJoined appends what [Join] returns.
+func AppendJoined[Text string | []byte](dst []byte, open Text, values []Value, separator, end Text) []byte {
+	dst = append(dst, open...)
 	for i, value := range values {
 		if i > 0 {
-			joined = append(joined, separator...)
+			dst = append(dst, separator...)
 		}
-		joined = append(joined, value...)
+		dst = append(dst, value...)
 	}
-	return append(joined, end...)
+	return append(dst, end...)
 }
 
 // IsBlank reports whether v is absent, null, or a string of nothing but space.

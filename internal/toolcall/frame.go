@@ -56,10 +56,12 @@ func withoutAppendices(text []byte) []byte {
 				break
 			}
 			from := max(0, len(text)-searched)
-			if !bytes.Contains(text[from:], []byte(appendix.Start)) { // much faster than LastIndex
+			var buffer [128]byte // a conversion would allocate
+			start := append(buffer[:0], appendix.Start...)
+			if !bytes.Contains(text[from:], start) { // much faster than LastIndex
 				break
 			}
-			text = text[:from+bytes.LastIndex(text[from:], []byte(appendix.Start))]
+			text = text[:from+bytes.LastIndex(text[from:], start)]
 		}
 	}
 	return text

@@ -16,7 +16,7 @@ var needsParser = func() (table [256]bool) {
 // plainSteps splits a command that has only words, whole quoted words, "|" and "&&", and reports false for any
 // other. Most commands are like that, and the parser takes several times as long over them.
 func plainSteps(script string) ([]step, bool) {
-	steps := make([]step, 0, 3)
+	var steps []step
 	words := make([]string, 0, 12)
 	for rest := script; ; {
 		rest = strings.TrimLeft(rest, " ")

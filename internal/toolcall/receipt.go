@@ -52,7 +52,7 @@ func IsSecret(text []byte, from, to int) bool {
 	start := max(0, from-before)
 	around := string(text[start:min(len(text), to+after)])
 	masked := secrets.Mask(around)
-	word := string(text[from:to])
+	word := around[from-start : to-start]
 	return masked != around && strings.Count(masked, word) < strings.Count(around, word)
 }
 

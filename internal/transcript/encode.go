@@ -5,14 +5,20 @@ import (
 	"slices"
 
 	"github.com/compactd/compactd/internal/rawjson"
+	"github.com/compactd/compactd/internal/scratch"
 )
 
 // encoder writes rows and their content as JSON, in one format.
-type encoder struct{ syntax *syntax }
+type encoder struct {
+	syntax *syntax
+	// parts holds one list of parts at a time, until that is copied into its row.
+	parts *[]byte
+}
 
 // Encode writes the edited transcript in the shape it came in.
 func (t *Transcript) Encode(layout Layout) []byte {
-	e := encoder{t.syntax}
+	e := encoder{t.syntax, new([]byte)}
+	defer scratch.Lend(e.parts)()
 	output := arrange(t, layout)
 	rows := make([]rawjson.Value, len(output))
 	for i, out := range output {
@@ -35,7 +41,7 @@ func (t *Transcript) EncodeRow(row *Row) rawjson.Value {
 	if !row.Live() {
 		return nil
 	}
-	return encoder{t.syntax}.encodeRow(outputOf(row))
+	return encoder{t.syntax, new([]byte)}.encodeRow(outputOf(row))
 }
 
 // Rewrite returns the input with other rows in its list, and with another
@@ -134,7 +140,7 @@ func withCalls(row rawjson.Value, calls []*Block) rawjson.Value {
 	return row.With("tool_calls", rawjson.Array(values))
 }
 
-// encodeContent keeps a string a string, unless parts have moved into it.
+// encodeContent keeps a string a string, unless parts have moved into it. The next call may overwrite its result.
 func (e encoder) encodeContent(original rawjson.Value, blocks []*Block) rawjson.Value {
 	asParts := original.IsArray() || original == nil && e.syntax.format == Gemini ||
 		slices.ContainsFunc(blocks, func(b *Block) bool { return b.raw != nil })
@@ -152,7 +158,8 @@ func (e encoder) encodeContent(original rawjson.Value, blocks []*Block) rawjson.
 	case len(values) == 0:
 		return rawjson.Value("null")
 	case asParts:
-		return rawjson.Array(values)
+		*e.parts = rawjson.AppendJoined((*e.parts)[:0], "[", values, ",", "]")
+		return *e.parts
 	}
 	return rawjson.JoinStrings(values)
 }

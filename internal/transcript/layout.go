@@ -60,7 +60,14 @@ type arranger struct {
 
 // arrange returns the output's rows: those that remain, with the layout's texts in place.
 func arrange(t *Transcript, layout Layout) []outputRow {
-	a := arranger{t: t, layout: layout, rows: make([]outputRow, 0, len(t.Rows)+2), previous: -1}
+	live := 0
+	for _, row := range t.Rows {
+		if row.Live() {
+			live++
+		}
+	}
+	const mostAdded = 2
+	a := arranger{t: t, layout: layout, rows: make([]outputRow, 0, live+mostAdded), previous: -1}
 	a.placeLiveRows()
 	if layout.System != "" && t.system == nil {
 		prompt := &a.rows[t.lastPromptRow()]

@@ -19,9 +19,10 @@ func (s *Session) LastMentions() *identifiers.Index[int] {
 		if b.Kind != transcript.Call && !b.IsText(transcript.RoleAssistant) && s.Of(b).Class != UserWords {
 			continue
 		}
-		for name := range identifiers.In(b.Escaped()) {
-			last := s.lastMentions.Add(name)
-			*last = max(*last, b.Index)
+		for word := range identifiers.Words(b.Escaped()) {
+			if last := s.lastMentions.Admit(word); last != nil {
+				*last = max(*last, b.Index)
+			}
 		}
 	}
 	return s.lastMentions

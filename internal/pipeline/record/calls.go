@@ -28,7 +28,7 @@ func (c *collector) addCall(call *analysis.Call, gone *transcript.Block, recency
 	}
 	c.addFiles(call, outcome, entry, recency, size)
 
-	key := attemptKey(call)
+	key := c.state.keys[call.Index]
 	isFile := entry.Section == notes.Changed || entry.Section == notes.Read
 	switch {
 	case call.Effect == toolcall.Think && calls > 0:
@@ -90,7 +90,7 @@ func (c *collector) isHistory(call *analysis.Call, entry notes.Entry, outcome to
 	if call.Effect == toolcall.Run && len(call.Handles) == 1 && c.started[call.Handles[0]] {
 		return true // what it saw is listed with the call that it polls
 	}
-	return isVerdict(entry.Section, outcome) && c.state.isSuperseded(attemptKey(call), call.Index)
+	return isVerdict(entry.Section, outcome) && c.state.isSuperseded(c.state.keys[call.Index], call.Index)
 }
 
 // isVerdict reports whether trying a call again makes its outcome obsolete, as it does not a receipt or a report.

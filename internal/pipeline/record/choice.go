@@ -8,6 +8,7 @@ import (
 	"github.com/compactd/compactd/internal/agents"
 	"github.com/compactd/compactd/internal/identifiers"
 	"github.com/compactd/compactd/internal/notes"
+	"github.com/compactd/compactd/internal/scratch"
 	"github.com/compactd/compactd/internal/tokens"
 )
 
@@ -120,8 +121,11 @@ func (c *candidate) addName(n identifiers.Entry[name], text string, room int) (c
 // gather returns the chosen entries. The estimate of the whole can exceed the
 // sum of its lines, so it drops the least valuable entry until they fit.
 func gather(l *ledger, folder string, previous notes.Lists, room int) notes.Lists {
+	var text []byte
+	defer scratch.Lend(&text)()
+	var entries []notes.Entry
 	for {
-		lists := notes.Lists{Unlisted: previous.Unlisted, LostActions: previous.LostActions}
+		lists := notes.Lists{Entries: entries[:0], Unlisted: previous.Unlisted, LostActions: previous.LostActions}
 		var weakest *candidate
 		for i := range l.candidates {
 			entry := &l.candidates[i]
@@ -139,9 +143,11 @@ func gather(l *ledger, folder string, previous notes.Lists, room int) notes.List
 			}
 		}
 		const separatorTokens = 2
-		if weakest == nil || tokens.Estimate(lists.String())+separatorTokens <= room {
+		text = lists.Append(text[:0])
+		if weakest == nil || tokens.Estimate(text)+separatorTokens <= room {
 			return lists
 		}
 		weakest.chosen = false
+		entries = lists.Entries
 	}
 }

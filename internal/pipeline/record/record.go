@@ -23,7 +23,7 @@ var sectionWorth = [...]float32{
 // Lists returns the most valuable entries and names that fit in room tokens.
 // Shown is the rest of the handoff, whose names need no listing.
 func Lists(s *analysis.Session, archive Archive, shown string, room int) notes.Lists {
-	const tokensPerName = 50 // typical of coding sessions
+	const tokensPerName = 80 // typical of coding sessions
 	c := &collector{
 		names:       identifiers.NewIndex[name](s.Tokens / tokensPerName),
 		session:     s,
@@ -162,7 +162,7 @@ func (c *collector) fileRecency(call *analysis.Call) float32 {
 // scanned returns the part of a block that is searched for names. The older
 // a result is, the less of it: a name that is seen only deep in there would not be listed.
 func scanned(b *transcript.Block, recency float32) []byte {
-	const bytesWhenNew = 48 << 10
+	const bytesWhenNew = 16 << 10
 	text := b.Escaped()
 	limit := int(bytesWhenNew * recency)
 	if b.Kind != transcript.Result || len(text) <= limit {

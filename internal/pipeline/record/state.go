@@ -15,6 +15,8 @@ type state struct {
 	session *analysis.Session
 	// attempts has the calls that do the same thing, and polls those that look at a handle. Both are oldest first.
 	attempts, polls map[string][]*analysis.Call
+	// keys holds the [attemptKey] of each call.
+	keys []string
 	// actions has, for each argument as "name=value", the last action with it that was not refused.
 	actions map[string]*analysis.Call
 	// notices are the messages in which the agent says that something running has ended.
@@ -28,11 +30,13 @@ func newState(s *analysis.Session) *state {
 	st := &state{
 		session:  s,
 		attempts: make(map[string][]*analysis.Call, len(s.Calls)),
+		keys:     make([]string, len(s.Calls)),
 		actions:  map[string]*analysis.Call{},
 		polls:    map[string][]*analysis.Call{},
 	}
 	for _, call := range s.Calls {
 		key := attemptKey(call)
+		st.keys[call.Index] = key
 		st.attempts[key] = append(st.attempts[key], call)
 		st.addAction(call)
 		for _, handle := range call.Handles {
