@@ -196,6 +196,21 @@ var appendedCues = sync.OnceValue(func() (cues []appendedCue) {
 	return cues
 })
 
+// Appendable returns the end of a result, from just before the first place where an injection could
+// start. [CutAppended] finds the same in it as in the whole result, which then need not be copied.
+func Appendable(result []byte) []byte {
+	before := result
+	for i := range known.injections {
+		if in := &known.injections[i]; in.appended {
+			if at := bytes.Index(result, []byte(in.start)); at >= 0 && at < len(before) {
+				before = result[:at]
+			}
+		}
+	}
+	// The byte before the line breaks keeps a tag in the middle of a line from seeming to start one.
+	return result[max(0, len(bytes.TrimRight(before, "\r\n"))-1):]
+}
+
 // CutAppended divides a result into what the tool returned and what the agent appended to
 // that. Only the end counts: the same tags in the middle of a file or a page are its content.
 func CutAppended(result string) (output string, appended []Segment) {

@@ -32,6 +32,13 @@ func NewIndex[T any](capacity int) Index[T] {
 	return Index[T]{Entries: make([]Entry[T], 0, min(capacity, maxIndexed))}
 }
 
+// Reset empties the index and keeps its room. The texts that it gave out stay valid.
+func (x *Index[T]) Reset() {
+	clear(x.Entries)
+	clear(x.slots)
+	*x = Index[T]{Entries: x.Entries[:0], slots: x.slots}
+}
+
 // Find returns an identifier's value, or nil.
 func (x *Index[T]) Find(text []byte) *T {
 	if x.slots == nil {

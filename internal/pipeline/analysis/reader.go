@@ -121,7 +121,7 @@ func (r *reader) readAppended(b *transcript.Block) {
 	if !agents.MayHaveAppended(b.Escaped()) {
 		return
 	}
-	text := b.Text()
+	text := string(agents.Appendable(r.session.Text(b)))
 	output, appended := agents.CutAppended(text)
 	r.session.meanings[b.Index].appendedBytes = int32(len(text) - len(output))
 	for _, segment := range appended {

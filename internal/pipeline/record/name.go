@@ -3,7 +3,9 @@ package record
 import (
 	"bytes"
 	"strings"
+	"sync"
 
+	"github.com/compactd/compactd/internal/identifiers"
 	"github.com/compactd/compactd/internal/toolcall"
 	"github.com/compactd/compactd/internal/transcript"
 )
@@ -26,6 +28,22 @@ type name struct {
 	written bool
 	// visible names are still in the transcript, and need no listing.
 	visible bool
+}
+
+// nameIndexes pools the indexes of names, which are a job's largest allocation after its output.
+var nameIndexes sync.Pool
+
+// lendNames returns an empty index for a session of so many tokens, to be used until takeBack is called.
+func lendNames(sessionTokens int) (names *identifiers.Index[name], takeBack func()) {
+	const tokensPerName = 80 // typical of coding sessions
+	names, found := nameIndexes.Get().(*identifiers.Index[name])
+	if !found {
+		names = new(identifiers.NewIndex[name](sessionTokens / tokensPerName))
+	}
+	return names, func() {
+		names.Reset()
+		nameIndexes.Put(names)
+	}
 }
 
 // noteMention keeps the first mention, or the first that follows "=" or ":". Masking every mention would take

@@ -23,9 +23,10 @@ var sectionWorth = [...]float32{
 // Lists returns the most valuable entries and names that fit in room tokens.
 // Shown is the rest of the handoff, whose names need no listing.
 func Lists(s *analysis.Session, archive Archive, shown string, room int) notes.Lists {
-	const tokensPerName = 80 // typical of coding sessions
+	names, takeBack := lendNames(s.Tokens)
+	defer takeBack()
 	c := &collector{
-		names:       identifiers.NewIndex[name](s.Tokens / tokensPerName),
+		names:       names,
 		session:     s,
 		state:       newState(s),
 		asides:      newestAsides(s),
@@ -36,8 +37,9 @@ func Lists(s *analysis.Session, archive Archive, shown string, room int) notes.L
 		entryOfCall: make([]entryID, len(s.Calls)),
 	}
 	// Of two names with equal worth the one indexed first wins, and that should be the one mentioned last.
+	var buffer [identifiers.MaxLength]byte
 	for _, mention := range s.LastMentions().Entries {
-		c.names.Add([]byte(mention.Text))
+		c.names.Add(append(buffer[:0], mention.Text...))
 	}
 	c.addPrevious()
 	for round := range s.Rounds() {
@@ -63,7 +65,7 @@ type collector struct {
 	paths       *paths
 	archive     Archive
 	ledger      *ledger
-	names       identifiers.Index[name]
+	names       *identifiers.Index[name]
 	entryOfCall []entryID
 	// asides has what the agent found and said beside a call, for the newest such blocks.
 	asides map[*transcript.Block]string
