@@ -83,12 +83,13 @@ func (f *folder) fold(round int) bool {
 func (f *folder) endOfStep(round int) (end int, found bool) {
 	s := f.session
 	// In Chat, a user message may not follow the result of an old round that stays; see [draft.Draft.LeadWithRequest].
+	// Nor may the reply to that message, which would pass for a report of the old round.
 	resumesWithCall := f.anyStays && s.Transcript.Format == transcript.Chat
 	for end = round + 1; end <= s.LastRound(); end++ {
 		role := s.Round(end)[0].Row.Role
 		isRequest := role == transcript.RoleUser && f.holds(end, s.HoldsUserWords)
 		isConversation := role == transcript.RoleAssistant && !s.IsReport(end)
-		if isConversation || s.HasCall(end) || isRequest && !resumesWithCall {
+		if s.HasCall(end) || (isRequest || isConversation) && !resumesWithCall {
 			return end, true
 		}
 	}

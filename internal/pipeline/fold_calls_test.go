@@ -1,6 +1,7 @@
 package pipeline_test
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -36,7 +37,7 @@ func TestWhatFoldsAndWhereItGoes(t *testing.T) {
 	for name, c := range map[string]struct {
 		script           []Step
 		record, dialogue string
-		// inChat is the dialogue in Chat, where that differs.
+		// inChat is both of them in Chat, where they differ.
 		inChat string
 	}{
 		"a call leaves with its words, and the latest request stays": {
@@ -59,10 +60,15 @@ func TestWhatFoldsAndWhereItGoes(t *testing.T) {
 			script: Script(User("U1"), Say("T1"), User("U2"), bulky(1), Say("R1"), User("U3"), Say("T2"), User("U4")),
 			record: "U1 T1 U2 R1", dialogue: "U3 T2 U4",
 		},
+		"conversation never follows an old call, where it would pass for a report": {
+			script: Script(User("U1"), kept, bulky(2), Say("R1"), User("U2"), Say("T1"), User("U3"), small(3)),
+			record: "U1 R1", dialogue: "A1 C1 U2 T1 U3 A3 C3",
+			inChat: "U1 R1 U2 T1 | U3 A1 C1 A3 C3",
+		},
 		"an old round that must stay follows the record": {
 			script: Script(User("U1"), kept, Say("R1"), User("U2"), bulky(2), Say("R2"), User("U3"), small(3)),
 			record: "U1 R1 U2 R2", dialogue: "A1 C1 U3 A3 C3",
-			inChat: "U3 A1 C1 A3 C3", // strict templates refuse a user message straight after a result
+			inChat: "U1 R1 U2 R2 | U3 A1 C1 A3 C3", // strict templates refuse a user message straight after a result
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -71,12 +77,11 @@ func TestWhatFoldsAndWhereItGoes(t *testing.T) {
 					Options: events.Options{KeepTools: []string{"policy"}}})
 				record, dialogue := out.zones()
 				Equal(s, "status", out.Status, events.Pruned)
-				Equal(s, "the record", record, c.record)
-				if s.format == "chat" && c.inChat != "" {
-					Equal(s, "the dialogue", dialogue, c.inChat)
-				} else {
-					Equal(s, "the dialogue", dialogue, c.dialogue)
+				want := c.record + " | " + c.dialogue
+				if s.format == "chat" {
+					want = cmp.Or(c.inChat, want)
 				}
+				Equal(s, "the record and the dialogue", record+" | "+dialogue, want)
 			})
 		})
 	}
@@ -150,7 +155,7 @@ func TestASummaryNeverLeavesAReportWithoutACall(t *testing.T) {
 	// The lists have no room for so many receipts, so only a summary can take these calls.
 	var refunds []Step
 	for i := range 40 {
-		refunds = append(refunds, Tool("refund_order", fmt.Sprint("refunded re_", i), "note", Prose("note", 100)))
+		refunds = append(refunds, Tool("refund_order", fmt.Sprint("refunded re_", i), "note", Prose("note", 900)))
 	}
 	for name, ending := range map[string][]Step{
 		"straight after the call": Script(Say("R1")),
@@ -159,13 +164,23 @@ func TestASummaryNeverLeavesAReportWithoutACall(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inEachFormat(t, func(s *scene) {
 				s.withLLM(nil)
-				out := s.compact(4000, opening(), refunds, bulky(1), ending, User("U2"), small(2))
+				out := s.compact(4000, opening(), refunds, ending, User("U2"), small(2))
 				_, dialogue := out.zones()
 				Equal(s, "status", out.Status, events.Summarized)
 				Equal(s, "the dialogue", dialogue, "U2 A2 C2")
 			})
 		})
 	}
+}
+
+func TestASummaryKeepsTheLastCallIfTheTranscriptEndsWithItsReport(t *testing.T) {
+	inEachFormat(t, func(s *scene) {
+		s.withLLM(nil)
+		out := s.compact(4000, opening(), Talk("t", 12, 400), small(1), small(2), Say("R1 "+Prose("report", 700)))
+		_, dialogue := out.zones()
+		Equal(s, "status", out.Status, events.Summarized)
+		Has(s, dialogue, "A2 C2 R1")
+	})
 }
 
 func TestAShortMessageIsQuotedBesideADigestHoweverLittleRoomIsLeft(t *testing.T) {

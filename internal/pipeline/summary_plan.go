@@ -37,7 +37,7 @@ func planSummary(s *analysis.Session, d *draft.Draft, b budget) (summaryPlan, *e
 	roomBelow := func(limit int) int { return limit - d.Size() + d.OptionalQuotes() - d.SectionOverhead() }
 
 	plan := summaryPlan{tokens: max(minSummary, b.share(summaryShare))}
-	plan.cut = tryCut(s, d, b.tail, b.threshold-plan.tokens)
+	plan.cut = tryCut(s, d, withLastCall(s, b.tail), b.threshold-plan.tokens)
 	room := roomBelow(b.threshold)
 	tailMustShrink := room < plan.tokens/2
 	if tailMustShrink {
@@ -71,16 +71,45 @@ func tryCut(s *analysis.Session, d *draft.Draft, tail, limit int) draft.Cut {
 	last := s.LastRound()
 	cut := draft.Cut{Before: tail, Spared: roundsThatMustStay(s, d, tail)}
 	d.RemoveRounds(cut, 0)
-	// A report does not stay without the calls that it tells of.
-	for cut.Before < last && (s.IsReport(cut.Before) || !d.Fits(limit+d.OptionalQuotes()-d.SectionOverhead())) {
+	for cut.Before < last && !d.Fits(limit+d.OptionalQuotes()-d.SectionOverhead()) {
 		cut.Before++
 		d.RemoveRounds(cut, cut.Before-1)
 	}
+	// A report does not stay without the calls that it tells of.
+	from := cut.Before
+	cut.Before = endOfReports(s, from)
+	d.RemoveRounds(cut, from)
 	// A launched skill's body may be a row of its own, and stays with its call.
 	for cut.Before > 0 && s.Of(s.Round(cut.Before)[0]).Skill != nil {
 		cut.Before--
 	}
 	return cut
+}
+
+// endOfReports returns the round after the reports that follow a cut, and after any notices
+// between them. It returns the cut if no report follows. The last round always stays.
+func endOfReports(s *analysis.Session, cut int) int {
+	for round := cut; round < s.LastRound(); round++ {
+		if s.IsReport(round) {
+			cut = round + 1
+		} else if s.Round(round)[0].Row.Role == transcript.RoleAssistant {
+			break
+		}
+	}
+	return cut
+}
+
+// withLastCall extends the tail to the last call if the transcript ends with a report, which cannot leave.
+func withLastCall(s *analysis.Session, tail int) int {
+	if !s.IsReport(s.LastRound()) {
+		return tail
+	}
+	for round := s.LastRound(); round >= 0 && s.FirstRow(round) >= s.Transcript.Start; round-- {
+		if s.HasCall(round) {
+			return min(tail, round)
+		}
+	}
+	return tail
 }
 
 // spareSkills lets protected skills cross the summary whole, the newest first, as far as there is room.
