@@ -9,10 +9,12 @@ import (
 	. "github.com/compactd/compactd/internal/testkit"
 )
 
-func readOf(path string) Step { return Tool("read_file", Prose(path, 600), "path", path) }
+const totalFile = "src/total.go"
 
-func editOf(path, text string) Step {
-	return Tool("edit_file", "ok", "path", path, "old_string", "before", "new_string", text)
+func readTotal() Step { return Tool("read_file", Prose(totalFile, 600), "path", totalFile) }
+
+func editTotal(text string) Step {
+	return Tool("edit_file", "ok", "path", totalFile, "old_string", "before", "new_string", text)
 }
 
 // builds is work on no file. It fills the tail, so that all before it has to compete for room.
@@ -26,7 +28,6 @@ func builds(rounds int) (steps []Step) {
 // Each case has an old text that is still in use, and a twin in which it is not. The
 // texts after it are newer and no larger, so by age and size it would be the first to go.
 func TestWhatIsStillInUseOutlivesNewerOutput(t *testing.T) {
-	const file = "src/total.go"
 	otherReads := Work("cold", 12, 600)
 	booking := JSON(Object("booking_id", "HAT123", "card", "visa_4421", "seats", strings.Fields(Prose("seats", 40))))
 	survey := Prose("survey", 600)
@@ -35,19 +36,19 @@ func TestWhatIsStillInUseOutlivesNewerOutput(t *testing.T) {
 		inUse, twin []Step
 	}{
 		"a file that is being edited": {
-			text:  Prose(file, 600),
-			inUse: Script(readOf(file), otherReads, editOf(file, "one"), editOf(file, "two"), editOf(file, "three")),
-			twin:  Script(readOf(file), otherReads),
+			text:  Prose(totalFile, 600),
+			inUse: Script(readTotal(), otherReads, editTotal("one"), editTotal("two"), editTotal("three")),
+			twin:  Script(readTotal(), otherReads),
 		},
 		"a file that the agent's words name": {
-			text:  Prose(file, 600),
-			inUse: Script(readOf(file), otherReads, small(1).Saying("The fault is in total.go, so I will fix total.go.")),
-			twin:  Script(readOf(file), otherReads, small(1).Saying("I will look for the fault.")),
+			text:  Prose(totalFile, 600),
+			inUse: Script(readTotal(), otherReads, small(1).Saying("It is in total.go, so I will fix total.go.")),
+			twin:  Script(readTotal(), otherReads, small(1).Saying("I will look for the fault.")),
 		},
 		"a file that the todos name": {
-			text:  Prose(file, 600),
-			inUse: Script(readOf(file), otherReads, Todos("Fix src/total.go", "pending")),
-			twin:  Script(readOf(file), otherReads, Todos("Fix the fault", "pending")),
+			text:  Prose(totalFile, 600),
+			inUse: Script(readTotal(), otherReads, Todos("Fix src/total.go", "pending")),
+			twin:  Script(readTotal(), otherReads, Todos("Fix the fault", "pending")),
 		},
 		"a small record": {
 			text:  booking,
@@ -76,22 +77,21 @@ func TestWhatIsStillInUseOutlivesNewerOutput(t *testing.T) {
 }
 
 func TestAFilesOldTextNeverStaysWithoutTheEditsThatFollowed(t *testing.T) {
-	const file = "src/total.go"
-	large := editOf(file, "EDITED "+Prose("edit", 2500))
+	large := editTotal("EDITED " + Prose("edit", 2500))
 	for name, edit := range map[string]Step{
-		"a small edit": editOf(file, "EDITED"),
+		"a small edit": editTotal("EDITED"),
 		"a large edit": large,
 		"an edit that is not the first of its call": Tool("apply_patch", "Done.", "input",
 			"*** Begin Patch\n*** Update File: src/other.go\n+"+Prose("other", 2500)+
-				"\n*** Update File: "+file+"\n-before\n+EDITED\n*** End Patch"),
+				"\n*** Update File: "+totalFile+"\n-before\n+EDITED\n*** End Patch"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			inEachFormat(t, func(s *scene) {
-				body := s.body(opening(), readOf(file), edit, bulky(1), bulky(2), builds(6))
+				body := s.body(opening(), readTotal(), edit, bulky(1), bulky(2), builds(6))
 				stayed := false
 				for target := 1000; target <= 12_000; target += 1000 {
 					out := s.run(events.Request{Transcript: body, Threshold: 12_000, Target: target})
-					if strings.Contains(out.Text("result"), Prose(file, 600)) {
+					if strings.Contains(out.Text("result"), Prose(totalFile, 600)) {
 						stayed = true
 						Equal(s, fmt.Sprint("the edit stays at a target of ", target),
 							strings.Contains(out.Text("call"), "EDITED"), true)

@@ -30,7 +30,7 @@ func TestTheNewestReportsStayWholeAndOlderOnesKeepTheirOpening(t *testing.T) {
 		"all fit":                              {[]int{200, 200, 200}, 1000, "whole whole whole"},
 		"older ones are shortened":             {[]int{300, 300, 300}, 550, "opening opening whole"},
 		"a short old one needs no shortening":  {[]int{10, 300, 300}, 500, "whole opening whole"},
-		"the oldest go":                        {[]int{300, 300, 300, 300, 100}, 240, "gone gone opening opening whole"},
+		"the oldest go":                        {[]int{300, 300, 300, 100}, 240, "gone opening opening whole"},
 		"a long new one leaves room for older": {[]int{300, 2000}, 500, "opening opening"},
 		"no room for anything useful":          {[]int{300, 300}, 20, "gone gone"},
 		"no reports":                           {nil, 100, ""},
