@@ -84,7 +84,7 @@ linters:
     rules:
       - linters: [forbidigo]
         # A splice edits a finished output, where no size is tracked. Tests build damaged outputs on purpose.
-        path: (internal/(transcript|splice|pipeline/draft)/|_test\.go$)
+        path: (internal/(transcript|splice|pipeline/draft|gateway/history)/|_test\.go$)
       - linters: [forbidigo]
         # The two readers of compactd's own earlier blocks.
         path: internal/(pipeline/analysis/previous|archive/point)\.go

@@ -170,6 +170,7 @@ func (c *Client) post(ctx context.Context, payload any) (received, error) {
 		return received{}, err
 	}
 	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Compactd-Bypass", "summarizer") // the base URL may be a gateway's
 	c.provider.authorize(request.Header, c.config.Key)
 	response, err := c.http.Do(request)
 	if err != nil {

@@ -118,6 +118,17 @@ var tooLong = regexp.MustCompile(`(?i)context_length_exceeded|(?:prompt|input) (
 	`input token count.{0,40}exceeds|(?:greater|longer) than the (?:model's )?context length|` +
 	`exceeded model token limit|reduce the length|request[ _](?:is )?too[ _]large|context ?window ?exceeded`)
 
+// RefusesLength reports whether a provider's error is about the size of the prompt.
+func RefusesLength(status int, body []byte) bool {
+	if status == http.StatusTooManyRequests {
+		// Advice to send less comes with ordinary rate limits too, which only waiting mends.
+		return tooLargeForAnyMinute.Match(body)
+	}
+	return status == http.StatusRequestEntityTooLarge || tooLong.Match(body)
+}
+
+var tooLargeForAnyMinute = regexp.MustCompile(`(?i)request[ _]too[ _]large|context_length_exceeded`)
+
 // saysTooLong looks for the wordings in which servers refuse a prompt for its length.
 func saysTooLong(text string) bool { return tooLong.MatchString(text) }
 

@@ -20,7 +20,7 @@ func (f flawCounts) count(flaw string, found bool) {
 // Flaws counts what a provider could refuse a transcript for, by kind. An edit may leave a flaw but never add one.
 func (t *Transcript) Flaws() map[string]int {
 	flaws := flawCounts{}
-	promptRows := t.systemRows()
+	promptRows := t.PromptRows()
 	if promptRows < len(t.Rows) {
 		first := t.Rows[promptRows]
 		flaws.count("an opening turn that is not the user's", first.Role != RoleUser && first.Blocks[0].Kind != Anchor)

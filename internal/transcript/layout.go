@@ -36,7 +36,7 @@ func (t *Transcript) HasSystem() bool {
 
 // lastPromptRow is the index of the last message among the opening system rows, or -1. The others hold state.
 func (t *Transcript) lastPromptRow() int {
-	at := t.systemRows() - 1
+	at := t.PromptRows() - 1
 	for at >= 0 && t.Rows[at].Blocks[0].slot == wholeRow {
 		at--
 	}
@@ -133,8 +133,8 @@ func (a *arranger) insertCarried() {
 	a.carried = a.carried[:0]
 }
 
-// systemRows counts the rows of the system prompt.
-func (t *Transcript) systemRows() int {
+// PromptRows counts the opening rows that hold the system prompt.
+func (t *Transcript) PromptRows() int {
 	n := 0
 	for n < len(t.Rows) && t.Rows[n].Role == RoleSystem {
 		n++
@@ -145,7 +145,7 @@ func (t *Transcript) systemRows() int {
 // firstTurn is the index of the first row where a user turn may stand: after the
 // system prompt, and after a compaction that hides all that precedes it.
 func (t *Transcript) firstTurn() int {
-	front := max(t.systemRows(), t.Start)
+	front := max(t.PromptRows(), t.Start)
 	if front < len(t.Rows) && t.Rows[front].Role == RoleAssistant && !t.syntax.itemized &&
 		t.Rows[front].Blocks[0].Kind == Anchor {
 		front++
@@ -168,7 +168,7 @@ func (a *arranger) placeFirst(text *Block) {
 	first := t.firstTurn()
 	at := min(first, len(a.rows)) // no row before the first turn is ever removed
 	otherRoleOpens := at < len(a.rows) && a.rows[at].role != RoleUser
-	if otherRoleOpens && t.Start == 0 && first == t.systemRows() && t.Rows[first].Live() {
+	if otherRoleOpens && t.Start == 0 && first == t.PromptRows() && t.Rows[first].Live() {
 		// The assistant opens this conversation, so the first user row comes later.
 		isUserTurn := func(out outputRow) bool { return out.role == RoleUser && !out.original.Answers() }
 		if later := slices.IndexFunc(a.rows, isUserTurn); later >= 0 {

@@ -18,12 +18,16 @@ const RowTokens = 2
 type measurer struct {
 	// scratch holds the decoded text of one block at a time.
 	scratch []byte
+	// chain is nil unless digests are wanted.
+	chain *chain
 }
 
 // Measure estimates and hashes every block, and pins the results whose parts carry state.
 // Call it once, before any edit.
-func (t *Transcript) Measure() {
-	var m measurer
+func (t *Transcript) Measure() { t.measure(nil) }
+
+func (t *Transcript) measure(digests *chain) {
+	m := measurer{chain: digests}
 	defer scratch.Lend(&m.scratch)()
 	for _, b := range t.Blocks {
 		m.measure(b)
@@ -60,6 +64,7 @@ func (m *measurer) measure(b *Block) {
 		b.Chars = countChars(m.scratch)
 	}
 	b.Hash ^= xxhash.Sum64(m.scratch)
+	m.chain.addBlock(b, m.scratch)
 }
 
 // countChars counts as [utf8.RuneCount] does, without the copy that it makes of text that is not all ASCII.
@@ -91,6 +96,7 @@ func (m *measurer) measureAttachments(b *Block, parts rawjson.Value) {
 			b.OriginalTokens += m.partTokens(part)
 			m.scratch = appendReadable(m.scratch[:0], part, true)
 			b.Hash = b.Hash*31 + xxhash.Sum64(m.scratch)
+			m.chain.addAttachment(b, m.scratch)
 		}
 	}
 }

@@ -19,8 +19,7 @@ type thinking struct {
 }
 
 func thinkingOf(s *analysis.Session) thinking {
-	policy := s.Options.Thinking
-	t := thinking{keep: policy == events.ThinkingKeep || policy == "" && bodyWantsThinkingKept(s.Transcript)}
+	t := thinking{keep: KeepsThinking(s.Transcript, s.Options.Thinking)}
 	for _, b := range s.Transcript.Blocks {
 		if b.Signed && !s.Hidden(b) {
 			t.signed = append(t.signed, b)
@@ -32,6 +31,11 @@ func thinkingOf(s *analysis.Session) thinking {
 		}
 	}
 	return t
+}
+
+// KeepsThinking reports whether signed reasoning stays after an edit, given the request's policy, which may be "".
+func KeepsThinking(t *transcript.Transcript, policy string) bool {
+	return policy == events.ThinkingKeep || policy == "" && bodyWantsThinkingKept(t)
 }
 
 var modelsBeforeBinding = regexp.MustCompile(`claude-(3|(opus|sonnet|haiku)-4)`)

@@ -1,0 +1,104 @@
+package history
+
+import (
+	"slices"
+
+	"github.com/compactd/compactd/internal/agents"
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/pipeline/analysis"
+	"github.com/compactd/compactd/internal/rawjson"
+	"github.com/compactd/compactd/internal/toolcall"
+	"github.com/compactd/compactd/internal/transcript"
+)
+
+// The agent does not know what the gateway has removed. When the model asks for a skill or a file
+// again, the agent's own tool may answer "already loaded" or "unchanged", and would do so for ever.
+
+// newerTurns are the turns after a prefix, as the provider is to see them.
+type newerTurns struct {
+	rows   []rawjson.Value
+	tokens int
+	// inLastRound counts the texts that were put back in the last round.
+	inLastRound int
+}
+
+// putBack replaces the first such answer with the text that it points to, if the prefix lacks that text.
+// It depends only on the prefix and the earlier turns, so each later request gets the same bytes.
+func (r *Request) putBack(p Prefix) newerTurns {
+	turns := r.turns[p.Covers:]
+	newer := newerTurns{rows: transcript.RawRows(turns), tokens: tokensOf(turns)}
+	if !slices.ContainsFunc(turns, mayPointBack) {
+		return newer
+	}
+	// Analysing a transcript edits it, so it gets a copy of its own.
+	t, err := r.parse(r.body)
+	if err != nil {
+		return newer
+	}
+	s := analysis.New(t, &events.Request{Options: r.options})
+	firstNewer := turns[0].Index
+	for _, original := range t.Blocks {
+		pointers := s.PointersTo(original)
+		at := slices.IndexFunc(pointers, func(b *transcript.Block) bool { return b.Row.Index >= firstNewer })
+		isGone := at >= 0 && original.Row.Index < firstNewer && !slices.Contains(p.Texts, original.Hash)
+		if !isGone || original.Chars == 0 {
+			continue
+		}
+		pointer := pointers[at]
+		newer.tokens -= pointer.Tokens()
+		t.Replace(pointer, string(s.Output(original))+s.KeptText(pointer))
+		newer.tokens += pointer.Tokens()
+		newer.rows[pointer.Row.Index-firstNewer] = t.EncodeRow(pointer.Row)
+		if pointer.Row.Index > r.lastAnswer() {
+			newer.inLastRound++
+		}
+	}
+	return newer
+}
+
+func mayPointBack(row *transcript.Row) bool {
+	return row.Role != transcript.RoleAssistant && slices.ContainsFunc(row.Blocks, func(b *transcript.Block) bool {
+		return agents.PointsToEarlierCopy(b.Escaped())
+	})
+}
+
+// lastAnswer is the index of the model's last row, or -1.
+func (r *Request) lastAnswer() int {
+	for _, row := range slices.Backward(r.turns) {
+		if row.Role == transcript.RoleAssistant {
+			return row.Index
+		}
+	}
+	return -1
+}
+
+// ReloadLoop returns the tool with which the model has just loaded the same skill or file
+// for the third time within a few calls, and got nothing new. It returns "" if there is none.
+func (r *Request) ReloadLoop() (tool string) {
+	const recentCalls, loads = 8, 3
+	var calls []*transcript.Block
+	for _, b := range slices.Backward(r.t.Blocks) {
+		if b.Kind == transcript.Call && b.Pair != nil {
+			calls = append(calls, b)
+		}
+		if len(calls) == recentCalls {
+			break
+		}
+	}
+	if len(calls) == 0 || calls[0].Row.Index != r.lastAnswer() {
+		return ""
+	}
+	last := calls[0]
+	repeats := slices.DeleteFunc(calls, func(b *transcript.Block) bool { return b.Tool != last.Tool || b.Hash != last.Hash })
+	// A file that has changed between two reads is being worked on.
+	if len(repeats) < loads || repeats[1].Pair.Hash != last.Pair.Hash {
+		return ""
+	}
+	args := rawjson.Trim(last.AppendText(nil))
+	use := toolcall.Describe(last.Tool, args)
+	custom := agents.CustomSkillTool{Name: r.options.SkillTool, Argument: r.options.SkillArgument}
+	if _, isSkill := toolcall.SkillLoaded(last.Tool, args, use, custom); isSkill || use.Effect == toolcall.Read {
+		return last.Tool
+	}
+	return ""
+}

@@ -1,0 +1,92 @@
+// Package history puts a compacted prefix in the place of the messages that it stands for. It does no I/O.
+//
+// A turn, here, is one row of the message list after the system prompt. The system prompt,
+// the tools and the cache marks are never part of a prefix: the current request supplies them.
+package history
+
+import (
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"slices"
+
+	"github.com/compactd/compactd/internal/agents"
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/transcript"
+)
+
+// Request is an agent's request, with its whole history. It never changes.
+type Request struct {
+	body    []byte
+	t       *transcript.Transcript
+	options events.Options
+	// turns are the rows after the system prompt, and digests[i] identifies those up to and including i.
+	turns   []*transcript.Row
+	digests []transcript.Digest
+}
+
+// Read parses a request body. Keys differ between seeds, which keeps tenants and settings apart.
+func Read(body []byte, format transcript.Format, options events.Options, seed []byte) (*Request, error) {
+	t, err := transcript.Parse(body, format)
+	if err != nil {
+		return nil, err
+	}
+	digests := t.MeasureWithDigests(seed)
+	if len(digests) == 0 {
+		return nil, errors.New("the request has only a system prompt")
+	}
+	return &Request{body: body, t: t, options: options, turns: t.Rows[t.PromptRows():], digests: digests}, nil
+}
+
+// Turns counts the request's turns.
+func (r *Request) Turns() int { return len(r.turns) }
+
+// Key identifies the first so many turns. It is "" if the request does not have that many.
+func (r *Request) Key(turns int) string {
+	if turns < 1 || turns > len(r.digests) {
+		return ""
+	}
+	return hex.EncodeToString(r.digests[turns-1][:])
+}
+
+// Conversation is the same for all requests that share the model's first answer and what led to it.
+// It only narrows a search: a prefix applies if its own key matches.
+func (r *Request) Conversation() string { return r.shortKey(r.firstAnswer() + 1) }
+
+// Opening is what [Request.Conversation] was for the conversation's first request, which had no answer yet.
+func (r *Request) Opening() string { return r.shortKey(r.firstAnswer()) }
+
+func (r *Request) shortKey(turns int) string {
+	const hexDigits = 32
+	return r.Key(min(max(turns, 1), len(r.turns)))[:hexDigits]
+}
+
+func (r *Request) firstAnswer() int {
+	at := slices.IndexFunc(r.turns, func(row *transcript.Row) bool { return row.Role == transcript.RoleAssistant })
+	if at < 0 {
+		return len(r.turns)
+	}
+	return at
+}
+
+// Tokens is the estimate for the request as the agent sent it.
+func (r *Request) Tokens() int { return r.t.Tokens() }
+
+// Fixed is the estimate for the system prompt and the tools.
+func (r *Request) Fixed() int { return r.t.Tokens() - tokensOf(r.turns) }
+
+// Model is the model that the body names, if it does.
+func (r *Request) Model() string { return r.t.Setting("model").Text() }
+
+// CanRecall reports whether the agent has the tool that reads the archive.
+func (r *Request) CanRecall() bool {
+	return bytes.Contains(r.t.Setting("tools"), []byte(agents.RecallTool+`"`))
+}
+
+func tokensOf(rows []*transcript.Row) int {
+	total := 0
+	for _, row := range rows {
+		total += row.Tokens()
+	}
+	return total
+}
