@@ -1,0 +1,136 @@
+package gateway
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/compactd/compactd/internal/events"
+)
+
+// Access says who may use the gateway, and as which tenant. The zero value admits only programs on this machine.
+type Access struct {
+	// Tokens maps the hash of each token to its tenant; see [HashToken]. If there are any, every request needs one.
+	Tokens map[[sha256.Size]byte]string
+	// TrustNetwork admits requests that are addressed to any host name, with no token.
+	TrustNetwork bool
+	// Tenant is the tenant of a request that has no token: "default".
+	Tenant string
+	// AllowThreshold and AllowTenant let a request's headers set those. A token's tenant always wins.
+	AllowThreshold, AllowTenant bool
+}
+
+// HashToken returns a token's key in [Access.Tokens]. Looking up a hash tells a guesser nothing by its timing.
+func HashToken(token string) [sha256.Size]byte { return sha256.Sum256([]byte(token)) }
+
+// caller is who sent a request, and what they asked of the gateway.
+type caller struct {
+	tenant    string
+	threshold int
+	label     string
+	bypasses  bool
+}
+
+// tokenPath starts a base URL that carries its token, for an agent that cannot set a header.
+const tokenPath = "/_token/"
+
+// cutToken returns a request's token, and the request without a token in its path.
+func cutToken(r *http.Request) (*http.Request, string) {
+	rest, inPath := strings.CutPrefix(r.URL.EscapedPath(), tokenPath)
+	if !inPath {
+		return r, r.Header.Get(headerToken)
+	}
+	token, path, _ := strings.Cut(rest, "/")
+	r = r.Clone(r.Context())
+	r.URL.RawPath = "/" + path
+	// Both are parts of a path that is known to be well escaped.
+	r.URL.Path, _ = url.PathUnescape(r.URL.RawPath)
+	token, _ = url.PathUnescape(token)
+	return r, token
+}
+
+func (g *Gateway) admit(r *http.Request, token string) (caller, *refusal) {
+	access := g.config.Access
+	tenantOfToken, hasToken := access.Tokens[HashToken(token)]
+	hops := strings.Join(r.Header.Values(headerHop), ",")
+	switch {
+	case len(access.Tokens) > 0 && !hasToken:
+		return caller{}, &refusal{http.StatusUnauthorized,
+			"the token is missing or unknown; send it as " + headerToken + ", or put " + tokenPath + "TOKEN in the base URL"}
+	case !hasToken && isFromWebPage(r):
+		return caller{}, &refusal{http.StatusForbidden, "requests from web pages are refused"}
+	case !hasToken && !access.TrustNetwork && !IsLoopback(r.Host):
+		// A web page can point its own host name at this machine, and then needs no Origin.
+		return caller{}, &refusal{http.StatusForbidden, "the request is not addressed to localhost or a loopback address"}
+	case r.Method == http.MethodConnect, !strings.HasPrefix(r.URL.Path, "/"), climbs(r.URL.Path):
+		return caller{}, &refusal{http.StatusBadRequest, "the request must have a plain path, which is added to the upstream's"}
+	case strings.Contains(hops, g.id):
+		return caller{}, &refusal{http.StatusLoopDetected, "the upstream leads back to this gateway"}
+	}
+
+	c := caller{tenant: cmp.Or(tenantOfToken, access.Tenant), threshold: g.config.Threshold, label: labelOf(r)}
+	c.bypasses = hops != "" || !slices.Contains([]string{"", "0", "false"}, r.Header.Get(headerBypass))
+	if asked := r.Header.Get(headerTenant); asked != "" && asked != c.tenant {
+		if !access.AllowTenant || hasToken {
+			return c, notAllowed(headerTenant)
+		}
+		if err := events.CheckName("tenant", asked); err != nil {
+			return c, &refusal{http.StatusBadRequest, err.Error()}
+		}
+		c.tenant = asked
+	}
+	if asked := r.Header.Get(headerThreshold); asked != "" {
+		if !access.AllowThreshold {
+			return c, notAllowed(headerThreshold)
+		}
+		threshold, err := strconv.Atoi(asked)
+		if err != nil || threshold <= 0 || threshold > events.MaxTokens {
+			return c, &refusal{http.StatusBadRequest,
+				fmt.Sprintf("%s is %.32q; it must be a positive number of tokens", headerThreshold, asked)}
+		}
+		c.threshold = threshold
+	}
+	return c, nil
+}
+
+func notAllowed(header string) *refusal {
+	return &refusal{http.StatusForbidden, "this gateway does not let a request set " + header}
+}
+
+// isFromWebPage goes by headers that browsers add and scripts cannot remove. Node sends Sec-Fetch-Mode too.
+func isFromWebPage(r *http.Request) bool {
+	site := r.Header.Get("Sec-Fetch-Site")
+	return r.Header.Get("Origin") != "" || site != "" && site != "none"
+}
+
+// IsLoopback reports whether a host, with or without a port, can only be this machine.
+func IsLoopback(address string) bool {
+	host := (&url.URL{Host: address}).Hostname()
+	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+}
+
+// climbs reports whether a path could lead out of the upstream's own.
+func climbs(path string) bool {
+	return slices.Contains(strings.FieldsFunc(path, func(r rune) bool { return r == '/' || r == '\\' }), "..")
+}
+
+func labelOf(r *http.Request) string {
+	for _, name := range sessionHeaders {
+		if label := r.Header.Get(name); label != "" {
+			return shortLabel(label)
+		}
+	}
+	return ""
+}
+
+// shortLabel bounds a name that the caller chose, since it goes into spans and the page.
+func shortLabel(text string) string {
+	const mostBytes = 128
+	return strings.ToValidUTF8(text[:min(len(text), mostBytes)], "")
+}

@@ -1,0 +1,176 @@
+// Package gateway is an HTTP proxy that compacts the prompts of agents which know nothing of compactd.
+//
+// The agent goes on sending its whole history. The gateway puts the longest stored prefix in place,
+// publishes an event when the prompt nears the threshold, and relays the response untouched.
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"go.opentelemetry.io/otel/metric"
+	metricnoop "go.opentelemetry.io/otel/metric/noop"
+	"go.opentelemetry.io/otel/trace"
+	"go.opentelemetry.io/otel/trace/noop"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/compactd/compactd/client"
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/gateway/provider"
+	"github.com/compactd/compactd/internal/gateway/sessions"
+	"github.com/compactd/compactd/internal/gateway/store"
+	"github.com/compactd/compactd/internal/tracing"
+)
+
+// Config shapes a gateway. Threshold is required, and any other zero field takes its default.
+type Config struct {
+	// Threshold is the most tokens that a forwarded prompt should have.
+	Threshold int
+	// Target is how far down a cut aims. By default it is about half the threshold.
+	Target int
+	// Overhead is the tokens that the provider adds to each prompt, as far as its reports do not show them yet.
+	Overhead int
+	// Options is the policy. The Skill Safety Rule never goes in the system prompt, which stays the agent's own.
+	Options client.Options
+	// Upstreams holds each vendor's base URL. The default is the vendor's own.
+	Upstreams map[provider.Vendor]*url.URL
+	// Wait bounds how long a request waits for the fleet before a digest stands in: 5 seconds.
+	Wait time.Duration
+	// DryRun forwards every request as it came, publishes no event, and reports what would have been saved.
+	DryRun bool
+
+	Access Access
+
+	// MaxBodyBytes bounds a request that holds a transcript, also once decompressed: 64 MiB.
+	MaxBodyBytes int64
+	// MaxInflightBytes bounds all such bodies together: 256 MiB. The process needs about three times as much.
+	MaxInflightBytes int64
+	// MaxUpstreamBytes is the provider's limit on a body. The default is the vendor's own.
+	MaxUpstreamBytes int
+
+	Store  store.Config
+	Traces trace.TracerProvider
+	Meter  metric.Meter
+	Log    *slog.Logger
+}
+
+func (c Config) withDefaults() Config {
+	c.Wait = cmp.Or(c.Wait, 5*time.Second)
+	c.MaxBodyBytes = cmp.Or(c.MaxBodyBytes, 64<<20)
+	c.MaxInflightBytes = cmp.Or(c.MaxInflightBytes, 256<<20)
+	c.Access.Tenant = cmp.Or(c.Access.Tenant, events.DefaultTenant)
+	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	c.Store.Log = c.Log
+	if c.Options.Rule != client.PlaceOff {
+		c.Options.Rule = client.PlaceHandoff
+	}
+	if c.Traces == nil {
+		c.Traces = noop.NewTracerProvider()
+	}
+	if c.Meter == nil {
+		c.Meter = metricnoop.NewMeterProvider().Meter("")
+	}
+	return c
+}
+
+// Gateway is an [http.Handler].
+type Gateway struct {
+	// Sessions holds the figures of recent sessions.
+	Sessions *sessions.Tracker
+
+	config Config
+	// id marks the requests that have passed through this gateway.
+	id        string
+	store     *store.Store
+	fleet     *fleet
+	inflight  *semaphore.Weighted
+	transport *http.Transport
+	tracer    trace.Tracer
+	metrics   *instruments
+}
+
+// New returns a gateway on a connection that the caller owns. The connection need not be up.
+func New(nc *nats.Conn, config Config) (*Gateway, error) {
+	config = config.withDefaults()
+	prefixes, err := store.New(nc, config.Store)
+	if err != nil {
+		return nil, err
+	}
+	metrics, err := newInstruments(config.Meter)
+	if err != nil {
+		return nil, err
+	}
+	return &Gateway{
+		Sessions:  &sessions.Tracker{},
+		config:    config,
+		id:        rand.Text(),
+		store:     prefixes,
+		fleet:     newFleet(nc, config),
+		inflight:  semaphore.NewWeighted(config.MaxInflightBytes),
+		transport: newTransport(),
+		tracer:    config.Traces.Tracer(tracing.Scope),
+		metrics:   metrics,
+	}, nil
+}
+
+// Shared returns an error unless the gateway can share prefixes with other replicas. It serves requests either way.
+func (g *Gateway) Shared(ctx context.Context) error { return g.store.Ready(ctx) }
+
+// Close waits for events that are still being published. Call it once the HTTP server has stopped.
+func (g *Gateway) Close() {
+	g.fleet.publishing.Wait()
+	g.transport.CloseIdleConnections()
+}
+
+func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	r, token := cutToken(r)
+	route := provider.RouteOf(r)
+	ctx, span := g.tracer.Start(tracing.Extract(r.Context(), r.Header), "gateway",
+		trace.WithSpanKind(trace.SpanKindServer))
+	defer span.End()
+	r = r.WithContext(ctx)
+
+	caller, refused := g.admit(r, token)
+	switch {
+	case refused != nil:
+		g.refuse(w, r, route, refused)
+	case r.URL.Path == "/v1/compact":
+		g.serveCompact(w, r, caller)
+	case isResponsesSocket(r):
+		// Over a socket the provider holds the history. On this answer Codex falls back to HTTP.
+		g.refuse(w, r, route, &refusal{http.StatusUpgradeRequired, "WebSockets are not compacted; use HTTP"})
+	case route.Format == "":
+		g.passThrough(w, r, route, statusPassed)
+	case caller.bypasses:
+		g.passThrough(w, r, route, statusBypassed)
+	default:
+		g.servePrompt(w, r, route, caller)
+	}
+}
+
+func isResponsesSocket(r *http.Request) bool {
+	return strings.EqualFold(r.Header.Get("Upgrade"), "websocket") && strings.HasSuffix(r.URL.Path, "/responses")
+}
+
+// refusal is an error of the gateway's own.
+type refusal struct {
+	status  int
+	message string
+}
+
+func (g *Gateway) refuse(w http.ResponseWriter, r *http.Request, route provider.Route, refused *refusal) {
+	g.metrics.request(r.Context(), route, statusRefused)
+	tracing.MarkError(trace.SpanFromContext(r.Context()), http.StatusText(refused.status))
+	w.Header().Set(headerStatus, statusRefused)
+	if refused.status == http.StatusServiceUnavailable {
+		w.Header().Set("Retry-After", "1")
+	}
+	route.Vendor.WriteError(w, refused.status, refused.message)
+}

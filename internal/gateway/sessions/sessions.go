@@ -1,0 +1,158 @@
+// Package sessions remembers what one gateway has seen of recent sessions: sizes and counts, never text.
+package sessions
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/compactd/compactd/internal/gateway/provider"
+)
+
+// Limits on what is remembered. The session that was idle longest leaves first.
+const maxSessions, maxRequests = 2000, 200
+
+// ID names a session. Conversations that open alike share one, which only mixes their figures.
+type ID struct{ Tenant, Conversation, Model string }
+
+// Request is what happened to one request.
+type Request struct {
+	At time.Time
+	// Label is the agent's own name for the session, if it sent one.
+	Label string
+	// Original and Forwarded are corrected estimates of the agent's prompt and of the provider's.
+	Original, Forwarded int
+	Threshold           int
+	// Compacted is true if a new cut was applied.
+	Compacted bool
+}
+
+// Totals add up requests. Reported holds only what providers reported.
+type Totals struct {
+	Requests, Compactions int
+	Original, Forwarded   int
+	Reported              provider.Usage
+}
+
+func (t *Totals) add(r Request) {
+	t.Requests++
+	t.Original += r.Original
+	t.Forwarded += r.Forwarded
+	if r.Compacted {
+		t.Compactions++
+	}
+}
+
+func (t *Totals) addUsage(u provider.Usage) {
+	t.Reported.Prompt += u.Prompt
+	t.Reported.CacheRead += u.CacheRead
+	t.Reported.CacheWrite += u.CacheWrite
+}
+
+// Session is a copy of what is known of one session.
+type Session struct {
+	ID
+	Totals
+	// Recent holds the last requests, oldest first. It is never empty.
+	Recent []Request
+	ratio  float64
+}
+
+// Last is the newest request.
+func (s Session) Last() Request { return s.Recent[len(s.Recent)-1] }
+
+// Tracker is safe for concurrent use. The zero value is ready.
+type Tracker struct {
+	mu       sync.Mutex
+	sessions map[ID]*Session
+	totals   Totals
+}
+
+// Ratio returns the provider's count for each estimated token, or 0 if it has not reported yet.
+// A session's first request is known by its opening, and Ratio gives it its lasting id.
+func (t *Tracker) Ratio(id ID, opening string) float64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if s := t.sessions[id]; s != nil {
+		return s.ratio
+	}
+	first := id
+	first.Conversation = opening
+	s := t.sessions[first]
+	if s == nil {
+		return 0
+	}
+	delete(t.sessions, first)
+	s.ID = id
+	t.sessions[id] = s
+	return s.ratio
+}
+
+// Add records a request.
+func (t *Tracker) Add(id ID, request Request) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s := t.sessions[id]
+	if s == nil {
+		t.makeRoom()
+		s = &Session{ID: id}
+		t.sessions[id] = s
+	}
+	s.Recent = append(s.Recent[max(0, len(s.Recent)+1-maxRequests):], request)
+	s.add(request)
+	t.totals.add(request)
+}
+
+func (t *Tracker) makeRoom() {
+	if t.sessions == nil {
+		t.sessions = map[ID]*Session{}
+	}
+	if len(t.sessions) >= maxSessions {
+		idlest := slices.MinFunc(slices.Collect(maps.Values(t.sessions)), func(a, b *Session) int {
+			return a.Last().At.Compare(b.Last().At)
+		})
+		delete(t.sessions, idlest.ID)
+	}
+}
+
+// AddUsage records what the provider reported for a prompt whose uncorrected estimate was given.
+func (t *Tracker) AddUsage(id ID, usage provider.Usage, estimate int) {
+	// A small prompt is mostly framing. A server that cuts its input silently reports far too
+	// little, and one that adds up the prompts of its own tool calls far too much.
+	const leastEstimate, leastRatio, mostRatio = 500, 0.7, 3.0
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.totals.addUsage(usage)
+	s := t.sessions[id]
+	if s == nil {
+		return
+	}
+	s.addUsage(usage)
+	if estimate >= leastEstimate {
+		s.ratio = min(max(float64(usage.Prompt)/float64(estimate), leastRatio), mostRatio)
+	}
+}
+
+// Totals adds up all requests since the gateway started.
+func (t *Tracker) Totals() Totals {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.totals
+}
+
+// Recent returns up to so many sessions, the most recently active first.
+func (t *Tracker) Recent(most int) []Session {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	all := slices.SortedFunc(maps.Values(t.sessions), func(a, b *Session) int {
+		return cmp.Or(b.Last().At.Compare(a.Last().At), cmp.Compare(a.Conversation, b.Conversation))
+	})
+	recent := make([]Session, min(most, len(all)))
+	for i := range recent {
+		recent[i] = *all[i]
+		recent[i].Recent = slices.Clone(all[i].Recent)
+	}
+	return recent
+}
