@@ -3,7 +3,6 @@ package main
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/compactd/compactd/client"
@@ -18,56 +17,17 @@ type policyFlags struct {
 	Threshold int  `required:"" placeholder:"N" help:"Compact only above this many tokens."`
 	Target    *int `placeholder:"N" help:"How far down to aim. The default is half the threshold."`
 
-	Rule               string   `group:"Policy" enum:"system,handoff,off" default:"system" help:"Where the Skill Safety Rule goes: system, handoff or off."`
-	Snapshot           string   `group:"Policy" enum:"last,handoff,off" default:"last" help:"Where open todos go: last, handoff or off."`
-	Format             string   `group:"Policy" enum:"auto,chat,anthropic,responses,gemini" default:"auto" help:"The transcript's format: auto, chat, anthropic, responses or gemini."`
-	Thinking           string   `group:"Policy" enum:"auto,drop,keep" default:"auto" help:"Anthropic's signed thinking after the first edit: drop, keep, or auto, which drops unless the body sets drop_block."`
-	SkillTool          string   `group:"Policy" placeholder:"NAME" help:"The agent's skill tool, if it is not a known one."`
-	SkillArgument      string   `group:"Policy" placeholder:"NAME" help:"That tool's argument for the skill's name. The default is its first text argument."`
-	KeepTools          []string `group:"Policy" placeholder:"NAME" help:"Tools whose results are never pruned."`
-	Focus              string   `group:"Policy" placeholder:"TEXT" help:"A topic that a summary should keep in the most detail."`
-	Fallback           string   `group:"Policy" enum:"none,digest" default:"none" help:"When no summary can be had: none, or digest to have code write one."`
-	Archive            bool     `group:"Policy" help:"Store what is removed, for recall and restore."`
-	KeepAssistantWords bool     `group:"Policy" help:"Keep every word of the assistant's in the pre-pass. Those of rounds that leave are quoted in the handoff."`
-	OverheadTokens     int      `group:"Policy" placeholder:"N" help:"Tokens spent outside the transcript, such as on tool definitions."`
+	Format          string `group:"Policy" enum:"auto,chat,anthropic,responses,gemini" default:"auto" help:"The transcript's format: auto, chat, anthropic, responses or gemini."`
+	cli.PolicyFlags `embed:""`
 }
 
 // Validate is called by the parser.
-func (f *policyFlags) Validate() error {
-	switch {
-	case f.Target != nil && *f.Target <= 0:
-		return fmt.Errorf("--target is %d; it must be a positive number of tokens", *f.Target)
-	case f.Target != nil && f.Threshold > 0 && *f.Target > f.Threshold:
-		return fmt.Errorf("--target %d is above --threshold %d; lower it, or leave it out for half the threshold",
-			*f.Target, f.Threshold)
-	}
-	return nil
-}
+func (f *policyFlags) Validate() error { return cli.CheckTarget(f.Target, f.Threshold) }
 
 func (f *policyFlags) request() (client.Request, error) {
-	// Defaults are sent as empty values, so that naming a default does not change the input digest.
-	unlessDefault := func(value, standard string) string {
-		if value == standard {
-			return ""
-		}
-		return value
-	}
-	request := client.Request{
-		Threshold:      f.Threshold,
-		OverheadTokens: f.OverheadTokens,
-		Format:         unlessDefault(f.Format, "auto"),
-		Options: client.Options{
-			Rule:               unlessDefault(f.Rule, client.PlaceSystem),
-			Snapshot:           unlessDefault(f.Snapshot, client.PlaceLast),
-			Thinking:           unlessDefault(f.Thinking, "auto"),
-			SkillTool:          f.SkillTool,
-			SkillArgument:      f.SkillArgument,
-			KeepTools:          f.KeepTools,
-			Focus:              f.Focus,
-			Fallback:           unlessDefault(f.Fallback, "none"),
-			Archive:            f.Archive,
-			KeepAssistantWords: f.KeepAssistantWords,
-		},
+	request := client.Request{Threshold: f.Threshold, OverheadTokens: f.OverheadTokens, Options: f.Options()}
+	if f.Format != "auto" {
+		request.Format = f.Format
 	}
 	if f.Target != nil {
 		request.Target = *f.Target

@@ -53,7 +53,7 @@ func (f *flags) Run(ctx context.Context, streams cli.Streams) (err error) {
 	defer flush()
 
 	config := f.config()
-	tuneGC(config.MaxBytes)
+	cli.TuneGC(config.MaxBytes)
 	config.Log = log
 	config.Tracer = traces.Tracer(tracing.Scope)
 	config.Metrics = health.Recorder

@@ -64,7 +64,7 @@ func (f *LLMFlags) variable(suffix string) string { return strings.ToUpper(f.Pro
 
 // LogFlags shape the log.
 type LogFlags struct {
-	Level  string `name:"log-level" enum:",debug,info,warn,error" default:"" placeholder:"LEVEL" help:"debug, info, warn or error. The default is info for a worker and warn for a publisher."`
+	Level  string `name:"log-level" enum:",debug,info,warn,error" default:"" placeholder:"LEVEL" help:"debug, info, warn or error. The default is info for a worker or a gateway, warn for a publisher, and error for gateway run."`
 	Format string `name:"log-format" enum:"text,json" default:"text" help:"text or json."`
 }
 

@@ -1,4 +1,4 @@
-// Package cli holds what the two commands share: flags, parsing and exit codes.
+// Package cli holds what the commands share: flags, parsing and exit codes.
 package cli
 
 import (
@@ -54,6 +54,11 @@ func WithCode(code int, err error) error {
 	return exitError{err, code}
 }
 
+// ChildExit is the exit code of a program that a command ran. The command ends with it, and adds no message.
+type ChildExit int
+
+func (c ChildExit) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
 // Usagef returns an error about usage or input.
 func Usagef(format string, args ...any) error {
 	return WithCode(ExitUsage, fmt.Errorf(format, args...))
@@ -98,6 +103,9 @@ func Run(ctx context.Context, parser *kong.Kong, args []string, streams Streams)
 	err = command.Run(streams)
 	if err == nil {
 		return ExitOK
+	}
+	if child, ok := errors.AsType[ChildExit](err); ok {
+		return int(child)
 	}
 	streams.Say("%s: %v", name, err)
 	if asked, ok := errors.AsType[exitError](err); ok {

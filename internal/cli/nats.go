@@ -81,7 +81,7 @@ func withoutAddress(err error) error {
 }
 
 // Connect returns a connection that reconnects for as long as the process lives.
-func (f *NATSFlags) Connect(name string, log *slog.Logger) (*nats.Conn, error) {
+func (f *NATSFlags) Connect(name string, log *slog.Logger, more ...nats.Option) (*nats.Conn, error) {
 	if !wellFormed(f.URL) {
 		return nil, errMalformedURL
 	}
@@ -105,7 +105,7 @@ func (f *NATSFlags) Connect(name string, log *slog.Logger) (*nats.Conn, error) {
 	if err != nil {
 		return nil, WithCode(ExitUsage, err)
 	}
-	nc, err := nats.Connect(f.URL, append(options, security...)...)
+	nc, err := nats.Connect(f.URL, slices.Concat(options, security, more)...)
 	if err != nil {
 		return nil, fmt.Errorf("cannot connect to NATS at %s: %w", f.Address(), withoutAddress(err))
 	}

@@ -93,6 +93,9 @@ func splitAddress(address string) (string, int, error) {
 	return host, int(port), nil
 }
 
+// ErrStoreInUse means that another server has the store.
+var ErrStoreInUse = errors.New("in use by another process")
+
 // openStore locks the store, since two servers on one folder would corrupt it.
 func openStore(ctx context.Context, config Config) (dir string, release func() error, err error) {
 	if config.Store == "" {
@@ -107,8 +110,8 @@ func openStore(ctx context.Context, config Config) (dir string, release func() e
 	defer cancel()
 	_, err = lock.TryLockContext(ctx, 25*time.Millisecond)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return "", nil, fmt.Errorf("the store %s is in use by another process; connect to it with --nats, "+
-			"or choose another --store", config.Store)
+		return "", nil, fmt.Errorf("the store %s is %w; connect to it with --nats, or choose another --store",
+			config.Store, ErrStoreInUse)
 	}
 	if err != nil {
 		return "", nil, fmt.Errorf("lock the store: %w", err)

@@ -6,7 +6,6 @@ package gateway
 
 import (
 	"cmp"
-	"context"
 	"crypto/rand"
 	"log/slog"
 	"net/http"
@@ -103,7 +102,7 @@ func New(nc *nats.Conn, config Config) (*Gateway, error) {
 	if err != nil {
 		return nil, err
 	}
-	metrics, err := newInstruments(config.Meter)
+	metrics, err := newInstruments(config.Meter, nc.IsConnected)
 	if err != nil {
 		return nil, err
 	}
@@ -119,9 +118,6 @@ func New(nc *nats.Conn, config Config) (*Gateway, error) {
 		metrics:   metrics,
 	}, nil
 }
-
-// Shared returns an error unless the gateway can share prefixes with other replicas. It serves requests either way.
-func (g *Gateway) Shared(ctx context.Context) error { return g.store.Ready(ctx) }
 
 // Close waits for events that are still being published. Call it once the HTTP server has stopped.
 func (g *Gateway) Close() {

@@ -19,7 +19,7 @@ type instruments struct {
 	waits                                      metric.Float64Histogram
 }
 
-func newInstruments(meter metric.Meter) (*instruments, error) {
+func newInstruments(meter metric.Meter, isConnected func() bool) (*instruments, error) {
 	const prefix = "compactd.gateway."
 	waits, failed := meter.Float64Histogram(prefix+"wait", metric.WithUnit("s"),
 		metric.WithDescription("How long a request waited for its cut."),
@@ -39,7 +39,16 @@ func newInstruments(meter metric.Meter) (*instruments, error) {
 		putBack:     counter("put_back", "Skills and files whose text was put back after a reload."),
 		reloadLoops: counter("reload_loops", "Requests in which an agent loaded one skill or file yet again."),
 	}
-	if failed != nil {
+	_, err := meter.Int64ObservableGauge(prefix+"connected", metric.WithDescription("1 while connected to NATS."),
+		metric.WithInt64Callback(func(_ context.Context, gauge metric.Int64Observer) error {
+			connected := int64(0)
+			if isConnected() {
+				connected = 1
+			}
+			gauge.Observe(connected)
+			return nil
+		}))
+	if failed = errors.Join(failed, err); failed != nil {
 		return nil, failed
 	}
 	m.startAtZero(context.Background())

@@ -1,4 +1,4 @@
-// Package monitor serves a worker's /healthz, /readyz and /metrics.
+// Package monitor serves a worker's or a gateway's /healthz, /readyz and /metrics.
 package monitor
 
 import (
@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	exporter "go.opentelemetry.io/otel/exporters/prometheus"
+	"go.opentelemetry.io/otel/metric"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
 	"github.com/compactd/compactd/internal/metrics"
@@ -25,8 +26,23 @@ import (
 // Server is a running endpoint.
 type Server struct {
 	Recorder *metrics.Recorder
-	http     *http.Server
-	ready    atomic.Pointer[func() error]
+	// Meter and Routes let a command add metrics and pages of its own.
+	Meter  metric.Meter
+	Routes *http.ServeMux
+	http   *http.Server
+	ready  atomic.Pointer[func() error]
+}
+
+// Listen takes a free port if the address is the default and another process on this machine has that.
+func Listen(address, standard string) (net.Listener, error) {
+	listener, err := net.Listen("tcp", address)
+	if err != nil && address == standard {
+		listener, err = net.Listen("tcp", "127.0.0.1:0")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("--http: %w", err)
+	}
+	return listener, nil
 }
 
 // Serve answers on the listener until it is closed. It is not ready until [Server.ReadyWhen] says so.
@@ -41,13 +57,14 @@ func Serve(ctx context.Context, listener net.Listener) (*Server, error) {
 	}
 	s := &Server{}
 	s.ReadyWhen(func() error { return errors.New("starting, or waiting for NATS") })
-	meter := sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader)).Meter(tracing.Scope)
-	s.Recorder, err = metrics.New(ctx, meter)
+	s.Meter = sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader)).Meter(tracing.Scope)
+	s.Recorder, err = metrics.New(ctx, s.Meter)
 	if err != nil {
 		return nil, err
 	}
 
 	mux := http.NewServeMux()
+	s.Routes = mux
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
@@ -66,7 +83,7 @@ func (s *Server) ReadyWhen(ready func() error) { s.ready.Store(&ready) }
 // Close stops serving.
 func (s *Server) Close() error { return s.http.Close() }
 
-// Probe asks the worker at an address whether it is ready, for images that have no curl.
+// Probe asks the process at an address whether it is ready, for images that have no curl.
 func Probe(ctx context.Context, address string) error {
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
@@ -89,7 +106,7 @@ func Probe(ctx context.Context, address string) error {
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		cause, _ := io.ReadAll(io.LimitReader(response.Body, 1<<10)) // it only adds to the message
-		return fmt.Errorf("the worker is not ready: %s", bytes.TrimSpace(cause))
+		return fmt.Errorf("the process is not ready: %s", bytes.TrimSpace(cause))
 	}
 	return nil
 }

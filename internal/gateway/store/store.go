@@ -153,6 +153,3 @@ func (s *Store) NoteJob(ctx context.Context, place Place, job Entry) {
 	s.memory.put(place, job, Record{})
 	s.stream.put(ctx, place, job, Record{})
 }
-
-// Ready returns an error unless replicas can share what they store.
-func (s *Store) Ready(ctx context.Context) error { return s.stream.ready(ctx) }

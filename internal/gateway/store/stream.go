@@ -84,22 +84,25 @@ func (s *stream) open(ctx context.Context) (jetstream.Stream, error) {
 		return handle, err
 	}
 	// Without direct gets the leader answers every read, so a replica sees what another has just stored.
-	return s.js.CreateStream(ctx, jetstream.StreamConfig{
+	config := jetstream.StreamConfig{
 		Name:     streamName,
 		Subjects: []string{subjectPrefix + ">"},
 		MaxAge:   s.config.TTL,
 		MaxBytes: s.config.MaxBytes,
 		Replicas: s.config.Replicas,
-	})
+	}
+	// Workers reserve most of an account's storage, and a smaller stream is better than none.
+	const leastBytes = 4 << 20
+	for {
+		handle, err = s.js.CreateStream(ctx, config)
+		if !errors.Is(err, errNoStorage) || config.MaxBytes < 2*leastBytes {
+			return handle, err
+		}
+		config.MaxBytes /= 2
+	}
 }
 
-func (s *stream) ready(ctx context.Context) error {
-	if !s.nc.IsConnected() {
-		return errors.New("not connected to NATS")
-	}
-	_, err := s.open(ctx)
-	return err
-}
+var errNoStorage = &jetstream.APIError{ErrorCode: 10047}
 
 // use reports whether an operation on the stream succeeded.
 func (s *stream) use(ctx context.Context, timeout time.Duration, do func(context.Context, jetstream.Stream) error) bool {

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"time"
+
+	"github.com/compactd/compactd/internal/cli"
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/gateway"
+	"github.com/compactd/compactd/internal/gateway/provider"
+	"github.com/compactd/compactd/internal/gateway/store"
+)
+
+// gatewayFlags are those that serve and run share.
+type gatewayFlags struct {
+	Threshold int           `required:"" placeholder:"N" help:"The most tokens that a forwarded prompt should have."`
+	Target    *int          `placeholder:"N" help:"How far down a compaction aims. The default is about half the threshold."`
+	Wait      time.Duration `default:"5s" help:"How long a request may wait for the fleet before a digest stands in."`
+	DryRun    bool          `help:"Forward everything unchanged, and report what would have been saved."`
+
+	Upstream          string `group:"Upstreams" placeholder:"URL" help:"Where all providers' requests go. A request's path is appended to it."`
+	OpenAIUpstream    string `group:"Upstreams" name:"openai-upstream" placeholder:"URL" help:"Where Chat and Responses requests go. The default is OpenAI."`
+	AnthropicUpstream string `group:"Upstreams" placeholder:"URL" help:"Where Messages requests go. The default is Anthropic."`
+	GeminiUpstream    string `group:"Upstreams" placeholder:"URL" help:"Where Gemini requests go. The default is Google."`
+
+	Policy cli.PolicyFlags `embed:""`
+	LLM    cli.LLMFlags    `embed:"" group:"Summarizer"`
+
+	NATS             cli.NATSFlags `embed:"" group:"NATS"`
+	Store            string        `group:"NATS" placeholder:"DIR" help:"Without --nats, where the server inside this process keeps its streams. The default is compactd/gateway in the user's cache folder."`
+	Tenant           string        `group:"NATS" default:"default" help:"The tenant of requests that have no token."`
+	PrefixTTL        time.Duration `group:"NATS" default:"24h" help:"How long a compacted prefix is kept. It applies when the stream is created."`
+	PrefixStorageMiB uint32        `group:"NATS" name:"prefix-storage-mib" default:"256" help:"MiB that prefixes may take, after which the oldest go. It applies when the stream is created."`
+	Replicas         uint8         `group:"NATS" default:"1" help:"Copies of the stream of prefixes. Use 3 on a cluster."`
+
+	MaxBodyMiB     uint16 `group:"Limits" name:"max-body-mib" default:"64" help:"The largest request that holds a prompt, also once decompressed: up to 128. A larger one is refused as too long."`
+	MaxInflightMiB uint32 `group:"Limits" name:"max-inflight-mib" default:"256" help:"The most that all such requests may hold together. Allow the process four times as much."`
+	MaxUpstreamMiB uint16 `group:"Limits" name:"max-upstream-mib" placeholder:"N" help:"The provider's limit on a body. The default is 32 MB for Anthropic, 20 for Gemini and 50 for OpenAI."`
+
+	Log cli.LogFlags `embed:"" group:"Observability"`
+}
+
+// Validate is called by the parser.
+func (f *gatewayFlags) Validate() error {
+	const largestBodyMiB = 128
+	switch {
+	case f.NATS.URL != "" && f.Store != "":
+		return errors.New("pass --nats or --store, not both; NATS_URL counts as --nats")
+	case f.NATS.URL != "" && f.LLM.Model != "":
+		return errors.New("with --nats the workers write the summaries; give --llm-model to them")
+	case f.MaxBodyMiB == 0 || f.MaxBodyMiB > largestBodyMiB:
+		return fmt.Errorf("--max-body-mib must be from 1 to %d", largestBodyMiB)
+	case f.MaxInflightMiB <= 2*uint32(f.MaxBodyMiB):
+		return errors.New("--max-inflight-mib must be more than twice --max-body-mib, to hold one compressed request")
+	case f.Wait <= 0 || f.PrefixTTL < time.Second || f.PrefixStorageMiB == 0:
+		return errors.New("--wait and --prefix-storage-mib must be above 0, and --prefix-ttl a second or more")
+	}
+	return cmp.Or(cli.CheckTarget(f.Target, f.Threshold), events.CheckName("tenant", f.Tenant))
+}
+
+func (f *gatewayFlags) config() (gateway.Config, error) {
+	config := gateway.Config{
+		Threshold:        f.Threshold,
+		Overhead:         f.Policy.OverheadTokens,
+		Options:          f.Policy.Options(),
+		Upstreams:        map[provider.Vendor]*url.URL{},
+		Wait:             f.Wait,
+		DryRun:           f.DryRun,
+		Access:           gateway.Access{Tenant: f.Tenant},
+		MaxBodyBytes:     int64(f.MaxBodyMiB) << 20,
+		MaxInflightBytes: int64(f.MaxInflightMiB) << 20,
+		MaxUpstreamBytes: int(f.MaxUpstreamMiB) << 20,
+		Store:            store.Config{TTL: f.PrefixTTL, MaxBytes: int64(f.PrefixStorageMiB) << 20, Replicas: int(f.Replicas)},
+	}
+	if f.Target != nil {
+		config.Target = *f.Target
+	}
+	// A policy that workers would refuse is better refused now than at the first compaction.
+	event := events.Request{
+		Version: events.Version, Transcript: []byte("[]"), Threshold: f.Threshold,
+		OverheadTokens: config.Overhead, Options: events.Options(config.Options),
+	}
+	if err := event.Validate(); err != nil {
+		return config, cli.Usagef("%s", events.AsFailure(err, events.InvalidEvent).Message)
+	}
+	for vendor, own := range map[provider.Vendor]string{
+		provider.OpenAI: f.OpenAIUpstream, provider.Anthropic: f.AnthropicUpstream, provider.Gemini: f.GeminiUpstream,
+	} {
+		if text := cmp.Or(own, f.Upstream); text != "" {
+			upstream, err := parseUpstream(text)
+			if err != nil {
+				return config, cli.Usagef("an upstream %w", err)
+			}
+			config.Upstreams[vendor] = upstream
+		}
+	}
+	return config, nil
+}
+
+// parseUpstream does not quote the text in its error, since a URL may hold a password.
+func parseUpstream(text string) (*url.URL, error) {
+	upstream, err := url.Parse(text)
+	if err != nil || upstream.Host == "" || upstream.User != nil || upstream.Scheme != "http" && upstream.Scheme != "https" {
+		return nil, errors.New("must be an http:// or https:// URL with a host, and no user or password")
+	}
+	return upstream, nil
+}

@@ -1,0 +1,33 @@
+// Command gateway lets any agent use compactd by changing its base URL.
+package main
+
+import (
+	"context"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/compactd/compactd/internal/cli"
+)
+
+func main() { cli.Main(run) }
+
+func run(ctx context.Context, args []string, streams cli.Streams) int {
+	return cli.Run(ctx, parser(streams), args, streams)
+}
+
+type commands struct {
+	Serve   serveCommand     `cmd:"" default:"withargs" help:"Serve agents until SIGTERM. This is the default command."`
+	Run     runCommand       `cmd:"" help:"Run one agent through a gateway of its own."`
+	Probe   probeCommand     `cmd:"" help:"Ask the gateway at --http whether it is ready, and exit with 0 or 1."`
+	Version kong.VersionFlag `env:"-" help:"Print the version."`
+}
+
+func parser(streams cli.Streams) *kong.Kong {
+	const about = "Compacts the prompts of any agent whose base URL points here. " +
+		"Try: gateway run --threshold 100000 -- AGENT. For the server's flags: gateway serve --help."
+	return cli.Parser("gateway", about, &commands{}, streams, kong.Vars{
+		"default_http":     defaultHTTP,
+		"default_rule":     "handoff",
+		"default_fallback": "digest",
+	})
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/compactd/compactd/internal/cli"
+	"github.com/compactd/compactd/internal/gateway"
+	"github.com/compactd/compactd/internal/monitor"
+)
+
+type serveCommand struct {
+	Gateway gatewayFlags `embed:""`
+
+	Listen       string        `group:"Access" env:"COMPACTD_GATEWAY_LISTEN" default:"127.0.0.1:8471" placeholder:"HOST:PORT" help:"Where agents connect. Any address but loopback needs --tokens or --trust-network."`
+	Tokens       string        `group:"Access" placeholder:"FILE" help:"A file with a tenant and a token on each line. Every request then needs a token, which decides its tenant."`
+	TrustNetwork bool          `group:"Access" help:"Admit anyone who can reach the address, with no token."`
+	AllowHeaders []string      `group:"Access" enum:"threshold,tenant" placeholder:"NAME" help:"What a request may set by header: threshold, tenant, or both."`
+	Drain        time.Duration `group:"Limits" default:"10m" help:"How long open requests and streams may finish after SIGTERM."`
+	HTTP         string        `name:"http" group:"Observability" default:"${default_http}" placeholder:"HOST:PORT" help:"Where /healthz, /readyz, /metrics and the page of sessions listen. If the default is taken, a free port is used and logged."`
+}
+
+// Run serves until ctx ends.
+func (c *serveCommand) Run(ctx context.Context, streams cli.Streams) (err error) {
+	config, err := c.Gateway.config()
+	if err != nil {
+		return err
+	}
+	if err := c.setAccess(&config.Access); err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", c.Listen)
+	if err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	s := &service{log: c.Gateway.Log.Logger(streams.Err, slog.LevelInfo)}
+	defer func() { err = errors.Join(err, s.stop(c.Drain)) }()
+	if err := s.start(ctx, &c.Gateway, config, listener, c.HTTP); err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	s.log.Info("gateway ready", "url", "http://"+listener.Addr().String(), "page", s.page,
+		"threshold", config.Threshold, "dry_run", config.DryRun, "version", cli.Version())
+	select {
+	case err := <-s.failed:
+		return err
+	case <-ctx.Done():
+		s.log.Info("gateway stopping", "totals", savings(s.gateway.Sessions.Totals(), config.DryRun))
+		return nil
+	}
+}
+
+func (c *serveCommand) setAccess(access *gateway.Access) (err error) {
+	if !gateway.IsLoopback(c.Listen) && c.Tokens == "" && !c.TrustNetwork {
+		return cli.Usagef("--listen %s is not a loopback address; pass --tokens FILE, "+
+			"or --trust-network if anyone who can reach it may use it", c.Listen)
+	}
+	access.TrustNetwork = c.TrustNetwork
+	access.AllowThreshold = slices.Contains(c.AllowHeaders, "threshold")
+	access.AllowTenant = slices.Contains(c.AllowHeaders, "tenant")
+	if c.Tokens != "" {
+		if access.Tokens, err = readTokens(c.Tokens); err != nil {
+			return cli.Usagef("--tokens %s: %w", c.Tokens, err)
+		}
+	}
+	return nil
+}
+
+type probeCommand struct {
+	HTTP string `name:"http" default:"${default_http}" placeholder:"HOST:PORT" help:"The gateway's monitoring address."`
+}
+
+// Run is for images that have no curl.
+func (c *probeCommand) Run(ctx context.Context) error { return monitor.Probe(ctx, c.HTTP) }

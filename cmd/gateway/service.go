@@ -1,0 +1,121 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/compactd/compactd/internal/cli"
+	"github.com/compactd/compactd/internal/gateway"
+	"github.com/compactd/compactd/internal/monitor"
+	"github.com/compactd/compactd/internal/tracing"
+	"github.com/compactd/compactd/internal/tracing/export"
+	"github.com/compactd/compactd/internal/worker"
+)
+
+const defaultHTTP = "127.0.0.1:9465"
+
+// service is a running gateway with all that it needs. Stop it even if it failed to start.
+type service struct {
+	log     *slog.Logger
+	gateway *gateway.Gateway
+	health  *monitor.Server
+	// page is the address of the page of sessions, if there is one.
+	page   string
+	server *http.Server
+	// failed delivers the error that ends serving.
+	failed  chan error
+	closers []func() error
+}
+
+func (s *service) onStop(closer func() error) { s.closers = append(s.closers, closer) }
+
+// start serves agents on the listener. With no monitoring address, it opens no other port.
+func (s *service) start(
+	ctx context.Context, f *gatewayFlags, config gateway.Config, listener net.Listener, monitoring string,
+) error {
+	cli.TuneGC(config.MaxInflightBytes)
+	traces, flush, err := export.Start(ctx, "compactd-gateway", cli.Version(), s.log)
+	if err != nil {
+		return cli.WithCode(cli.ExitUsage, err)
+	}
+	s.onStop(func() error { flush(); return nil })
+	config.Log = s.log
+	config.Traces = traces
+	local := worker.Config{Log: s.log, Tracer: traces.Tracer(tracing.Scope)}
+	if monitoring != "" {
+		if err := s.monitor(ctx, monitoring); err != nil {
+			return err
+		}
+		config.Meter = s.health.Meter
+		local.Metrics = s.health.Recorder
+	}
+
+	nc, err := s.connect(ctx, f, local)
+	if err != nil {
+		return err
+	}
+	if s.gateway, err = gateway.New(nc, config); err != nil {
+		return err
+	}
+	s.onStop(func() error { s.gateway.Close(); return nil })
+	if s.health != nil {
+		s.health.Routes.Handle("GET /{$}", forThisMachine(monitoring, s.gateway.Sessions.Page(config.DryRun)))
+		// It can answer without the broker. If it said otherwise, one outage would take every replica out of service.
+		s.health.ReadyWhen(func() error { return context.Cause(ctx) })
+	}
+
+	s.server = &http.Server{
+		Handler:           s.gateway,
+		ReadHeaderTimeout: 30 * time.Second,
+		IdleTimeout:       10 * time.Minute,
+		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+	}
+	s.failed = make(chan error, 1)
+	go func() { s.failed <- s.server.Serve(listener) }()
+	return nil
+}
+
+func (s *service) monitor(ctx context.Context, address string) error {
+	listener, err := monitor.Listen(address, defaultHTTP)
+	if err != nil {
+		return err
+	}
+	s.page = "http://" + listener.Addr().String() + "/"
+	if s.health, err = monitor.Serve(ctx, listener); err != nil {
+		return err
+	}
+	s.onStop(s.health.Close)
+	return nil
+}
+
+// forThisMachine keeps a web page that has pointed its own host name at a loopback address from reading a page there.
+func forThisMachine(address string, page http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if gateway.IsLoopback(address) && !gateway.IsLoopback(r.Host) {
+			http.Error(w, "open this page at localhost or a loopback address", http.StatusForbidden)
+			return
+		}
+		page.ServeHTTP(w, r)
+	})
+}
+
+// stop lets open requests finish for up to the drain time.
+func (s *service) stop(drain time.Duration) (err error) {
+	if s.server != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), drain)
+		defer cancel()
+		if s.server.Shutdown(ctx) != nil {
+			s.log.Warn("closing requests that are still open", "after", drain)
+			err = s.server.Close()
+		}
+	}
+	for _, closer := range slices.Backward(s.closers) {
+		err = errors.Join(err, closer())
+	}
+	return err
+}
