@@ -1,5 +1,6 @@
 # docker compose up -d --scale worker=3                      NATS, workers and Jaeger
 # docker compose run --rm example                            send the example, and print the link to its trace
+# docker compose up -d gateway                               add a gateway, for agents on this machine
 # docker compose --profile metrics up -d --scale worker=3    add Prometheus and Grafana
 name: compactd
 
@@ -17,7 +18,7 @@ services:
   nats:
     image: nats:2.15.3-alpine
     command: [--config, /etc/compactd/nats.conf]
-    environment: [WORKER_PASSWORD, ACME_PASSWORD, GLOBEX_PASSWORD]
+    environment: [WORKER_PASSWORD, GATEWAY_PASSWORD, ACME_PASSWORD, GLOBEX_PASSWORD]
     restart: unless-stopped
     ports: ["127.0.0.1:4222:4222"]
     volumes: ["./deploy/nats:/etc/compactd:ro", "jetstream:/data"]
@@ -57,6 +58,32 @@ services:
       jaeger: {condition: service_healthy}
     healthcheck:
       test: [CMD, /worker, --probe]
+      interval: 5s
+      retries: 12
+
+  gateway:
+    <<: *compactd
+    profiles: [gateway]
+    entrypoint: [/gateway]
+    # It takes no token, so publish its ports on loopback alone.
+    command: [--nats, "nats://nats:4222", --listen, "0.0.0.0:8471", --trust-network, --drain, 10m, --log-format, json]
+    ports: ["127.0.0.1:8471:8471", "127.0.0.1:9465:9465"]
+    environment:
+      # Empty until tenants.conf and gateway.conf are included and their passwords are set.
+      NATS_USER: ${GATEWAY_PASSWORD:+gateway}
+      NATS_PASSWORD: ${GATEWAY_PASSWORD:-}
+      COMPACTD_HTTP: 0.0.0.0:9465
+      OTEL_EXPORTER_OTLP_ENDPOINT: http://jaeger:4318
+      # Set these in your shell or in .env. With no upstream, each request goes to its own vendor.
+      COMPACTD_THRESHOLD: ${COMPACTD_THRESHOLD:-100000}
+      COMPACTD_UPSTREAM: ${COMPACTD_UPSTREAM:-}
+    restart: unless-stopped
+    mem_limit: 1536m # four times --max-inflight-mib, and the prefixes that it remembers
+    stop_grace_period: 10m30s # longer than --drain
+    depends_on:
+      worker: {condition: service_healthy}
+    healthcheck:
+      test: [CMD, /gateway, probe]
       interval: 5s
       retries: 12
 

@@ -10,4 +10,5 @@ FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /out/ /
 USER 65532:65532
+# The image holds /gateway and /publisher too. To run one, replace the entry point.
 ENTRYPOINT ["/worker"]

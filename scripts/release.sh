@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds an archive of both commands for each platform, in dist/. Needs Go, tar and zip.
+# Builds an archive of worker, publisher and gateway for each platform, in dist/. Needs Go, tar and zip.
 # usage: scripts/release.sh VERSION [OS/ARCH...]
 set -euo pipefail
 cd "$(dirname "$0")/.."

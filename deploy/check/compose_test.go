@@ -2,7 +2,6 @@
 package check
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/compose-spec/compose-go/v2/cli"
 	"github.com/compose-spec/compose-go/v2/types"
-	"sigs.k8s.io/yaml"
 
 	. "github.com/compactd/compactd/internal/testkit"
 	"github.com/compactd/compactd/internal/testkit/rig"
@@ -100,18 +98,7 @@ func TestComposeServicesRunAndExportWhatIsCharted(t *testing.T) {
 		metrics = get(t, "http://"+monitor+"/metrics")
 		return strings.Contains(metrics, "compactd_phase_duration_seconds_bucket")
 	})
-	for _, query := range queries(t) {
-		names := regexp.MustCompile(`compactd_\w+`).FindAllString(query, -1)
-		Equal(t, query+" names a metric", len(names) > 0, true)
-		for _, name := range names {
-			series := strings.Join(regexp.MustCompile(`(?m)^`+name+`[{ ].*`).FindAllString(metrics, -1), "\n")
-			Has(t, series, name)
-			labelName := regexp.MustCompile(`\b(lane|stage|status|phase|direction|reason)\b`)
-			for _, label := range labelName.FindAllString(query, -1) {
-				Has(t, series, label+`="`)
-			}
-		}
-	}
+	checkExported(t, "worker", metrics)
 	Equal(t, "exit code", worker.Stop(syscall.SIGTERM), 0)
 	Has(t, example.Err, "http://127.0.0.1:16686/trace/"+collector.Spans()[0].Trace)
 }
@@ -127,32 +114,4 @@ func TestComposeLogsInOnceTenantsAreIncluded(t *testing.T) {
 	rig.StartWorker(t, onLoopback(addresses, services["worker"].Environment.ToMapping(), services["worker"].Command)...)
 	rig.Publisher(t,
 		onLoopback(addresses, services["example"].Environment.ToMapping(), services["example"].Command)...).Exits(t, 0)
-}
-
-// queries returns those of the dashboard and of the alerts.
-func queries(t *testing.T) (all []string) {
-	t.Helper()
-	var dashboard struct {
-		Panels []struct{ Targets []struct{ Expr string } }
-	}
-	Must(t, json.Unmarshal([]byte(rig.ReadFile(t, "../grafana/dashboard.json")), &dashboard))
-	var alerts struct {
-		Groups []struct {
-			Name  string
-			Rules []struct {
-				Alert, Expr, For    string
-				Labels, Annotations map[string]string
-			}
-		}
-	}
-	Must(t, yaml.UnmarshalStrict([]byte(rig.ReadFile(t, "../prometheus/alerts.yml")), &alerts))
-	for _, panel := range dashboard.Panels {
-		for _, target := range panel.Targets {
-			all = append(all, target.Expr)
-		}
-	}
-	for _, rule := range alerts.Groups[0].Rules {
-		all = append(all, rule.Expr)
-	}
-	return all
 }

@@ -52,17 +52,11 @@ func TestManifestsDecodeStrictlyAndTheirWorkersRun(t *testing.T) {
 		pod := deployment.Spec.Template.Spec
 		container := pod.Containers[0]
 
-		drainFlag := regexp.MustCompile(`--drain=(\S+)`).FindStringSubmatch(strings.Join(container.Args, " "))
-		drain, err := time.ParseDuration(drainFlag[1])
-		Must(t, err)
+		drain := drainOf(t, container.Args)
 		Equal(t, "the grace period outlasts the drain",
 			time.Duration(*pod.TerminationGracePeriodSeconds)*time.Second >= drain+30*time.Second, true)
-		Equal(t, "the settings come from", container.EnvFrom[0].ConfigMapRef.Name, config.Name)
-		env := maps.Clone(config.Data)
+		env := environmentOf(t, container, config)
 		env["COMPACTD_LLM_BASE_URL"] = standIn.URL
-		for _, variable := range container.Env {
-			env[variable.Name] = "secret-" + variable.ValueFrom.SecretKeyRef.Key
-		}
 		monitor := fmt.Sprint("127.0.0.1:", rig.FreePort(t))
 		addresses := strings.NewReplacer(env["NATS_URL"], cluster.URL,
 			env["OTEL_EXPORTER_OTLP_ENDPOINT"], NewCollector(t).URL,
@@ -81,4 +75,35 @@ func TestManifestsDecodeStrictlyAndTheirWorkersRun(t *testing.T) {
 	rig.Publisher(t, "compact", rig.TempFile(t, Render("chat", User("Go."), Talk("t", 12, 400))),
 		"--threshold=3000", "--nats", cluster.URL).Exits(t, 0)
 	Equal(t, "the key", standIn.Requests()[0].Header.Get("Authorization"), "Bearer secret-llm-key")
+}
+
+// environmentOf gives each secret a value of its own.
+func environmentOf(t *testing.T, container core.Container, config core.ConfigMap) map[string]string {
+	t.Helper()
+	env := map[string]string{}
+	for _, source := range container.EnvFrom {
+		Equal(t, "the settings come from", source.ConfigMapRef.Name, config.Name)
+		maps.Copy(env, config.Data)
+	}
+	for _, variable := range container.Env {
+		switch from := variable.ValueFrom; {
+		case from == nil:
+			env[variable.Name] = variable.Value
+		case from.SecretKeyRef != nil:
+			env[variable.Name] = "secret-" + from.SecretKeyRef.Key
+		default:
+			Equal(t, variable.Name+" comes from", from.ConfigMapKeyRef.Name, config.Name)
+			env[variable.Name] = config.Data[from.ConfigMapKeyRef.Key]
+			Equal(t, variable.Name+" is set", env[variable.Name] != "", true)
+		}
+	}
+	return env
+}
+
+func drainOf(t *testing.T, args []string) time.Duration {
+	t.Helper()
+	flag := regexp.MustCompile(`--drain[= ](\S+)`).FindStringSubmatch(strings.Join(args, " "))
+	drain, err := time.ParseDuration(flag[1])
+	Must(t, err)
+	return drain
 }

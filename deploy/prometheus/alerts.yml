@@ -45,3 +45,29 @@ groups:
         for: 5m
         labels: {severity: page}
         annotations: {summary: Workers cannot store what they have finished. Their logs say why.}
+  # These stay silent where no gateway runs.
+  - name: compactd-gateway
+    rules:
+      - alert: CompactdGatewayGone
+        expr: absent(compactd_gateway_connected) and on () count(last_over_time(compactd_gateway_connected[1d]))
+        for: 2m
+        labels: {severity: page}
+        annotations: {summary: "A gateway ran in the last day, and none does now. Its agents cannot reach their provider."}
+      - alert: CompactdGatewayDisconnected
+        expr: compactd_gateway_connected == 0
+        for: 5m
+        labels: {severity: ticket}
+        annotations: {summary: "{{ $labels.instance }} has no connection to NATS. It serves, but gets no summaries and shares no prefixes."}
+      - alert: CompactdGatewayStandsIn
+        expr: sum(rate(compactd_gateway_compactions_total{by="gateway"}[30m])) / sum(rate(compactd_gateway_compactions_total[30m])) > 0.5
+        for: 30m
+        labels: {severity: ticket}
+        annotations: {summary: "Gateways make most cuts themselves, with no summary. The workers are late or away, or --dry-run is on."}
+      - alert: CompactdGatewayOverflows
+        expr: sum(increase(compactd_gateway_overflows_total[30m])) > 10
+        labels: {severity: ticket}
+        annotations: {summary: Providers keep refusing prompts as too long. Lower --threshold or --max-upstream-mib.}
+      - alert: CompactdGatewayReloadLoops
+        expr: sum(increase(compactd_gateway_reload_loops_total[30m])) > 10
+        labels: {severity: ticket}
+        annotations: {summary: An agent keeps loading the same skill or file. The gateway's log names the session and the tool.}

@@ -9,3 +9,6 @@ scrape_configs:
     # Compose answers with the address of every replica.
     dns_sd_configs:
       - {names: [worker], type: A, port: 9464}
+  - job_name: compactd-gateway
+    dns_sd_configs:
+      - {names: [gateway], type: A, port: 9465}
