@@ -19,6 +19,9 @@ func TestMain(m *testing.M) {
 	if url := os.Getenv(echoVariable); url != "" {
 		panic(serveEcho(url))
 	}
+	if url := os.Getenv(proxyVariable); url != "" {
+		panic(serveProxy(url))
+	}
 	if err := flag.Set("test.benchtime", "1x"); err != nil {
 		panic(err)
 	}

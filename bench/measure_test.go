@@ -30,11 +30,27 @@ func percentile(samples []float64, percent int) float64 {
 
 // inTurns returns the median of each measurement. They take turns, so that a noisy moment falls on both.
 func inTurns(rounds int, first, second func() float64) (float64, float64) {
-	var firsts, seconds []float64
-	for range rounds {
-		firsts, seconds = append(firsts, first()), append(seconds, second())
+	medians := allInTurns(rounds, first, second)
+	return medians[0], medians[1]
+}
+
+// allInTurns is inTurns for any number of measurements.
+func allInTurns(rounds int, measurements ...func() float64) (medians []float64) {
+	for _, samples := range sampleInTurns(rounds, measurements...) {
+		medians = append(medians, percentile(samples, 50))
 	}
-	return percentile(firsts, 50), percentile(seconds, 50)
+	return medians
+}
+
+// sampleInTurns returns all the samples of each measurement.
+func sampleInTurns(rounds int, measurements ...func() float64) [][]float64 {
+	samples := make([][]float64, len(measurements))
+	for range rounds {
+		for i, measure := range measurements {
+			samples[i] = append(samples[i], measure())
+		}
+	}
+	return samples
 }
 
 // timing measures the mean milliseconds of several runs, which so pay for their own garbage and nobody else's.

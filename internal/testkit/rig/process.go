@@ -37,7 +37,7 @@ func BuildAndRun(m *testing.M, root string) int {
 // Command prepares one of ours. Leading NAME=value arguments are its environment; none of the user's settings reach it.
 func Command(t testing.TB, name string, args ...string) *exec.Cmd {
 	t.Helper()
-	settings := regexp.MustCompile(`^(COMPACTD|NATS|OTEL|OPENAI|ANTHROPIC)_`)
+	settings := regexp.MustCompile(`^(COMPACTD|NATS|OTEL|OPENAI|ANTHROPIC|GOOGLE_GEMINI)_`)
 	home := t.TempDir()
 	env := append(slices.DeleteFunc(os.Environ(), settings.MatchString),
 		"COMPACTD_HTTP=127.0.0.1:0", "HOME="+home, "XDG_CACHE_HOME="+home, "LocalAppData="+home)

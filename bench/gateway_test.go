@@ -1,0 +1,168 @@
+package bench
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"testing"
+	"time"
+
+	. "github.com/compactd/compactd/internal/testkit"
+	"github.com/compactd/compactd/internal/testkit/rig"
+)
+
+// outOfReach is a threshold that no prompt here comes near.
+const outOfReach = "--threshold=2000000"
+
+// longSession returns the steps of about 800 KB. Sessions with different names share no prefix.
+func longSession(name string) []Step {
+	steps := session{rounds: 800_000 / bytesPerRound, lines: 40, skills: 3}.steps()
+	steps[1].Text += " This is " + name + "."
+	return steps
+}
+
+// startBroker starts a broker and a worker in a process of their own, and returns the flag that names them.
+func startBroker(b *testing.B, args ...string) string {
+	b.Helper()
+	_, url := rig.StartWorker(b, append(args, "--embedded", "--listen=127.0.0.1:0")...)
+	return "--nats=" + url
+}
+
+// compactNearTheEnd has the gateway store a prefix for all but the last steps, and returns the whole prompt.
+func compactNearTheEnd(b *testing.B, url, format string, steps []Step) prompt {
+	b.Helper()
+	prompt{format, Render(format, steps[:len(steps)-4])}.sending(b, url, "compacted")()
+	return prompt{format, Render(format, steps)}
+}
+
+func BenchmarkGatewayAddedTime(b *testing.B) {
+	upstream := startProvider(b)
+	proxy := startProxy(b, upstream)
+	broker := startBroker(b)
+	roomy := rig.StartGateway(b, upstream, broker, outOfReach)
+	tight := rig.StartGateway(b, upstream, broker, "--threshold=100000", "--wait=1m")
+	for _, format := range Formats() {
+		p := compactNearTheEnd(b, tight.URL, format, longSession(format))
+		medians := allInTurns(101,
+			p.sending(b, proxy, ""),
+			p.sending(b, roomy.URL, "unchanged"),
+			p.sending(b, tight.URL, "extended"),
+			timing(1, roundTripping(b, input{data: p.body})),
+		)
+		plain, roundTrip := medians[0], medians[3]
+		what := fmt.Sprintf("%d KB of %s", len(p.body)/1000, format)
+		report(figure{measure: "Plain proxy, " + what, unit: "ms", ours: plain})
+		for i, when := range []string{"below the threshold", "stored prefix"} {
+			measure := fmt.Sprintf("Gateway adds to %s, %s", what, when)
+			report(figure{measure, "ms", medians[1+i] - plain, roundTrip, "encoding/json", goal{most: 0.5}})
+		}
+	}
+}
+
+func BenchmarkGatewayAfterTwentyCompactions(b *testing.B) {
+	const format = "anthropic"
+	gateway := rig.StartGateway(b, startProvider(b), startBroker(b), "--threshold=16000", "--wait=1m")
+	steps := longSession("the old session")
+	for n, compactions := 6, 0; compactions < 19; n += 2 {
+		if n > len(steps)-30 {
+			b.Fatalf("the session was compacted only %d times", compactions)
+		}
+		if _, status := (prompt{format, Render(format, steps[:n])}).send(b, gateway.URL); status == "compacted" {
+			compactions++
+		}
+	}
+	twenty := compactNearTheEnd(b, gateway.URL, format, steps)
+	one := compactNearTheEnd(b, gateway.URL, format, longSession("the new session"))
+	afterTwenty, afterOne := inTurns(301,
+		twenty.sending(b, gateway.URL, "extended"),
+		one.sending(b, gateway.URL, "extended"),
+	)
+	report(figure{"Gateway, 800 KB after 20 compactions", "ms", afterTwenty, afterOne, "after one", goal{most: 1.1}})
+}
+
+// This runs in real time, for about three minutes. The session is talk, which only a summary can shorten.
+func BenchmarkGatewayLongestWait(b *testing.B) {
+	const format, turnTime, summaryTime, mostTurns = "chat", 2 * time.Second, 20 * time.Second, 150
+	slow := NewLLM(b, func(a Asked) Answer {
+		select {
+		case <-time.After(summaryTime):
+		case <-a.Gone:
+		}
+		return Answer{Text: Summary}
+	})
+	upstream := startProvider(b)
+	broker := startBroker(b, "--llm-model=m", "--llm-base-url", slow.URL)
+	compacting := rig.StartGateway(b, upstream, broker, "--threshold=100000")
+	idle := rig.StartGateway(b, upstream, broker, outOfReach)
+
+	// The session grows in a moment to 75,000 tokens, which is before the first event goes out.
+	steps := Script(User("Go."))
+	grow := func() prompt {
+		steps = append(steps, Talk(fmt.Sprint("turn", len(steps)), 1, wordsFor1000Tokens)...)
+		return prompt{format, Render(format, steps)}
+	}
+	for range 74 {
+		grow()
+	}
+	var waits, baselines []float64
+	halves := time.Tick(turnTime / 2)
+	for compactions := 0; compactions < 2; {
+		if len(waits) == mostTurns {
+			b.Fatalf("%d turns had %d compactions", mostTurns, compactions)
+		}
+		p := grow()
+		<-halves
+		baselines = append(baselines, p.sending(b, idle.URL, "unchanged")())
+		<-halves
+		ms, status := p.send(b, compacting.URL)
+		waits = append(waits, ms)
+		if status == "compacted" {
+			compactions++
+		}
+	}
+	Equal(b, "summaries", len(slow.Requests()), 2)
+	longest, baseline := slices.Max(waits), slices.Max(baselines)
+	measure := fmt.Sprintf("Gateway, longest wait in %d turns with 2 summaries", len(waits))
+	report(figure{measure, "ms", longest, baseline, "no compaction", goal{}})
+	report(figure{"The same, longer by", "ms", longest - baseline, 100, "allowed", goal{most: 1}})
+}
+
+const wordsFor1000Tokens = 965
+
+func TestATurnOfTheWaitingAgentHasAbout1000Tokens(t *testing.T) {
+	const turns = 100
+	in := mustInput(t, Render("chat", User("Go."), Talk("turn", turns, wordsFor1000Tokens)))
+	if tokens := 4 * in.quarter / turns; tokens < 1000 || tokens > 1030 {
+		t.Errorf("a turn has %d tokens", tokens)
+	}
+}
+
+func BenchmarkGatewayChunkDelay(b *testing.B) {
+	const chunks = 5000
+	upstream, streams := startStreamingProvider(b, 1)
+	chunk := []byte(`data: {"choices":[{"index":0,"delta":{"content":"a few more words"}}]}` + "\n\n")
+	// Each chunk is timed from the provider's write to the agent's read, and the next follows only then.
+	relaying := func(url string) func() float64 {
+		_, body, err := prompt{"chat", Render("chat", User("Go."))}.open(b.Context(), url)
+		Must(b, err)
+		stream := <-streams
+		received := make([]byte, len(chunk))
+		return func() float64 {
+			return milliseconds(func() {
+				_, err := stream.Write(chunk)
+				Must(b, err)
+				Must(b, http.NewResponseController(stream).Flush())
+				_, err = io.ReadFull(body, received)
+				Must(b, err)
+			})
+		}
+	}
+	gateway := rig.StartGateway(b, upstream, outOfReach)
+	samples := sampleInTurns(chunks, relaying(gateway.URL), relaying(startProxy(b, upstream)))
+	for _, percent := range []int{50, 99} {
+		ours, plain := percentile(samples[0], percent), percentile(samples[1], percent)
+		report(figure{fmt.Sprintf("Gateway, a chunk's p%d", percent), "ms", ours, plain, "plain proxy", goal{}})
+		report(figure{"The same, longer by", "ms", ours - plain, 1, "allowed", goal{most: 1}})
+	}
+}
