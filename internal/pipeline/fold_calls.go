@@ -24,6 +24,8 @@ type folder struct {
 	mustStay map[int]bool
 	// passed is the first round that has not been folded or spared yet.
 	passed int
+	// searched is the first round that [folder.movesUserWords] has not looked at.
+	searched int
 	// turnStays is true while the folder passes a turn of which a call has stayed behind.
 	turnStays bool
 	// bridge is the report of such a turn, or -1; see [folder.settleBridge].
@@ -71,11 +73,7 @@ func (f *folder) fold(round int) bool {
 		return false
 	}
 	end, found := f.endOfStep(round)
-	for later := f.passed; f.wordsStay && later < end; later++ {
-		f.stopped = f.stopped || f.holds(later, func(b *transcript.Block) bool {
-			return f.isEarlierMessage(b) && (b.Kind != transcript.Result || later == round)
-		})
-	}
+	f.stopped = f.wordsStay && f.movesUserWords(round, end)
 	if !found || f.stopped || !f.draft.Fold(round) {
 		return false
 	}
@@ -83,6 +81,17 @@ func (f *folder) fold(round int) bool {
 		f.pass(f.passed)
 	}
 	return true
+}
+
+// movesUserWords reports whether folding a round, with all that was said before end, would quote the user.
+func (f *folder) movesUserWords(round, end int) bool {
+	isOwnMessage := func(b *transcript.Block) bool { return b.Kind != transcript.Result && f.isEarlierMessage(b) }
+	for f.searched = max(f.searched, f.passed); f.searched < end; f.searched++ {
+		if f.holds(f.searched, isOwnMessage) {
+			return true
+		}
+	}
+	return f.holds(round, f.isEarlierMessage)
 }
 
 // pass moves to the record what was said in a round that lies before one that has left.

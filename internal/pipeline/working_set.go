@@ -24,6 +24,7 @@ func chooseWorkingSet(s *analysis.Session, tail, room int) workingSet {
 	candidates := candidatesBefore(s, tail)
 	warmReads(s, candidates)
 	slices.SortStableFunc(candidates, func(a, b *candidate) int { return cmp.Compare(b.worth(), a.worth()) })
+	rounds := roundCosts{}
 	for _, c := range candidates {
 		if s.Err() != nil {
 			break
@@ -31,7 +32,7 @@ func chooseWorkingSet(s *analysis.Session, tail, room int) workingSet {
 		if set.results[c.call.Block.Pair] {
 			continue
 		}
-		needed, cost := set.needs(s, c, room)
+		needed, cost := set.needs(s, rounds, c, room)
 		room -= cost
 		for _, n := range needed {
 			set.calls = append(set.calls, n.call)
@@ -44,21 +45,26 @@ func chooseWorkingSet(s *analysis.Session, tail, room int) workingSet {
 
 // needs returns what the set lacks to hold a candidate, newest first, and its cost. Old text must not
 // stay without the edits that followed it, so they come along. It returns nothing if they cannot.
-func (set workingSet) needs(s *analysis.Session, c *candidate, room int) (needed []*candidate, cost int) {
-	needed = []*candidate{c}
+func (set workingSet) needs(s *analysis.Session, rounds roundCosts, c *candidate, room int) ([]*candidate, int) {
+	cost := 0
+	needed := []*candidate{c}
 	for i := 0; i < len(needed); i++ {
 		n := needed[i]
+		round := rounds.of(s, n.round)
 		cost += n.call.Block.Pair.Tokens()
 		sharesRound := slices.ContainsFunc(needed[:i], func(other *candidate) bool { return other.round == n.round })
 		if !set.rounds[n.round] && !sharesRound {
-			cost += tokensWithStubs(s, n.round)
+			cost += round.tokens
 		}
-		if cost > room || len(needed) > mostEdits || !mayBeWorkingSet(s, n) {
+		if cost > room || round.mustLeave || !mayBeWorkingSet(s, n) {
 			return nil, 0
 		}
 		for _, edit := range n.nextEdits {
 			if !set.results[edit.call.Block.Pair] && !slices.Contains(needed, edit) {
 				needed = append(needed, edit)
+			}
+			if len(needed) > mostEdits {
+				return nil, 0
 			}
 		}
 	}
@@ -69,18 +75,34 @@ func (set workingSet) needs(s *analysis.Session, c *candidate, room int) (needed
 // mostEdits is how many later edits a text may bring along. After more, it is better read again.
 const mostEdits = 32
 
-// mayBeWorkingSet is false for a call that has no text worth keeping, and for a round that must not stay behind.
+// mayBeWorkingSet is false for a call that has no text worth keeping, or that stands beside an old failure.
 func mayBeWorkingSet(s *analysis.Session, c *candidate) bool {
 	result := s.Of(c.call.Block.Pair)
 	hasText := len(c.call.Changed) > 0 || result.Class == analysis.Output && c.call.Block.Pair.Tokens() > draft.MinSaving
-	if !hasText || result.SharesSkills || c.besideOldFailure || cameToNothing(s, c.call) {
-		return false
+	return hasText && !result.SharesSkills && !c.besideOldFailure && !cameToNothing(s, c.call)
+}
+
+// roundCost is what it takes to leave a round in the dialogue.
+type roundCost struct {
+	tokens int
+	// mustLeave is true if the user's words would be out of order, or an old todo call would hold all later ones.
+	mustLeave bool
+}
+
+// roundCosts remembers each round's cost, since one round can have thousands of calls.
+type roundCosts map[int]roundCost
+
+func (known roundCosts) of(s *analysis.Session, round int) roundCost {
+	if cost, found := known[round]; found {
+		return cost
 	}
-	// The user's words would be out of order, and an old todo call would hold all later ones.
-	return !slices.ContainsFunc(s.Round(c.round), func(b *transcript.Block) bool {
+	mustLeave := slices.ContainsFunc(s.Round(round), func(b *transcript.Block) bool {
 		call := s.Of(b).Call
 		return b.Kind == transcript.Result && s.HoldsUserWords(b) || call != nil && call.UpdatesTodos
 	})
+	cost := roundCost{tokens: tokensWithStubs(s, round), mustLeave: mustLeave}
+	known[round] = cost
+	return cost
 }
 
 // tokensWithStubs is about what a round takes once its results are stubs and its reasoning has gone.

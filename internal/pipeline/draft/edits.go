@@ -5,7 +5,6 @@ import (
 
 	"github.com/compactd/compactd/internal/notes"
 	"github.com/compactd/compactd/internal/pipeline/analysis"
-	"github.com/compactd/compactd/internal/pipeline/record"
 	"github.com/compactd/compactd/internal/tokens"
 	"github.com/compactd/compactd/internal/toolcall"
 	"github.com/compactd/compactd/internal/transcript"
@@ -26,7 +25,7 @@ func (d *Draft) Stub(b *transcript.Block, elsewhere string) {
 		return
 	}
 	if elsewhere == "" {
-		d.reserve(record.RoomForNames(b))
+		d.reserve(d.roomForNames(b))
 	}
 	d.replace(b, text)
 	d.dropInvalidThinking()

@@ -23,7 +23,7 @@ func (d *Draft) Fold(round int) bool {
 			continue
 		}
 		if call := s.Of(b).Call; call != nil && call.Block == b {
-			d.reserve(max(minLists-d.state.room.reserved, d.roomForEntry(call)+record.RoomForNames(b)))
+			d.reserve(max(minLists-d.state.room.reserved, d.roomForEntry(call)+d.roomForNames(b)))
 		}
 		d.remove(b)
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/compactd/compactd/internal/notes"
 	"github.com/compactd/compactd/internal/pipeline/record"
 	"github.com/compactd/compactd/internal/tokens"
+	"github.com/compactd/compactd/internal/transcript"
 )
 
 // minLists is the least room in which the lists can say anything.
@@ -36,6 +37,14 @@ func (r *listRoom) carryOver(earlier notes.Lists, most int) {
 }
 
 func (d *Draft) reserve(tokens int) { d.state.room.reserve(tokens, d.maxLists) }
+
+// roomForNames guesses what a block's names add to the lists. It skips the search once the lists can grow no more.
+func (d *Draft) roomForNames(b *transcript.Block) int {
+	if d.state.room.reserved >= d.maxLists {
+		return 0
+	}
+	return record.RoomForNames(b)
+}
 
 // ShrinkLists gives up so many tokens of the lists' room, but never the part that receipts need.
 func (d *Draft) ShrinkLists(tokens int) {

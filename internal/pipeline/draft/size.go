@@ -84,7 +84,8 @@ func (d *Draft) notesAtLeast() int {
 // SectionOverhead is what adding a section to the handoff costs beyond the section itself.
 func (d *Draft) SectionOverhead() int {
 	const separatorTokens = 3
-	if d.measureNotes().hasHandoff {
+	// The first test spares a measurement, which takes long if there are many skills.
+	if d.needsFrame() || d.measureNotes().hasHandoff {
 		return separatorTokens
 	}
 	return tokens.Estimate(notes.Frame(nil)) + transcript.AddedTokens + separatorTokens

@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/compactd/compactd/internal/pipeline/analysis"
-	"github.com/compactd/compactd/internal/pipeline/record"
 	"github.com/compactd/compactd/internal/toolcall"
 	"github.com/compactd/compactd/internal/transcript"
 )
@@ -45,7 +44,7 @@ func (d *Draft) removeRound(round int, spared bool) {
 			continue
 		}
 		if call != nil && call.Block == b && !b.Removed() {
-			d.reserve(minLists + record.RoomForNames(b))
+			d.reserve(minLists + d.roomForNames(b))
 		}
 		if !SurvivesSummary(s, b) {
 			d.remove(b)
