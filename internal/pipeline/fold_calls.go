@@ -59,11 +59,18 @@ func foldRounds(s *analysis.Session, d *draft.Draft, before, limit int, working 
 			continue
 		}
 		if working.rounds[round] || !f.fold(round) {
-			f.wordsStay = f.wordsStay || f.holds(round, func(b *transcript.Block) bool {
-				return b.Kind == transcript.Result && f.isEarlierMessage(b)
-			})
-			f.todosStay = f.todosStay || f.updatesTodos(round)
+			f.spare(round)
 		}
+	}
+}
+
+// spare notes what a round that stays demands of the later ones.
+func (f *folder) spare(round int) {
+	f.todosStay = f.todosStay || f.updatesTodos(round)
+	isInResult := func(b *transcript.Block) bool { return b.Kind == transcript.Result && f.isEarlierMessage(b) }
+	if !f.wordsStay && f.holds(round, isInResult) {
+		f.wordsStay = true
+		f.searched = round // what the user said before may still go to the record
 	}
 }
 

@@ -34,6 +34,7 @@ func (o outcome) zones() (record, dialogue string) {
 
 func TestWhatFoldsAndWhereItGoes(t *testing.T) {
 	kept := Tool("policy", "text", "topic", "C1").Saying("A1")
+	keptToo := Tool("policy", "text", "topic", "C2").Saying("A2")
 	for name, c := range map[string]struct {
 		script           []Step
 		record, dialogue string
@@ -63,12 +64,21 @@ func TestWhatFoldsAndWhereItGoes(t *testing.T) {
 		"conversation never follows an old call, where it would pass for a report": {
 			script: Script(User("U1"), kept, bulky(2), Say("R1"), User("U2"), Say("T1"), User("U3"), small(3)),
 			record: "U1 R1", dialogue: "A1 C1 U2 T1 U3 A3 C3",
-			inChat: "U1 R1 U2 T1 | U3 A1 C1 A3 C3",
+			inChat: "U1 | A1 C1 R1 U2 T1 U3 A3 C3",
 		},
 		"an old round that must stay follows the record": {
 			script: Script(User("U1"), kept, Say("R1"), User("U2"), bulky(2), Say("R2"), User("U3"), small(3)),
 			record: "U1 R1 U2 R2", dialogue: "A1 C1 U3 A3 C3",
-			inChat: "U1 R1 U2 R2 | U3 A1 C1 A3 C3", // strict templates refuse a user message straight after a result
+			inChat: "U1 U2 R2 | A1 C1 R1 U3 A3 C3", // strict templates refuse a user message straight after a result
+		},
+		"an old round needs no report if a call comes next": {
+			script: Script(User("U1"), kept, Say("R1"), User("U2"), bulky(2), small(3), Say("R2"), User("U3")),
+			record: "U1 R1 U2", dialogue: "A1 C1 A3 C3 R2 U3",
+		},
+		"of several turns that partly stay, only the last needs its report": {
+			script: Script(User("U1"), kept, Say("R1"), User("U2"), keptToo, bulky(3), Say("R2"), User("U3"), small(4)),
+			record: "U1 R1 U2 R2", dialogue: "A1 C1 A2 C2 U3 A4 C4",
+			inChat: "U1 R1 U2 | A1 C1 A2 C2 R2 U3 A4 C4",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

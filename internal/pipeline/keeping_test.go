@@ -29,8 +29,9 @@ func (o outcome) lists() string {
 
 func TestFoldedCallsAreListedWithTheirNames(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
+		// The file that is read is too large for the working set.
 		out := s.compact(6000, opening(),
-			Tool("read_file", "func parseHeader() {}\ntook 0.364s at 0x1400035\n"+Prose("r", 300), "path",
+			Tool("read_file", "func parseHeader() {}\ntook 0.364s at 0x1400035\n"+Prose("r", 3000), "path",
 				"src/read.go").Saying("First I read."),
 			Tool("terminal", "Exit code 2\nbuilding\nmain.go:7: error: undefined totalCents\n"+Prose("e", 90),
 				"command", "make all"),
@@ -72,7 +73,7 @@ func TestTheLeastValuableOutputGoesFirst(t *testing.T) {
 		report, used, unused := Prose("report", 900), Prose("used", 900), Prose("unused", 900)
 		script := Script(opening(), Tool("Task", report, "description", "survey"),
 			Tool("read_file", used, "path", "src/used.go"),
-			Tool("read_file", unused, "path", "src/unused.go"), Work("a", 8, 100),
+			Tool("terminal", unused, "command", "make all"), Work("a", 8, 100),
 			Say("Next I will edit src/used.go."), User("Do."))
 		survivors := func(target int) (names string) {
 			text := s.run(events.Request{Transcript: s.body(script), Threshold: 3700, Target: target}).Text()
@@ -160,4 +161,21 @@ func TestReceiptsOutliveLaterWork(t *testing.T) {
 			body = out.Transcript
 		}
 	})
+}
+
+func TestASmallTargetKeepsReceiptsAndUnmendedFailures(t *testing.T) {
+	refund := func(id string) Step {
+		return Tool("refund_order", `{"status":"refunded","refund_id":"re_`+id+`"}`, "order", "A-"+id)
+	}
+	failure := Tool("terminal", "Exit code 2\nmain.go:7: error: undefined totalCents", "command", "make all")
+	for _, target := range []int{1000, 1500, 2000} {
+		t.Run(fmt.Sprint("target ", target), func(t *testing.T) {
+			inEachFormat(t, func(s *scene) {
+				out := s.run(events.Request{Threshold: 4000, Target: target,
+					Transcript: s.body(opening(), refund("77aa"), refund("88bb"), failure, writes("w", 10), small(1))})
+				Equal(s, "the target is met", out.TargetMet, true)
+				Has(s, out.lists(), "re_77aa", "re_88bb", "Failed:\n- terminal make all → main.go:7: error: undefined")
+			})
+		})
+	}
 }

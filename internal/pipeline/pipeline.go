@@ -141,6 +141,10 @@ func (c *compaction) run(ctx context.Context, p phase) {
 func (c *compaction) runPrePass(ctx context.Context) {
 	c.budget = budgetFor(c.session, c.request, c.scale)
 	c.draft = draft.New(c.session, c.request, c.budget.draftLimits(c.session))
+	if c.draft.DroppedThinking() {
+		// compactd's own text invalidates it before any phase has run, so the first must not get the credit.
+		c.reporter.begin(ctx, "prune_reasoning").end(c.draft.Size())
+	}
 	c.result.Thinking = c.draft.ThinkingPolicy()
 	for _, p := range prePass() {
 		c.run(ctx, p)

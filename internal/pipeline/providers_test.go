@@ -161,3 +161,19 @@ func TestReportedTokensOnlyRaiseTheEstimate(t *testing.T) {
 			OverheadTokens: 700}).TokensBefore, plain.TokensBefore+700)
 	})
 }
+
+func TestThinkingThatAnEarlierHandoffInvalidatesIsNotCreditedToSkills(t *testing.T) {
+	t.Parallel()
+	s := &scene{T: t, format: "anthropic"}
+	first := s.compact(4000, opening(), writes("w", 20))
+	out := s.run(events.Request{Transcript: Continue(s.format, first.Transcript, "x", thoughtful(6, 600, 40)),
+		Threshold: 4000, Options: events.Options{Explain: true}})
+	var phases []string
+	for _, block := range out.Blocks {
+		if block.Kind == "reasoning" {
+			phases = append(phases, block.Phase)
+		}
+	}
+	Equal(t, "what took each thought", strings.Join(phases, " "), strings.Repeat("prune_reasoning ", 5)+"prune_reasoning")
+	Has(t, out.phaseNames(), "estimate prune_reasoning prune_skills")
+}

@@ -2,6 +2,8 @@ package pipeline_test
 
 import (
 	"fmt"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -111,6 +113,34 @@ func TestAnOverlongSummaryIsCutAtThreeTimesWhatWasAskedFor(t *testing.T) {
 		}
 		Has(s, out.handoff(), "LAST-STEP")
 	})
+}
+
+func TestASummaryWithinItsWordLimitLosesNoLine(t *testing.T) {
+	wordLimit := regexp.MustCompile(`at most (\d+) words`)
+	// linesFor fills the limit in a prompt with lines of six words, whose paths take many tokens each.
+	linesFor := func(prompt string) (lines []string) {
+		const wordsInHeadings = 8
+		limit, _ := strconv.Atoi(wordLimit.FindStringSubmatch(prompt)[1]) // the pattern admits only digits
+		for i := range (limit - wordsInHeadings) / 6 {
+			lines = append(lines, fmt.Sprintf("- Edited `internal/orders/tax/rate_%d.go`: `addRate()` handles L%dX", i, i))
+		}
+		return lines
+	}
+	for name, systemWords := range map[string]int{"ample room": 10, "tight room": 6000, "hardly any room": 6800} {
+		t.Run(name, func(t *testing.T) {
+			inEachFormat(t, func(s *scene) {
+				standIn := s.withLLM(func(a Asked) Answer {
+					done := strings.Join(linesFor(a.Prompt), "\n")
+					return Answer{Text: "## Goal\nFix\n## Done\n" + done}
+				})
+				out := s.compact(8000, System(Prose("rules", systemWords)), User("Go."), Talk("t", 24, 400), User("On."))
+				Equal(s, "status", out.Status, events.Summarized)
+				lines := linesFor(standIn.Requests()[0].Prompt)
+				Equal(s, "the summary has several lines", len(lines) > 1, true)
+				Has(s, out.handoff(), lines...)
+			})
+		})
+	}
 }
 
 func TestNoMoneyIsSpentInVain(t *testing.T) {

@@ -56,6 +56,9 @@ func (d *Draft) ThinkingPolicy() string {
 	return events.ThinkingDrop
 }
 
+// DroppedThinking reports whether signed reasoning has been removed because the prompt before it changed.
+func (d *Draft) DroppedThinking() bool { return d.state.boundThinking < len(d.thinking.signed) }
+
 // OpensSignedTurn reports whether a round must stay because the model wants the open turn to start with its thinking.
 func (d *Draft) OpensSignedTurn(round int) bool {
 	s := d.session
