@@ -43,11 +43,18 @@ func heatOfFiles(s *analysis.Session) map[string]float64 {
 // heatOfNewRead is high for a few calls, since an agent reads a file just before it edits it.
 func heatOfNewRead(callsSince int) float64 { return 8 * fading(10*callsSince) }
 
-// topic is a symbol that the agent or the user has spoken of lately.
+// topic is a symbol or a file that the agent or the user has spoken of lately.
 type topic struct {
 	heat float64
 	// shownIn holds the reads that have it.
 	shownIn []*candidate
+}
+
+// showIn counts a read once. The topic may be nil.
+func (t *topic) showIn(c *candidate) {
+	if t != nil && (len(t.shownIn) == 0 || t.shownIn[len(t.shownIn)-1] != c) {
+		t.shownIn = append(t.shownIn, c)
+	}
 }
 
 // warmReads shares each topic's heat among the reads that show it. An agent often reads
@@ -59,10 +66,10 @@ func warmReads(s *analysis.Session, candidates []*candidate) {
 			continue
 		}
 		for symbol := range symbolsOf(identifiers.Words(c.call.Block.Pair.Escaped())) {
-			t := topics.Find(symbol)
-			if t != nil && (len(t.shownIn) == 0 || t.shownIn[len(t.shownIn)-1] != c) {
-				t.shownIn = append(t.shownIn, c)
-			}
+			topics.Find(symbol).showIn(c)
+		}
+		for _, file := range c.call.Paths {
+			topics.Find([]byte(path.Base(file))).showIn(c)
 		}
 	}
 	for _, entry := range topics.Entries {
@@ -91,6 +98,10 @@ func recentTopics(s *analysis.Session) *identifiers.Index[topic] {
 			t := topics.Add(symbol)
 			t.heat = max(t.heat, heat)
 		}
+		for name := range fileNamesOf(identifiers.In(b.Escaped())) {
+			t := topics.Add(name)
+			t.heat = max(t.heat, heat)
+		}
 	}
 	return topics
 }
@@ -103,6 +114,18 @@ func symbolsOf(words iter.Seq2[[]byte, []byte]) iter.Seq[[]byte] {
 				if len(part) >= identifiers.MinLength && !yield(part) {
 					return
 				}
+			}
+		}
+	}
+}
+
+// fileNamesOf yields the base name of each word that could be a file's path.
+func fileNamesOf(words iter.Seq2[[]byte, []byte]) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for word := range words {
+			name := word[bytes.LastIndexByte(word, '/')+1:]
+			if bytes.ContainsRune(name, '.') && !yield(name) {
+				return
 			}
 		}
 	}
