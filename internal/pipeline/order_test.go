@@ -20,9 +20,9 @@ func TestInChatAReportStaysJustAsLongAsACallOfItsTurn(t *testing.T) {
 		request events.Request
 		want    string
 	}{
-		"the call is in the working set":    {events.Request{Transcript: body, Threshold: 4000}, withCall},
-		"the working set has no room":       {events.Request{Transcript: body, Threshold: 4000, Target: 600}, withoutCall},
-		"a later compaction takes the call": {events.Request{Transcript: first.Transcript, Threshold: 650}, withoutCall},
+		"in the working set":    {events.Request{Transcript: body, Threshold: 4000}, withCall},
+		"with no room for it":   {events.Request{Transcript: body, Threshold: 4000, Target: 600}, withoutCall},
+		"in a later compaction": {events.Request{Transcript: first.Transcript, Threshold: 650}, withoutCall},
 	} {
 		record, dialogue := s.run(c.request).zones()
 		Equal(s, name, record+" | "+dialogue, c.want)

@@ -174,6 +174,7 @@ func TestThinkingThatAnEarlierHandoffInvalidatesIsNotCreditedToSkills(t *testing
 			phases = append(phases, block.Phase)
 		}
 	}
-	Equal(t, "what took each thought", strings.Join(phases, " "), strings.Repeat("prune_reasoning ", 5)+"prune_reasoning")
+	want := strings.Repeat("prune_reasoning ", 5) + "prune_reasoning"
+	Equal(t, "what took each thought", strings.Join(phases, " "), want)
 	Has(t, out.phaseNames(), "estimate prune_reasoning prune_skills")
 }

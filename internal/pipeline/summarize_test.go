@@ -122,7 +122,8 @@ func TestASummaryWithinItsWordLimitLosesNoLine(t *testing.T) {
 		const wordsInHeadings = 8
 		limit, _ := strconv.Atoi(wordLimit.FindStringSubmatch(prompt)[1]) // the pattern admits only digits
 		for i := range (limit - wordsInHeadings) / 6 {
-			lines = append(lines, fmt.Sprintf("- Edited `internal/orders/tax/rate_%d.go`: `addRate()` handles L%dX", i, i))
+			const line = "- Edited `internal/orders/tax/rate_%d.go`: `addRate()` handles L%dX"
+			lines = append(lines, fmt.Sprintf(line, i, i))
 		}
 		return lines
 	}
@@ -133,7 +134,13 @@ func TestASummaryWithinItsWordLimitLosesNoLine(t *testing.T) {
 					done := strings.Join(linesFor(a.Prompt), "\n")
 					return Answer{Text: "## Goal\nFix\n## Done\n" + done}
 				})
-				out := s.compact(8000, System(Prose("rules", systemWords)), User("Go."), Talk("t", 24, 400), User("On."))
+				out := s.compact(
+					8000,
+					System(Prose("rules", systemWords)),
+					User("Go."),
+					Talk("t", 24, 400),
+					User("On."),
+				)
 				Equal(s, "status", out.Status, events.Summarized)
 				lines := linesFor(standIn.Requests()[0].Prompt)
 				Equal(s, "the summary has several lines", len(lines) > 1, true)

@@ -78,7 +78,8 @@ const mostEdits = 32
 // mayBeWorkingSet is false for a call that has no text worth keeping, or that stands beside an old failure.
 func mayBeWorkingSet(s *analysis.Session, c *candidate) bool {
 	result := s.Of(c.call.Block.Pair)
-	hasText := len(c.call.Changed) > 0 || result.Class == analysis.Output && c.call.Block.Pair.Tokens() > draft.MinSaving
+	hasOutput := result.Class == analysis.Output && c.call.Block.Pair.Tokens() > draft.MinSaving
+	hasText := len(c.call.Changed) > 0 || hasOutput
 	return hasText && !result.SharesSkills && !c.besideOldFailure && !cameToNothing(s, c.call)
 }
 
