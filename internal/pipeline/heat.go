@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"bytes"
-	"iter"
 	"math"
 	"path"
 	"slices"
@@ -65,11 +64,12 @@ func warmReads(s *analysis.Session, candidates []*candidate) {
 		if c.call.Effect != toolcall.Read || len(topics.Entries) == 0 {
 			continue
 		}
-		for symbol := range symbolsOf(identifiers.Words(c.call.Block.Pair.Escaped())) {
-			topics.Find(symbol).showIn(c)
+		show := func(name []byte) { topics.Find(name).showIn(c) }
+		for word := range identifiers.Words(c.call.Block.Pair.Escaped()) {
+			eachSymbol(word, show)
 		}
 		for _, file := range c.call.Paths {
-			topics.Find([]byte(path.Base(file))).showIn(c)
+			show([]byte(path.Base(file)))
 		}
 	}
 	for _, entry := range topics.Entries {
@@ -94,39 +94,25 @@ func recentTopics(s *analysis.Session) *identifiers.Index[topic] {
 			continue
 		}
 		heat := fading(2 * callsSince)
-		for symbol := range symbolsOf(identifiers.In(b.Escaped())) {
-			t := topics.Add(symbol)
-			t.heat = max(t.heat, heat)
-		}
-		for name := range fileNamesOf(identifiers.In(b.Escaped())) {
+		warm := func(name []byte) {
 			t := topics.Add(name)
 			t.heat = max(t.heat, heat)
+		}
+		for word := range identifiers.In(b.Escaped()) {
+			eachSymbol(word, warm)
+			if file := word[bytes.LastIndexByte(word, '/')+1:]; bytes.ContainsRune(file, '.') {
+				warm(file)
+			}
 		}
 	}
 	return topics
 }
 
-// symbolsOf splits words at their dots, so that self.load_data and Model.load_data name one symbol.
-func symbolsOf(words iter.Seq2[[]byte, []byte]) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		for word := range words {
-			for part := range bytes.SplitSeq(word, []byte(".")) {
-				if len(part) >= identifiers.MinLength && !yield(part) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// fileNamesOf yields the base name of each word that could be a file's path.
-func fileNamesOf(words iter.Seq2[[]byte, []byte]) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		for word := range words {
-			name := word[bytes.LastIndexByte(word, '/')+1:]
-			if bytes.ContainsRune(name, '.') && !yield(name) {
-				return
-			}
+// eachSymbol splits a word at its dots, so that self.load_data and Model.load_data name one symbol.
+func eachSymbol(word []byte, visit func([]byte)) {
+	for part := range bytes.SplitSeq(word, []byte(".")) {
+		if len(part) >= identifiers.MinLength {
+			visit(part)
 		}
 	}
 }
