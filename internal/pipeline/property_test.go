@@ -230,6 +230,8 @@ func (s *session) checkDialogue(t *rapid.T, out outcome) {
 			}
 		}
 	}
+	// If the open turn's calls have all left, no later compaction can put one before the agent's next words.
+	s.turnHasCalls = s.turnHasCalls && turnHasCalls
 }
 
 // checkRepeatable covers promise 6, and that the reported size is the output's.
