@@ -71,3 +71,20 @@ func TestFullIndexTakesNothingNew(t *testing.T) {
 		t.Error("a full index must keep its old entries, and only those")
 	}
 }
+
+func TestASentenceBreakIsNoName(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		word, after string
+		want        bool
+	}{
+		{"good.Then", " we", true},
+		{"works.Let", "'s", true},
+		{"time.Now", "()", false},
+		{"rate.Apply", " is", false},
+	} {
+		if got := IsSentenceBreak([]byte(c.word), []byte(c.after)); got != c.want {
+			t.Errorf("%s%s: got %v, want %v", c.word, c.after, got, c.want)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // failureSeparator stands between the lines of a failure.
@@ -12,7 +13,7 @@ const failureSeparator = " ⏎ "
 // errorWords mark a line that names an error. Some lack their first letter, to match it in either case.
 var errorWords = newPhraseSet(
 	"rror", "RROR", "FAIL", "ailed", "panic:", "atal", "xception", "xpected", "denied", "refused", "ot found",
-	"o such ", "annot ", "rejected",
+	"o such ", "annot ", "rejected", "o space left",
 )
 
 // causeOf returns the lines of a failure's output that say why: the first two that
@@ -66,8 +67,49 @@ func namesError(line []byte) bool {
 	if startsWithAny(line, "raise ", "except ", "throw ", "File \"", "at ", "if ", "return ", "def ", "from ") {
 		return false // a line of a stack trace
 	}
-	return errorWords.index(line) >= 0 || isDiagnostic(line) || hasPrefix(line, "E  ")
+	return hasErrorWord(line) || isDiagnostic(line) || startsWithAny(line, "E  ", "E: ")
 }
+
+func hasErrorWord(line []byte) bool {
+	for from := 0; ; {
+		at := errorWords.index(line[from:])
+		if at < 0 {
+			return false
+		}
+		start := from + at
+		end := start
+		for start > from && isAlphanumeric(line[start-1]) {
+			start--
+		}
+		for end < len(line) && isAlphanumeric(line[end]) {
+			end++
+		}
+		if isErrorWord(line[:start], line[start:end], line[end:]) {
+			return true
+		}
+		from = end
+	}
+}
+
+// isErrorWord tells a word that reports an error from "mirror", and from a part of a package's or a file's name.
+func isErrorWord(before, word, after []byte) bool {
+	if bytes.ContainsFunc(word[1:], unicode.IsUpper) {
+		return true // such as KeyError and FAILED
+	}
+	continuesName := len(before) > 1 && isJoiner(before[len(before)-1]) && isAlphanumeric(before[len(before)-2])
+	startsName := len(after) > 1 && isJoiner(after[0]) && isAlphanumeric(after[1])
+	if startsName || continuesName && !hasPrefix(after, ":") {
+		return false
+	}
+	switch strings.ToLower(string(word)) {
+	case "error", "errors", "errored", "failed", "panic", "fatal", "exception", "exceptions", "expected",
+		"unexpected", "unexpectedly", "denied", "refused", "not", "no", "cannot", "rejected":
+		return true
+	}
+	return false
+}
+
+func isJoiner(c byte) bool { return c == '-' || c == '_' || c == '/' || c == '.' }
 
 // fromNearError drops the start of a long line whose error would otherwise be cut off.
 func fromNearError(line []byte, limit int) string {

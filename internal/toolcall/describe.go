@@ -52,12 +52,16 @@ type Use struct {
 	// Program is a command without its filters and redirects: "go test ./..." for "go test ./... | tail".
 	// It is empty for a command that only shows or edits files.
 	Program string
+	// Runs are the parts of Program that a command runs unless one before them fails, in order.
+	Runs []string
 	// Handles name what earlier calls left running, and this one looks at or stops.
 	Handles []string
 
 	traits trait
 	// whole are the Paths that a command shows in full.
 	whole []string
+	// kills are the processes that a command ends by their names.
+	kills []processPattern
 }
 
 // trait is something about a call that decides how its result is read.

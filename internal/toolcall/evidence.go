@@ -106,6 +106,15 @@ func isComplaint(line []byte) bool {
 // printedVerdict returns what the last lines of a program's output say of its ending.
 func printedVerdict(body []byte) Ending {
 	const linesRead = 8
+	switch tally := runnerTally(body); {
+	case tally.failed > 0:
+		return Failed
+	case tally.isComplete() && tally.passed > 0:
+		// An error after the totals is another program's.
+		if _, last := lastLine(body); startsWithAny(withoutColours(last), "#", "ℹ") {
+			return Succeeded
+		}
+	}
 	verdict := Unclear
 	var buffer lineBuffer
 	for read := 0; read < linesRead && len(body) > 0; {

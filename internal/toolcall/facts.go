@@ -2,6 +2,7 @@ package toolcall
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,11 +34,56 @@ func factsOf(body []byte, limit int) string {
 		size -= len(fields[at]) + len(separator)
 		fields = slices.Delete(fields, at, at+1)
 	}
-	if len(fields) < all {
+	if len(fields) < all && !slices.ContainsFunc(fields, isPayload) {
+		fields = append(fields, payloadOf(record, limit-size))
+	} else if len(fields) < all {
 		fields = append(fields, "…")
 	}
 	const maskBytes = 40 // a mask may be longer than its secret
 	return Excerpt(strings.Join(fields, separator), limit+maskBytes)
+}
+
+// isPayload is false for a field that says only that a request went well.
+func isPayload(field string) bool {
+	switch field {
+	case "success=true", "ok=true", "isError=false", "error=false", `error=""`, "status=ok", "status=success",
+		"status=200", "code=0", "code=200":
+		return false
+	}
+	return true
+}
+
+// payloadOf restates the largest member of a record, as far as it fits.
+func payloadOf(record rawjson.Value, limit int) string {
+	var largest rawjson.Value
+	for _, value := range record.Members() {
+		if len(value) > len(largest) {
+			largest = value
+		}
+	}
+	if !largest.IsObject() && !largest.IsArray() {
+		return Excerpt(plainValue(largest), max(limit, 1))
+	}
+	return factsOf(largest, limit)
+}
+
+// itemsOf counts the records of a JSON list, and gives the first field of each, which is most often its id.
+// It returns "" for any other text.
+func itemsOf(body []byte) string {
+	const mostBytes, maxListedBytes = 16 << 10, 120
+	if len(body) > mostBytes || !hasPrefix(body, "[{") || rawjson.Check(body) != nil {
+		return ""
+	}
+	var firsts []string
+	count := 0
+	for element := range rawjson.Value(body).Elements() {
+		count++
+		for name, value := range element.Members() {
+			firsts = append(firsts, string(name)+"="+plainValue(value))
+			break
+		}
+	}
+	return counted(count, "item", "items") + ", " + Excerpt(strings.Join(firsts, ", "), maxListedBytes)
 }
 
 // leastNeeded returns the longest field that has no id, or else the longest of all.
@@ -130,7 +176,7 @@ func extentOf(r report) string {
 	}
 	if lines == 1 {
 		const startBytes = 60
-		return Excerpt(r.body, startBytes)
+		return cmp.Or(itemsOf(r.body), Excerpt(r.body, startBytes))
 	}
 	if files := filesMatched(r.body); files > 0 && r.skippedLines == 0 {
 		return counted(lines, "match", "matches") + " in " + counted(files, "file", "files")

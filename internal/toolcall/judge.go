@@ -106,11 +106,14 @@ func judgeCommand(use Use, r report) Outcome {
 	case use.Effect == Write && (r.exits > 0 || verdict == Succeeded):
 		return Outcome{Ending: Succeeded, Text: wordDone}
 	case exitedWell:
-		return Outcome{Ending: Succeeded, Text: phrase(wordExitedWell, lastWords(r.body))}
+		return Outcome{Ending: Succeeded, Text: phrase(wordExitedWell, gistOf(r.body))}
 	case verdict == Succeeded:
-		return Outcome{Ending: Succeeded, Text: phrase(wordPassed, lastWords(r.body))}
+		return Outcome{Ending: Succeeded, Text: phrase(wordPassed, gistOf(r.body))}
 	}
-	return returned(lastWords(r.body))
+	if first, _ := firstLine(r.body); len(use.Changed) > 0 && isComplaint(first) {
+		return returned(Excerpt(first, noticeBytes)) // an edit may have failed, whatever ran after it
+	}
+	return returned(gistOf(r.body))
 }
 
 // judgeShown judges a command that only shows things, whose output may speak of any error.
@@ -189,7 +192,7 @@ func judgeTool(use Use, r report) Outcome {
 	case Read, Lookup:
 		return shown(use, r)
 	case Run:
-		return returned(lastWords(r.body))
+		return returned(gistOf(r.body))
 	}
 	return Outcome{Ending: Succeeded, Text: wordOK}
 }

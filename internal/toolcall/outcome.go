@@ -76,6 +76,12 @@ func (o Outcome) Finished() bool {
 // QuotesAnswer reports whether the outcome can only repeat the words that came back.
 func (o Outcome) QuotesAnswer() bool { return strings.HasPrefix(o.Text, wordReturned+": ") }
 
+// ShowsNoError reports whether a command came back with neither an exit code above 0 nor a complaint about a file.
+func (o Outcome) ShowsNoError() bool {
+	detail, quotes := strings.CutPrefix(o.Text, wordReturned+": ")
+	return o.IsSilent() || quotes && !strings.HasPrefix(detail, "exit 1") && !isComplaint([]byte(detail))
+}
+
 // Fact returns what a lookup found, or "" if its result was too large to restate.
 func (o Outcome) Fact() string {
 	if fact, ok := strings.CutPrefix(o.Text, wordShowed+": "); ok {

@@ -182,7 +182,7 @@ func effectOfSubcommand(name string, args []string) Effect {
 	}
 	words := operands(args, "-n", "--namespace", "--context", "-R", "--repo")
 	if name == "gh" || name == "glab" {
-		if hasAny(words[:min(len(words), 1)], "api") && hasAny(args, "POST", "PUT", "PATCH", "DELETE") {
+		if hasAny(words[:min(len(words), 1)], "api") && sendsToAPI(args) {
 			return Act
 		}
 		words = words[min(len(words), 1):] // the noun, as in "gh pr create"
@@ -194,6 +194,27 @@ func effectOfSubcommand(name string, args []string) Effect {
 		return Lookup
 	}
 	return Run
+}
+
+// sendsToAPI reports whether "gh api" changes something. A field makes it a POST, unless a method is given.
+func sendsToAPI(args []string) bool {
+	if hasAny(args, "graphql") { // every request is a POST
+		return slices.ContainsFunc(args, func(arg string) bool {
+			_, query, _ := strings.Cut(arg, "query=")
+			return strings.HasPrefix(strings.TrimSpace(query), "mutation")
+		})
+	}
+	hasBody := false
+	for _, arg := range args {
+		switch strings.ToUpper(strings.TrimPrefix(strings.TrimPrefix(arg, "--method="), "-X")) {
+		case "POST", "PUT", "PATCH", "DELETE":
+			return true
+		case "GET", "HEAD":
+			return false
+		}
+		hasBody = hasBody || startsWithAny([]byte(arg), "-f", "-F", "--field", "--raw-field", "--input")
+	}
+	return hasBody
 }
 
 func onlyPretends(args []string) bool {

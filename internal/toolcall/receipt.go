@@ -76,12 +76,23 @@ func idsIn(text []byte) iter.Seq2[int, string] {
 				continue
 			}
 			word := bytes.TrimRight(text[start:at], ".")
-			if isID(previous, word) && !yield(start, string(word)) {
+			if isID(previous, word) && !isPlaceholder(word) && !yield(start, string(word)) {
 				return
 			}
 			previous = word
 		}
 	}
+}
+
+// isPlaceholder recognises what follows the word "id" in prose or in a schema, where no id is given.
+func isPlaceholder(word []byte) bool {
+	switch strings.ToLower(string(word)) {
+	case "string", "str", "integer", "int", "number", "uuid", "any", "null", "none", "true", "false", "optional",
+		"required", "type", "description", "e.g", "i.e", "the", "and", "for", "from", "that", "was", "not", "with",
+		"must", "will", "field":
+		return true
+	}
+	return false
 }
 
 // isID recognises a word that is labelled as an id, or that mixes letters with several digits.

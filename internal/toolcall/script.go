@@ -37,6 +37,8 @@ func describeScript(source string) Use {
 		use, subject := describeNested(call, source)
 		if call.Conditional {
 			use.Changed = nil // nothing shows that the script got there
+			use.Runs = nil
+			use.kills = nil
 			if use.Effect == Write {
 				use.Effect = Unknown
 			}
@@ -87,6 +89,8 @@ func (u *Use) include(part Use) {
 	u.Changed = appendNew(u.Changed, part.Changed...)
 	u.Handles = appendNew(u.Handles, part.Handles...)
 	u.whole = appendNew(u.whole, part.whole...)
+	u.Runs = append(u.Runs, part.Runs...)
+	u.kills = append(u.kills, part.kills...)
 	if part.Effect != Write {
 		u.Paths = appendNew(u.Paths, part.Paths...)
 	}

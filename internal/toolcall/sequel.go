@@ -1,6 +1,7 @@
 package toolcall
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/compactd/compactd/internal/agents"
@@ -30,6 +31,40 @@ func Sequel(first Use, running Outcome, later Use, seen Outcome) (Outcome, bool)
 		return done(detail), true
 	}
 	return seen, true
+}
+
+// processPattern is what pkill or killall looks for in a process's name or, with -f, in its whole command line.
+type processPattern struct {
+	text        string
+	inArguments bool
+}
+
+func (p processPattern) matches(program string) bool {
+	if !p.inArguments {
+		name, _, _ := strings.Cut(program, " ")
+		return programName(name) == p.text
+	}
+	return p.text != "" && strings.Contains(program, p.text)
+}
+
+// onlySignals reports whether a kill sends a signal that processes outlive.
+func onlySignals(args []string) bool {
+	return slices.ContainsFunc(args, func(arg string) bool {
+		signal := strings.TrimPrefix(strings.TrimPrefix(arg, "-"), "SIG")
+		return slices.Contains([]string{"0", "HUP", "USR1", "USR2", "STOP", "CONT"}, signal)
+	})
+}
+
+// KillsByName reports whether a command ends processes by their names, and not by a handle.
+func (u Use) KillsByName() bool { return len(u.kills) > 0 }
+
+// Killed is [Sequel] for a later call that ends processes by their names.
+func Killed(first, later Use, seen Outcome) (Outcome, bool) {
+	isNamed := slices.ContainsFunc(later.kills, func(p processPattern) bool {
+		return slices.ContainsFunc(first.Runs, p.matches)
+	})
+	// A restart in one command kills the old process, and is then itself still running.
+	return stopped("a later call stopped it"), isNamed && seen.Ending != Failed && seen.Ending != NotRun
 }
 
 // IsEndNotice reports whether a message is an agent's notice that something running has ended.

@@ -139,14 +139,24 @@ func (r *shellReader) run(name string, s step, effect Effect) {
 		program += " " + s.input
 	}
 	r.programs = append(r.programs, program)
+	if !r.optional {
+		r.use.Runs = append(r.use.Runs, program)
+	}
 	r.hiddenProgram = r.hiddenProgram || s.hidden
 	r.use.traits &^= detaches
 	if s.background {
 		r.use.traits |= detaches
 	}
-	if name == "kill" && !hasAny(s.words, "-0") {
+	switch args := s.words[1:]; {
+	case name == "git":
+		r.change(filesRestoredBy(args))
+	case name == "kill" && !onlySignals(args):
 		r.use.traits |= stops
-		r.use.Handles = append(r.use.Handles, operands(s.words[1:])...)
+		r.use.Handles = append(r.use.Handles, operands(args)...)
+	case (name == "pkill" || name == "killall") && !onlySignals(args):
+		for _, text := range operands(args, "-u", "-U", "-s", "-P", "--signal") {
+			r.use.kills = append(r.use.kills, processPattern{text: text, inArguments: hasAny(args, "-f", "--full")})
+		}
 	}
 }
 

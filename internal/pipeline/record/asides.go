@@ -2,21 +2,15 @@ package record
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/compactd/compactd/internal/notes"
 	"github.com/compactd/compactd/internal/pipeline/analysis"
 	"github.com/compactd/compactd/internal/rawjson"
-	"github.com/compactd/compactd/internal/secrets"
-	"github.com/compactd/compactd/internal/toolcall"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
-const (
-	// mostNotes bounds the agent's own notes, since an old one has most often been acted on.
-	mostNotes    = 8
-	maxNoteBytes = 300
-)
+// mostNotes bounds the agent's own notes, since an old one has most often been acted on.
+const mostNotes = 8
 
 // newestAsides returns what the agent found and said beside calls that have left, unless the handoff quotes it.
 func newestAsides(s *analysis.Session) map[*transcript.Block]string {
@@ -59,58 +53,4 @@ func thoughtEntry(call *analysis.Call, entry notes.Entry) notes.Entry {
 		return notes.Entry{Section: notes.Notes, Subject: finding, Recall: entry.Recall}
 	}
 	return entry
-}
-
-// findingIn returns the last run of sentences that state something, and that fits in a note.
-// Announcements, questions and exclamations state nothing, and a sentence before a colon needs what follows.
-func findingIn(text string) string {
-	var run []string
-	size := 0
-	for _, sentence := range slices.Backward(sentencesOf(secrets.Mask(text))) {
-		isOpen := strings.HasSuffix(sentence, ":") || strings.HasSuffix(sentence, "：")
-		isEmpty := strings.HasSuffix(sentence, "?") || strings.HasSuffix(sentence, "!") && len(sentence) < 30
-		if isEmpty || isOpen && run == nil || toolcall.IsAnnouncement(sentence) {
-			if isOpen {
-				run = nil // what followed was the announced plan
-				size = 0
-			}
-			if run != nil {
-				break
-			}
-			continue
-		}
-		size += len(sentence) + 1
-		if run != nil && size > maxNoteBytes {
-			run = append(run, "…")
-			break
-		}
-		run = append(run, sentence)
-	}
-	slices.Reverse(run)
-	return notes.Excerpt(strings.Join(run, " "), maxNoteBytes+len("… "))
-}
-
-// sentencesOf splits prose at the ends of lines and sentences, and leaves out blocks of code.
-func sentencesOf(text string) (sentences []string) {
-	inCode := false
-	for line := range strings.Lines(text) {
-		line = strings.TrimSpace(line)
-		isFence := strings.HasPrefix(line, "```")
-		inCode = inCode != isFence
-		if isFence || inCode {
-			continue
-		}
-		start := 0
-		for at := 3; at < len(line)-2; at++ { // from 3, since "12." numbers an item
-			endsSentence := line[at] == '.' || line[at] == '!' || line[at] == '?'
-			if endsSentence && line[at+1] == ' ' && (line[at+2] < 'a' || line[at+2] > 'z') {
-				sentences = append(sentences, line[start:at+1])
-				start = at + 2
-			}
-		}
-		if start < len(line) {
-			sentences = append(sentences, line[start:])
-		}
-	}
-	return sentences
 }

@@ -44,8 +44,11 @@ func (c *collector) addCall(call *analysis.Call, gone *transcript.Block, recency
 		entry = notes.Entry{Section: notes.Others, Subject: call.Label(), Recall: entry.Recall}
 		recency = 0
 		calls = 0
-	case c.isHistory(call, entry, outcome):
+	case c.pollsListedCall(call):
 		entry = withoutVerdict(entry)
+		recency = 0
+	case c.isObsolete(entry.Section, attempt{key, call.Use, outcome, call.Index}):
+		entry, key = asHistory(entry, key, call.Use)
 		recency = 0
 	case calls == 0:
 		entry = withoutVerdict(entry)
@@ -85,12 +88,31 @@ func (c *collector) addFiles(call *analysis.Call, outcome toolcall.Outcome, of n
 	}
 }
 
-// isHistory reports whether a later call has said all that a call's outcome did.
-func (c *collector) isHistory(call *analysis.Call, entry notes.Entry, outcome toolcall.Outcome) bool {
-	if call.Effect == toolcall.Run && len(call.Handles) == 1 && c.started[call.Handles[0]] {
-		return true // what it saw is listed with the call that it polls
+// pollsListedCall reports whether what a call saw is listed with the call that it polls.
+func (c *collector) pollsListedCall(call *analysis.Call) bool {
+	return call.Effect == toolcall.Run && len(call.Handles) == 1 && c.started[call.Handles[0]]
+}
+
+// asHistory returns the entry and the key of a superseded call. The earlier runs of
+// a program are kept apart from its last, or their errors would be listed among its names.
+func asHistory(entry notes.Entry, key string, use toolcall.Use) (notes.Entry, string) {
+	entry = withoutVerdict(entry)
+	if use.Program != "" {
+		entry.Outcome = repeated
+		key += repeated
 	}
-	return isVerdict(entry.Section, outcome) && c.state.isSuperseded(c.state.keys[call.Index], call.Index)
+	return entry, key
+}
+
+// saysNothing reports whether an entry is worth listing only for its names.
+func saysNothing(entry notes.Entry) bool {
+	return entry.Section == notes.Others && (entry.Outcome == "" || entry.Outcome == repeated)
+}
+
+// isObsolete reports whether a later call has said all that an attempt's outcome did.
+func (c *collector) isObsolete(section notes.Section, a attempt) bool {
+	isLeftRunning := section == notes.Running && a.use.Effect == toolcall.Run && a.use.Program != ""
+	return (isLeftRunning || isVerdict(section, a.outcome)) && c.state.isSuperseded(a)
 }
 
 // isVerdict reports whether trying a call again makes its outcome obsolete, as it does not a receipt or a report.
@@ -126,8 +148,8 @@ func worthOf(entry notes.Entry) float32 {
 		return sectionWorth[notes.Read]
 	}
 	switch {
-	case entry.Section == notes.Others && entry.Outcome == "":
-		return 0 // it says nothing, so it is listed only for its names
+	case saysNothing(entry):
+		return 0
 	case entry.Section == notes.Facts && toolcall.UseOfLabel(entry.Subject).IsCommand():
 		return sectionWorth[notes.Others] // what a shell showed is soon out of date, and cheap to see again
 	}
@@ -151,6 +173,9 @@ func (c *collector) revised(entry notes.Entry) (notes.Entry, string) {
 		entry = c.dated(entry, beforeAll)
 	}
 	key := keyOfLabel(entry.Subject)
+	if entry.Outcome == repeated {
+		return entry, key + repeated
+	}
 	outcome := toolcall.Recorded(entry.Subject, entry.Outcome)
 	switch {
 	case entry.Outcome == "":
@@ -170,8 +195,12 @@ func (c *collector) revised(entry notes.Entry) (notes.Entry, string) {
 	if entry.Section == notes.Running && outcome.Handle != "" {
 		c.started[outcome.Handle] = true
 	}
-	if isVerdict(entry.Section, outcome) && c.state.isSuperseded(key, beforeAll) {
-		entry = withoutVerdict(entry)
+	use := toolcall.UseOfLabel(entry.Subject)
+	if isCut(entry.Subject) {
+		use.Runs = nil // the part that failed may be the one that was cut
+	}
+	if c.isObsolete(entry.Section, attempt{key, use, outcome, beforeAll}) {
+		return asHistory(entry, key, use)
 	}
 	return entry, key
 }

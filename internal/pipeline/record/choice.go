@@ -72,7 +72,8 @@ func choose(l *ledger, names []identifiers.Entry[name], p *paths, previous notes
 		fits := cost <= left
 		if fits && c.name >= 0 {
 			n := names[c.name]
-			if agents.IsWrapperWord(n.Text) || !n.Value.written && !runs.admit(n.Text) {
+			isJunk := agents.IsWrapperWord(n.Text) || identifiers.IsCommonKnowledge(n.Text)
+			if isJunk || !n.Value.written && !runs.admit(n.Text) {
 				continue
 			}
 			var nameCost int
@@ -84,7 +85,27 @@ func choose(l *ledger, names []identifiers.Entry[name], p *paths, previous notes
 			entry.chosen = true
 		}
 	}
+	poolStrays(l)
 	return gather(l, p.folder, previous, room)
+}
+
+// mostForOneLine bounds the names of an entry, since a long row of them hides the few that matter.
+const mostForOneLine = 30
+
+// poolStrays moves to one shared line the names of the entries that have no outcome and hardly any names.
+func poolStrays(l *ledger) {
+	const fewest = 3
+	pool := l.get(l.strays)
+	for i := range slices.Backward(l.candidates) {
+		entry := &l.candidates[i]
+		if entry == pool || !entry.chosen || !saysNothing(entry.Entry) || len(entry.Names) >= fewest {
+			continue
+		}
+		entry.chosen = false
+		pool.Names = append(pool.Names, entry.Names...)
+	}
+	pool.Names = pool.Names[:min(len(pool.Names), mostForOneLine)]
+	pool.chosen = len(pool.Names) > 0
 }
 
 // costToList is 0 for an entry that is already chosen.
@@ -100,7 +121,7 @@ func (c *candidate) costToList() int {
 
 // addName lists a name, unless it does not fit, the line shows it already, or it is a secret.
 func (c *candidate) addName(n identifiers.Entry[name], text string, room int) (cost int, added bool) {
-	const labelTokens, commaTokens, mostForOneLine = 4, 1, 60
+	const labelTokens, commaTokens = 4, 1
 	if len(c.Names) == mostForOneLine {
 		return 0, false
 	}

@@ -20,6 +20,9 @@ const (
 	perhaps     = "perhaps written, by a command that then failed or went on"
 )
 
+// repeated is the outcome of a run that a later one has made obsolete. Such runs are listed only for their names.
+const repeated = "an earlier attempt, run again since"
+
 // EntryFor returns the list entry of one call, without names.
 func EntryFor(s *analysis.Session, c *analysis.Call, archive Archive) notes.Entry {
 	return entryOf(c, s.Outcome(c), archive)
@@ -79,6 +82,10 @@ func changedEntry(use toolcall.Use, outcome toolcall.Outcome) (notes.Entry, bool
 	case toolcall.Succeeded:
 		return notes.Entry{Section: notes.Changed}, true
 	case toolcall.Unclear:
+		// Many agents give no exit code, and the programs that edit files speak only when they fail.
+		if use.IsCommand() && use.Effect != toolcall.Write && outcome.ShowsNoError() {
+			return notes.Entry{Section: notes.Changed}, true
+		}
 		// An editing tool that answers, and does not confirm the edit, is most often saying why it made none.
 		objects := use.Effect == toolcall.Write && outcome.QuotesAnswer()
 		return notes.Entry{Section: notes.Changed, Outcome: unconfirmed}, outcome.Finished() && !objects

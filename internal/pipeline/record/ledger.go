@@ -11,6 +11,8 @@ import (
 type ledger struct {
 	candidates []candidate
 	ids        map[string]entryID
+	// strays is the entry for the names of calls that have too little to say for a line of their own.
+	strays entryID
 }
 
 // entryID numbers a ledger's entries from 1.

@@ -55,6 +55,8 @@ func Lists(s *analysis.Session, archive Archive, shown string, room int) notes.L
 		}
 	}
 	c.ledger.keepNewest(notes.Notes, mostNotes)
+	strays := notes.Entry{Section: notes.Others, Subject: "(various calls)", Recall: c.recallOfAll()}
+	c.ledger.strays = c.ledger.add(strays, 0, 0)
 	return choose(c.ledger, c.names.Entries, c.paths, s.Previous.Lists, room)
 }
 
@@ -73,6 +75,15 @@ type collector struct {
 	visible [][]byte
 	// started has the handles whose first call is listed.
 	started map[string]bool
+}
+
+// recallOfAll refers to every message, for names that may be from any.
+func (c *collector) recallOfAll() string {
+	rows := c.session.Transcript.Rows
+	if len(rows) == 0 {
+		return ""
+	}
+	return c.archive.Rows(rows[0], rows[len(rows)-1])
 }
 
 // recency falls by half over the first few rounds back, and slowly after that.
@@ -119,9 +130,7 @@ func (c *collector) addBlock(b *transcript.Block, recency float32) {
 		id := c.addCall(meaning.Call, b, recency)
 		c.addNames(b, id, max(recency, c.fileRecency(meaning.Call)))
 	case b.Kind == transcript.Reasoning:
-		rows := s.Transcript.Rows
-		recall := c.archive.Rows(rows[0], rows[len(rows)-1])
-		entry := notes.Entry{Section: notes.Others, Subject: "(your earlier reasoning)", Recall: recall}
+		entry := notes.Entry{Section: notes.Others, Subject: "(your earlier reasoning)", Recall: c.recallOfAll()}
 		c.addNames(b, c.ledger.add(entry, 0, 0), recency/2)
 	case b.IsText(transcript.RoleAssistant):
 		c.addAside(b, recency)
@@ -178,10 +187,11 @@ func scanned(b *transcript.Block, recency float32) []byte {
 func (c *collector) addNames(b *transcript.Block, entry entryID, recency float32) {
 	const written, declared, seen = 4, 3, 1
 	whole := b.Escaped()
+	isProse := b.Kind == transcript.Text || b.Kind == transcript.Reasoning
 	for text, before := range identifiers.Words(scanned(b, recency)) {
 		after := whole[len(before)+len(text):]
 		isTag := b.Kind == transcript.Text && bytes.HasPrefix(after, []byte(">"))
-		if isTag || identifiers.IsKey(before, after) {
+		if isTag || identifiers.IsKey(before, after) || isProse && identifiers.IsSentenceBreak(text, after) {
 			continue
 		}
 		n := c.names.Admit(text)

@@ -1,6 +1,7 @@
 package record_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/compactd/compactd/internal/events"
@@ -87,7 +88,7 @@ func TestTheListsGiveTheStateAndNotTheHistory(t *testing.T) {
 			"Files changed:\n- a", "Failed"},
 		"a cancelled write": {Script(Tool("write_file", "Operation cancelled", "path", "a")), "cut short", "changed"},
 		"a shell edit":      {Script(run("sed -i s/a/b/ a.go", "Exit code 0")), "Files changed:\n- a.go", "confirmed"},
-		"a silent one":      {Script(run("sed -i s/a/b/ a.go", "")), "- a.go → not confirmed", "exit 0"},
+		"a silent one":      {Script(run("sed -i s/a/b/ a.go", "")), "Files changed:\n- a.go", "confirmed"},
 		"a failed one":      {Script(run("sed -i s/a/b/ a.go", "Exit code 2")), "Failed:", "changed"},
 		"an unknown tool":   {Script(Tool("route", "via A12", "to", "x")), "returned: via A12", "Actions"},
 		"still running": {Script(run("make", running), poll(running)),
@@ -129,4 +130,43 @@ Not listed: 3 earlier calls. Some were actions: check before repeating one.
 	Has(t, lists, "effect:\n- route to=x → returned: via A12", "taken:\n- send_refund order=7 → done, do not repeat",
 		"Not listed: 4 earlier calls. Some may have acted")
 	Lacks(t, lists, "TestTax")
+}
+
+func TestWhatLaterCommandsMakeOfAnEarlierOne(t *testing.T) {
+	t.Parallel()
+	run := func(command, result string) Step { return Tool("bash", result, "command", command) }
+	server := run("/opt/bin/mailer --port 25 &", "[1] 700")
+	broken := run("cargo build", "error: no field rate_a, rate_b or rate_c\nExit code 1")
+	for name, c := range map[string]struct {
+		steps      []Step
+		has, lacks string
+	}{
+		"started again":      {Script(server, run("/opt/bin/mailer --port 25 &", "[1] 811")), "pid 811", "700"},
+		"a refused restart":  {Script(server, run("/opt/bin/mailer --port 25 &", "The user denied it")), "700", "again"},
+		"killed by name":     {Script(server, run("killall mailer", "")), "a later call stopped it", "running"},
+		"by its arguments":   {Script(server, run("pkill -f 'port 25'", "")), "a later call stopped it", "running"},
+		"another is killed":  {Script(server, run("pkill -f redis", "")), "still running", "stopped"},
+		"only reloaded":      {Script(server, run("pkill -HUP mailer", "")), "still running", "stopped"},
+		"killed beforehand":  {Script(run("pkill mailer", ""), server), "still running", "stopped"},
+		"a step of a chain":  {Script(broken, run("cargo build && cargo doc", "error: a link")), "a link", "no field"},
+		"a chain that ended": {Script(broken, run("make gen && cargo build", "Exit code 0")), "exit 0", "Failed"},
+		"a step not reached": {Script(broken, run("make gen && cargo build", "Exit code 2")), "no field", "again"},
+		"a step that is skipped": {Script(broken, run("make gen || cargo build", "Exit code 0")), "no field",
+			"again"},
+		"half of a chain": {Script(run("make a && make b", "Exit code 2"), run("make a", "Exit code 0")), "Failed",
+			"again"},
+		"the names of an old failure": {Script(broken, run("cargo build", "Exit code 0")),
+			"cargo build → an earlier attempt, run again since · names: rate_", "exit 0 · names"},
+		"an edit and a listing": {Script(run("sed -i s/a/b/ a.go; ls", "a.go")), "changed:\n- a.go", "confirmed"},
+		"an edit that complains": {Script(run("sed -i s/a/b/ a.go; ls", "sed: can't read a.go\nb\nc\nd")),
+			"a.go → not confirmed", "Failed"},
+		"a stray name": {Script(run("rg limit", strings.Repeat("the rateLimit on amd64\n", 9))),
+			"- (various calls) · names: rateLimit", "amd64"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			lists := listsFor(t, "", 500, c.steps)
+			Has(t, lists, c.has)
+			Lacks(t, lists, c.lacks)
+		})
+	}
 }

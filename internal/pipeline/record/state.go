@@ -3,6 +3,7 @@ package record
 import (
 	"bytes"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/compactd/compactd/internal/pipeline/analysis"
@@ -15,6 +16,10 @@ type state struct {
 	session *analysis.Session
 	// attempts has the calls that do the same thing, and polls those that look at a handle. Both are oldest first.
 	attempts, polls map[string][]*analysis.Call
+	// runs has, for each program, the commands that may have run it among others, oldest first.
+	runs map[string][]*analysis.Call
+	// kills are the commands that end processes by their names.
+	kills []*analysis.Call
 	// keys holds the [attemptKey] of each call.
 	keys []string
 	// actions has, for each argument as "name=value", the last action with it that was not refused.
@@ -26,12 +31,16 @@ type state struct {
 // beforeAll is the position of a call that an earlier handoff lists.
 const beforeAll = -1
 
+// mostSearched bounds a search among later calls, so that a session that repeats one command takes linear time.
+const mostSearched = 16
+
 func newState(s *analysis.Session) *state {
 	st := &state{
 		session:  s,
 		attempts: make(map[string][]*analysis.Call, len(s.Calls)),
 		keys:     make([]string, len(s.Calls)),
 		actions:  map[string]*analysis.Call{},
+		runs:     map[string][]*analysis.Call{},
 		polls:    map[string][]*analysis.Call{},
 	}
 	for _, call := range s.Calls {
@@ -39,6 +48,12 @@ func newState(s *analysis.Session) *state {
 		st.keys[call.Index] = key
 		st.attempts[key] = append(st.attempts[key], call)
 		st.addAction(call)
+		for _, program := range call.Runs {
+			st.runs[program] = append(st.runs[program], call)
+		}
+		if call.KillsByName() {
+			st.kills = append(st.kills, call)
+		}
 		for _, handle := range call.Handles {
 			st.polls[handle] = append(st.polls[handle], call)
 		}
@@ -95,13 +110,47 @@ func keyOfLabel(label string) string {
 	return label
 }
 
-// isSuperseded reports whether the same thing was tried after that position, and ran to its end.
-func (st *state) isSuperseded(key string, position int) bool {
-	for _, call := range slices.Backward(st.attempts[key]) {
-		if call.Index <= position {
+// attempt is a call as far as it is known, which for one in an earlier handoff is by its label.
+type attempt struct {
+	key      string
+	use      toolcall.Use
+	outcome  toolcall.Outcome
+	position int
+}
+
+// isSuperseded reports whether the same thing was tried later: as it was or, unless it went well, part by part.
+func (st *state) isSuperseded(a attempt) bool {
+	for _, call := range slices.Backward(st.attempts[a.key]) {
+		if call.Index <= a.position {
 			break
 		}
-		if st.outcome(call).Finished() {
+		if a.yieldsTo(st.outcome(call)) {
+			return true
+		}
+	}
+	if a.outcome.Ending == toolcall.Succeeded || strings.Join(a.use.Runs, "; ") != a.use.Program {
+		return false
+	}
+	isLeft := func(program string) bool { return !st.ranAgain(program, a) }
+	return len(a.use.Runs) > 0 && !slices.ContainsFunc(a.use.Runs, isLeft)
+}
+
+// yieldsTo reports whether a later try says more. One that has not ended replaces only a run that had not either.
+func (a attempt) yieldsTo(later toolcall.Outcome) bool {
+	isUnfinished := !a.outcome.Finished() && a.use.Effect == toolcall.Run
+	return later.Finished() || isUnfinished && later.Ending != toolcall.NotRun
+}
+
+// ranAgain reports whether a later command is known to have got as far as a program.
+func (st *state) ranAgain(program string, a attempt) bool {
+	calls := st.runs[program]
+	for _, call := range slices.Backward(calls[max(0, len(calls)-mostSearched):]) {
+		if call.Index <= a.position {
+			break
+		}
+		later := st.outcome(call)
+		isReached := call.Runs[0] == program || later.Ending == toolcall.Succeeded || later.IsSilent()
+		if isReached && a.yieldsTo(later) {
 			return true
 		}
 	}
@@ -122,7 +171,7 @@ func (st *state) follow(use toolcall.Use, outcome toolcall.Outcome, block int) t
 		outcome.Handle = use.Handles[0]
 	}
 	if outcome.Handle == "" {
-		return outcome
+		return st.afterKills(use, outcome, block)
 	}
 	for _, poll := range st.polls[outcome.Handle] {
 		if poll.Block.Index <= block {
@@ -137,6 +186,17 @@ func (st *state) follow(use toolcall.Use, outcome toolcall.Outcome, block int) t
 		if notice.Index > block && len(outcome.Handle) >= shortestUnique &&
 			bytes.Contains(notice.Escaped(), []byte(outcome.Handle)) {
 			return toolcall.Announced(st.session.Text(notice))
+		}
+	}
+	return st.afterKills(use, outcome, block)
+}
+
+// afterKills is [state.follow] for the commands that name a process, and not its handle.
+func (st *state) afterKills(use toolcall.Use, outcome toolcall.Outcome, block int) toolcall.Outcome {
+	first := sort.Search(len(st.kills), func(i int) bool { return st.kills[i].Block.Index > block })
+	for _, kill := range st.kills[first:min(len(st.kills), first+mostSearched)] {
+		if next, isKilled := toolcall.Killed(use, kill.Use, st.session.Outcome(kill)); isKilled {
+			return next
 		}
 	}
 	return outcome

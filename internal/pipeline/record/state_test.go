@@ -73,12 +73,20 @@ func TestWhatIsWorthALine(t *testing.T) {
 func TestWordsBesideACallAreNotedOnlyIfTheyStateSomething(t *testing.T) {
 	t.Parallel()
 	const finding = "The total is rounded before the tax is added, so it is a cent short."
+	const leaning = "That is why the invoices of last month do not add up to the ledger."
 	for _, c := range []struct{ words, want string }{
 		{"Found it! " + finding + " Let me fix that:", finding},
 		{"Let me check how the total is rounded, and where the tax is added to it.", ""},
 		{"No problem at all, I can look up the details of your booking with your user id.", ""},
 		{"Now the same change in the second place where the total is rounded:", ""},
 		{finding + " I'll do this:\n1. Move the rounding to the end\n2. Add a test for it and run the suite", finding},
+		{finding + " Now I need to mend the real invoice. Let me open it:",
+			finding + " Now I need to mend the real invoice."},
+		{"If the suite is green after this run, I'd call the rounding settled and move on.", ""},
+		{"The cause is " + strings.Repeat("very ", 90) + "old. " + leaning, ""},
+		{"The cause is " + strings.Repeat("very ", 90) + "old. " + finding, finding},
+		{"The cause is here:\n```\nround(total)\n```\n" + leaning, ""},
+		{finding + " " + leaning, finding + " " + leaning},
 	} {
 		data := fmt.Sprintf(`[{"role":"user","content":"Go."},{"role":"assistant","content":%q,"tool_calls":[
 			{"id":"c","type":"function","function":{"name":"ls","arguments":"{}"}}]},
