@@ -16,6 +16,19 @@ func IsSentenceBreak(word, after []byte) bool {
 	return false
 }
 
+// IsWordPair reports whether a word of prose is two plain words with a slash between, as in "read/write".
+func IsWordPair(word []byte) bool {
+	slashes := 0
+	for _, c := range word {
+		if c == '/' {
+			slashes++
+		} else if traits[c]&isLower == 0 {
+			return false
+		}
+	}
+	return slashes == 1 && word[0] != '/'
+}
+
 // IsCommonKnowledge reports whether a word has the shape of an identifier, but is one that anybody could guess.
 func IsCommonKnowledge(word string) bool {
 	switch word {

@@ -88,3 +88,12 @@ func TestASentenceBreakIsNoName(t *testing.T) {
 		}
 	}
 }
+
+func TestAWordPairIsNoPath(t *testing.T) {
+	t.Parallel()
+	for word, want := range map[string]bool{"read/write": true, "src/a.go": false, "a/b/c": false, "/home": false} {
+		if got := IsWordPair([]byte(word)); got != want {
+			t.Errorf("%s: got %v, want %v", word, got, want)
+		}
+	}
+}

@@ -20,8 +20,9 @@ func TestALookupGivesItsFactsOrItsExtent(t *testing.T) {
 	}{
 		"a record": {lookup, `{"id":"B7","note":null,"paid":[{"card":"visa_1","sum":5}],"to":"New York"}`,
 			`showed: id=B7 paid=[{card=visa_1 sum=5}] to="New York"`},
-		"a list":          {lookup, `[{"id":1},{"id":2}]`, "showed: {id=1}, {id=2}"},
-		"a long list":     {lookup, `[{"no":7,"a":"` + strings.Repeat(long, 30) + `"},{"no":9}]`, "ok: 2 items, no=7, no=9"},
+		"a list": {lookup, `[{"id":1},{"id":2}]`, "showed: {id=1}, {id=2}"},
+		"a long list": {lookup, `[{"no":7,"a":"` + strings.Repeat(long, 30) + `"},{"no":9}]`,
+			"ok: 2 items, no=7, no=9"},
 		"an empty list":   {lookup, `[]`, "showed: []"},
 		"a short text":    {lookup, "seat 4A\nwindow", "showed: seat 4A ⏎ window"},
 		"a numbered file": {read, "  7\ta\n  8\tb\n  9\tc", "ok: lines 7-9"},

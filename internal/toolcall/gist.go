@@ -9,7 +9,7 @@ import (
 // gistOf returns the line that sums up a program's output: a tally, or else a verdict. A short output speaks
 // for itself. Of any other it gives the length, since its last line would pass for a result.
 func gistOf(body []byte) string {
-	const maxBytes, shortLines = 100, 3
+	const maxBytes, shortLines, maxQuotedBytes = 100, 3, 240
 	if tally := runnerTally(body); tally.isComplete() {
 		return tally.String()
 	}
@@ -23,7 +23,7 @@ func gistOf(body []byte) string {
 	if at, line := summingLine(body); line != nil {
 		return lineExcerpt(body, at, line, maxBytes)
 	}
-	if len(body) <= maxBytes {
+	if len(body) <= maxQuotedBytes {
 		return quoteLines(body)
 	}
 	return counted(lines, "line", "lines")
@@ -31,9 +31,9 @@ func gistOf(body []byte) string {
 
 // summingLine returns the last tally near the end of an output, or else the last verdict, with its offset.
 func summingLine(body []byte) (at int, found []byte) {
-	const tallyLines, verdictLines = 8, 3
+	const linesRead = 8
 	var buffer lineBuffer
-	for read := 0; read < tallyLines && len(body) > 0; {
+	for read := 0; read < linesRead && len(body) > 0; {
 		rest, line := lastLine(body)
 		body = rest[:max(0, len(rest)-1)]
 		lower := buffer.lower(line)
@@ -44,7 +44,7 @@ func summingLine(body []byte) (at int, found []byte) {
 		if isTally(lower) {
 			return len(rest), bytes.TrimSpace(withoutColours(line))
 		}
-		if found == nil && read <= verdictLines && givesVerdict(lower) {
+		if found == nil && givesVerdict(lower) {
 			at = len(rest)
 			found = bytes.TrimSpace(withoutColours(line))
 		}
@@ -64,8 +64,13 @@ func isTally(lower []byte) bool {
 
 // givesVerdict reports whether a line says how something went, as code and data seldom do.
 func givesVerdict(lower []byte) bool {
-	if startsWithAny(lower, "✓", "✔", "✅", "✗", "❌") || isPassLine(lower) || isDiagnostic(bytes.TrimPrefix(lower,
-		[]byte("vet: "))) && !containsAny(lower, ":=", "{") {
+	if startsWithAny(lower, "✓", "✔", "✅", "✗", "❌") || isPassLine(lower) {
+		return true
+	}
+	if containsAny(lower, ":=", "{") {
+		return false
+	}
+	if isDiagnostic(bytes.TrimPrefix(lower, []byte("vet: "))) {
 		return true
 	}
 	for field := range bytes.FieldsSeq(lower) {
@@ -73,8 +78,8 @@ func givesVerdict(lower []byte) bool {
 		switch string(word) {
 		case "ok", "pass", "passed", "passes", "fail", "failed", "fails", "success", "successful", "successfully",
 			"succeeded", "done", "complete", "completed", "finished", "built", "compiled", "installed", "created",
-			"saved", "wrote", "written", "updated", "applied", "fixed", "works", "broken", "correct", "correctly",
-			"found", "checked", "clean", "warning", "result", "switched", "up-to-date", "unchanged", "reformatted":
+			"added", "saved", "wrote", "written", "updated", "applied", "fixed", "works", "broken", "correct",
+			"correctly", "found", "checked", "clean", "warning", "result", "switched", "unchanged", "reformatted":
 			return true
 		}
 		if hasSuffix(field, "error:") || hasSuffix(field, "exception:") {

@@ -9,7 +9,7 @@ import (
 
 func TestAnOutputIsSummedUpByItsTallyOrVerdict(t *testing.T) {
 	t.Parallel()
-	log := strings.Repeat("reading the next row\n", 9)
+	log := strings.Repeat("reading the next row of the ledger\n", 9)
 	for result, want := range map[string]string{
 		log + "ℹ pass 8\nℹ fail 0\nℹ duration_ms 12":     "passed: pass 8, fail 0",
 		log + "# pass 6\n# fail 2\n# duration_ms 12":     "FAILED",

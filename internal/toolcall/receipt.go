@@ -76,7 +76,7 @@ func idsIn(text []byte) iter.Seq2[int, string] {
 				continue
 			}
 			word := bytes.TrimRight(text[start:at], ".")
-			if isID(previous, word) && !isPlaceholder(word) && !yield(start, string(word)) {
+			if isID(previous, word) && !isPlaceholder(text[:start], word) && !yield(start, string(word)) {
 				return
 			}
 			previous = word
@@ -85,11 +85,14 @@ func idsIn(text []byte) iter.Seq2[int, string] {
 }
 
 // isPlaceholder recognises what follows the word "id" in prose or in a schema, where no id is given.
-func isPlaceholder(word []byte) bool {
+func isPlaceholder(before, word []byte) bool {
+	followsWord := len(before) > 1 && isAlphanumeric(before[len(before)-2]) && hasSuffix(before, " ")
+	if followsWord && !bytes.ContainsFunc(word, isNotLetter) {
+		return true
+	}
 	switch strings.ToLower(string(word)) {
 	case "string", "str", "integer", "int", "number", "uuid", "any", "null", "none", "true", "false", "optional",
-		"required", "type", "description", "e.g", "i.e", "the", "and", "for", "from", "that", "was", "not", "with",
-		"must", "will", "field":
+		"required", "type", "description", "e.g", "i.e", "the":
 		return true
 	}
 	return false

@@ -90,7 +90,7 @@ func choose(l *ledger, names []identifiers.Entry[name], p *paths, previous notes
 }
 
 // mostForOneLine bounds the names of an entry, since a long row of them hides the few that matter.
-const mostForOneLine = 30
+const mostForOneLine = 40
 
 // poolStrays moves to one shared line the names of the entries that have no outcome and hardly any names.
 func poolStrays(l *ledger) {
@@ -105,7 +105,7 @@ func poolStrays(l *ledger) {
 		pool.Names = append(pool.Names, entry.Names...)
 	}
 	pool.Names = pool.Names[:min(len(pool.Names), mostForOneLine)]
-	pool.chosen = len(pool.Names) > 0
+	pool.chosen = len(pool.Names) >= fewest
 }
 
 // costToList is 0 for an entry that is already chosen.

@@ -55,7 +55,7 @@ func Lists(s *analysis.Session, archive Archive, shown string, room int) notes.L
 		}
 	}
 	c.ledger.keepNewest(notes.Notes, mostNotes)
-	strays := notes.Entry{Section: notes.Others, Subject: "(various calls)", Recall: c.recallOfAll()}
+	strays := notes.Entry{Section: notes.Others, Subject: "(various messages)", Recall: c.recallOfAll()}
 	c.ledger.strays = c.ledger.add(strays, 0, 0)
 	return choose(c.ledger, c.names.Entries, c.paths, s.Previous.Lists, room)
 }
@@ -191,7 +191,8 @@ func (c *collector) addNames(b *transcript.Block, entry entryID, recency float32
 	for text, before := range identifiers.Words(scanned(b, recency)) {
 		after := whole[len(before)+len(text):]
 		isTag := b.Kind == transcript.Text && bytes.HasPrefix(after, []byte(">"))
-		if isTag || identifiers.IsKey(before, after) || isProse && identifiers.IsSentenceBreak(text, after) {
+		isWords := isProse && (identifiers.IsSentenceBreak(text, after) || identifiers.IsWordPair(text))
+		if isTag || isWords || identifiers.IsKey(before, after) {
 			continue
 		}
 		n := c.names.Admit(text)

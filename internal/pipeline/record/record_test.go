@@ -135,6 +135,7 @@ Not listed: 3 earlier calls. Some were actions: check before repeating one.
 func TestWhatLaterCommandsMakeOfAnEarlierOne(t *testing.T) {
 	t.Parallel()
 	run := func(command, result string) Step { return Tool("bash", result, "command", command) }
+	search := func(word, line string) Step { return run("rg "+word, strings.Repeat(line+"\n", 20)) }
 	server := run("/opt/bin/mailer --port 25 &", "[1] 700")
 	broken := run("cargo build", "error: no field rate_a, rate_b or rate_c\nExit code 1")
 	for name, c := range map[string]struct {
@@ -142,7 +143,7 @@ func TestWhatLaterCommandsMakeOfAnEarlierOne(t *testing.T) {
 		has, lacks string
 	}{
 		"started again":      {Script(server, run("/opt/bin/mailer --port 25 &", "[1] 811")), "pid 811", "700"},
-		"a refused restart":  {Script(server, run("/opt/bin/mailer --port 25 &", "The user denied it")), "700", "again"},
+		"a refused start":    {Script(server, run("/opt/bin/mailer --port 25 &", "User denied it")), "700", "again"},
 		"killed by name":     {Script(server, run("killall mailer", "")), "a later call stopped it", "running"},
 		"by its arguments":   {Script(server, run("pkill -f 'port 25'", "")), "a later call stopped it", "running"},
 		"another is killed":  {Script(server, run("pkill -f redis", "")), "still running", "stopped"},
@@ -160,8 +161,9 @@ func TestWhatLaterCommandsMakeOfAnEarlierOne(t *testing.T) {
 		"an edit and a listing": {Script(run("sed -i s/a/b/ a.go; ls", "a.go")), "changed:\n- a.go", "confirmed"},
 		"an edit that complains": {Script(run("sed -i s/a/b/ a.go; ls", "sed: can't read a.go\nb\nc\nd")),
 			"a.go → not confirmed", "Failed"},
-		"a stray name": {Script(run("rg limit", strings.Repeat("the rateLimit on amd64\n", 9))),
-			"- (various calls) · names: rateLimit", "amd64"},
+		"a stray name": {Script(server, search("a", "rateLimit")), "mailer", "rateLimit"},
+		"several": {Script(search("a", "rateLimit amd64"), search("b", "maxBurst minWait")),
+			"- (various messages) · names: minWait, maxBurst, rateLimit", "amd64"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			lists := listsFor(t, "", 500, c.steps)
