@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"bytes"
-	"iter"
 	"math"
 	"path"
 	"slices"
@@ -43,11 +42,18 @@ func heatOfFiles(s *analysis.Session) map[string]float64 {
 // heatOfNewRead is high for a few calls, since an agent reads a file just before it edits it.
 func heatOfNewRead(callsSince int) float64 { return 8 * fading(10*callsSince) }
 
-// topic is a symbol that the agent or the user has spoken of lately.
+// topic is a symbol or a file that the agent or the user has spoken of lately.
 type topic struct {
 	heat float64
 	// shownIn holds the reads that have it.
 	shownIn []*candidate
+}
+
+// showIn counts a read once. The topic may be nil.
+func (t *topic) showIn(c *candidate) {
+	if t != nil && (len(t.shownIn) == 0 || t.shownIn[len(t.shownIn)-1] != c) {
+		t.shownIn = append(t.shownIn, c)
+	}
 }
 
 // warmReads shares each topic's heat among the reads that show it. An agent often reads
@@ -58,11 +64,12 @@ func warmReads(s *analysis.Session, candidates []*candidate) {
 		if c.call.Effect != toolcall.Read || len(topics.Entries) == 0 {
 			continue
 		}
-		for symbol := range symbolsOf(identifiers.Words(c.call.Block.Pair.Escaped())) {
-			t := topics.Find(symbol)
-			if t != nil && (len(t.shownIn) == 0 || t.shownIn[len(t.shownIn)-1] != c) {
-				t.shownIn = append(t.shownIn, c)
-			}
+		show := func(name []byte) { topics.Find(name).showIn(c) }
+		for word := range identifiers.Words(c.call.Block.Pair.Escaped()) {
+			eachSymbol(word, show)
+		}
+		for _, file := range c.call.Paths {
+			show([]byte(path.Base(file)))
 		}
 	}
 	for _, entry := range topics.Entries {
@@ -87,23 +94,25 @@ func recentTopics(s *analysis.Session) *identifiers.Index[topic] {
 			continue
 		}
 		heat := fading(2 * callsSince)
-		for symbol := range symbolsOf(identifiers.In(b.Escaped())) {
-			t := topics.Add(symbol)
+		warm := func(name []byte) {
+			t := topics.Add(name)
 			t.heat = max(t.heat, heat)
+		}
+		for word := range identifiers.In(b.Escaped()) {
+			eachSymbol(word, warm)
+			if file := word[bytes.LastIndexByte(word, '/')+1:]; bytes.ContainsRune(file, '.') {
+				warm(file)
+			}
 		}
 	}
 	return topics
 }
 
-// symbolsOf splits words at their dots, so that self.load_data and Model.load_data name one symbol.
-func symbolsOf(words iter.Seq2[[]byte, []byte]) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		for word := range words {
-			for part := range bytes.SplitSeq(word, []byte(".")) {
-				if len(part) >= identifiers.MinLength && !yield(part) {
-					return
-				}
-			}
+// eachSymbol splits a word at its dots, so that self.load_data and Model.load_data name one symbol.
+func eachSymbol(word []byte, visit func([]byte)) {
+	for part := range bytes.SplitSeq(word, []byte(".")) {
+		if len(part) >= identifiers.MinLength {
+			visit(part)
 		}
 	}
 }

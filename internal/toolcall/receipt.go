@@ -76,12 +76,26 @@ func idsIn(text []byte) iter.Seq2[int, string] {
 				continue
 			}
 			word := bytes.TrimRight(text[start:at], ".")
-			if isID(previous, word) && !yield(start, string(word)) {
+			if isID(previous, word) && !isPlaceholder(text[:start], word) && !yield(start, string(word)) {
 				return
 			}
 			previous = word
 		}
 	}
+}
+
+// isPlaceholder recognises what follows the word "id" in prose or in a schema, where no id is given.
+func isPlaceholder(before, word []byte) bool {
+	followsWord := len(before) > 1 && isAlphanumeric(before[len(before)-2]) && hasSuffix(before, " ")
+	if followsWord && !bytes.ContainsFunc(word, isNotLetter) {
+		return true
+	}
+	switch strings.ToLower(string(word)) {
+	case "string", "str", "integer", "int", "number", "uuid", "any", "null", "none", "true", "false", "optional",
+		"required", "type", "description", "e.g", "i.e", "the":
+		return true
+	}
+	return false
 }
 
 // isID recognises a word that is labelled as an id, or that mixes letters with several digits.
