@@ -1,0 +1,31 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/compactd/compactd/internal/gateway/provider"
+	"github.com/compactd/compactd/internal/gateway/sessions"
+	. "github.com/compactd/compactd/internal/testkit"
+)
+
+func TestTheClosingLineSaysWhatWasSaved(t *testing.T) {
+	saved := sessions.Totals{Requests: 3, Compactions: 1, Original: 9000, Forwarded: 5000}
+	reported := saved
+	reported.Reported = provider.Usage{Prompt: 5100, CacheRead: 2000, CacheWrite: 30}
+	grown := sessions.Totals{Requests: 1, Original: 10, Forwarded: 20}
+	const start = "requests: 3, compactions: 1; about 4,000 of 9,000 prompt tokens "
+	for _, c := range []struct {
+		totals sessions.Totals
+		dryRun bool
+		want   string
+	}{
+		{sessions.Totals{}, false, "no prompt came through the gateway."},
+		{saved, false, start + "were removed."},
+		{saved, true, start + "would have been removed (dry run)."},
+		{reported, false, start + "were removed. " +
+			"The provider reported 5,100, of which 2,000 were cache reads and 30 cache writes."},
+		{grown, false, "requests: 1, compactions: 0; about 0 of 10 prompt tokens were removed."},
+	} {
+		Equal(t, "the line", savings(c.totals, c.dryRun), c.want)
+	}
+}
