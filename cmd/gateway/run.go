@@ -64,7 +64,11 @@ func runAgent(child *exec.Cmd, streams cli.Streams) error {
 	child.Stderr = streams.Err
 	// The gateway must outlive the agent, which may take Ctrl-C to mean "stop this step".
 	signals := make(chan os.Signal, 4)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	// Under nohup, catching hangups would keep the agent from inheriting that they are ignored.
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	defer signal.Stop(signals)
 	if err := child.Start(); err != nil {
 		return err
