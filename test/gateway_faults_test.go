@@ -103,8 +103,10 @@ func (d *deployment) turn(a *agent) (diverged bool) {
 	}
 	prompt := Read([]byte(got.body))
 	Has(d.t, prompt.Text(), "question "+tag)
-	if flaws := prompt.Flaws(); len(flaws) > 0 {
-		d.t.Errorf("%s, turn %d: a provider would refuse %v", a.format, a.turns, flaws)
+	for flaw, count := range prompt.Flaws() {
+		if count > 0 {
+			d.t.Errorf("%s, turn %d: a provider would refuse this: %s", a.format, a.turns, flaw)
+		}
 	}
 	// A word has a token or more.
 	if words := len(strings.Fields(prompt.Text())); words > replicaThreshold {

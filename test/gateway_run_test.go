@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -100,9 +101,13 @@ func TestRunEndsAsItsChildDid(t *testing.T) {
 
 func TestRunPassesSignalsOn(t *testing.T) {
 	t.Parallel()
-	for signal, code := range map[syscall.Signal]int{syscall.SIGTERM: 143, syscall.SIGHUP: 129} {
+	// If the tests run under nohup, this keeps the gateway from inheriting that hangups are ignored.
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+	for sent, code := range map[syscall.Signal]int{syscall.SIGTERM: 143, syscall.SIGHUP: 129} {
 		a := startWaiting(t, runScript(t, newMirror(t).url, waitingScript))
-		Equal(t, "the exit code after "+signal.String(), a.Stop(signal), code)
+		Equal(t, "the exit code after "+sent.String(), a.Stop(sent), code)
 		Has(t, a.Log(), "compactd: no prompt")
 	}
 }
