@@ -1,0 +1,87 @@
+"""The HTTP side of the provider."""
+
+import json
+import threading
+from collections.abc import Callable
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import ModuleType
+from typing import Any
+from urllib.parse import urlsplit
+
+from provider import anthropic, chat, gemini, responses
+from provider.model import Json, Prompt, Refusal, Reply
+
+# The formats, by the end of their paths.
+FORMATS = {
+    "/chat/completions": chat,
+    "/responses": responses,
+    "/messages": anthropic,
+    ":generateContent": gemini,
+    ":streamGenerateContent": gemini,
+}
+
+
+class Provider(ThreadingHTTPServer):
+    """Serves inside a `with` block. The model is called for one accepted prompt at a time."""
+
+    def __init__(self, model: Callable[[Prompt], Reply], window: int = 128_000) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.window = window
+        self.refused: list[tuple[str, Json]] = []
+        self._model = model
+        self._one_at_a_time = threading.Lock()
+
+    def __enter__(self) -> "Provider":
+        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.shutdown()
+        self.server_close()
+
+    def respond(self, wire: ModuleType, body: Json, streams: bool) -> tuple[HTTPStatus, Json | str]:
+        try:
+            prompt = wire.read(body)
+            wire.check(prompt)
+        except (Refusal, LookupError, TypeError) as cause:
+            reason = str(cause) if isinstance(cause, Refusal) else f"the body is malformed: {cause!r}"
+            self.refused.append((reason, body))
+            return HTTPStatus.BAD_REQUEST, wire.error(reason)
+        if prompt.tokens > self.window:
+            self.refused.append((f"{prompt.tokens} tokens are above the window", body))
+            return HTTPStatus.BAD_REQUEST, wire.too_long(prompt.tokens, self.window)
+        with self._one_at_a_time:
+            reply = self._model(prompt)
+        return HTTPStatus.OK, wire.stream(prompt, reply) if streams else wire.answer(prompt, reply)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: Provider
+
+    def do_POST(self) -> None:
+        content = self.rfile.read(int(self.headers["Content-Length"]))
+        path = urlsplit(self.path).path
+        wire = next((wire for end, wire in FORMATS.items() if path.endswith(end)), None)
+        if wire is None:
+            self.do_GET()
+            return
+        body = json.loads(content)
+        streams = bool(body.get("stream")) or path.endswith(":streamGenerateContent")
+        self._send(*self.server.respond(wire, body, streams))
+
+    def do_GET(self) -> None:
+        self._send(HTTPStatus.NOT_FOUND, chat.error("this provider only writes answers"))
+
+    def _send(self, status: HTTPStatus, answer: Json | str) -> None:
+        is_stream = isinstance(answer, str)
+        content = (answer if isinstance(answer, str) else json.dumps(answer)).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "text/event-stream" if is_stream else "application/json")
+        self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        self.wfile.write(content)
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Stays quiet: the checks report what matters."""
