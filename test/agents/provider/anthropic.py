@@ -1,7 +1,9 @@
-"""Anthropic's Messages API, with a model whose thinking is signed over everything before it."""
+"""Anthropic's Messages API. Newer models sign their thinking over everything before it, and older ones do not."""
 
 import hashlib
 import json
+import re
+import uuid
 from itertools import takewhile
 from typing import Any
 
@@ -42,6 +44,21 @@ def check(prompt: Prompt) -> None:
             if block["type"] == "thinking":
                 require(block["signature"] == _sign(prompt, index), f"thinking {index} is signed over another prefix")
     require(not unanswered, f"calls {unanswered} have no result")
+    if _is_older_model(prompt) and _thinks(prompt):
+        for first_answer in prompt.turns[count_through_last([_is_request(turn) for turn in prompt.turns]) :][:1]:
+            require(first_answer["content"][0]["type"] == "thinking", "the open turn does not start with its thinking")
+
+
+def _is_request(turn: Json) -> bool:
+    return turn["role"] == "user" and turn["content"][0]["type"] != "tool_result"
+
+
+def _is_older_model(prompt: Prompt) -> bool:
+    return bool(re.match(r"claude-(3|\w+-4)", prompt.body["model"]))
+
+
+def _thinks(prompt: Prompt) -> bool:
+    return (prompt.body.get("thinking") or {}).get("type") in ("enabled", "adaptive")
 
 
 def _check_results(blocks: list[Json], calls: list[str]) -> None:
@@ -59,8 +76,8 @@ def _count_cache_marks(value: Any) -> int:
 
 
 def _sign(prompt: Prompt, turns: int) -> str:
-    signed = json.dumps([prompt.preamble, prompt.turns[:turns]], sort_keys=True)
-    return hashlib.sha256(signed.encode()).hexdigest()
+    signed = [] if _is_older_model(prompt) else [prompt.preamble, prompt.turns[:turns]]
+    return hashlib.sha256(json.dumps(signed, sort_keys=True).encode()).hexdigest()
 
 
 def error(message: str) -> Json:
@@ -73,7 +90,7 @@ def too_long(tokens: int, window: int) -> Json:
 
 def answer(prompt: Prompt, reply: Reply) -> Json:
     content: list[Json] = []
-    if (prompt.body.get("thinking") or {}).get("type") in ("enabled", "adaptive"):
+    if _thinks(prompt):
         signature = _sign(prompt, len(prompt.turns))
         content.append({"type": "thinking", "thinking": "On to the next step.", "signature": signature})
     if reply.text:
@@ -81,7 +98,7 @@ def answer(prompt: Prompt, reply: Reply) -> Json:
     if call := reply.call:
         content.append({"type": "tool_use", "id": call.id, "name": call.tool, "input": call.arguments})
     return {
-        "id": "msg_" + _sign(prompt, len(prompt.turns))[:24],
+        "id": f"msg_{uuid.uuid4().hex}",
         "type": "message",
         "role": "assistant",
         "model": prompt.body.get("model"),
