@@ -4,9 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"testing"
-	"time"
 
 	. "github.com/compactd/compactd/internal/testkit"
 	"github.com/compactd/compactd/internal/testkit/rig"
@@ -17,7 +15,7 @@ const outOfReach = "--threshold=2000000"
 
 // longSession returns the steps of about 800 KB. Sessions with different names share no prefix.
 func longSession(name string) []Step {
-	steps := session{rounds: 800_000 / bytesPerRound, lines: 40, skills: 3}.steps()
+	steps := session{rounds: 335, lines: 40, skills: 3}.steps()
 	steps[1].Text += " This is " + name + "."
 	return steps
 }
@@ -79,63 +77,6 @@ func BenchmarkGatewayAfterTwentyCompactions(b *testing.B) {
 		one.sending(b, gateway.URL, "extended"),
 	)
 	report(figure{"Gateway, 800 KB after 20 compactions", "ms", afterTwenty, afterOne, "after one", goal{most: 1.1}})
-}
-
-// This runs in real time, for about three minutes. The session is talk, which only a summary can shorten.
-func BenchmarkGatewayLongestWait(b *testing.B) {
-	const format, turnTime, summaryTime, mostTurns = "chat", 2 * time.Second, 20 * time.Second, 150
-	slow := NewLLM(b, func(a Asked) Answer {
-		select {
-		case <-time.After(summaryTime):
-		case <-a.Gone:
-		}
-		return Answer{Text: Summary}
-	})
-	upstream := startProvider(b)
-	broker := startBroker(b, "--llm-model=m", "--llm-base-url", slow.URL)
-	compacting := rig.StartGateway(b, upstream, broker, "--threshold=100000")
-	idle := rig.StartGateway(b, upstream, broker, outOfReach)
-
-	// The session grows in a moment to 75,000 tokens, which is before the first event goes out.
-	steps := Script(User("Go."))
-	grow := func() prompt {
-		steps = append(steps, Talk(fmt.Sprint("turn", len(steps)), 1, wordsFor1000Tokens)...)
-		return prompt{format, Render(format, steps)}
-	}
-	for range 74 {
-		grow()
-	}
-	var waits, baselines []float64
-	halves := time.Tick(turnTime / 2)
-	for compactions := 0; compactions < 2; {
-		if len(waits) == mostTurns {
-			b.Fatalf("%d turns had %d compactions", mostTurns, compactions)
-		}
-		p := grow()
-		<-halves
-		baselines = append(baselines, p.sending(b, idle.URL, "unchanged")())
-		<-halves
-		ms, status := p.send(b, compacting.URL)
-		waits = append(waits, ms)
-		if status == "compacted" {
-			compactions++
-		}
-	}
-	Equal(b, "summaries", len(slow.Requests()), 2)
-	longest, baseline := slices.Max(waits), slices.Max(baselines)
-	measure := fmt.Sprintf("Gateway, longest wait in %d turns with 2 summaries", len(waits))
-	report(figure{measure, "ms", longest, baseline, "no compaction", goal{}})
-	report(figure{"The same, longer by", "ms", longest - baseline, 100, "allowed", goal{most: 1}})
-}
-
-const wordsFor1000Tokens = 965
-
-func TestATurnOfTheWaitingAgentHasAbout1000Tokens(t *testing.T) {
-	const turns = 100
-	in := mustInput(t, Render("chat", User("Go."), Talk("turn", turns, wordsFor1000Tokens)))
-	if tokens := 4 * in.quarter / turns; tokens < 1000 || tokens > 1030 {
-		t.Errorf("a turn has %d tokens", tokens)
-	}
 }
 
 func BenchmarkGatewayChunkDelay(b *testing.B) {

@@ -18,8 +18,8 @@ func BenchmarkGatewayMemoryOf200Streams(b *testing.B) {
 		hasFleet     bool
 	}{
 		{"below the threshold", "unchanged", []string{outOfReach}, true},
-		{"all compacted by a fleet", "compacted", []string{"--threshold=100000"}, true},
-		{"all compacted in the process", "compacted", []string{"--threshold=100000"}, false},
+		{"all compacted, with a worker beside it", "compacted", []string{"--threshold=100000"}, true},
+		{"all compacted, with the broker and worker inside it", "compacted", []string{"--threshold=100000"}, false},
 	} {
 		b.Run(c.what, func(b *testing.B) {
 			upstream, _ := startStreamingProvider(b, streams)
