@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/compactd/compactd/internal/embedded"
 	. "github.com/compactd/compactd/internal/testkit"
 	"github.com/compactd/compactd/internal/testkit/rig"
@@ -194,7 +196,14 @@ func TestAGatewayServesBeforeItsBrokerIsUpAndThenSharesWhatItMade(t *testing.T) 
 	Must(t, err)
 	t.Cleanup(func() { Must(t, broker.Close()) })
 	rig.Eventually(t, "the gateway is connected", func() bool { return isConnected(g) })
-	Equal(t, "the body once connected", sendChat(t, g.URL, longer, "extended"), alone)
+	js, err := jetstream.New(rig.Connect(t, broker.URL()))
+	Must(t, err)
+	// A request gives a new broker only a second to create the stream, and leaves the sharing to a later one.
+	rig.Eventually(t, "the prefix is shared", func() bool {
+		Equal(t, "the body once connected", sendChat(t, g.URL, longer, "extended"), alone)
+		stream, err := js.Stream(t.Context(), "COMPACT_PREFIX")
+		return err == nil && stream.CachedInfo().State.Msgs > 0
+	})
 	other := rig.StartGateway(t, provider.url, args...)
 	Equal(t, "another replica's body", sendChat(t, other.URL, longer, "extended"), alone)
 }

@@ -16,7 +16,11 @@ const gatewayURL = "http://gateway.test"
 
 func TestAnAgentIsPointedAtTheGateway(t *testing.T) {
 	const openAI, anthropic, gemini = "OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"
-	vendors := map[string]provider.Vendor{openAI: provider.OpenAI, anthropic: provider.Anthropic, gemini: provider.Gemini}
+	vendors := map[string]provider.Vendor{
+		openAI:    provider.OpenAI,
+		anthropic: provider.Anthropic,
+		gemini:    provider.Gemini,
+	}
 	for name, c := range map[string]struct {
 		agent, variable string
 		// earlier is the user's value of the variable, and flag the host that a flag names for its vendor.

@@ -73,7 +73,11 @@ func (f *gatewayFlags) config() (gateway.Config, error) {
 		MaxBodyBytes:     int64(f.MaxBodyMiB) << 20,
 		MaxInflightBytes: int64(f.MaxInflightMiB) << 20,
 		MaxUpstreamBytes: int(f.MaxUpstreamMiB) << 20,
-		Store:            store.Config{TTL: f.PrefixTTL, MaxBytes: int64(f.PrefixStorageMiB) << 20, Replicas: int(f.Replicas)},
+		Store: store.Config{
+			TTL:      f.PrefixTTL,
+			MaxBytes: int64(f.PrefixStorageMiB) << 20,
+			Replicas: int(f.Replicas),
+		},
 	}
 	if f.Target != nil {
 		config.Target = *f.Target
@@ -103,7 +107,8 @@ func (f *gatewayFlags) config() (gateway.Config, error) {
 // parseUpstream does not quote the text in its error, since a URL may hold a password.
 func parseUpstream(text string) (*url.URL, error) {
 	upstream, err := url.Parse(text)
-	if err != nil || upstream.Host == "" || upstream.User != nil || upstream.Scheme != "http" && upstream.Scheme != "https" {
+	if err != nil || upstream.Host == "" || upstream.User != nil ||
+		upstream.Scheme != "http" && upstream.Scheme != "https" {
 		return nil, errors.New("must be an http:// or https:// URL with a host, and no user or password")
 	}
 	return upstream, nil

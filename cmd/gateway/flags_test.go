@@ -19,7 +19,8 @@ func forgetSettings(t *testing.T) {
 	t.Helper()
 	for _, setting := range os.Environ() {
 		name, _, _ := strings.Cut(setting, "=")
-		if strings.HasPrefix(name, "COMPACTD_") || strings.HasPrefix(name, "NATS_") || strings.HasSuffix(name, "_BASE_URL") {
+		if strings.HasPrefix(name, "COMPACTD_") || strings.HasPrefix(name, "NATS_") ||
+			strings.HasSuffix(name, "_BASE_URL") {
 			t.Setenv(name, "") // this restores it afterwards
 			Must(t, os.Unsetenv(name))
 		}
@@ -105,7 +106,12 @@ func TestAVendorsOwnUpstreamWins(t *testing.T) {
 		config, err := configure(strings.Fields("--threshold=9 " + flags)...)
 		Must(t, err)
 		to := config.Upstreams
-		Equal(t, "the upstreams of "+flags, fmt.Sprint(to[provider.OpenAI], to[provider.Anthropic], to[provider.Gemini]), want)
+		Equal(
+			t,
+			"the upstreams of "+flags,
+			fmt.Sprint(to[provider.OpenAI], to[provider.Anthropic], to[provider.Gemini]),
+			want,
+		)
 	}
 }
 
