@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"strconv"
 	"time"
@@ -31,6 +32,11 @@ func (g *Gateway) serveCompact(w http.ResponseWriter, r *http.Request, caller ca
 		return
 	case err != nil:
 		writeFailure(w, refusalOfBody(err).status, err)
+		return
+	case body.plain == nil:
+		writeFailure(w, http.StatusBadRequest, fmt.Errorf(
+			"the body cannot be read as its Content-Encoding %.32q; send it plain, or as whole gzip or zstd",
+			r.Header.Get("Content-Encoding")))
 		return
 	}
 	event, err := events.JSON.DecodeRequest(body.plain)

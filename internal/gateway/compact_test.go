@@ -74,9 +74,11 @@ func TestCompactNamesWhatIsWrongWithAnEvent(t *testing.T) {
 		Equal(t, "status", result.Status, "failed")
 		Has(t, result.Reason, cause)
 	}
-	got := g.post("/v1/compact", good, "Content-Encoding", "br")
-	Has(t, resultIn(t, got, http.StatusBadRequest).Reason, "Content-Encoding")
-	got = g.post("/v1/compact", compress(t, "gzip", []byte(strings.Repeat(" ", 2<<20))), "Content-Encoding", "gzip")
+	for encoding, body := range map[string][]byte{"br": good, "gzip": good, "zstd": compress(t, "zstd", good)[:99]} {
+		got := g.post("/v1/compact", body, "Content-Encoding", encoding)
+		Has(t, resultIn(t, got, http.StatusBadRequest).Reason, "Content-Encoding", encoding)
+	}
+	got := g.post("/v1/compact", compress(t, "gzip", []byte(strings.Repeat(" ", 2<<20))), "Content-Encoding", "gzip")
 	Has(t, resultIn(t, got, http.StatusRequestEntityTooLarge).Reason, "1 MiB")
 
 	request := g.request(t.Context(), "/v1/compact", nil)

@@ -120,7 +120,7 @@ func (e *exchange) label() string { return cmp.Or(e.caller.label, e.place.Conver
 func (e *exchange) event(base history.Prefix, threshold, target int) client.Request {
 	options := e.gateway.config.Options
 	// A stub must not name a tool that the agent lacks.
-	options.Archive = options.Archive && e.request.CanRecall()
+	options.Archive = e.request.CanRecall()
 	return client.Request{
 		Transcript: e.request.Join(base).Body,
 		Format:     string(e.route.Format),

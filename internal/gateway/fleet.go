@@ -66,7 +66,7 @@ func (f *fleet) publish(ctx context.Context, tenant string, event client.Request
 	// A summary that is later than this is of no use, even to the next cut.
 	const usefulFor = 15 * time.Minute
 	event.Deadline = time.Now().Add(usefulFor)
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), max(f.config.Wait, time.Second))
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), max(f.config.Wait, f.config.BrokerTimeout))
 	defer cancel()
 	c, err := f.clientOf(tenant)
 	if err != nil {
@@ -106,7 +106,7 @@ func (f *fleet) collect(ctx context.Context, tenant, id string) *client.Result {
 	if err != nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	ctx, cancel := context.WithTimeout(ctx, f.config.BrokerTimeout)
 	defer cancel()
 	result, err := c.Result(ctx, client.Job{ID: id})
 	if err != nil {

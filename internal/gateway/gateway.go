@@ -40,8 +40,10 @@ type Config struct {
 	Options client.Options
 	// Upstreams holds each vendor's base URL. The default is the vendor's own.
 	Upstreams map[provider.Vendor]*url.URL
-	// Wait bounds how long a request waits for the fleet before a digest stands in: 5 seconds.
+	// Wait bounds how long a request waits for the fleet before the gateway compacts it itself: 5 seconds.
 	Wait time.Duration
+	// BrokerTimeout bounds each question to the broker: 1 second. A broker that hangs delays a request by as much.
+	BrokerTimeout time.Duration
 	// DryRun forwards every request as it came, publishes no event, and reports what would have been saved.
 	DryRun bool
 
@@ -62,11 +64,13 @@ type Config struct {
 
 func (c Config) withDefaults() Config {
 	c.Wait = cmp.Or(c.Wait, 5*time.Second)
+	c.BrokerTimeout = cmp.Or(c.BrokerTimeout, time.Second)
 	c.MaxBodyBytes = cmp.Or(c.MaxBodyBytes, 64<<20)
 	c.MaxInflightBytes = cmp.Or(c.MaxInflightBytes, 256<<20)
 	c.Access.Tenant = cmp.Or(c.Access.Tenant, events.DefaultTenant)
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	c.Store.Log = c.Log
+	c.Store.Timeout = c.BrokerTimeout
 	if c.Options.Rule != client.PlaceOff {
 		c.Options.Rule = client.PlaceHandoff
 	}

@@ -26,6 +26,7 @@ import (
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 	"go.uber.org/goleak"
 
+	"github.com/compactd/compactd/client"
 	"github.com/compactd/compactd/internal/gateway/provider"
 	"github.com/compactd/compactd/internal/llm"
 	"github.com/compactd/compactd/internal/rawjson"
@@ -214,6 +215,8 @@ func (s *scene) gateway(config Config) *replica {
 	config.Upstreams = upstreams
 	config.Threshold = cmp.Or(config.Threshold, threshold)
 	config.Wait = cmp.Or(config.Wait, time.Minute)
+	config.BrokerTimeout = time.Minute
+	config.Options.Fallback = cmp.Or(config.Options.Fallback, client.FallbackDigest) // as the command sets it
 	config.Meter = sdkmetric.NewMeterProvider(sdkmetric.WithReader(r.meter)).Meter("")
 	config.Log = slog.New(slog.NewTextHandler(&r.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	var err error
@@ -351,10 +354,14 @@ func inEachFormat(t *testing.T, test func(t *testing.T, format string)) {
 	}
 }
 
-func short(format string) []byte { return Render(format, System("Be brief."), User("Go."), Work("a", 2, 400)) }
+func short(format string) []byte {
+	return Render(format, System("Be brief."), User("Go."), Work("a", 2, 400))
+}
 
 // long is over the threshold, and the pre-pass is enough for it.
-func long(format string) []byte { return Render(format, System("Be brief."), User("Go."), Work("a", 18, 400)) }
+func long(format string) []byte {
+	return Render(format, System("Be brief."), User("Go."), Work("a", 18, 400))
+}
 
 // talkative is over the threshold, and needs a summary.
 func talkative(format string) []byte { return grow(format, Render(format, User("Go.")), "t", 18, chat) }

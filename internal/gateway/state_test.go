@@ -65,16 +65,17 @@ func TestLostStateCostsOneCompaction(t *testing.T) {
 }
 
 func TestStoredStateExpires(t *testing.T) {
-	s, g := start(t, Config{Store: store.Config{TTL: 200 * time.Millisecond}})
+	config := Config{Store: store.Config{TTL: 200 * time.Millisecond}}
+	s, g := start(t, config)
 	body := long("chat")
 	g.ask("chat", body, "compacted")
 	stream, err := s.jetStream().Stream(t.Context(), "COMPACT_PREFIX")
 	Must(t, err)
 	rig.Eventually(t, "an empty stream", func() bool {
 		info, err := stream.Info(t.Context())
-		return err == nil && info.State.Msgs == 0
+		return err == nil && info.State.LastSeq > 0 && info.State.Msgs == 0
 	})
-	mustBeCut(t, g.ask("chat", body, "compacted"), body)
+	mustBeCut(t, s.gateway(config).ask("chat", body, "compacted"), body)
 }
 
 func TestReportedUsageCorrectsTheEstimate(t *testing.T) {

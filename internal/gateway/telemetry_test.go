@@ -50,7 +50,7 @@ func TestOneTraceRunsFromTheRequestThroughThePhasesToTheUpstream(t *testing.T) {
 		}
 		lineages = append(lineages, lineage)
 	}
-	Has(t, strings.Join(lineages, "\n"), "gateway > upstream", "gateway > send > process > prune")
+	Has(t, strings.Join(lineages, "\n"), "gateway > upstream", "gateway > publish > process > prune_outputs")
 }
 
 func TestCredentialsAndQueriesAreInNoLogSpanOrMessage(t *testing.T) {
@@ -65,7 +65,7 @@ func TestCredentialsAndQueriesAreInNoLogSpanOrMessage(t *testing.T) {
 	Has(t, fmt.Sprint(got.attempts[0].URL, got.attempts[0].Header), "SECRET-query", "SECRET-bearer", "SECRET-cookie")
 	Lacks(t, fmt.Sprint(got.attempts[0].URL, got.attempts[0].Header), "acme-token")
 	send("acme-token", []byte(`{"messages":[{"role":"user","content":"PRIVATE words" PRIVATE`))
-	send("acme-token", []byte(`{"messages":[{"role":"PRIVATE","content":"words"}]}`))
+	send("acme-token", []byte(`{"messages":[{"role":"robot","content":"PRIVATE words"}]}`))
 	refused := send("SECRET-guess", short("chat"))
 	s.upstream.answerWith(func(http.ResponseWriter, received) { panic(http.ErrAbortHandler) })
 	broken := send("acme-token", short("chat"))

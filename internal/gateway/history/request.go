@@ -5,10 +5,10 @@
 package history
 
 import (
-	"bytes"
 	"encoding/hex"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/compactd/compactd/internal/agents"
 	"github.com/compactd/compactd/internal/events"
@@ -30,6 +30,11 @@ func Read(body []byte, format transcript.Format, options events.Options, seed []
 	t, err := transcript.Parse(body, format)
 	if err != nil {
 		return nil, err
+	}
+	options.Archive = options.Archive && declaresRecall(t)
+	if options.Archive {
+		// Such a prefix names the recall tool, so it must not match once the agent has lost that tool.
+		seed = slices.Concat(seed, []byte(agents.RecallTool))
 	}
 	digests := t.MeasureWithDigests(seed)
 	if len(digests) == 0 {
@@ -78,9 +83,17 @@ func (r *Request) Fixed() int { return r.t.Tokens() - tokensOf(r.turns) }
 // Model is the model that the body names, if it does.
 func (r *Request) Model() string { return r.t.Setting("model").Text() }
 
-// CanRecall reports whether the agent has the tool that reads the archive.
-func (r *Request) CanRecall() bool {
-	return bytes.Contains(r.t.Setting("tools"), []byte(agents.RecallTool+`"`))
+// CanRecall reports whether the policy archives what is removed, and the agent has the tool that reads it.
+func (r *Request) CanRecall() bool { return r.options.Archive }
+
+func declaresRecall(t *transcript.Transcript) bool {
+	for member, text := range t.Setting("tools").Strings() {
+		// A host may add a prefix to a tool's name.
+		if string(member) == "name" && strings.HasSuffix(text.Text(), agents.RecallTool) {
+			return true
+		}
+	}
+	return false
 }
 
 func tokensOf(rows []*transcript.Row) int {

@@ -57,7 +57,9 @@ type Config struct {
 	MaxBytes int64
 	// Replicas is 1 by default.
 	Replicas int
-	Log      *slog.Logger
+	// Timeout bounds a look-up, during which an agent waits: 1 second. Too short, and replicas stop sharing.
+	Timeout time.Duration
+	Log     *slog.Logger
 }
 
 // Store is safe for concurrent use. It never fails: what cannot be read costs one compaction.
@@ -70,6 +72,7 @@ type Store struct {
 func New(nc *nats.Conn, config Config) (*Store, error) {
 	config.TTL = cmp.Or(config.TTL, 24*time.Hour)
 	config.MaxBytes = cmp.Or(config.MaxBytes, 256<<20)
+	config.Timeout = cmp.Or(config.Timeout, time.Second)
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	stream, err := newStream(nc, config)
 	if err != nil {

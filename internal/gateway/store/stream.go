@@ -24,13 +24,8 @@ const (
 	subjectPrefix = "compact.prefix."
 )
 
-// An agent is waiting during all of these.
-const (
-	listTimeout     = time.Second
-	transferTimeout = 5 * time.Second
-	// restAfterFailure keeps a broker that hangs from delaying every request.
-	restAfterFailure = 2 * time.Second
-)
+// restAfterFailure keeps a broker that hangs from delaying every request.
+const restAfterFailure = 2 * time.Second
 
 // head is the body of an entry's own subject.
 type head struct {
@@ -102,7 +97,13 @@ func (s *stream) open(ctx context.Context) (jetstream.Stream, error) {
 	}
 }
 
-var errNoStorage = &jetstream.APIError{ErrorCode: 10047}
+var (
+	errNoStorage = &jetstream.APIError{ErrorCode: 10047}
+	errDamaged   = errors.New("the entry is damaged")
+)
+
+// transferTimeout allows for a record that takes many messages.
+func (s *stream) transferTimeout() time.Duration { return 5 * s.config.Timeout }
 
 // use reports whether an operation on the stream succeeded.
 func (s *stream) use(ctx context.Context, timeout time.Duration, do func(context.Context, jetstream.Stream) error) bool {
@@ -116,7 +117,12 @@ func (s *stream) use(ctx context.Context, timeout time.Duration, do func(context
 	if err == nil {
 		err = do(ctx, handle)
 	}
-	if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
+	switch {
+	case err == nil, errors.Is(err, jetstream.ErrMsgNotFound):
+	case errors.Is(err, errDamaged):
+		// The broker is well, so other entries can still be read.
+		s.config.Log.WarnContext(ctx, "a stored prefix is skipped", "stream", streamName, "error", err)
+	default:
 		s.restsUntil.Store(time.Now().Add(restAfterFailure).UnixNano())
 		s.config.Log.WarnContext(ctx, "prefixes cannot be shared for now", "stream", streamName, "error", err)
 	}
@@ -124,7 +130,7 @@ func (s *stream) use(ctx context.Context, timeout time.Duration, do func(context
 }
 
 func (s *stream) list(ctx context.Context, place Place) (entries []Entry, ok bool) {
-	ok = s.use(ctx, listTimeout, func(ctx context.Context, handle jetstream.Stream) error {
+	ok = s.use(ctx, s.config.Timeout, func(ctx context.Context, handle jetstream.Stream) error {
 		info, err := handle.Info(ctx, jetstream.WithSubjectFilter(place.subject("*")))
 		if err != nil {
 			return err
@@ -141,14 +147,14 @@ func (s *stream) list(ctx context.Context, place Place) (entries []Entry, ok boo
 
 func (s *stream) get(ctx context.Context, place Place, entry Entry) (record Record, ok bool) {
 	subject := place.subject(entry.token())
-	ok = s.use(ctx, transferTimeout, func(ctx context.Context, handle jetstream.Stream) error {
+	ok = s.use(ctx, s.transferTimeout(), func(ctx context.Context, handle jetstream.Stream) error {
 		message, err := handle.GetLastMsgForSubject(ctx, subject)
 		if err != nil {
 			return err
 		}
 		var h head
 		if err := msgpack.Unmarshal(message.Data, &h); err != nil {
-			return err
+			return fmt.Errorf("%w: %w", errDamaged, err)
 		}
 		var packed []byte
 		for i := range h.Chunks {
@@ -159,10 +165,13 @@ func (s *stream) get(ctx context.Context, place Place, entry Entry) (record Reco
 			packed = append(packed, chunk.Data...)
 		}
 		data, err := s2.Decode(nil, packed)
-		if err != nil {
-			return err
+		if err == nil {
+			err = msgpack.Unmarshal(data, &record)
 		}
-		return msgpack.Unmarshal(data, &record)
+		if err != nil {
+			return fmt.Errorf("%w: %w", errDamaged, err)
+		}
+		return nil
 	})
 	return record, ok && len(record.Prefix.Rows) > 0 && record.Prefix.Covers == entry.Covers
 }
@@ -179,7 +188,7 @@ const (
 func (s *stream) put(ctx context.Context, place Place, entry Entry, record Record) outcome {
 	subject := place.subject(entry.token())
 	result := failed
-	s.use(ctx, transferTimeout, func(ctx context.Context, _ jetstream.Stream) (err error) {
+	s.use(ctx, s.transferTimeout(), func(ctx context.Context, _ jetstream.Stream) (err error) {
 		h := head{Writer: rand.Text()}
 		if !entry.IsJob {
 			if h.Chunks, err = s.putChunks(ctx, subject, h, record); err != nil {

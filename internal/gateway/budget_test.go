@@ -1,0 +1,66 @@
+package gateway
+
+import (
+	"cmp"
+	"testing"
+
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/gateway/history"
+	"github.com/compactd/compactd/internal/gateway/provider"
+	"github.com/compactd/compactd/internal/gateway/store"
+	. "github.com/compactd/compactd/internal/testkit"
+	"github.com/compactd/compactd/internal/transcript"
+)
+
+func TestTheBudgetOfAPromptUnderAThresholdOf10000(t *testing.T) {
+	request, err := history.Read(Render("chat", User("Go.")), transcript.Chat, events.Options{}, nil)
+	Must(t, err)
+	const vendors = 32_000_000
+	for name, c := range map[string]struct {
+		config  Config
+		header  int
+		ratio   float64
+		ceiling store.Ceiling
+		want    budget
+	}{
+		"by default":               {want: budget{10_000, vendors, 0, 45}},
+		"the provider counts more": {ratio: 2, want: budget{5000, vendors, 0, 45}},
+		"and adds its own":         {ratio: 2, config: Config{Overhead: 300}, want: budget{4700, vendors, 0, 45}},
+		"a byte limit":             {config: Config{MaxUpstreamBytes: 900}, want: budget{10_000, 900, 0, 45}},
+		"a target":                 {config: Config{Target: 3000}, want: budget{10_000, vendors, 0, 30}},
+		"a target and a header":    {config: Config{Target: 3000}, header: 500, want: budget{500, vendors, 0, 30}},
+		"a target that is no cut":  {config: Config{Target: 9900}, want: budget{10_000, vendors, 0, 80}},
+		"a tiny target":            {config: Config{Target: 1}, want: budget{10_000, vendors, 0, 1}},
+		"a target with no room":    {config: Config{Target: 1, Overhead: 10_000}, want: budget{0, vendors, 0, 45}},
+		"after a refusal":          {ceiling: store.Ceiling{Tokens: 700, Bytes: 800}, want: budget{700, 800, 0, 45}},
+		"a ceiling never raises": {
+			ceiling: store.Ceiling{Tokens: 20_000, Bytes: 2 * vendors}, want: budget{10_000, vendors, 0, 45},
+		},
+	} {
+		c.config.Threshold = 10_000
+		e := exchange{
+			gateway: &Gateway{config: c.config},
+			route:   provider.Route{Vendor: provider.Anthropic},
+			caller:  caller{threshold: cmp.Or(c.header, 10_000)},
+			request: request,
+			ratio:   cmp.Or(c.ratio, 1),
+			record:  store.Record{Ceiling: c.ceiling},
+		}
+		Equal(t, name, e.budget(), c.want)
+	}
+}
+
+func TestAnEventsGoalIsAShareOfTheRoomAboveTheFixedPart(t *testing.T) {
+	for name, c := range map[string]struct{ fixed, targetShare, newerShare, threshold, target int }{
+		"no fixed part":                    {0, 45, 0, 7000, 4500},
+		"a fixed part":                     {8000, 45, 0, 9400, 8900},
+		"a fixed part over the budget":     {12_000, 45, 0, 10_000, 10_000},
+		"an early event leaves room":       {0, 45, 15, 5500, 3800},
+		"a high target lifts a threshold":  {0, 80, 0, 8000, 8000},
+		"a low target still keeps a share": {0, 1, 15, 5500, 100},
+	} {
+		threshold, target := budget{tokens: 10_000, fixed: c.fixed, targetShare: c.targetShare}.goal(c.newerShare)
+		Equal(t, name+": threshold", threshold, c.threshold)
+		Equal(t, name+": target", target, c.target)
+	}
+}

@@ -1,0 +1,192 @@
+package history_test
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/gateway/history"
+	"github.com/compactd/compactd/internal/rawjson"
+	. "github.com/compactd/compactd/internal/testkit"
+	"github.com/compactd/compactd/internal/transcript"
+)
+
+func read(t *testing.T, format string, body []byte) *history.Request {
+	t.Helper()
+	r, err := history.Read(body, transcript.Format(format), events.Options{}, nil)
+	Must(t, err)
+	return r
+}
+
+func prefixOf(t *testing.T, r *history.Request, output []byte, covers int) history.Prefix {
+	t.Helper()
+	p, err := r.PrefixOf(output, covers)
+	Must(t, err)
+	return p
+}
+
+func TestAConversationIsNamedByItsFirstAnswer(t *testing.T) {
+	of := func(steps ...Step) *history.Request { return read(t, "chat", Render("chat", steps)) }
+	opening := of(System("Monday"), User("Go."))
+	second := of(System("Friday"), User("Go."), Say("Yes."), User("More."))
+	Equal(t, "the opening", second.Opening(), opening.Conversation())
+	Equal(t, "a fork", of(User("Go."), Say("Yes."), User("Less.")).Conversation(), second.Conversation())
+	Equal(t, "another answer", of(User("Go."), Say("No.")).Conversation() == second.Conversation(), false)
+	for turns, hasKey := range map[int]bool{0: false, 1: true, 3: true, 4: false} {
+		Equal(t, fmt.Sprint("a key for ", turns), second.Key(turns) != "", hasKey)
+	}
+}
+
+func TestJoinPutsAPrefixBetweenTheCurrentSystemPromptAndTheNewerTurns(t *testing.T) {
+	for _, format := range Formats() {
+		withNewerTurns := func(older ...Step) []byte {
+			return Continue(format, Render(format, System("Friday"), older), "n", Say("four"), User("five"))
+		}
+		body := withNewerTurns(User("one"), Say("two"), User("three"))
+		r := read(t, format, body)
+		Equal(t, "with no prefix", string(r.Join(history.Prefix{}).Body), string(body))
+
+		joined := r.Join(prefixOf(t, r, Render(format, System("It is Monday"), User("summary")), 3))
+		want := withNewerTurns(User("summary"))
+		Equal(t, format, string(joined.Body), string(want))
+		Equal(t, "tokens", joined.Tokens, read(t, format, want).Tokens())
+	}
+}
+
+func TestTheLastMarkOnTheReplacedTurnsGoesOnThePrefixsEnd(t *testing.T) {
+	const hour, minutes = `,"cache_control":{"ttl":"1h"}`, `,"cache_control":{"ttl":"5m"}`
+	text := func(mark string) string { return `[{"type":"text","text":"x"` + mark + `}]` }
+	result := func(mark string) string {
+		return `[{"type":"tool_result","tool_use_id":"c","content":` + text(mark) + `}]`
+	}
+	const thinking = `[{"type":"thinking","thinking":"x","signature":"c2ln"}]`
+	body := func(contents ...string) []byte {
+		const opening = `{"role":"user","content":`
+		return []byte(`{"messages":[` + opening + strings.Join(contents, "},"+opening) + "}]}")
+	}
+	// Each field is the content of one message. The output stands for the first two.
+	for name, c := range map[string]struct{ first, second, output, want string }{
+		"no mark":                   {text(""), text(""), `"x"`, `"x"`},
+		"one mark":                  {text(hour), text(""), text(""), text(hour)},
+		"the last of two":           {text(hour), text(minutes), text(""), text(minutes)},
+		"a mark inside a result":    {text(""), result(hour), text(""), text(hour)},
+		"a string becomes a block":  {text(hour), text(""), `"x"`, text(hour)},
+		"an old mark is not stored": {text(""), text(""), result(hour), result("")},
+		"thinking cannot be marked": {text(hour), text(""), thinking, thinking},
+	} {
+		r := read(t, "anthropic", body(c.first, c.second, text(minutes)))
+		Equal(t, name, string(r.Join(prefixOf(t, r, body(c.output), 2)).Body), string(body(c.want, text(minutes))))
+	}
+}
+
+func TestACutDropsSignedThinkingUnlessThePolicyKeepsIt(t *testing.T) {
+	body := Render("anthropic", User("Go."), Say("Yes."), User("More."), Work("a", 1, 5)[0].Thinking("THOUGHT"))
+	for policy, isKept := range map[string]bool{"": false, events.ThinkingDrop: false, events.ThinkingKeep: true} {
+		r, err := history.Read(body, transcript.Anthropic, events.Options{Thinking: policy}, nil)
+		Must(t, err)
+		p, err := r.Extend(prefixOf(t, r, Render("anthropic", User("summary")), 3), 1<<20)
+		Must(t, err)
+		Equal(t, "turns covered", p.Covers, r.Turns())
+		Has(t, string(r.Join(p).Body), "summary", "src/a_0.go")
+		Equal(t, "kept under "+policy, strings.Contains(string(r.Join(p).Body), "THOUGHT"), isKept)
+	}
+}
+
+func TestNearTheByteLimitOldToolImagesLeaveUntilHalfIsFree(t *testing.T) {
+	image := func(name string) string { return "Shot" + name + strings.Repeat("QUJD", 2500) }
+	steps := Script(Step{Role: "user", Text: "Go.", Image: image("User")})
+	for _, name := range []string{"Old1", "Old2", "Old3", "Last"} {
+		steps = append(steps, Do(Call{Tool: "look", Args: "{}", Result: "seen " + name, Image: image(name)}))
+	}
+	for _, format := range Formats() {
+		r := read(t, format, Render(format, steps))
+		// The body has five images of 10 KB.
+		for limit, want := range map[int]string{
+			72_000: "[ShotUser ShotOld1 ShotOld2 ShotOld3 ShotLast]",
+			66_000: "[ShotUser ShotOld3 ShotLast]",
+			1000:   "[ShotUser ShotLast]",
+		} {
+			p, err := r.Extend(history.Prefix{}, limit)
+			Must(t, err)
+			body := string(r.Join(p).Body)
+			Equal(t, fmt.Sprint(format, " under ", limit), fmt.Sprint(regexp.MustCompile("Shot....").FindAllString(body, -1)), want)
+			Has(t, body, "seen Old1")
+		}
+	}
+}
+
+const unchanged = "File unchanged since last read."
+
+func load(path, result string) Step { return Tool("Read", result, "file_path", path) }
+
+func TestATextIsPutBackOnceAndOnlyIfThePrefixLacksIt(t *testing.T) {
+	text := "THE-TEXT " + Prose("a", 100)
+	original := Script(User("Go."), load("/a", text))
+	summary := Script(User("summary"))
+	again := load("/a", unchanged)
+	for name, c := range map[string]struct {
+		prefix, newer            []Step
+		copies, notices, putBack int
+	}{
+		"it was removed":         {summary, Script(again), 1, 0, 1},
+		"in an earlier round":    {summary, Script(again, Say("Read."), User("More.")), 1, 0, 0},
+		"asked for twice":        {summary, Script(again, again), 1, 1, 0},
+		"it is in the prefix":    {original, Script(again), 1, 1, 0},
+		"the tool gave it again": {summary, Script(load("/a", text), again), 1, 1, 0},
+		"another file":           {summary, Script(load("/b", unchanged)), 0, 1, 0},
+	} {
+		for _, format := range Formats() {
+			t.Run(name+"/"+format, func(t *testing.T) {
+				older := Render(format, original)
+				r := read(t, format, Continue(format, older, "n", c.newer))
+				got := r.Join(prefixOf(t, r, Render(format, c.prefix), read(t, format, older).Turns()))
+				Equal(t, "copies", strings.Count(string(got.Body), "THE-TEXT"), c.copies)
+				Equal(t, "notices", strings.Count(string(got.Body), unchanged), c.notices)
+				Equal(t, "counted", got.PutBack, c.putBack)
+			})
+		}
+	}
+}
+
+func TestAReloadLoopIsAThirdLoadThatBringsNothingNew(t *testing.T) {
+	again := load("/a", unchanged)
+	skill := Skill("doc", 5)
+	poll := Tool("bash", "running", "command", "make status")
+	for name, c := range map[string]struct {
+		steps []Step
+		want  string
+	}{
+		"a file":                 {Script(again, again, again), "Read"},
+		"a skill":                {Script(skill, poll, skill, skill), "skill_view"},
+		"only twice":             {Script(again, again), ""},
+		"far apart":              {Script(again, Work("a", 6, 5), again, again), ""},
+		"other files":            {Script(load("/b", unchanged), again, again), ""},
+		"a file that changes":    {Script(load("/a", "1"), load("/a", "2"), load("/a", "3")), ""},
+		"a command":              {Script(poll, poll, poll), ""},
+		"the model has moved on": {Script(again, again, again, Say("Done."), User("Next.")), ""},
+	} {
+		for _, format := range Formats() {
+			Equal(t, name+" in "+format, read(t, format, Render(format, User("Go."), c.steps)).ReloadLoop(), c.want)
+		}
+	}
+}
+
+func TestTheRecallToolCountsOnlyAsAToolsName(t *testing.T) {
+	for tool, want := range map[string]bool{
+		`{"name":"compactd_recall"}`:                               true,
+		`{"function":{"name":"mcp__archive__compactd_recall"}}`:    true,
+		`{"name":"compactd_recall_all"}`:                           false,
+		`{"name":"bash","description":"Unlike compactd_recall."}`:  false,
+		`{"name":"bash","description":"It is no compactd_recall"}`: false,
+	} {
+		body := rawjson.Value(Render("chat", User("compactd_recall"))).With("tools", rawjson.Value("["+tool+"]"))
+		r, err := history.Read(body, transcript.Chat, events.Options{Archive: true}, nil)
+		Must(t, err)
+		Equal(t, tool, r.CanRecall(), want)
+		withNoArchive := read(t, "chat", body)
+		Equal(t, tool+": with no archive", withNoArchive.CanRecall(), false)
+		Equal(t, tool+": it changes the key", r.Key(1) != withNoArchive.Key(1), want)
+	}
+}
