@@ -1,13 +1,14 @@
 package gateway
 
 import (
-	"bufio"
 	"bytes"
 	"crypto/sha256"
 	"fmt"
-	"net"
 	"net/http"
+	"net/http/httptest"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	. "github.com/compactd/compactd/internal/testkit"
 )
@@ -83,15 +84,10 @@ func TestTenantsShareNeitherPrefixesNorJobs(t *testing.T) {
 
 // sendLine sends a request line as it is, which an HTTP client would tidy.
 func (r *replica) sendLine(line, host string) int {
-	conn, err := net.Dial("tcp", r.server.Listener.Addr().String())
+	conn := r.dial()
+	_, err := fmt.Fprintf(conn, "%s HTTP/1.1\r\nHost: %s\r\nX-Forwarded-Host: %[2]s\r\n\r\n", line, host)
 	Must(r.t, err)
-	defer func() { _ = conn.Close() }()
-	_, err = fmt.Fprintf(conn, "%s HTTP/1.1\r\nHost: %s\r\nX-Forwarded-Host: %[2]s\r\n\r\n", line, host)
-	Must(r.t, err)
-	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
-	Must(r.t, err)
-	defer response.Body.Close()
-	return response.StatusCode
+	return r.codeFrom(conn)
 }
 
 func TestNothingInARequestChoosesTheUpstream(t *testing.T) {
@@ -154,4 +150,24 @@ func TestABodyCountsAmongTheBytesInFlightWhileTheProviderHasNotAnswered(t *testi
 	})
 	g.ask("chat", body)
 	Equal(t, "nothing is held afterwards", g.inflight.TryAcquire(inflight), true)
+}
+
+func TestWithTooManyBytesInFlightARequestWaitsAndIsToldToRetry(t *testing.T) {
+	const inflight = 1 << 20
+	s, g := start(t, Config{MaxInflightBytes: inflight})
+	Equal(t, "all is held", g.inflight.TryAcquire(inflight), true)
+	synctest.Test(t, func(t *testing.T) {
+		for _, path := range []string{pathOf("chat"), "/v1/compact"} {
+			started := time.Now()
+			got := httptest.NewRecorder()
+			g.ServeHTTP(got, httptest.NewRequest(http.MethodPost, g.server.URL+path, bytes.NewReader(short("chat"))))
+			Equal(t, "the wait, on a fake clock", time.Since(started), 10*time.Second)
+			Equal(t, path+": code", got.Code, http.StatusServiceUnavailable)
+			Equal(t, path+": Retry-After", got.Header().Get("Retry-After"), "1")
+			Has(t, got.Body.String(), "too many bytes are in flight")
+		}
+	})
+	Equal(t, "attempts", len(s.upstream.take()), 0)
+	g.inflight.Release(inflight)
+	g.ask("chat", short("chat"), "unchanged")
 }

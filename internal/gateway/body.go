@@ -41,14 +41,13 @@ func (b *body) release() { b.inflight.Release(b.held) }
 func (g *Gateway) readBody(w http.ResponseWriter, r *http.Request) (b *body, err error) {
 	b = &body{inflight: g.inflight}
 	limit := g.config.MaxBodyBytes
-	if r.ContentLength > limit {
-		return b, errTooLarge
-	}
 	// A writer that cannot set deadlines does without.
 	deadlines := http.NewResponseController(w)
 	_ = deadlines.SetReadDeadline(time.Now().Add(uploadTimeout))
 	b.sent, err = b.read(r.Context(), r.Body, r.ContentLength, limit)
 	if err != nil {
+		// Many clients read no answer until they have sent everything. Closing sooner would show them only a reset.
+		_, _ = io.Copy(io.Discard, r.Body)
 		return b, err
 	}
 	_ = deadlines.SetReadDeadline(time.Time{})
@@ -72,6 +71,9 @@ func (g *Gateway) readBody(w http.ResponseWriter, r *http.Request) (b *body, err
 
 // read takes each piece's share of the bytes in flight before it reads that piece. A size of -1 is unknown.
 func (b *body) read(ctx context.Context, from io.Reader, size, limit int64) ([]byte, error) {
+	if size > limit {
+		return nil, errTooLarge
+	}
 	piece := int64(256 << 10)
 	if size >= 0 {
 		piece = size + 1 // the byte that is not there shows the end

@@ -64,3 +64,19 @@ func TestAnEventsGoalIsAShareOfTheRoomAboveTheFixedPart(t *testing.T) {
 		Equal(t, name+": target", target, c.target)
 	}
 }
+
+func TestACutIsWorthTheCacheIfItFitsOrFreesAFifth(t *testing.T) {
+	b := budget{tokens: 1000, bytes: 100, fixed: 200}
+	for name, c := range map[string]struct {
+		before, after, bytes int
+		want                 bool
+	}{
+		"it fits":                     {1001, 1000, 100, true},
+		"over, but a fifth smaller":   {2000, 1600, 100, true},
+		"over, and less than a fifth": {2000, 1601, 100, false},
+		"the body has too many bytes": {2000, 1999, 101, true},
+	} {
+		e := exchange{prompt: history.Prompt{Tokens: c.before, Body: make([]byte, c.bytes)}}
+		Equal(t, name, e.isWorthwhile(cut{prefix: history.Prefix{Tokens: c.after - b.fixed}}, b), c.want)
+	}
+}

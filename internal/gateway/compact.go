@@ -123,6 +123,7 @@ func requestOf(event *events.Request) client.Request {
 func writeFailure(w http.ResponseWriter, status int, err error) {
 	result := events.NewResult().Explain(events.Failed, events.AsFailure(err, events.InvalidEvent))
 	encoded, _ := events.JSON.EncodeResult(result) // a result with no transcript always encodes
+	inviteRetry(w, status)
 	writeJSON(w, status, encoded)
 }
 

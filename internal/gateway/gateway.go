@@ -169,8 +169,13 @@ func (g *Gateway) refuse(w http.ResponseWriter, r *http.Request, route provider.
 	g.metrics.request(r.Context(), route, statusRefused)
 	tracing.MarkError(trace.SpanFromContext(r.Context()), http.StatusText(refused.status))
 	w.Header().Set(headerStatus, statusRefused)
-	if refused.status == http.StatusServiceUnavailable {
+	inviteRetry(w, refused.status)
+	route.Vendor.WriteError(w, refused.status, refused.message)
+}
+
+// inviteRetry says when to come back, if the status means that the gateway is only busy.
+func inviteRetry(w http.ResponseWriter, status int) {
+	if status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "1")
 	}
-	route.Vendor.WriteError(w, refused.status, refused.message)
 }

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -8,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -293,6 +295,21 @@ func (r *replica) do(request *http.Request) reply {
 func (r *replica) post(path string, body []byte, headers ...string) reply {
 	r.t.Helper()
 	return r.do(r.request(rig.Context(r.t), path, body, headers...))
+}
+
+// dial connects to the gateway, for a test that writes its request by hand.
+func (r *replica) dial() net.Conn {
+	conn, err := net.Dial("tcp", r.server.Listener.Addr().String())
+	Must(r.t, err)
+	r.t.Cleanup(func() { _ = conn.Close() })
+	return conn
+}
+
+func (r *replica) codeFrom(conn net.Conn) int {
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	Must(r.t, err)
+	defer response.Body.Close()
+	return response.StatusCode
 }
 
 // ask sends a prompt, and requires the provider's answer and one of the statuses.

@@ -281,7 +281,6 @@ func TestAHiddenHistoryOverTheBodyLimitIsRefusedInTheProvidersOverflowForm(t *te
 		for _, length := range []int64{limit + 1, -1} {
 			request := g.request(t.Context(), pathOf(format), append(atLimit, ' '))
 			request.ContentLength = length
-			request.Header.Set("Expect", "100-continue")
 			got := g.do(request)
 			Equal(t, "code", got.code, http.StatusBadRequest)
 			Equal(t, "it reads as an overflow", llm.RefusesLength(got.code, []byte(got.text)), true)
@@ -289,6 +288,19 @@ func TestAHiddenHistoryOverTheBodyLimitIsRefusedInTheProvidersOverflowForm(t *te
 			Equal(t, "attempts", len(got.attempts), 0)
 		}
 	})
+}
+
+func TestTheRefusalReachesAClientThatSendsEverythingBeforeItReads(t *testing.T) {
+	_, g := start(t, Config{MaxBodyBytes: 1 << 20})
+	// This is more than the sockets' buffers hold.
+	body := make([]byte, 32<<20)
+	for _, length := range []int64{int64(len(body)), -1} {
+		request := g.request(t.Context(), pathOf("anthropic"), body)
+		request.ContentLength = length
+		conn := g.dial()
+		Must(t, request.Write(conn))
+		Equal(t, "code", g.codeFrom(conn), http.StatusBadRequest)
+	}
 }
 
 func screenshots(format string, n int) []byte {

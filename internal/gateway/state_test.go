@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/compactd/compactd/client"
+	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/gateway/store"
 	. "github.com/compactd/compactd/internal/testkit"
 	"github.com/compactd/compactd/internal/testkit/rig"
@@ -194,4 +196,35 @@ func TestAReloadLoopIsCountedAndLogged(t *testing.T) {
 		Equal(t, "loops", g.counted("reload_loops", ""), want)
 	}
 	Has(t, g.log.String(), "keeps loading the same skill or file", "tool=Skill")
+}
+
+func TestWithNoBrokerNoRequestWaitsForTheFleet(t *testing.T) {
+	t.Parallel()
+	g := newScene(t).gateway(Config{Wait: 24 * time.Hour})
+	g.nc.Close()
+	_, got := g.talkUntil(Render("chat", User("Go.")), "first", isCut)
+	Has(t, string(got.forwarded), "## Digest")
+}
+
+func TestWithNoFallbackAPromptThatNeedsASummaryIsForwardedWhole(t *testing.T) {
+	_, g := start(t, Config{Options: client.Options{Fallback: events.FallbackNone}})
+	body := talkative("chat")
+	mustBeSame(t, g.ask("chat", body, "unchanged").forwarded, body)
+}
+
+func TestAPrefixMatchesOnlyUnderTheSettingsThatMadeIt(t *testing.T) {
+	s, g := start(t, Config{})
+	body := long("chat")
+	g.ask("chat", body, "compacted")
+	for name, c := range map[string]struct {
+		config Config
+		want   string
+	}{
+		"another wait":      {Config{Wait: time.Hour}, "extended"},
+		"another threshold": {Config{Threshold: threshold - 1}, "compacted"},
+		"another target":    {Config{Target: threshold / 2}, "compacted"},
+		"another policy":    {Config{Options: client.Options{Rule: client.PlaceOff}}, "compacted"},
+	} {
+		Equal(t, name, s.gateway(c.config).ask("chat", body).status(), c.want)
+	}
 }
