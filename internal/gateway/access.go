@@ -61,15 +61,21 @@ func (g *Gateway) admit(r *http.Request, token string) (caller, *refusal) {
 	hops := strings.Join(r.Header.Values(headerHop), ",")
 	switch {
 	case len(access.Tokens) > 0 && !hasToken:
-		return caller{}, &refusal{http.StatusUnauthorized,
-			"the token is missing or unknown; send it as " + headerToken + ", or put " + tokenPath + "TOKEN in the base URL"}
+		const advice = "send it as " + headerToken + ", or put " + tokenPath + "TOKEN in the base URL"
+		return caller{}, &refusal{http.StatusUnauthorized, "the token is missing or unknown; " + advice}
 	case !hasToken && isFromWebPage(r):
 		return caller{}, &refusal{http.StatusForbidden, "requests from web pages are refused"}
 	case !hasToken && !access.TrustNetwork && !IsLoopback(r.Host):
 		// A web page can point its own host name at this machine, and then needs no Origin.
-		return caller{}, &refusal{http.StatusForbidden, "the request is not addressed to localhost or a loopback address"}
+		return caller{}, &refusal{
+			http.StatusForbidden,
+			"the request is not addressed to localhost or a loopback address",
+		}
 	case r.Method == http.MethodConnect, !strings.HasPrefix(r.URL.Path, "/"), climbs(r.URL.Path):
-		return caller{}, &refusal{http.StatusBadRequest, "the request must have a plain path, which is added to the upstream's"}
+		return caller{}, &refusal{
+			http.StatusBadRequest,
+			"the request must have a plain path, which is added to the upstream's",
+		}
 	case strings.Contains(hops, g.id):
 		return caller{}, &refusal{http.StatusLoopDetected, "the upstream leads back to this gateway"}
 	}

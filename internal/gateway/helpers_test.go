@@ -383,7 +383,7 @@ func long(format string) []byte {
 // talkative is over the threshold, and needs a summary.
 func talkative(format string) []byte { return grow(format, Render(format, User("Go.")), "t", 18, chat) }
 
-// chat is a round that only a summary can shorten, since the user's words are kept and the answer is the last of a turn.
+// chat is a round that only a summary can shorten, since it has no tool output.
 func chat(tag string) []Step { return Talk(tag, 1, 400) }
 
 func work(tag string) []Step { return Work(tag, 1, 400) }

@@ -243,7 +243,12 @@ func TestSignedThinkingFromBeforeTheCutIsStrippedEveryTimeAndLaterThinkingIsKept
 func TestResponseStreamsAreRelayedByteForByteAsTheyArrive(t *testing.T) {
 	inEachFormat(t, func(t *testing.T, format string) {
 		s, g := start(t, Config{})
-		chunks := []string{"event: a\r\ndata: {\"x\": 1}\r\n\r\n", ": ping\n\ndata: {\"half", "\":\"\xc3", "\xa9\"}\n\n\xff"}
+		chunks := []string{
+			"event: a\r\ndata: {\"x\": 1}\r\n\r\n",
+			": ping\n\ndata: {\"half",
+			"\":\"\xc3",
+			"\xa9\"}\n\n\xff",
+		}
 		seen := make(chan struct{}, len(chunks))
 		s.upstream.answerWith(func(w http.ResponseWriter, r received) {
 			w.Header().Set("Content-Type", "text/event-stream")
@@ -330,7 +335,11 @@ func TestAStubNamesTheRecallToolOnlyIfTheRequestDeclaresIt(t *testing.T) {
 	_, g := start(t, Config{Options: client.Options{Archive: true}})
 	declare := func(opening, tool string) []byte {
 		function := Object("name", tool, "description", "Not compactd_recall itself.")
-		return with(replace(long("chat"), "Go.", opening), "tools", []any{Object("type", "function", "function", function)})
+		return with(
+			replace(long("chat"), "Go.", opening),
+			"tools",
+			[]any{Object("type", "function", "function", function)},
+		)
 	}
 	Lacks(t, Read(g.ask("chat", declare("Go.", "bash"), "compacted").forwarded).Text(), "compactd_recall")
 	declared := declare("Start.", "mcp__archive__compactd_recall")
@@ -354,7 +363,15 @@ func TestWhatTheAgentReloadsIsPutBackTheSameWayOnEveryLaterRequest(t *testing.T)
 			"Skill /doc is already loaded above.": launchSkill,
 			"File unchanged since last read.":     read,
 		} {
-			body := Render(format, User("Go."), load(text), Work("a", 2, 50), Say("Done."), User("Next."), Work("b", 18, 400))
+			body := Render(
+				format,
+				User("Go."),
+				load(text),
+				Work("a", 2, 50),
+				Say("Done."),
+				User("Next."),
+				Work("b", 18, 400),
+			)
 			cut := g.ask(format, body, "compacted")
 			Lacks(t, Read(cut.forwarded).Text(), text)
 

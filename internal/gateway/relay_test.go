@@ -98,7 +98,12 @@ func TestWhatCannotBeReadIsForwardedByteForByte(t *testing.T) {
 func TestOddMessagesNeverFailARequest(t *testing.T) {
 	inEachFormat(t, func(t *testing.T, format string) {
 		_, g := start(t, Config{})
-		list := map[string]string{"chat": "messages", "anthropic": "messages", "responses": "input", "gemini": "contents"}
+		list := map[string]string{
+			"chat":      "messages",
+			"anthropic": "messages",
+			"responses": "input",
+			"gemini":    "contents",
+		}
 		for _, odd := range []string{
 			`{"role":"user","content":[]}`, `{"role":"assistant","content":null}`, `{"role":"model","parts":[]}`,
 			`{"role":"user"}`, `{"role":"system","content":"Late."}`, `{"type":"new_kind"}`, `{}`, `null`, `7`,

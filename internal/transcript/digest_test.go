@@ -36,6 +36,7 @@ func TestADigestChangesWithWhatAModelReadsAndNothingElse(t *testing.T) {
 			{"type":"function_call","id":"fc_1","call_id":"c1","name":"ls","arguments":"{}"},
 			{"type":"function_call_output","call_id":"c1","output":"found"}]}`,
 	}
+	const mark = `"cache_control":{"ttl":"1h"},`
 	const same, differs = true, false
 	for name, c := range map[string]struct {
 		format   transcript.Format
@@ -49,8 +50,8 @@ func TestADigestChangesWithWhatAModelReadsAndNothingElse(t *testing.T) {
 		"an escape":           {transcript.Chat, `"go"`, ` "g\u006f" `, same},
 		"null or empty":       {transcript.Chat, "null", `""`, same},
 		"a string or a block": {transcript.Anthropic, `"go"`, `[{"type":"text","text":"go"}]`, same},
-		"a mark on a result":  {transcript.Anthropic, `"tool_use_id"`, `"cache_control":{"ttl":"1h"},"tool_use_id"`, same},
-		"a mark on an image":  {transcript.Anthropic, `"source"`, `"cache_control":{"ttl":"1h"},"source"`, same},
+		"a mark on a result":  {transcript.Anthropic, `"tool_use_id"`, mark + `"tool_use_id"`, same},
+		"a mark on an image":  {transcript.Anthropic, `"source"`, mark + `"source"`, same},
 		"an item id":          {transcript.Responses, `"id":"fc_1",`, "", same},
 
 		"a word":             {transcript.Chat, `"go"`, `"no"`, differs},

@@ -111,7 +111,8 @@ func TestNearTheByteLimitOldToolImagesLeaveUntilHalfIsFree(t *testing.T) {
 			p, err := r.Extend(history.Prefix{}, limit)
 			Must(t, err)
 			body := string(r.Join(p).Body)
-			Equal(t, fmt.Sprint(format, " under ", limit), fmt.Sprint(regexp.MustCompile("Shot....").FindAllString(body, -1)), want)
+			kept := regexp.MustCompile("Shot....").FindAllString(body, -1)
+			Equal(t, fmt.Sprint(format, " under ", limit), fmt.Sprint(kept), want)
 			Has(t, body, "seen Old1")
 		}
 	}

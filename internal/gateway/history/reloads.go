@@ -89,7 +89,10 @@ func (r *Request) ReloadLoop() (tool string) {
 		return ""
 	}
 	last := calls[0]
-	repeats := slices.DeleteFunc(calls, func(b *transcript.Block) bool { return b.Tool != last.Tool || b.Hash != last.Hash })
+	repeats := slices.DeleteFunc(
+		calls,
+		func(b *transcript.Block) bool { return b.Tool != last.Tool || b.Hash != last.Hash },
+	)
 	// A file that has changed between two reads is being worked on.
 	if len(repeats) < loads || repeats[1].Pair.Hash != last.Pair.Hash {
 		return ""

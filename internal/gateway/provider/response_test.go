@@ -30,11 +30,10 @@ func responseOf(status int, body string) *http.Response {
 	return &http.Response{StatusCode: status, Header: header, Body: io.NopCloser(reader)}
 }
 
-func mustRelay(t *testing.T, body io.ReadCloser, want string) {
+func mustRelay(t *testing.T, body io.Reader, want string) {
 	t.Helper()
 	got, err := io.ReadAll(body)
 	Must(t, err)
-	Must(t, body.Close())
 	Equal(t, "the body is whole", string(got) == want, true)
 }
 
@@ -52,8 +51,10 @@ func stream(events ...string) string { return "data: " + strings.Join(events, "\
 func TestUsageIsReportedOnceAndTheBodyIsUntouched(t *testing.T) {
 	const chat = `{"usage":{"prompt_tokens":90,"prompt_tokens_details":{"cached_tokens":60,"cache_write_tokens":20}}}`
 	const anthropic = `{"usage":{"input_tokens":10,"cache_read_input_tokens":60,"cache_creation_input_tokens":20}}`
-	const responses = `{"usage":{"input_tokens":90,"input_tokens_details":{"cached_tokens":60,"cache_write_tokens":20}}}`
+	const responses = `{"usage":{"input_tokens":90,` +
+		`"input_tokens_details":{"cached_tokens":60,"cache_write_tokens":20}}}`
 	const gemini = `{"usageMetadata": {"promptTokenCount": 90, "cachedContentTokenCount": 60}}`
+	const earlier, later, none = `{"usage":{"prompt_tokens":1}}`, `{"usage":{"input_tokens":999}}`, `{"usage":null}`
 	filler := JSON(strings.Repeat("word ", 100_000))
 	whole := Usage{Prompt: 90, CacheRead: 60, CacheWrite: 20}
 	for name, c := range map[string]struct {
@@ -64,14 +65,14 @@ func TestUsageIsReportedOnceAndTheBodyIsUntouched(t *testing.T) {
 		"Chat":                        {transcript.Chat, chat, whole},
 		"Responses":                   {transcript.Responses, responses, whole},
 		"Anthropic's counts add up":   {transcript.Anthropic, anthropic, whole},
-		"Anthropic's first report":    {transcript.Anthropic, stream(anthropic, `{"usage":{"input_tokens":999}}`), whole},
+		"Anthropic's first report":    {transcript.Anthropic, stream(anthropic, later), whole},
 		"Gemini":                      {transcript.Gemini, gemini, Usage{Prompt: 90, CacheRead: 60}},
-		"the others' last report":     {transcript.Chat, stream(`{"usage":{"prompt_tokens":1}}`, chat, `{"usage":null}`), whole},
+		"the others' last report":     {transcript.Chat, stream(earlier, chat, none), whole},
 		"at the start of a long body": {transcript.Anthropic, stream(anthropic, filler), whole},
 		"at the end of a long body":   {transcript.Chat, stream(filler, chat), whole},
 		"compressed":                  {transcript.Chat, gzipped(t, stream(filler, chat)), whole},
 
-		"none":                     {format: transcript.Chat, body: stream(`{"usage":null}`)},
+		"none":                     {format: transcript.Chat, body: stream(none)},
 		"in the model's own words": {format: transcript.Chat, body: JSON(Object("content", chat))},
 		"cut off":                  {format: transcript.Chat, body: `{"usage":{"prompt_tokens":9`},
 		"negative":                 {format: transcript.Chat, body: `{"usage":{"prompt_tokens":-9}}`},
@@ -84,6 +85,7 @@ func TestUsageIsReportedOnceAndTheBodyIsUntouched(t *testing.T) {
 				got = usage
 			})
 			mustRelay(t, response.Body, c.body)
+			Must(t, response.Body.Close())
 			Equal(t, "usage", got, c.want)
 		})
 	}
@@ -113,6 +115,7 @@ func TestWhichResponsesAreOverflows(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				response := responseOf(c.status, c.body)
+				defer response.Body.Close()
 				Equal(t, "overflow", IsOverflow(response, transcript.Responses), c.want)
 				mustRelay(t, response.Body, c.body)
 			})
@@ -125,6 +128,7 @@ func TestASilentStreamIsHeldForASecondAndLosesNothing(t *testing.T) {
 		later, writer := io.Pipe()
 		response := responseOf(http.StatusOK, stream(created))
 		response.Body = io.NopCloser(io.MultiReader(response.Body, later))
+		defer response.Body.Close()
 		started := time.Now()
 		Equal(t, "overflow", IsOverflow(response, transcript.Responses), false)
 		Equal(t, "held for", time.Since(started), time.Second)

@@ -21,7 +21,10 @@ func (t *Tracker) Page(dryRun bool) http.Handler {
 	const shown = 50
 	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'")
+		w.Header().Set(
+			"Content-Security-Policy",
+			"default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
+		)
 		w.Header().Set("Cache-Control", "no-store")
 		data := struct {
 			DryRun   bool

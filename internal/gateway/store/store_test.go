@@ -94,8 +94,15 @@ func TestARecordLargerThanAMessageComesBackWhole(t *testing.T) {
 	noise := make([]byte, 3<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise) // it never fails
 	record := Record{
-		Prefix: history.Prefix{Covers: 4, Rows: []rawjson.Value{noise, []byte("{}")}, Tokens: 5, Texts: []uint64{1 << 63}},
-		Base:   recordOf(2, "summary").Prefix, Ratio: 1.25, Ceiling: Ceiling{Model: "m", Tokens: 6, Bytes: 7},
+		Prefix: history.Prefix{
+			Covers: 4,
+			Rows:   []rawjson.Value{noise, []byte("{}")},
+			Tokens: 5,
+			Texts:  []uint64{1 << 63},
+		},
+		Base:    recordOf(2, "summary").Prefix,
+		Ratio:   1.25,
+		Ceiling: Ceiling{Model: "m", Tokens: 6, Bytes: 7},
 	}
 	replica(t, broker).Put(t.Context(), here, cut(4, 0), record)
 	found := replica(t, broker).Find(t.Context(), here, keyOf)

@@ -106,7 +106,11 @@ var (
 func (s *stream) transferTimeout() time.Duration { return 5 * s.config.Timeout }
 
 // use reports whether an operation on the stream succeeded.
-func (s *stream) use(ctx context.Context, timeout time.Duration, do func(context.Context, jetstream.Stream) error) bool {
+func (s *stream) use(
+	ctx context.Context,
+	timeout time.Duration,
+	do func(context.Context, jetstream.Stream) error,
+) bool {
 	if !s.nc.IsConnected() || time.Now().UnixNano() < s.restsUntil.Load() {
 		return false
 	}
