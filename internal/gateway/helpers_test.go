@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -8,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -26,6 +28,7 @@ import (
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 	"go.uber.org/goleak"
 
+	"github.com/compactd/compactd/client"
 	"github.com/compactd/compactd/internal/gateway/provider"
 	"github.com/compactd/compactd/internal/llm"
 	"github.com/compactd/compactd/internal/rawjson"
@@ -214,6 +217,8 @@ func (s *scene) gateway(config Config) *replica {
 	config.Upstreams = upstreams
 	config.Threshold = cmp.Or(config.Threshold, threshold)
 	config.Wait = cmp.Or(config.Wait, time.Minute)
+	config.BrokerTimeout = time.Minute
+	config.Options.Fallback = cmp.Or(config.Options.Fallback, client.FallbackDigest) // as the command sets it
 	config.Meter = sdkmetric.NewMeterProvider(sdkmetric.WithReader(r.meter)).Meter("")
 	config.Log = slog.New(slog.NewTextHandler(&r.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	var err error
@@ -292,6 +297,21 @@ func (r *replica) post(path string, body []byte, headers ...string) reply {
 	return r.do(r.request(rig.Context(r.t), path, body, headers...))
 }
 
+// dial connects to the gateway, for a test that writes its request by hand.
+func (r *replica) dial() net.Conn {
+	conn, err := net.Dial("tcp", r.server.Listener.Addr().String())
+	Must(r.t, err)
+	r.t.Cleanup(func() { _ = conn.Close() })
+	return conn
+}
+
+func (r *replica) codeFrom(conn net.Conn) int {
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	Must(r.t, err)
+	defer response.Body.Close()
+	return response.StatusCode
+}
+
 // ask sends a prompt, and requires the provider's answer and one of the statuses.
 func (r *replica) ask(format string, body []byte, statuses ...string) reply {
 	r.t.Helper()
@@ -351,15 +371,19 @@ func inEachFormat(t *testing.T, test func(t *testing.T, format string)) {
 	}
 }
 
-func short(format string) []byte { return Render(format, System("Be brief."), User("Go."), Work("a", 2, 400)) }
+func short(format string) []byte {
+	return Render(format, System("Be brief."), User("Go."), Work("a", 2, 400))
+}
 
 // long is over the threshold, and the pre-pass is enough for it.
-func long(format string) []byte { return Render(format, System("Be brief."), User("Go."), Work("a", 18, 400)) }
+func long(format string) []byte {
+	return Render(format, System("Be brief."), User("Go."), Work("a", 18, 400))
+}
 
 // talkative is over the threshold, and needs a summary.
 func talkative(format string) []byte { return grow(format, Render(format, User("Go.")), "t", 18, chat) }
 
-// chat is a round that only a summary can shorten, since the user's words are kept and the answer is the last of a turn.
+// chat is a round that only a summary can shorten, since it has no tool output.
 func chat(tag string) []Step { return Talk(tag, 1, 400) }
 
 func work(tag string) []Step { return Work(tag, 1, 400) }
