@@ -14,8 +14,10 @@ import (
 
 const cacheControl = "cache_control"
 
+// mayHaveCacheMark runs over the whole history on each request. A search stops wherever
+// it meets its first byte, so the first one starts at the underscore, which is rarer than a quote.
 func mayHaveCacheMark(object rawjson.Value) bool {
-	return bytes.Contains(object, []byte(`"`+cacheControl+`"`))
+	return bytes.Contains(object, []byte(`_control"`)) && bytes.Contains(object, []byte(`"`+cacheControl+`"`))
 }
 
 func lastCacheMark(rows []*transcript.Row) rawjson.Value {
