@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,12 +17,13 @@ import (
 
 // baseURLs are the variables that the vendors' SDKs read, and the path that each expects in its value.
 var baseURLs = []struct {
-	vendor         provider.Vendor
-	variable, path string
+	vendor    provider.Vendor
+	variables []string
+	path      string
 }{
-	{provider.OpenAI, "OPENAI_BASE_URL", "/v1"},
-	{provider.Anthropic, "ANTHROPIC_BASE_URL", ""},
-	{provider.Gemini, "GOOGLE_GEMINI_BASE_URL", ""},
+	{provider.OpenAI, []string{"OPENAI_BASE_URL", "OPENAI_API_BASE"}, "/v1"}, // LangChain prefers the second
+	{provider.Anthropic, []string{"ANTHROPIC_BASE_URL"}, ""},
+	{provider.Gemini, []string{"GOOGLE_GEMINI_BASE_URL"}, ""},
 }
 
 // agentCommand points an agent at the gateway. A base URL that the user has set already is
@@ -34,21 +37,51 @@ func agentCommand(words []string, gatewayURL string, upstreams map[provider.Vend
 		if name == "opencode" && base.vendor == provider.Anthropic {
 			path = "/v1" // unlike Anthropic's own SDK, its client does not add this
 		}
-		if earlier := strings.TrimSpace(os.Getenv(base.variable)); earlier != "" && upstreams[base.vendor] == nil {
+		if variable, earlier := firstSet(base.variables); earlier != "" && upstreams[base.vendor] == nil {
 			upstream, err := parseUpstream(earlier)
 			if err != nil {
-				return nil, cli.Usagef("%s %w", base.variable, err)
+				return nil, cli.Usagef("%s %w", variable, err)
 			}
 			path = upstream.EscapedPath()
 			upstreams[base.vendor] = &url.URL{Scheme: upstream.Scheme, Host: upstream.Host, RawQuery: upstream.RawQuery}
 		}
-		environment = append(environment, base.variable+"="+gatewayURL+path)
+		for _, variable := range base.variables {
+			environment = append(environment, variable+"="+gatewayURL+path)
+		}
 		if name == "codex" && base.vendor == provider.OpenAI {
 			// Codex reads no such variable.
 			args = slices.Concat([]string{"-c", fmt.Sprintf("openai_base_url=%q", gatewayURL+path)}, args)
 		}
 	}
+	if name == "codex" && upstreams[provider.OpenAI] == nil && codexHasBaseURL() {
+		return nil, cli.Usagef("Codex's config.toml sets openai_base_url; put that URL in OPENAI_BASE_URL too, " +
+			"so that the gateway sends your key there and not to OpenAI")
+	}
+	// Behind any base URL, Claude Code sends all its tools unless it is told that the provider can defer them.
+	if name == "claude" && upstreams[provider.Anthropic] == nil && os.Getenv("ENABLE_TOOL_SEARCH") == "" {
+		environment = append(environment, "ENABLE_TOOL_SEARCH=true")
+	}
 	child := exec.Command(words[0], args...)
 	child.Env = environment
 	return child, nil
+}
+
+func firstSet(variables []string) (variable, value string) {
+	for _, variable := range variables {
+		if value := strings.TrimSpace(os.Getenv(variable)); value != "" {
+			return variable, value
+		}
+	}
+	return "", ""
+}
+
+var codexBaseURL = regexp.MustCompile(`(?m)^\s*openai_base_url\s*=`)
+
+func codexHasBaseURL() bool {
+	// Without a home or a file, there is no such setting.
+	home, _ := os.UserHomeDir()
+	settings, _ := os.ReadFile(
+		filepath.Join(cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(home, ".codex")), "config.toml"),
+	)
+	return codexBaseURL.Match(settings)
 }

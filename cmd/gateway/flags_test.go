@@ -17,6 +17,8 @@ import (
 // forgetSettings keeps the variables of whoever runs the tests from acting as flags or base URLs.
 func forgetSettings(t *testing.T) {
 	t.Helper()
+	t.Setenv("CODEX_HOME", t.TempDir())
+	t.Setenv("OPENAI_API_BASE", "")
 	for _, setting := range os.Environ() {
 		name, _, _ := strings.Cut(setting, "=")
 		if strings.HasPrefix(name, "COMPACTD_") || strings.HasPrefix(name, "NATS_") || strings.HasSuffix(name, "_BASE_URL") {

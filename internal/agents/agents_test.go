@@ -102,3 +102,19 @@ func TestAReloadCallEscapesWhatWouldEndItsMarker(t *testing.T) {
 		Equal(t, "read back", parsed.JSON().Get("name").Text(), value)
 	}
 }
+
+func TestOnlyAWholeNoticeIsCertainlyARepeat(t *testing.T) {
+	t.Parallel()
+	for result, want := range map[string]bool{
+		"File unchanged since last read.":                  true,
+		`{"status": "unchanged", "dedup": true}`:           true,
+		`{"content_returned": false}`:                      true,
+		`{"status": "unchanged", "errors": "none"}`:        false,
+		`{"content": "unchanged since last read"}`:         false,
+		"1\tFile unchanged since last read.":               false,
+		"Notes\nThe file was unchanged since last read.\n": false,
+		"": false,
+	} {
+		Equal(t, result, agents.IsRepeatNotice([]byte(result)), want)
+	}
+}

@@ -5,6 +5,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+
+	"github.com/compactd/compactd/internal/rawjson"
 )
 
 // textResult describes how an agent that uses no tool calls hands a result back as a user message.
@@ -57,6 +60,16 @@ func PointsToEarlierCopy(result []byte) bool {
 	}
 	return containsAnyBytes(result, known.repeatPhrases) || bytes.Contains(result, []byte("unchanged")) &&
 		unchangedStatus.Match(result)
+}
+
+// IsRepeatNotice reports whether a result is certainly such a notice, and no short file that reads like one.
+func IsRepeatNotice(result []byte) bool {
+	if object := rawjson.Trim(result); rawjson.Check(object) == nil {
+		return object.Get("content_returned").Is("false") || object.Get("dedup").Is("true")
+	}
+	// A file's lines come with their numbers.
+	firstLine, _, _ := bytes.Cut(bytes.TrimSpace(result), []byte("\n"))
+	return containsAnyBytes(firstLine, known.repeatPhrases) && !unicode.IsDigit(rune(firstLine[0]))
 }
 
 var unchangedStatus = regexp.MustCompile(`"status\\?": ?\\?"unchanged`)

@@ -46,8 +46,6 @@ func (g *Gateway) readBody(w http.ResponseWriter, r *http.Request) (b *body, err
 	_ = deadlines.SetReadDeadline(time.Now().Add(uploadTimeout))
 	b.sent, err = b.read(r.Context(), r.Body, r.ContentLength, limit)
 	if err != nil {
-		// Many clients read no answer until they have sent everything. Closing sooner would show them only a reset.
-		_, _ = io.Copy(io.Discard, r.Body)
 		return b, err
 	}
 	_ = deadlines.SetReadDeadline(time.Time{})
@@ -69,7 +67,12 @@ func (g *Gateway) readBody(w http.ResponseWriter, r *http.Request) (b *body, err
 	return b, nil
 }
 
+// discard reads what is left of a refused body. Many clients read no answer
+// until they have sent everything, and closing sooner would show them only a reset.
+func discard(r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) }
+
 // read takes each piece's share of the bytes in flight before it reads that piece. A size of -1 is unknown.
+// When it meets a limit, it returns what it has read.
 func (b *body) read(ctx context.Context, from io.Reader, size, limit int64) ([]byte, error) {
 	if size > limit {
 		return nil, errTooLarge
@@ -81,13 +84,13 @@ func (b *body) read(ctx context.Context, from io.Reader, size, limit int64) ([]b
 	var data bytes.Buffer
 	for {
 		if err := b.hold(ctx, piece); err != nil {
-			return nil, err
+			return data.Bytes(), err
 		}
 		data.Grow(int(piece) + bytes.MinRead)
 		_, err := io.CopyN(&data, from, piece)
 		switch {
 		case int64(data.Len()) > limit:
-			return nil, errTooLarge
+			return data.Bytes(), errTooLarge
 		case errors.Is(err, io.EOF):
 			return data.Bytes(), nil
 		case err != nil:
@@ -96,14 +99,26 @@ func (b *body) read(ctx context.Context, from io.Reader, size, limit int64) ([]b
 	}
 }
 
+// hold does not queue for its share, since a large request at the head of a queue would stall all small ones.
 func (b *body) hold(ctx context.Context, bytes int64) error {
-	ctx, cancel := context.WithTimeout(ctx, busyTimeout)
-	defer cancel()
-	if b.inflight.Acquire(ctx, bytes) != nil {
-		return errBusy
+	const retryEvery = 20 * time.Millisecond
+	deadline := time.Now().Add(busyTimeout)
+	for !b.inflight.TryAcquire(bytes) {
+		if ctx.Err() != nil || !time.Now().Before(deadline) {
+			return errBusy
+		}
+		time.Sleep(retryEvery)
 	}
 	b.held += bytes
 	return nil
+}
+
+// restore returns the request with its whole body, of which a part may have been read.
+func (b *body) restore(w http.ResponseWriter, r *http.Request) *http.Request {
+	_ = http.NewResponseController(w).SetReadDeadline(time.Time{}) // or it would end a long response
+	restored := r.Clone(r.Context())
+	restored.Body = io.NopCloser(io.MultiReader(bytes.NewReader(b.sent), r.Body))
+	return restored
 }
 
 func (g *Gateway) tooLarge() string {

@@ -1,6 +1,11 @@
 package gateway
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/compactd/compactd/internal/gateway/history"
+)
 
 // budget is the limits on one prompt. Tokens are uncorrected estimates.
 type budget struct {
@@ -17,13 +22,23 @@ const (
 	earlyShare = 85
 	// summaryShare is what the pre-pass may leave. Above it, the next compaction would come too soon.
 	summaryShare = 70
-	// usefulShare is the most that an early result may fill, with the turns that came after it.
-	usefulShare   = 80
+	// fullestShare is the most that a target may ask for, and that an early result may fill with the turns after it.
+	fullestShare  = 80
 	defaultTarget = 45
 )
 
 // at is the size of a prompt whose history fills so many percent of the room.
 func (b budget) at(percent int) int { return min(b.tokens, b.fixed+(b.tokens-b.fixed)*percent/100) }
+
+func (b budget) sizeWith(p history.Prefix) int { return b.fixed + p.Tokens }
+
+// limits returns the thresholds to try in turn. If what must stay does not fit under the usual one,
+// any size within the budget is better than none, and after that any size within so many tokens.
+func (b budget) limits(mostTokens int) []int {
+	usual, _ := b.goal(0)
+	mostTokens = max(mostTokens, b.tokens)
+	return slices.Compact([]int{usual, b.tokens, (b.tokens + mostTokens) / 2, mostTokens})
+}
 
 func (e *exchange) budget() budget {
 	config := e.gateway.config
@@ -37,14 +52,16 @@ func (e *exchange) budget() budget {
 	if config.Target > 0 && b.tokens > b.fixed {
 		// The target keeps its proportion if a header has set the threshold.
 		target := estimateOf(config.Target * e.caller.threshold / config.Threshold)
-		b.targetShare = min(max(1, (target-b.fixed)*100/(b.tokens-b.fixed)), usefulShare)
+		b.targetShare = min(max(1, (target-b.fixed)*100/(b.tokens-b.fixed)), fullestShare)
 	}
-	if ceiling := e.record.Ceiling; ceiling.Tokens > 0 {
-		b.tokens = min(b.tokens, ceiling.Tokens)
+	if b.tokens <= b.fixed {
+		// No cut can meet this threshold. Trying on each request would leave the agent no history at all.
+		b.tokens = b.fixed + e.caller.threshold/2
+		e.gateway.warnOfNoRoom()
 	}
-	if ceiling := e.record.Ceiling; ceiling.Bytes > 0 {
-		b.bytes = min(b.bytes, ceiling.Bytes)
-	}
+	ceiling := e.record.Ceiling
+	b.tokens = min(b.tokens, cmp.Or(ceiling.Tokens, b.tokens))
+	b.bytes = min(b.bytes, cmp.Or(ceiling.Bytes, b.bytes))
 	return b
 }
 

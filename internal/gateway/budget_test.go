@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"cmp"
+	"fmt"
 	"testing"
 
 	"github.com/compactd/compactd/internal/events"
@@ -31,7 +32,7 @@ func TestTheBudgetOfAPromptUnderAThresholdOf10000(t *testing.T) {
 		"a target and a header":    {config: Config{Target: 3000}, header: 500, want: budget{500, vendors, 0, 30}},
 		"a target that is no cut":  {config: Config{Target: 9900}, want: budget{10_000, vendors, 0, 80}},
 		"a tiny target":            {config: Config{Target: 1}, want: budget{10_000, vendors, 0, 1}},
-		"a target with no room":    {config: Config{Target: 1, Overhead: 10_000}, want: budget{0, vendors, 0, 45}},
+		"no room":                  {config: Config{Target: 1, Overhead: 10_000}, want: budget{5000, vendors, 0, 45}},
 		"after a refusal":          {ceiling: store.Ceiling{Tokens: 700, Bytes: 800}, want: budget{700, 800, 0, 45}},
 		"a ceiling never raises": {
 			ceiling: store.Ceiling{Tokens: 20_000, Bytes: 2 * vendors}, want: budget{10_000, vendors, 0, 45},
@@ -39,7 +40,7 @@ func TestTheBudgetOfAPromptUnderAThresholdOf10000(t *testing.T) {
 	} {
 		c.config.Threshold = 10_000
 		e := exchange{
-			gateway: &Gateway{config: c.config},
+			gateway: &Gateway{config: c.config.withDefaults()},
 			route:   provider.Route{Vendor: provider.Anthropic},
 			caller:  caller{threshold: cmp.Or(c.header, 10_000)},
 			request: request,
@@ -62,6 +63,13 @@ func TestAnEventsGoalIsAShareOfTheRoomAboveTheFixedPart(t *testing.T) {
 		threshold, target := budget{tokens: 10_000, fixed: c.fixed, targetShare: c.targetShare}.goal(c.newerShare)
 		Equal(t, name+": threshold", threshold, c.threshold)
 		Equal(t, name+": target", target, c.target)
+	}
+}
+
+func TestHigherLimitsAreTriedOnlyUpToWhatIsWorthwhile(t *testing.T) {
+	b := budget{tokens: 1000, targetShare: 45}
+	for mostTokens, want := range map[int]string{0: "[700 1000]", 1000: "[700 1000]", 2000: "[700 1000 1500 2000]"} {
+		Equal(t, fmt.Sprint("up to ", mostTokens), fmt.Sprint(b.limits(mostTokens)), want)
 	}
 }
 

@@ -28,9 +28,11 @@ func (g *Gateway) serveCompact(w http.ResponseWriter, r *http.Request, caller ca
 	defer body.release()
 	switch {
 	case errors.Is(err, errTooLarge):
+		discard(r)
 		writeFailure(w, http.StatusRequestEntityTooLarge, errors.New(g.tooLarge()))
 		return
 	case err != nil:
+		discard(r)
 		writeFailure(w, refusalOfBody(err).status, err)
 		return
 	case body.plain == nil:

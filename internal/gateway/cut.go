@@ -22,8 +22,9 @@ const (
 	byEarlyJob = "early_job"
 	byJob      = "job"
 	byGateway  = "gateway"
-	// byImages is a cut that only removed tool images.
-	byImages = "images"
+	// byImages is a cut that only removed tool images, and byThinking one that only removed signed thinking.
+	byImages   = "images"
+	byThinking = "thinking"
 )
 
 // prepare cuts a prompt that is over its budget, and publishes the event for one that soon will be.
@@ -35,7 +36,7 @@ func (e *exchange) prepare(ctx context.Context) {
 	case e.entry.Covers == e.request.Turns():
 		// This very request was cut before, and is being sent again.
 	case isOver:
-		if c, found := e.findCut(ctx, b); found && e.isWorthwhile(c, b) {
+		if c, found := e.findCut(ctx, b, e.worthwhileSize(b)); found && e.isWorthwhile(c, b) {
 			e.apply(c)
 			e.keep(ctx)
 		}
@@ -44,85 +45,93 @@ func (e *exchange) prepare(ctx context.Context) {
 	}
 }
 
-// isWorthwhile refuses a cut that loses the provider's cache and leaves the prompt nearly as far over as it was.
+// worthwhileSize is the most tokens that a cut may leave. One that left more would lose the
+// provider's cache for a prompt that is nearly as far over its budget as it was.
+func (e *exchange) worthwhileSize(b budget) int {
+	const leastPercentFreed = 20
+	return max(b.tokens, e.prompt.Tokens*(100-leastPercentFreed)/100)
+}
+
 func (e *exchange) isWorthwhile(c cut, b budget) bool {
-	size := b.fixed + c.prefix.Tokens
-	return size <= b.tokens || e.prompt.Tokens-size >= e.prompt.Tokens*(100-usefulShare)/100 ||
-		len(e.prompt.Body) > b.bytes
+	return b.sizeWith(c.prefix) <= e.worthwhileSize(b) || len(e.prompt.Body) > b.bytes
 }
 
-// cutDeeper answers a provider's refusal, which may be of the prompt's bytes. It reports whether the prompt shrank.
-func (e *exchange) cutDeeper(ctx context.Context, ofBytes bool) bool {
-	// The provider's real limit is somewhere below what it refused.
-	const shareOfRefused = 90
-	if ofBytes {
-		e.record.Ceiling.Bytes = len(e.prompt.Body) * shareOfRefused / 100
-	} else {
-		fixed := e.request.Fixed()
-		e.record.Ceiling.Tokens = fixed + (e.prompt.Tokens-fixed)*shareOfRefused/100
-	}
-	c, found := e.findCut(ctx, e.budget())
-	if !found || len(e.request.Join(c.prefix).Body) >= len(e.prompt.Body) {
-		return false
-	}
-	e.apply(c)
-	return true
-}
-
-func (e *exchange) findCut(ctx context.Context, b budget) (c cut, found bool) {
+// findCut looks for a cut within the budget, or failing that within so many tokens.
+func (e *exchange) findCut(ctx context.Context, b budget, mostTokens int) (c cut, found bool) {
 	started := time.Now()
 	defer func() { e.waited += time.Since(started) }()
-	deadline := started.Add(e.gateway.config.Wait)
+	deadline := started.Add(e.gateway.config.Wait - e.waited)
 
 	if e.prompt.Tokens > b.tokens {
-		c, found = e.cutTokens(ctx, b, deadline)
+		c, found = e.cutTokens(ctx, b, mostTokens, deadline)
 	}
 	if !found && len(e.prompt.Body) > b.bytes {
-		prefix, err := e.request.Extend(e.record.Prefix, b.bytes)
-		c = cut{prefix: prefix, base: e.record.Base, by: byImages}
-		found = err == nil
+		c, found = e.carryOver(b, byImages)
 	}
 	if !found {
 		return c, false
 	}
-	// If there were not enough images to remove, text must go in proportion.
-	if size := len(e.request.Join(c.prefix).Body); size > b.bytes*usefulShare/100 {
-		b.tokens = b.fixed + int(float64(c.prefix.Tokens)*float64(b.bytes)/float64(size))
-		if shorter, ok := e.cutTokens(ctx, b, deadline); ok {
-			return shorter, true
-		}
+	return e.fitBytes(ctx, c, b, deadline), true
+}
+
+// carryOver extends the cut in force to the whole request. No text leaves: only old images and invalid thinking.
+func (e *exchange) carryOver(b budget, by string) (cut, bool) {
+	prefix, err := e.request.Extend(e.record.Prefix, b.bytes)
+	return cut{prefix: prefix, base: e.record.Base, by: by}, err == nil
+}
+
+// fitBytes removes text in proportion, if a cut found too few images to get well below the limit on bytes.
+func (e *exchange) fitBytes(ctx context.Context, c cut, b budget, deadline time.Time) cut {
+	const mostPercentOfLimit = 80
+	size := len(e.request.Join(c.prefix).Body)
+	if size <= b.bytes*mostPercentOfLimit/100 {
+		return c
 	}
-	return c, true
+	b.tokens = b.fixed + int(float64(c.prefix.Tokens)*float64(b.bytes)/float64(size))
+	if shorter, found := e.cutTokens(ctx, b, b.tokens, deadline); found {
+		return shorter
+	}
+	return c
 }
 
 // cutTokens uses the job that went out early if that leaves enough room, and otherwise compacts the request now.
-func (e *exchange) cutTokens(ctx context.Context, b budget, deadline time.Time) (best cut, found bool) {
-	fleet := e.gateway.fleet
-	if job, pending := e.pendingJob(); pending {
-		result := fleet.await(ctx, e.caller.tenant, jobID(job), deadline)
-		c, ok := e.cutOf(result, job.Covers, e.record.Base, b)
-		if ok && b.fixed+c.prefix.Tokens <= b.at(usefulShare) {
-			c.by = byEarlyJob
-			c.base = e.newerBase(ctx, c.base)
-			return c, true
-		}
+func (e *exchange) cutTokens(ctx context.Context, b budget, mostTokens int, deadline time.Time) (best cut, found bool) {
+	if c, ok := e.earlyCut(ctx, b, deadline); ok {
+		return c, true
 	}
 	base := e.newerBase(ctx, e.record.Base)
-	threshold, target := b.goal(0)
-	// If what must stay does not fit under the usual threshold, any size within the budget is better than none.
-	for _, limit := range []int{threshold, b.tokens} {
+	_, target := b.goal(0)
+	for _, limit := range b.limits(mostTokens) {
+		if found && b.sizeWith(best.prefix) <= limit {
+			break
+		}
 		result, by := e.compactNow(ctx, e.event(base, limit, target), deadline)
+		if result == nil {
+			break
+		}
 		c, ok := e.cutOf(result, e.request.Turns(), base, b)
 		if ok && (!found || c.prefix.Tokens < best.prefix.Tokens) {
 			c.by = by
 			best = c
 			found = true
 		}
-		if result == nil || found && b.fixed+best.prefix.Tokens <= b.tokens {
-			break
-		}
 	}
 	return best, found
+}
+
+func (e *exchange) earlyCut(ctx context.Context, b budget, deadline time.Time) (cut, bool) {
+	job, pending := e.pendingJob()
+	if !pending {
+		return cut{}, false
+	}
+	result := e.gateway.fleet.await(ctx, e.caller.tenant, jobID(job), deadline)
+	c, ok := e.cutOf(result, job.Covers, e.record.Base, b)
+	if !ok || b.sizeWith(c.prefix) > b.at(fullestShare) {
+		return cut{}, false
+	}
+	c.by = byEarlyJob
+	c.base = e.newerBase(ctx, c.base)
+	return c, true
 }
 
 // compactNow asks the fleet, and runs the pipeline here if no result has come by the deadline.

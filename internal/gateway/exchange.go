@@ -64,7 +64,7 @@ func (g *Gateway) newExchange(
 	e.session = sessions.ID{Tenant: caller.tenant, Conversation: e.place.Conversation, Model: model}
 
 	found := g.store.Find(ctx, e.place, e.request.Key)
-	if found.Record.Ceiling.Model != model {
+	if ceiling := found.Record.Ceiling; ceiling.Model != model || time.Now().After(ceiling.Until) {
 		found.Record.Ceiling = store.Ceiling{Model: model}
 	}
 	e.jobs = found.Jobs
@@ -106,7 +106,9 @@ func (e *exchange) apply(c cut) {
 
 // keep stores the cut in force. If another replica has stored one for the same request, that one takes its place.
 func (e *exchange) keep(ctx context.Context) {
+	putBack := e.prompt.PutBack
 	e.use(e.gateway.store.Put(ctx, e.place, e.entry, e.record))
+	e.prompt.PutBack = putBack
 }
 
 // corrected is what the provider would count for an estimate.
@@ -122,7 +124,7 @@ func (e *exchange) event(base history.Prefix, threshold, target int) client.Requ
 	// A stub must not name a tool that the agent lacks.
 	options.Archive = e.request.CanRecall()
 	return client.Request{
-		Transcript: e.request.Join(base).Body,
+		Transcript: e.request.Lasting(base),
 		Format:     string(e.route.Format),
 		Threshold:  max(1, threshold),
 		Target:     max(1, min(target, threshold)),

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -26,6 +27,7 @@ import (
 	"github.com/compactd/compactd/internal/gateway/sessions"
 	"github.com/compactd/compactd/internal/gateway/store"
 	"github.com/compactd/compactd/internal/tracing"
+	"github.com/compactd/compactd/internal/transcript"
 )
 
 // Config shapes a gateway. Threshold is required, and any other zero field takes its default.
@@ -97,6 +99,8 @@ type Gateway struct {
 	transport *http.Transport
 	tracer    trace.Tracer
 	metrics   *instruments
+	// noRoom makes sure that a threshold which leaves no room is logged once.
+	noRoom sync.Once
 }
 
 // New returns a gateway on a connection that the caller owns. The connection need not be up.
@@ -131,7 +135,7 @@ func (g *Gateway) Close() {
 
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r, token := cutToken(r)
-	route := provider.RouteOf(r)
+	route := g.routeOf(r)
 	ctx, span := g.tracer.Start(tracing.Extract(r.Context(), r.Header), "gateway",
 		trace.WithSpanKind(trace.SpanKindServer))
 	defer span.End()
@@ -143,7 +147,7 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		g.refuse(w, r, route, refused)
 	case r.URL.Path == "/v1/compact":
 		g.serveCompact(w, r, caller)
-	case isResponsesSocket(r):
+	case isResponsesSocket(r) && !caller.bypasses:
 		// Over a socket the provider holds the history. On this answer Codex falls back to HTTP.
 		g.refuse(w, r, route, &refusal{http.StatusUpgradeRequired, "WebSockets are not compacted; use HTTP"})
 	case route.Format == "":
@@ -153,6 +157,24 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	default:
 		g.servePrompt(w, r, route, caller)
 	}
+}
+
+// warnOfNoRoom logs an error, since `gateway run` shows nothing less.
+func (g *Gateway) warnOfNoRoom() {
+	g.noRoom.Do(func() {
+		g.config.Log.Error("an agent's system prompt and tools alone are above the threshold, " +
+			"so its history gets half the threshold on top of them; raise the threshold")
+	})
+}
+
+// routeOf sends OpenAI's formats to the upstream that the operator named for them, whatever the headers suggest.
+func (g *Gateway) routeOf(r *http.Request) provider.Route {
+	route := provider.RouteOf(r)
+	isOpenAIFormat := route.Format == transcript.Chat || route.Format == transcript.Responses
+	if isOpenAIFormat && g.config.Upstreams[provider.OpenAI] != nil {
+		route.Vendor = provider.OpenAI
+	}
+	return route
 }
 
 func isResponsesSocket(r *http.Request) bool {

@@ -15,7 +15,7 @@ import (
 	"github.com/compactd/compactd/internal/tracing"
 )
 
-// deeperCuts is how often a prompt that the provider finds too long is cut further and sent again.
+// deeperCuts is how often a prompt that the provider refuses is cut further and sent again.
 const deeperCuts = 3
 
 // servePrompt serves a request that holds a transcript.
@@ -24,12 +24,17 @@ func (g *Gateway) servePrompt(w http.ResponseWriter, r *http.Request, route prov
 	body, err := g.readBody(w, r)
 	defer body.release()
 	switch {
+	case g.config.DryRun && (errors.Is(err, errTooLarge) || errors.Is(err, errBusy)):
+		g.passThrough(w, body.restore(w, r), route, statusUnreadable)
+		return
 	case errors.Is(err, errTooLarge):
+		discard(r)
 		g.metrics.request(ctx, route, statusRefused)
 		w.Header().Set(headerStatus, statusRefused)
 		route.Vendor.WriteOverflow(w, g.tooLarge())
 		return
 	case err != nil:
+		discard(r)
 		g.refuse(w, r, route, refusalOfBody(err))
 		return
 	}
@@ -69,15 +74,12 @@ func (e *exchange) send(out *http.Request, asSent []byte) (*http.Response, error
 		if err != nil || e.route.Counts || e.gateway.config.DryRun {
 			return response, err
 		}
-		if !provider.IsOverflow(response, e.route.Format) {
-			// A deeper cut is kept only once it has helped. The refusal may have had another cause.
-			if depth > 0 && response.StatusCode < http.StatusBadRequest {
-				e.keep(ctx)
-			}
+		// A deeper cut is kept only once it has helped. The refusal may have had another cause.
+		if depth > 0 && response.StatusCode < http.StatusBadRequest && !provider.IsOverflow(response, e.route.Format) {
+			e.keep(ctx)
 			return response, nil
 		}
-		e.gateway.metrics.overflows.Add(ctx, 1)
-		if depth == deeperCuts || !e.cutDeeper(ctx, response.StatusCode == http.StatusRequestEntityTooLarge) {
+		if !e.mend(ctx, response, depth < deeperCuts) {
 			return response, nil
 		}
 		_ = response.Body.Close()

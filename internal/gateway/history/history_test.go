@@ -151,6 +151,51 @@ func TestATextIsPutBackOnceAndOnlyIfThePrefixLacksIt(t *testing.T) {
 	}
 }
 
+func TestAFileIsPutBackWithoutSayingWhatIsNotSo(t *testing.T) {
+	lines := func(from int, result string) Step { return Tool("Read", result, "file_path", "/a", "offset", from) }
+	older := Script(User("Go."), lines(1, "FIRST "+Prose("a", 100)), lines(500, "SECOND "+Prose("b", 100)))
+	for name, c := range map[string]struct {
+		again      Step
+		has, lacks []string
+	}{
+		"the lines that were asked for": {lines(1, unchanged), []string{"FIRST"}, []string{"SECOND", unchanged}},
+		"other lines are named":         {lines(9, unchanged), []string{unchanged, "It was:]", "SECOND"}, []string{"FIRST"}},
+		"a file that reads like a notice stays": {
+			lines(1, `{"status": "unchanged", "errors": "NEW"}`), []string{"NEW", "It was:]", "FIRST"}, nil,
+		},
+		"so does a numbered line": {lines(1, "1\tNEW: "+unchanged), []string{"NEW", "It was:]"}, nil},
+	} {
+		for _, format := range Formats() {
+			t.Run(name+"/"+format, func(t *testing.T) {
+				body := Render(format, older)
+				r := read(t, format, Continue(format, body, "n", c.again))
+				got := string(
+					r.Join(prefixOf(t, r, Render(format, User("summary")), read(t, format, body).Turns())).Body,
+				)
+				Has(t, got, c.has...)
+				Lacks(t, got, c.lacks...)
+			})
+		}
+	}
+}
+
+func TestAPrefixNeverCoversALastTurnThatMayBeANote(t *testing.T) {
+	for name, c := range map[string]struct {
+		steps []Step
+		want  int
+	}{
+		"a first request":        {Script(User("Go.")), 1},
+		"a result":               {Script(User("Go."), Work("a", 1, 5)), 3},
+		"a later request":        {Script(User("Go."), Say("Done."), User("More.")), 3},
+		"a note after a result":  {Script(User("Go."), Work("a", 1, 5), User("It is noon.")), 3},
+		"a system note":          {Script(User("Go."), Work("a", 1, 5), System("It is noon.")), 3},
+		"a note after a request": {Script(User("Go."), User("It is noon.")), 1},
+		"too long for a note":    {Script(User("Go."), User(Prose("a", 2000))), 2},
+	} {
+		Equal(t, name, read(t, "chat", Render("chat", c.steps)).Turns(), c.want)
+	}
+}
+
 func TestAReloadLoopIsAThirdLoadThatBringsNothingNew(t *testing.T) {
 	again := load("/a", unchanged)
 	skill := Skill("doc", 5)

@@ -38,11 +38,16 @@ type Prompt struct {
 }
 
 // Join returns the request with the prefix in place. With the zero prefix, that is the very bytes that came in.
-func (r *Request) Join(p Prefix) Prompt {
-	if p.Covers == 0 {
+func (r *Request) Join(p Prefix) Prompt { return r.join(p, len(r.turns)) }
+
+// Lasting is the body that a compaction starts from: the prefix, and the turns after it that a new one can cover.
+func (r *Request) Lasting(p Prefix) []byte { return r.join(p, r.lasting).Body }
+
+func (r *Request) join(p Prefix, turns int) Prompt {
+	if p.Covers == 0 && turns == len(r.turns) {
 		return Prompt{Body: r.body, Tokens: r.Tokens()}
 	}
-	newer := r.putBack(p)
+	newer := r.putBack(p, turns)
 	rows := slices.Concat(transcript.RawRows(r.t.Rows[:r.t.PromptRows()]), p.Rows, newer.rows)
 	if mark := lastCacheMark(r.turns[:p.Covers]); mark != nil {
 		last := len(rows) - len(newer.rows) - 1
@@ -77,13 +82,14 @@ func (r *Request) PrefixOf(output []byte, covers int) (Prefix, error) {
 // requests can then be joined to it unedited: all thinking that they add was signed over this very prefix.
 // Old tool images leave if the body would come near maxBytes.
 func (r *Request) Extend(p Prefix, maxBytes int) (Prefix, error) {
-	body := r.Join(p).Body
+	body := r.Lasting(p)
 	t, err := r.parse(body)
 	if err != nil {
 		return Prefix{}, err
 	}
-	if len(body) > maxBytes/4*3 {
-		removeImages(t, len(body)-maxBytes/2)
+	const nearPercent, goalPercent = 75, 50
+	if len(body) > maxBytes/100*nearPercent {
+		removeImages(t, len(body)-maxBytes/100*goalPercent)
 	}
 	if !draft.KeepsThinking(t, r.options.Thinking) {
 		for _, b := range t.Blocks {

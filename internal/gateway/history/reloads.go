@@ -1,6 +1,7 @@
 package history
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/compactd/compactd/internal/agents"
@@ -22,12 +23,12 @@ type newerTurns struct {
 	inLastRound int
 }
 
-// putBack replaces the first such answer with the text that it points to, if the prefix lacks that text.
+// putBack gives the first such answer the text that it points to, if the prefix lacks that text.
 // It depends only on the prefix and the earlier turns, so each later request gets the same bytes.
-func (r *Request) putBack(p Prefix) newerTurns {
-	turns := r.turns[p.Covers:]
+func (r *Request) putBack(p Prefix, upTo int) newerTurns {
+	turns := r.turns[p.Covers:upTo]
 	newer := newerTurns{rows: transcript.RawRows(turns), tokens: tokensOf(turns)}
-	if !slices.ContainsFunc(turns, mayPointBack) {
+	if p.Covers == 0 || !slices.ContainsFunc(turns, mayPointBack) {
 		return newer
 	}
 	// Analysing a transcript edits it, so it gets a copy of its own.
@@ -41,12 +42,12 @@ func (r *Request) putBack(p Prefix) newerTurns {
 		pointers := s.PointersTo(original)
 		at := slices.IndexFunc(pointers, func(b *transcript.Block) bool { return b.Row.Index >= firstNewer })
 		isGone := at >= 0 && original.Row.Index < firstNewer && !slices.Contains(p.Texts, original.Hash)
-		if !isGone || original.Chars == 0 {
+		if !isGone || pointers[at].Row.Index >= firstNewer+len(turns) || original.Chars+int(original.Attachments) == 0 {
 			continue
 		}
 		pointer := pointers[at]
 		newer.tokens -= pointer.Tokens()
-		t.Replace(pointer, string(s.Output(original))+s.KeptText(pointer))
+		t.Replace(pointer, answerWith(s, pointer, original)+s.KeptText(pointer))
 		newer.tokens += pointer.Tokens()
 		newer.rows[pointer.Row.Index-firstNewer] = t.EncodeRow(pointer.Row)
 		if pointer.Row.Index > r.lastAnswer() {
@@ -54,6 +55,23 @@ func (r *Request) putBack(p Prefix) newerTurns {
 		}
 	}
 	return newer
+}
+
+// answerWith returns the text that takes the place of an answer which points to an original.
+func answerWith(s *analysis.Session, pointer, original *transcript.Block) string {
+	text := string(s.Output(original))
+	if original.Attachments > 0 {
+		text += fmt.Sprintf("\n[%d attached parts of this result could not be put back]", original.Attachments)
+	}
+	asked, read := s.Of(pointer).Call, s.Of(original).Call
+	isFileRead := s.Of(original).Class != analysis.SkillBody && asked != nil && read != nil
+	isCertain := !isFileRead || asked.ArgumentsHash == read.ArgumentsHash && agents.IsRepeatNotice(s.Output(pointer))
+	if isCertain {
+		return text
+	}
+	// The answer may be a short file that reads like a notice, or point to other lines, so it stays.
+	return fmt.Sprintf("%s\n\n[An earlier result, of %s %s, was removed to save room. It was:]\n%s",
+		s.Output(pointer), read.Tool, read.Block.Text(), text)
 }
 
 func mayPointBack(row *transcript.Row) bool {
@@ -89,10 +107,8 @@ func (r *Request) ReloadLoop() (tool string) {
 		return ""
 	}
 	last := calls[0]
-	repeats := slices.DeleteFunc(
-		calls,
-		func(b *transcript.Block) bool { return b.Tool != last.Tool || b.Hash != last.Hash },
-	)
+	differs := func(b *transcript.Block) bool { return b.Tool != last.Tool || b.Hash != last.Hash }
+	repeats := slices.DeleteFunc(calls, differs)
 	// A file that has changed between two reads is being worked on.
 	if len(repeats) < loads || repeats[1].Pair.Hash != last.Pair.Hash {
 		return ""

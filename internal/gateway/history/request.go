@@ -23,6 +23,8 @@ type Request struct {
 	// turns are the rows after the system prompt, and digests[i] identifies those up to and including i.
 	turns   []*transcript.Row
 	digests []transcript.Digest
+	// lasting counts the turns that the next request is sure to repeat.
+	lasting int
 }
 
 // Read parses a request body. Keys differ between seeds, which keeps tenants and settings apart.
@@ -40,15 +42,36 @@ func Read(body []byte, format transcript.Format, options events.Options, seed []
 	if len(digests) == 0 {
 		return nil, errors.New("the request has only a system prompt")
 	}
-	return &Request{body: body, t: t, options: options, turns: t.Rows[t.PromptRows():], digests: digests}, nil
+	turns := t.Rows[t.PromptRows():]
+	return &Request{
+		body:    body,
+		t:       t,
+		options: options,
+		turns:   turns,
+		digests: digests,
+		lasting: lastingTurns(turns),
+	}, nil
 }
 
-// Turns counts the request's turns.
-func (r *Request) Turns() int { return len(r.turns) }
+// lastingTurns leaves out a last turn that may be a note for this request alone, such as the time of day.
+// A prefix that covered it would never match again.
+func lastingTurns(turns []*transcript.Row) int {
+	const longestNote = 1000 // tokens
+	last := len(turns) - 1
+	isNote := last > 0 && turns[last-1].Role != transcript.RoleAssistant &&
+		turns[last].Role != transcript.RoleAssistant && !turns[last].Answers() && turns[last].Tokens() <= longestNote
+	if isNote {
+		return last
+	}
+	return len(turns)
+}
+
+// Turns counts the request's turns that a prefix can cover.
+func (r *Request) Turns() int { return r.lasting }
 
 // Key identifies the first so many turns. It is "" if the request does not have that many.
 func (r *Request) Key(turns int) string {
-	if turns < 1 || turns > len(r.digests) {
+	if turns < 1 || turns > r.lasting {
 		return ""
 	}
 	return hex.EncodeToString(r.digests[turns-1][:])
@@ -63,7 +86,7 @@ func (r *Request) Opening() string { return r.shortKey(r.firstAnswer()) }
 
 func (r *Request) shortKey(turns int) string {
 	const hexDigits = 32
-	return r.Key(min(max(turns, 1), len(r.turns)))[:hexDigits]
+	return r.Key(min(max(turns, 1), r.lasting))[:hexDigits]
 }
 
 func (r *Request) firstAnswer() int {

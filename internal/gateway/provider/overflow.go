@@ -28,6 +28,17 @@ func IsOverflow(response *http.Response, format transcript.Format) bool {
 	return bytes.Contains(news, []byte(`"context_length_exceeded"`)) && failureEvent.Match(news)
 }
 
+// RefusesThinking reports whether a response refuses a signed thinking block. The body can still be read whole.
+func RefusesThinking(response *http.Response) bool {
+	if response.StatusCode != http.StatusBadRequest {
+		return false
+	}
+	start := peek(response, func([]byte) bool { return false })
+	return invalidThinking.Match(plainStart(response.Header.Get("Content-Encoding"), start))
+}
+
+var invalidThinking = regexp.MustCompile(`(?i)bound to a different conversation|invalid \W?signature\W? in \W?thinking`)
+
 var (
 	eventEnd     = regexp.MustCompile(`\r?\n\r?\n`)
 	openingEvent = regexp.MustCompile(`"type": ?"response\.(?:created|queued|in_progress)"`)

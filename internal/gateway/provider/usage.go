@@ -61,7 +61,7 @@ func (w *watcher) Close() error {
 	return w.ReadCloser.Close()
 }
 
-// usageIn reads a whole response or a stream of events. The model's own text never matches: its quotes are escaped.
+// usageIn reads a whole response or a stream of events. Quotes in the model's text are escaped, and never match.
 func usageIn(response []byte, format transcript.Format) (usage Usage, found bool) {
 	name := []byte(`"usage":`)
 	if format == transcript.Gemini {

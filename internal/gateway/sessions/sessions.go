@@ -12,7 +12,7 @@ import (
 )
 
 // Limits on what is remembered. The session that was idle longest leaves first.
-const maxSessions, maxRequests = 2000, 200
+const maxSessions, maxRequests, maxRatios = 2000, 200, 3
 
 // ID names a session. Conversations that open alike share one, which only mixes their figures.
 type ID struct{ Tenant, Conversation, Model string }
@@ -57,7 +57,17 @@ type Session struct {
 	Totals
 	// Recent holds the last requests, oldest first. It is never empty.
 	Recent []Request
-	ratio  float64
+	// ratios are those of the last few usage reports, oldest first.
+	ratios []float64
+}
+
+// ratio is the median of the last reports, or 0 if there is none.
+// One odd report, as after a provider's own web search, must not force a cut.
+func (s *Session) ratio() float64 {
+	if len(s.ratios) == 0 {
+		return 0
+	}
+	return slices.Sorted(slices.Values(s.ratios))[(len(s.ratios)-1)/2]
 }
 
 // Last is the newest request.
@@ -76,7 +86,7 @@ func (t *Tracker) Ratio(id ID, opening string) float64 {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if s := t.sessions[id]; s != nil {
-		return s.ratio
+		return s.ratio()
 	}
 	first := id
 	first.Conversation = opening
@@ -87,7 +97,7 @@ func (t *Tracker) Ratio(id ID, opening string) float64 {
 	delete(t.sessions, first)
 	s.ID = id
 	t.sessions[id] = s
-	return s.ratio
+	return s.ratio()
 }
 
 // Add records a request.
@@ -131,7 +141,8 @@ func (t *Tracker) AddUsage(id ID, usage provider.Usage, estimate int) {
 	}
 	s.addUsage(usage)
 	if estimate >= leastEstimate {
-		s.ratio = min(max(float64(usage.Prompt)/float64(estimate), leastRatio), mostRatio)
+		ratio := min(max(float64(usage.Prompt)/float64(estimate), leastRatio), mostRatio)
+		s.ratios = append(s.ratios[max(0, len(s.ratios)+1-maxRatios):], ratio)
 	}
 }
 

@@ -13,21 +13,26 @@ func named(name any) ID { return ID{Tenant: "acme", Conversation: fmt.Sprint(nam
 
 func at(second int) Request { return Request{At: time.Unix(int64(second), 0)} }
 
-func TestTheRatioFollowsTheLastReportWithinBounds(t *testing.T) {
+func TestTheRatioIsTheMedianOfTheLastReportsWithinBounds(t *testing.T) {
 	for name, c := range map[string]struct {
-		estimate, reported int
-		want               float64
+		estimate int
+		reported []int
+		want     float64
 	}{
-		"more than the estimate":       {1000, 1500, 1.5},
-		"less":                         {1000, 800, 0.8},
-		"a server that cuts its input": {1000, 100, 0.7},
-		"one that adds up its calls":   {1000, 9000, 3},
-		"a small prompt says nothing":  {499, 1000, 2},
+		"more than the estimate":       {1000, []int{1500}, 1.5},
+		"less":                         {1000, []int{800}, 0.8},
+		"a server that cuts its input": {1000, []int{100}, 0.7},
+		"one that adds up its calls":   {1000, []int{9000}, 3},
+		"a small prompt says nothing":  {499, []int{1000}, 0},
+		"one odd report":               {1000, []int{1000, 1000, 3000}, 1},
+		"an odd second report":         {1000, []int{1000, 3000}, 1},
+		"a lasting change":             {1000, []int{1000, 1000, 1000, 2000, 2000}, 2},
 	} {
 		var tracker Tracker
 		tracker.Add(named("a"), at(0))
-		tracker.AddUsage(named("a"), provider.Usage{Prompt: 2000}, 1000)
-		tracker.AddUsage(named("a"), provider.Usage{Prompt: c.reported}, c.estimate)
+		for _, reported := range c.reported {
+			tracker.AddUsage(named("a"), provider.Usage{Prompt: reported}, c.estimate)
+		}
 		Equal(t, name, tracker.Ratio(named("a"), ""), c.want)
 	}
 }

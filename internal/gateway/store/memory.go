@@ -2,6 +2,8 @@ package store
 
 import (
 	"container/list"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 )
@@ -20,28 +22,22 @@ type memory struct {
 }
 
 type remembered struct {
-	place   Place
-	entry   Entry
-	record  Record
-	bytes   int
-	expires time.Time
+	place  Place
+	entry  Entry
+	record Record
+	bytes  int
+	// expiry forgets the entry, also when no request comes. Records hold transcript text.
+	expiry *time.Timer
 }
 
 func newMemory(ttl time.Duration) *memory {
 	return &memory{ttl: ttl, places: map[Place]map[Entry]*list.Element{}}
 }
 
-func (m *memory) list(place Place) (entries []Entry) {
+func (m *memory) list(place Place) []Entry {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for entry, element := range m.places[place] {
-		if time.Now().After(element.Value.(remembered).expires) {
-			m.remove(element)
-		} else {
-			entries = append(entries, entry)
-		}
-	}
-	return entries
+	return slices.Collect(maps.Keys(m.places[place]))
 }
 
 func (m *memory) get(place Place, entry Entry) (Record, bool) {
@@ -57,14 +53,16 @@ func (m *memory) get(place Place, entry Entry) (Record, bool) {
 
 func (m *memory) put(place Place, entry Entry, record Record) {
 	const bookkeeping = 1 << 10
-	item := remembered{place: place, entry: entry, record: record, expires: time.Now().Add(m.ttl)}
+	item := remembered{place: place, entry: entry, record: record}
 	item.bytes = bookkeeping + record.Prefix.Bytes() + record.Base.Bytes()
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if earlier := m.places[place][entry]; earlier != nil {
-		item.expires = earlier.Value.(remembered).expires
+		item.expiry = earlier.Value.(remembered).expiry
 		m.remove(earlier)
+	} else {
+		item.expiry = time.AfterFunc(m.ttl, func() { m.forget(place, entry) })
 	}
 	if m.places[place] == nil {
 		m.places[place] = map[Entry]*list.Element{}
@@ -72,7 +70,17 @@ func (m *memory) put(place Place, entry Entry, record Record) {
 	m.places[place][entry] = m.byUse.PushFront(item)
 	m.bytes += item.bytes
 	for m.bytes > maxRemembered && m.byUse.Len() > 1 {
-		m.remove(m.byUse.Back())
+		oldest := m.byUse.Back()
+		oldest.Value.(remembered).expiry.Stop()
+		m.remove(oldest)
+	}
+}
+
+func (m *memory) forget(place Place, entry Entry) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if element := m.places[place][entry]; element != nil {
+		m.remove(element)
 	}
 }
 

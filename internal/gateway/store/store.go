@@ -47,6 +47,8 @@ type Ceiling struct {
 	Model  string `msgpack:"model"`
 	Tokens int    `msgpack:"tokens"`
 	Bytes  int    `msgpack:"bytes"`
+	// Until is when it lapses.
+	Until time.Time `msgpack:"until"`
 }
 
 // Config shapes the store. A zero field takes its default.

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"github.com/compactd/compactd/internal/agents"
@@ -24,6 +25,8 @@ type reader struct {
 	resultHeader *transcript.Block
 	// lastReads holds the newest result that showed each file.
 	lastReads map[string]*transcript.Block
+	// sameReads holds the newest result of each read, by the hash of its arguments, which may name a range of lines.
+	sameReads map[uint64]*transcript.Block
 	// systemTopics holds the newest system message on each topic.
 	systemTopics map[string]*transcript.Block
 }
@@ -33,6 +36,7 @@ func newReader(s *Session) *reader {
 		session:      s,
 		skills:       newSkillReader(s),
 		lastReads:    map[string]*transcript.Block{},
+		sameReads:    map[uint64]*transcript.Block{},
 		systemTopics: map[string]*transcript.Block{},
 	}
 }
@@ -134,11 +138,12 @@ func (r *reader) readFileResult(b *transcript.Block, call *Call) {
 	if len(call.Paths) != 1 || b.Failed {
 		return
 	}
-	earlier := r.lastReads[call.Paths[0]]
+	earlier := cmp.Or(r.sameReads[call.ArgumentsHash], r.lastReads[call.Paths[0]])
 	if earlier != nil && agents.PointsToEarlierCopy(b.Escaped()) {
 		r.session.addPointer(b, earlier)
 	} else {
 		r.lastReads[call.Paths[0]] = b
+		r.sameReads[call.ArgumentsHash] = b
 	}
 }
 

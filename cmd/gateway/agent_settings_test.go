@@ -1,0 +1,55 @@
+package main
+
+import (
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/compactd/compactd/internal/gateway/provider"
+	. "github.com/compactd/compactd/internal/testkit"
+)
+
+func TestAnAgentsOwnSettingsAreRespected(t *testing.T) {
+	for name, c := range map[string]struct {
+		agent, variable, value string
+		has, lacks, upstreams  string
+	}{
+		"OpenAI's older variable": {
+			"a", "OPENAI_API_BASE", "http://a.test/v2",
+			"OPENAI_API_BASE=" + gatewayURL + "/v2", "", "map[openai:http://a.test]",
+		},
+		"Claude Code defers tools": {"claude", "KEPT", "", "ENABLE_TOOL_SEARCH=true", "", "map[]"},
+		"unless it is told not to": {"claude", "ENABLE_TOOL_SEARCH", "false", "ENABLE_TOOL_SEARCH=false", "", "map[]"},
+		"or has another provider": {
+			"claude", "ANTHROPIC_BASE_URL", "http://a.test",
+			"ANTHROPIC_BASE_URL=" + gatewayURL, "ENABLE_TOOL_SEARCH=true", "map[anthropic:http://a.test]",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			forgetSettings(t)
+			t.Setenv("ENABLE_TOOL_SEARCH", "")
+			t.Setenv(c.variable, c.value)
+			upstreams := map[provider.Vendor]*url.URL{}
+			child, err := agentCommand([]string{c.agent}, gatewayURL, upstreams)
+			Must(t, err)
+			Equal(t, c.has, slices.Contains(child.Environ(), c.has), true)
+			Equal(t, c.lacks, slices.Contains(child.Environ(), c.lacks), false)
+			Equal(t, "the upstreams", fmt.Sprint(upstreams), c.upstreams)
+		})
+	}
+}
+
+func TestCodexsOwnBaseURLIsNotSilentlyReplacedByOpenAIs(t *testing.T) {
+	forgetSettings(t)
+	settings := filepath.Join(os.Getenv("CODEX_HOME"), "config.toml")
+	Must(t, os.WriteFile(settings, []byte(`openai_base_url = "http://a.test/v1"`), 0o600))
+	_, err := agentCommand([]string{"codex"}, gatewayURL, map[provider.Vendor]*url.URL{})
+	Has(t, fmt.Sprint(err), "sets openai_base_url")
+
+	t.Setenv("OPENAI_BASE_URL", "http://a.test/v1")
+	_, err = agentCommand([]string{"codex"}, gatewayURL, map[provider.Vendor]*url.URL{})
+	Must(t, err)
+}
