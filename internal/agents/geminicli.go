@@ -1,5 +1,10 @@
 package agents
 
+import (
+	"bytes"
+	"strings"
+)
+
 func init() {
 	register(agent{
 		name:       "Gemini CLI",
@@ -19,4 +24,22 @@ var geminiCLIResults = results{
 	runningLabels: []RunningLabel{{"Command moved to background", "PID: ", "pid"}},
 	refusals:      []string{"user did not allow tool call", "tool execution denied by policy"},
 	interruptions: []string{"[operation cancelled]", "command was automatically cancelled"},
+}
+
+// Once its history has 256 KiB, Gemini CLI keeps only the first 2,048 bytes of its older results. No setting stops that.
+
+// LastingResultBytes takes a session's first user text. It returns how
+// many bytes of a result the agent will never change, or 0 if it keeps them all.
+func LastingResultBytes(opening []byte) int {
+	const beforeAnyCut = 1900 // the cut falls between whole characters
+	if bytes.Contains(opening[:min(len(opening), 100)], []byte("This is the Gemini CLI.")) {
+		return beforeAnyCut
+	}
+	return 0
+}
+
+// WasCollapsed reports whether the agent has kept only the start of a result.
+func WasCollapsed(result string) bool {
+	lastLine := result[strings.LastIndexByte(result, '\n')+1:]
+	return strings.HasPrefix(lastLine, "... [Tool output collapsed from previous turn:")
 }

@@ -83,6 +83,15 @@ func TestOnlyRealLoadsGetMarkers(t *testing.T) {
 	})
 }
 
+func TestASkillThatTheAgentHasCutShortGetsAMarker(t *testing.T) {
+	inEachFormat(t, func(s *scene) {
+		collapsed := SkillBody("doc") + "\n... [Tool output collapsed from previous turn: 9000 bytes omitted] ..."
+		out := s.compact(3000, opening(), Work("a", 9, 900), Tool("activate_skill", collapsed, "name", "doc"))
+		Equal(s, "the state", out.state("doc"), events.SkillPruned)
+		Has(s, out.Text(), "reload with activate_skill(name='doc')")
+	})
+}
+
 func TestTheRuleGoesWhereItIsAskedOnce(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
 		work := Script(Skill("doc", 3000), later())

@@ -12,8 +12,9 @@ type Digest [sha256.Size]byte
 // MeasureWithDigests is [Transcript.Measure] that also returns a digest for each row after the system prompt.
 // Each covers the seed and what a model reads in those rows up to that one. The system prompt,
 // cache marks, item ids and the choice between a string and a list of blocks do not change it.
-func (t *Transcript) MeasureWithDigests(seed []byte) []Digest {
-	c := &chain{hash: sha256.New(), firstRow: t.PromptRows()}
+// If resultBytes is above zero, only so many bytes at the start of each result count.
+func (t *Transcript) MeasureWithDigests(seed []byte, resultBytes int) []Digest {
+	c := &chain{hash: sha256.New(), firstRow: t.PromptRows(), resultBytes: resultBytes}
 	c.digests = make([]Digest, 0, len(t.Rows)-c.firstRow)
 	c.add('s', seed)
 	t.measure(c)
@@ -22,10 +23,11 @@ func (t *Transcript) MeasureWithDigests(seed []byte) []Digest {
 
 // chain hashes blocks as they are measured, so that their text is decoded only once. A nil chain does nothing.
 type chain struct {
-	hash     hash.Hash
-	firstRow int
-	digests  []Digest
-	header   []byte
+	hash        hash.Hash
+	firstRow    int
+	resultBytes int
+	digests     []Digest
+	header      []byte
 }
 
 // add writes a field with its kind and length, so that no two sequences of fields give the same bytes.
@@ -45,6 +47,9 @@ func (c *chain) addAttachment(b *Block, content []byte) {
 func (c *chain) addBlock(b *Block, content []byte) {
 	if c == nil || b.Row.Index < c.firstRow {
 		return
+	}
+	if b.Kind == Result && c.resultBytes > 0 {
+		content = content[:min(len(content), c.resultBytes)]
 	}
 	if b.Kind != Text || len(content) > 0 { // null and "" say the same
 		c.add('0'+byte(b.Kind), content)

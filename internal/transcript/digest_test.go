@@ -13,7 +13,7 @@ func digestsOf(t *testing.T, format transcript.Format, body, seed string) []tran
 	t.Helper()
 	parsed, err := transcript.Parse([]byte(body), format)
 	testkit.Must(t, err)
-	digests := parsed.MeasureWithDigests([]byte(seed))
+	digests := parsed.MeasureWithDigests([]byte(seed), 0)
 	testkit.Equal(t, "digests, one for each turn", len(digests), len(parsed.Rows)-parsed.PromptRows())
 	return digests
 }

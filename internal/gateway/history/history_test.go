@@ -159,7 +159,7 @@ func TestAFileIsPutBackWithoutSayingWhatIsNotSo(t *testing.T) {
 		has, lacks []string
 	}{
 		"the lines that were asked for": {lines(1, unchanged), []string{"FIRST"}, []string{"SECOND", unchanged}},
-		"other lines are named":         {lines(9, unchanged), []string{unchanged, "It was:]", "SECOND"}, []string{"FIRST"}},
+		"other lines are named":         {lines(9, unchanged), []string{unchanged, "It was:]", "SECOND"}, nil},
 		"a file that reads like a notice stays": {
 			lines(1, `{"status": "unchanged", "errors": "NEW"}`), []string{"NEW", "It was:]", "FIRST"}, nil,
 		},
@@ -193,6 +193,25 @@ func TestAPrefixNeverCoversALastTurnThatMayBeANote(t *testing.T) {
 		"too long for a note":    {Script(User("Go."), User(Prose("a", 2000))), 2},
 	} {
 		Equal(t, name, read(t, "chat", Render("chat", c.steps)).Turns(), c.want)
+	}
+}
+
+func TestGeminiCLIsOwnCutOfAResultKeepsItsKey(t *testing.T) {
+	whole := Prose("a", 1000)
+	collapsed := whole[:2048] + "\n... [Tool output collapsed from previous turn: 9 bytes omitted] ..."
+	const geminiCLI = "<session_context>\nThis is the Gemini CLI."
+	for name, c := range map[string]struct {
+		opening, result string
+		isSame          bool
+	}{
+		"its own cut":    {geminiCLI, collapsed, true},
+		"another result": {geminiCLI, "x" + whole, false},
+		"another agent":  {"Go.", collapsed, false},
+	} {
+		keyWith := func(result string) string {
+			return read(t, "gemini", Render("gemini", User(c.opening), load("/a", result))).Key(3)
+		}
+		Equal(t, name, keyWith(whole) == keyWith(c.result), c.isSame)
 	}
 }
 

@@ -38,7 +38,7 @@ func Read(body []byte, format transcript.Format, options events.Options, seed []
 		// Such a prefix names the recall tool, so it must not match once the agent has lost that tool.
 		seed = slices.Concat(seed, []byte(agents.RecallTool))
 	}
-	digests := t.MeasureWithDigests(seed)
+	digests := t.MeasureWithDigests(seed, lastingResultBytes(t))
 	if len(digests) == 0 {
 		return nil, errors.New("the request has only a system prompt")
 	}
@@ -51,6 +51,18 @@ func Read(body []byte, format transcript.Format, options events.Options, seed []
 		digests: digests,
 		lasting: lastingTurns(turns),
 	}, nil
+}
+
+// lastingResultBytes is how much of each result the agent is sure to send again, or 0 if all of it.
+func lastingResultBytes(t *transcript.Transcript) int {
+	if t.Format != transcript.Gemini {
+		return 0
+	}
+	first := slices.IndexFunc(t.Blocks, func(b *transcript.Block) bool { return b.IsText(transcript.RoleUser) })
+	if first < 0 {
+		return 0
+	}
+	return agents.LastingResultBytes(t.Blocks[first].Escaped())
 }
 
 // lastingTurns leaves out a last turn that may be a note for this request alone, such as the time of day.

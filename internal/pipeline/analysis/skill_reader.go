@@ -176,7 +176,7 @@ func (r *skillReader) addLoad(load launch, b *transcript.Block, text string) {
 	case marked:
 		meaning.Class = SkillMarker
 		record.Markers = append(record.Markers, b)
-	case stubbed:
+	case stubbed, agents.WasCollapsed(text):
 		meaning.Class = Stub // another compactor left no marker, so the handoff gets one
 	default:
 		meaning.Class = SkillBody
