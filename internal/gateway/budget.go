@@ -19,7 +19,7 @@ type budget struct {
 // Shares of the room, in percent.
 const (
 	// earlyShare is where the event goes out, so that a summary is ready when the room is full.
-	earlyShare = 85
+	earlyShare = 78
 	// summaryShare is what the pre-pass may leave. Above it, the next compaction would come too soon.
 	summaryShare = 70
 	// fullestShare is the most that a target may ask for, and that an early result may fill with the turns after it.
