@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"strconv"
 	"time"
@@ -27,10 +28,17 @@ func (g *Gateway) serveCompact(w http.ResponseWriter, r *http.Request, caller ca
 	defer body.release()
 	switch {
 	case errors.Is(err, errTooLarge):
+		discard(r)
 		writeFailure(w, http.StatusRequestEntityTooLarge, errors.New(g.tooLarge()))
 		return
 	case err != nil:
+		discard(r)
 		writeFailure(w, refusalOfBody(err).status, err)
+		return
+	case body.plain == nil:
+		writeFailure(w, http.StatusBadRequest, fmt.Errorf(
+			"the body cannot be read as its Content-Encoding %.32q; send it plain, or as whole gzip or zstd",
+			r.Header.Get("Content-Encoding")))
 		return
 	}
 	event, err := events.JSON.DecodeRequest(body.plain)
@@ -117,6 +125,7 @@ func requestOf(event *events.Request) client.Request {
 func writeFailure(w http.ResponseWriter, status int, err error) {
 	result := events.NewResult().Explain(events.Failed, events.AsFailure(err, events.InvalidEvent))
 	encoded, _ := events.JSON.EncodeResult(result) // a result with no transcript always encodes
+	inviteRetry(w, status)
 	writeJSON(w, status, encoded)
 }
 

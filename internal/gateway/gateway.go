@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -26,6 +27,7 @@ import (
 	"github.com/compactd/compactd/internal/gateway/sessions"
 	"github.com/compactd/compactd/internal/gateway/store"
 	"github.com/compactd/compactd/internal/tracing"
+	"github.com/compactd/compactd/internal/transcript"
 )
 
 // Config shapes a gateway. Threshold is required, and any other zero field takes its default.
@@ -40,8 +42,10 @@ type Config struct {
 	Options client.Options
 	// Upstreams holds each vendor's base URL. The default is the vendor's own.
 	Upstreams map[provider.Vendor]*url.URL
-	// Wait bounds how long a request waits for the fleet before a digest stands in: 5 seconds.
+	// Wait bounds how long a request waits for the fleet before the gateway compacts it itself: 5 seconds.
 	Wait time.Duration
+	// BrokerTimeout bounds each question to the broker: 1 second. A broker that hangs delays a request by as much.
+	BrokerTimeout time.Duration
 	// DryRun forwards every request as it came, publishes no event, and reports what would have been saved.
 	DryRun bool
 
@@ -62,11 +66,13 @@ type Config struct {
 
 func (c Config) withDefaults() Config {
 	c.Wait = cmp.Or(c.Wait, 5*time.Second)
+	c.BrokerTimeout = cmp.Or(c.BrokerTimeout, time.Second)
 	c.MaxBodyBytes = cmp.Or(c.MaxBodyBytes, 64<<20)
 	c.MaxInflightBytes = cmp.Or(c.MaxInflightBytes, 256<<20)
 	c.Access.Tenant = cmp.Or(c.Access.Tenant, events.DefaultTenant)
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	c.Store.Log = c.Log
+	c.Store.Timeout = c.BrokerTimeout
 	if c.Options.Rule != client.PlaceOff {
 		c.Options.Rule = client.PlaceHandoff
 	}
@@ -93,6 +99,8 @@ type Gateway struct {
 	transport *http.Transport
 	tracer    trace.Tracer
 	metrics   *instruments
+	// noRoom makes sure that a threshold which leaves no room is logged once.
+	noRoom sync.Once
 }
 
 // New returns a gateway on a connection that the caller owns. The connection need not be up.
@@ -127,7 +135,7 @@ func (g *Gateway) Close() {
 
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r, token := cutToken(r)
-	route := provider.RouteOf(r)
+	route := g.routeOf(r)
 	ctx, span := g.tracer.Start(tracing.Extract(r.Context(), r.Header), "gateway",
 		trace.WithSpanKind(trace.SpanKindServer))
 	defer span.End()
@@ -139,7 +147,7 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		g.refuse(w, r, route, refused)
 	case r.URL.Path == "/v1/compact":
 		g.serveCompact(w, r, caller)
-	case isResponsesSocket(r):
+	case isResponsesSocket(r) && !caller.bypasses:
 		// Over a socket the provider holds the history. On this answer Codex falls back to HTTP.
 		g.refuse(w, r, route, &refusal{http.StatusUpgradeRequired, "WebSockets are not compacted; use HTTP"})
 	case route.Format == "":
@@ -149,6 +157,24 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	default:
 		g.servePrompt(w, r, route, caller)
 	}
+}
+
+// warnOfNoRoom logs an error, since `gateway run` shows nothing less.
+func (g *Gateway) warnOfNoRoom() {
+	g.noRoom.Do(func() {
+		g.config.Log.Error("an agent's system prompt and tools alone are above the threshold, " +
+			"so its history gets half the threshold on top of them; raise the threshold")
+	})
+}
+
+// routeOf sends OpenAI's formats to the upstream that the operator named for them, whatever the headers suggest.
+func (g *Gateway) routeOf(r *http.Request) provider.Route {
+	route := provider.RouteOf(r)
+	isOpenAIFormat := route.Format == transcript.Chat || route.Format == transcript.Responses
+	if isOpenAIFormat && g.config.Upstreams[provider.OpenAI] != nil {
+		route.Vendor = provider.OpenAI
+	}
+	return route
 }
 
 func isResponsesSocket(r *http.Request) bool {
@@ -165,8 +191,13 @@ func (g *Gateway) refuse(w http.ResponseWriter, r *http.Request, route provider.
 	g.metrics.request(r.Context(), route, statusRefused)
 	tracing.MarkError(trace.SpanFromContext(r.Context()), http.StatusText(refused.status))
 	w.Header().Set(headerStatus, statusRefused)
-	if refused.status == http.StatusServiceUnavailable {
+	inviteRetry(w, refused.status)
+	route.Vendor.WriteError(w, refused.status, refused.message)
+}
+
+// inviteRetry says when to come back, if the status means that the gateway is only busy.
+func inviteRetry(w http.ResponseWriter, status int) {
+	if status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "1")
 	}
-	route.Vendor.WriteError(w, refused.status, refused.message)
 }

@@ -5,10 +5,10 @@
 package history
 
 import (
-	"bytes"
 	"encoding/hex"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/compactd/compactd/internal/agents"
 	"github.com/compactd/compactd/internal/events"
@@ -23,6 +23,8 @@ type Request struct {
 	// turns are the rows after the system prompt, and digests[i] identifies those up to and including i.
 	turns   []*transcript.Row
 	digests []transcript.Digest
+	// lasting counts the turns that the next request is sure to repeat.
+	lasting int
 }
 
 // Read parses a request body. Keys differ between seeds, which keeps tenants and settings apart.
@@ -31,19 +33,57 @@ func Read(body []byte, format transcript.Format, options events.Options, seed []
 	if err != nil {
 		return nil, err
 	}
-	digests := t.MeasureWithDigests(seed)
+	options.Archive = options.Archive && declaresRecall(t)
+	if options.Archive {
+		// Such a prefix names the recall tool, so it must not match once the agent has lost that tool.
+		seed = slices.Concat(seed, []byte(agents.RecallTool))
+	}
+	digests := t.MeasureWithDigests(seed, lastingResultBytes(t))
 	if len(digests) == 0 {
 		return nil, errors.New("the request has only a system prompt")
 	}
-	return &Request{body: body, t: t, options: options, turns: t.Rows[t.PromptRows():], digests: digests}, nil
+	turns := t.Rows[t.PromptRows():]
+	return &Request{
+		body:    body,
+		t:       t,
+		options: options,
+		turns:   turns,
+		digests: digests,
+		lasting: lastingTurns(turns),
+	}, nil
 }
 
-// Turns counts the request's turns.
-func (r *Request) Turns() int { return len(r.turns) }
+// lastingResultBytes is how much of each result the agent is sure to send again, or 0 if all of it.
+func lastingResultBytes(t *transcript.Transcript) int {
+	if t.Format != transcript.Gemini {
+		return 0
+	}
+	first := slices.IndexFunc(t.Blocks, func(b *transcript.Block) bool { return b.IsText(transcript.RoleUser) })
+	if first < 0 {
+		return 0
+	}
+	return agents.LastingResultBytes(t.Blocks[first].Escaped())
+}
+
+// lastingTurns leaves out a last turn that may be a note for this request alone, such as the time of day.
+// A prefix that covered it would never match again.
+func lastingTurns(turns []*transcript.Row) int {
+	const longestNote = 1000 // tokens
+	last := len(turns) - 1
+	isNote := last > 0 && turns[last-1].Role != transcript.RoleAssistant &&
+		turns[last].Role != transcript.RoleAssistant && !turns[last].Answers() && turns[last].Tokens() <= longestNote
+	if isNote {
+		return last
+	}
+	return len(turns)
+}
+
+// Turns counts the request's turns that a prefix can cover.
+func (r *Request) Turns() int { return r.lasting }
 
 // Key identifies the first so many turns. It is "" if the request does not have that many.
 func (r *Request) Key(turns int) string {
-	if turns < 1 || turns > len(r.digests) {
+	if turns < 1 || turns > r.lasting {
 		return ""
 	}
 	return hex.EncodeToString(r.digests[turns-1][:])
@@ -58,7 +98,7 @@ func (r *Request) Opening() string { return r.shortKey(r.firstAnswer()) }
 
 func (r *Request) shortKey(turns int) string {
 	const hexDigits = 32
-	return r.Key(min(max(turns, 1), len(r.turns)))[:hexDigits]
+	return r.Key(min(max(turns, 1), r.lasting))[:hexDigits]
 }
 
 func (r *Request) firstAnswer() int {
@@ -78,9 +118,17 @@ func (r *Request) Fixed() int { return r.t.Tokens() - tokensOf(r.turns) }
 // Model is the model that the body names, if it does.
 func (r *Request) Model() string { return r.t.Setting("model").Text() }
 
-// CanRecall reports whether the agent has the tool that reads the archive.
-func (r *Request) CanRecall() bool {
-	return bytes.Contains(r.t.Setting("tools"), []byte(agents.RecallTool+`"`))
+// CanRecall reports whether the policy archives what is removed, and the agent has the tool that reads it.
+func (r *Request) CanRecall() bool { return r.options.Archive }
+
+func declaresRecall(t *transcript.Transcript) bool {
+	for member, text := range t.Setting("tools").Strings() {
+		// A host may add a prefix to a tool's name.
+		if string(member) == "name" && strings.HasSuffix(text.Text(), agents.RecallTool) {
+			return true
+		}
+	}
+	return false
 }
 
 func tokensOf(rows []*transcript.Row) int {
