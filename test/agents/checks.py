@@ -6,6 +6,7 @@ from itertools import pairwise
 from drivers import Driver
 from project import RULE, SKILL, SKILL_STEPS, TODOS
 from provider import Call, Prompt
+from provider.model import Json, text_of
 from sandbox import expect
 from script import SUMMARY, Script, Step
 
@@ -22,12 +23,26 @@ def check_session(agent: Driver, script: Script, compactions: int) -> str:
     _check_todos(agent, steps)
     reloads = _check_skill(agent, steps)
 
-    changes = sum(not later.prompt.extends(earlier.prompt) for earlier, later in pairwise(steps))
+    changes = sum(not _extends(agent, earlier.prompt, later.prompt) for earlier, later in pairwise(steps))
     expect(compactions >= 3, f"there were only {compactions} compactions")
     expect(changes == compactions, f"the prefix changed {changes} times in {compactions} compactions")
     expect(SUMMARY in steps[-1].prompt.text, "the last prompt has no summary")
     largest = max(step.prompt.tokens for step in steps)
-    return f"{len(steps)} prompts of up to {largest:,} tokens, {compactions} compactions, {reloads} skill reloads"
+    seen = f"prompts: {len(steps)}, of up to {largest:,} tokens; compactions: {compactions}; skill reloads: {reloads}"
+    return seen + ("; it also cuts its own old results, skills too" if agent.own_cut else "")
+
+
+def _extends(agent: Driver, earlier: Prompt, later: Prompt) -> bool:
+    if len(later.turns) < len(earlier.turns):
+        return False
+    return all(old == new or _is_own_cut(agent, old, new) for old, new in zip(earlier.turns, later.turns, strict=False))
+
+
+def _is_own_cut(agent: Driver, old: Json, new: Json) -> bool:
+    if not agent.own_cut:
+        return False
+    kept, mark, _ = text_of(new).partition("\n" + agent.own_cut)
+    return bool(mark) and text_of(old).startswith(kept)
 
 
 def _holds_history(prompt: Prompt) -> bool:
@@ -53,7 +68,8 @@ def _check_skill(agent: Driver, steps: list[Step]) -> int:
     reloads = 0
     for number in range(loaded + 1, len(steps)):
         prompt = steps[number].prompt
-        expect(_has_skill(prompt) or _MARKER.search(prompt.text), f"prompt {number} has neither skill nor marker")
+        is_marked = _MARKER.search(prompt.text) or _agent_has_cut_skill(agent, prompt)
+        expect(_has_skill(prompt) or is_marked, f"prompt {number} has neither skill nor marker")
         last = steps[number - 1]
         if _is_call(last, agent.load_skill):
             expect(_has_skill(prompt), f"prompt {number} lacks the skill that has just been loaded")
@@ -64,3 +80,8 @@ def _check_skill(agent: Driver, steps: list[Step]) -> int:
 
 def _has_skill(prompt: Prompt) -> bool:
     return all(step in prompt.text for step in SKILL_STEPS)
+
+
+def _agent_has_cut_skill(agent: Driver, prompt: Prompt) -> bool:
+    texts = map(text_of, prompt.turns)
+    return bool(agent.own_cut) and any(SKILL_STEPS[0] in text and agent.own_cut in text for text in texts)

@@ -30,6 +30,8 @@ class Driver:
     program: str = ""
     # Whether its set-up is for a gateway that is already running, and not for `gateway run`.
     needs_server: bool = False
+    # What the agent leaves at the end of an old result that it has cut by itself, if no setting stops that.
+    own_cut: str = ""
 
 
 def _todos(key: str) -> list[dict[str, str]]:
@@ -132,6 +134,7 @@ GEMINI_CLI = Driver(
     rule_file="GEMINI.md",
     environment={"GEMINI_API_KEY": ANY_KEY, "GEMINI_CLI_TRUST_WORKSPACE": "true"},
     files={".gemini/settings.json": json.dumps(_GEMINI_SETTINGS)},
+    own_cut="... [Tool output collapsed from previous turn",
 )
 
 

@@ -29,10 +29,11 @@ def turns(agent: Driver) -> list[Turn]:
         return list(islice(logs, logs_to_read))
 
     skill = agent.load_skill
+    # An agent that cuts its own results fills the window only with the user's words.
+    more_notes = range(2, 9 if agent.own_cut else 4)
     return [
         # The reload is in the process that loaded the skill, whose tool may answer that it is loaded already.
         Turn("Audit the build logs.", pasted_notes(1), [skill, *read(18), skill, *agent.open_todos, *read(2)]),
-        Turn("Go on, with these notes in mind.", pasted_notes(2), read(8)),
-        Turn("Here are the last notes.", pasted_notes(3), read(8)),
+        *(Turn(f"Go on, with notes {number} in mind.", pasted_notes(number), read(8)) for number in more_notes),
         Turn("Now finish the audit.", "", [*read(14), skill, *read(1)]),
     ]

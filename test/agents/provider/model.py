@@ -53,9 +53,6 @@ class Prompt:
         """This provider's own count, which compactd can learn only from the usage that it reports."""
         return len(self.text) // 4
 
-    def extends(self, earlier: "Prompt") -> bool:
-        return self.turns[: len(earlier.turns)] == earlier.turns
-
 
 def text_of(value: Any) -> str:
     return "\n".join(_strings(value))
