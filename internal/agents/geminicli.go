@@ -11,7 +11,11 @@ func init() {
 		skillTools: []skillTool{{tool: "activate_skill", nameArg: "name"}},
 		todoTools:  []todoTool{{tool: "write_todos", listArg: "todos", textKey: "description"}},
 		askTools:   []string{"ask_user"},
-		results:    geminiCLIResults,
+		// This holds the project's GEMINI.md.
+		injections: []injection{
+			{start: "<session_context>", end: "</session_context>", kind: Instruction, newestWins: true},
+		},
+		results: geminiCLIResults,
 	})
 }
 

@@ -25,7 +25,8 @@ def check_session(agent: Driver, script: Script, compactions: int) -> str:
 
     changes = sum(not _extends(agent, earlier.prompt, later.prompt) for earlier, later in pairwise(steps))
     expect(compactions >= 3, f"there were only {compactions} compactions")
-    expect(changes == compactions, f"the prefix changed {changes} times in {compactions} compactions")
+    expected = compactions + agent.own_rewrites
+    expect(changes == expected, f"the prefix changed {changes} times in {compactions} compactions")
     expect(SUMMARY in steps[-1].prompt.text, "the last prompt has no summary")
     largest = max(step.prompt.tokens for step in steps)
     seen = f"prompts: {len(steps)}, of up to {largest:,} tokens; compactions: {compactions}; skill reloads: {reloads}"

@@ -32,6 +32,8 @@ class Driver:
     needs_server: bool = False
     # What the agent leaves at the end of an old result that it has cut by itself, if no setting stops that.
     own_cut: str = ""
+    # How often it changes the start of its history by itself, in the scenario.
+    own_rewrites: int = 0
 
 
 def _todos(key: str) -> list[dict[str, str]]:
@@ -60,6 +62,7 @@ CLAUDE_CODE = Driver(
         "DISABLE_AUTOUPDATER": "1",
         "DISABLE_ERROR_REPORTING": "1",
         "DISABLE_TELEMETRY": "1",
+        "ENABLE_TOOL_SEARCH": "true",  # `gateway run` sets this only when the upstream is Anthropic's own
     },
 )
 
@@ -135,6 +138,7 @@ GEMINI_CLI = Driver(
     environment={"GEMINI_API_KEY": ANY_KEY, "GEMINI_CLI_TRUST_WORKSPACE": "true"},
     files={".gemini/settings.json": json.dumps(_GEMINI_SETTINGS)},
     own_cut="... [Tool output collapsed from previous turn",
+    own_rewrites=1,  # its first resume loses the first request
 )
 
 
