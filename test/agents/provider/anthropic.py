@@ -50,7 +50,7 @@ def check(prompt: Prompt) -> None:
 
 
 def _is_request(turn: Json) -> bool:
-    return turn["role"] == "user" and turn["content"][0]["type"] != "tool_result"
+    return bool(turn["role"] == "user" and turn["content"][0]["type"] != "tool_result")
 
 
 def _is_older_model(prompt: Prompt) -> bool:
