@@ -5,6 +5,7 @@ package identifiers
 import (
 	"bytes"
 	"iter"
+	"regexp"
 	"slices"
 )
 
@@ -57,13 +58,22 @@ func escapeLetters(text []byte, at int) (n int) {
 	first := len(bytes.TrimRight(text[:at], `\`))
 	if (at-first)%2 == 0 { // an escaped backslash, which in a Windows path is just that
 		for back := first; back > max(0, first+1-MaxLength) && text[back-1] != ' ' && text[back-1] != '"'; back-- {
-			if text[back-1] == ':' && text[back] == '\\' {
+			if text[back-1] == ':' && text[back] == '\\' && endsWithDrive(text[:back-1]) {
 				return 0
 			}
 		}
 	}
 	return n
 }
+
+// endsWithDrive reports whether a text ends with a lone letter, as before the colon of a Windows path.
+// Other words before a colon, such as grep's line numbers, are often followed by a tab.
+func endsWithDrive(text []byte) bool {
+	const enough = len(`\nC`)
+	return drive.Match(text[max(0, len(text)-enough):])
+}
+
+var drive = regexp.MustCompile(`(?:^|\W|\\[nrt])[A-Za-z]$`)
 
 // trim returns the word without the punctuation of its sentence and the line number
 // that grep puts before or after it. It returns nil if that leaves too little or too much.

@@ -34,11 +34,13 @@ func TestCandidatesAreThoseThatAPatternFinds(t *testing.T) {
 func TestIdentifiersLeaveOutTheLettersOfEscapes(t *testing.T) {
 	t.Parallel()
 	for escaped, want := range map[string]string{
-		`one\nread_file\tTwo_words\nPlain`: "read_file Two_words",
-		`{\"out\":\"a\\nread_file\"}`:      "read_file",
-		`\u00e9max_size \u4e2d`:            "max_size",
-		`C:\\src\\new_file.go`:             "new_file.go",
-		`\\up max_size`:                    "max_size",
+		`one\nread_file\tTwo_words\nPlain`:  "read_file Two_words",
+		`{\"out\":\"a\\nread_file\"}`:       "read_file",
+		`\u00e9max_size \u4e2d`:             "max_size",
+		`C:\\src\\new_file.go`:              "new_file.go",
+		`a:88:\\trow.Tax Error:\\tmax_size`: "row.Tax max_size",
+		`in\nD:\\new_file.go`:               "new_file.go",
+		`\\up max_size`:                     "max_size",
 	} {
 		var got []string
 		for name := range In([]byte(escaped)) {
