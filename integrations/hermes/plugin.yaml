@@ -1,3 +1,3 @@
 name: compactd
 description: Compacts the conversation with compactd, keeping skills reloadable and calls paired.
-version: 1.0.0
+version: 1.1.0
