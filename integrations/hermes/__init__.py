@@ -87,8 +87,9 @@ class CompactdEngine(ContextEngine):
     def _forget_usage(self) -> None:
         # The provider's count of the last prompt, or 0 if it has not seen this history. Hermes reads it too.
         self.last_real_prompt_tokens = 0
-        # How much larger that prompt was than the one before it.
+        # What the round of tool calls before that prompt added to it. A user's message does not count: it is no trend.
         self._growth = 0
+        self._tools_have_run = False
         # Hermes's rough counts of that prompt and of the next one, or 0 where it has given none.
         self._last_rough_tokens = 0
         self._next_rough_tokens = 0
@@ -102,8 +103,11 @@ class CompactdEngine(ContextEngine):
         self.last_prompt_tokens = usage.get("prompt_tokens") or 0
         self.last_completion_tokens = usage.get("completion_tokens") or 0
         self.last_total_tokens = usage.get("total_tokens") or 0
-        if self.last_real_prompt_tokens:
+        if not self._tools_have_run:
+            self._growth = 0
+        elif self.last_real_prompt_tokens:
             self._growth = max(0, self.last_prompt_tokens - self.last_real_prompt_tokens)
+        self._tools_have_run = False
         self.last_real_prompt_tokens = self.last_prompt_tokens
         self._last_rough_tokens = self._next_rough_tokens
         self._next_rough_tokens = 0
@@ -128,7 +132,9 @@ class CompactdEngine(ContextEngine):
             return False
         tokens = self.last_prompt_tokens if prompt_tokens is None else prompt_tokens
         # The provider's count lacks the newest round, which is taken to be as large as the one before.
-        uncounted = self._growth if tokens == self.last_real_prompt_tokens else 0
+        is_providers_count = tokens == self.last_real_prompt_tokens
+        self._tools_have_run |= is_providers_count
+        uncounted = self._growth if is_providers_count else 0
         if tokens + uncounted > self._emergency_tokens:
             return True
         return max(tokens, self.last_real_prompt_tokens) > max(self.threshold_tokens, self._retry_above)

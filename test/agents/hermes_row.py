@@ -7,7 +7,7 @@ import project
 import scenario
 from checks import check_session
 from drivers import ANY_KEY, Driver
-from provider import Call, Provider
+from provider import Call, Prompt, Provider
 from sandbox import REPOSITORY, Sandbox, expect, lines_in_manual
 from script import Script, summarize
 
@@ -57,7 +57,14 @@ def run(sandbox: Sandbox) -> str:
     expect(all(todo in resumed for todo in project.TODOS), "a resumed session has lost its todos")
     for number, step in enumerate(script.steps):
         expect(step.prompt.text.count("## Skill Safety Rule") <= 1, f"prompt {number} has the Skill Safety Rule twice")
+        _forget_tool_names(step.prompt)
     return check_session(HERMES, script, compactions)
+
+
+def _forget_tool_names(prompt: Prompt) -> None:
+    """Hermes sends a result's `name` but does not save it, so it is gone after a resume, with any engine."""
+    for turn in prompt.turns:
+        turn.pop("name", None)
 
 
 def _prepare(sandbox: Sandbox, provider: Provider) -> None:

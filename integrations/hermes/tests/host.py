@@ -45,12 +45,17 @@ sys.path.append(str(PLUGIN.parents[1] / "test/agents"))
 import project  # noqa: E402
 from hermes_row import offline_settings  # noqa: E402
 from provider import Call, Prompt, Provider, Reply  # noqa: E402
+from script import summarize  # noqa: E402
 
 project.create(HOME, "AGENTS.md", ".hermes/skills")
 shutil.copytree(PLUGIN, HOME / ".hermes/plugins/compactd", ignore=shutil.ignore_patterns("tests", ".*"))
 
 LOAD_SKILL = Call("skill_view", {"name": project.SKILL})
 _ids = count()
+
+
+def _ignore(*_: object, **__: object) -> None:
+    pass
 
 
 class HermesTest(unittest.TestCase):
@@ -94,13 +99,20 @@ class HermesTest(unittest.TestCase):
             quiet_mode=True,
             session_id=self.session_id,
             session_db=database,
+            # With these, Hermes draws no spinner, which would take half a second to stop.
+            thinking_callback=_ignore,
+            tool_progress_callback=_ignore,
             status_callback=lambda kind, text: self.warnings.append(text) if kind == "warn" else None,
         )
-        self.agent._print_fn = lambda *_, **__: None
+        self.agent._print_fn = _ignore
         self.engine = self.agent.context_compressor
         self.assertEqual(self.engine.name, "compactd")
         self.plugin = sys.modules[type(self.engine).__module__]
         self.history = database.get_messages_as_conversation(self.session_id)
+
+    def use_a_summarizer(self) -> None:
+        summarizer = self.enterContext(Provider(summarize))
+        os.environ.update(COMPACTD_LLM_BASE_URL=summarizer.url, COMPACTD_LLM_MODEL="scripted")
 
     def turn(self, request: Any, *calls: Call) -> None:
         """Takes one request, which the model answers with these calls and then with a few words."""

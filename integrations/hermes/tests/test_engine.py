@@ -9,9 +9,10 @@ import subprocess
 import sys
 from unittest import mock
 
-from host import LOAD_SKILL, PUBLISHER, WINDOW, Call, HermesTest, Provider, project
+from host import LOAD_SKILL, PUBLISHER, WINDOW, Call, HermesTest, project
+from provider import chat
 from sandbox import wait_until_ready
-from script import SUMMARY, summarize
+from script import SUMMARY
 
 THRESHOLD = WINDOW * 3 // 4
 
@@ -48,6 +49,12 @@ class WhenToCompactTest(HermesTest):
         self.turn(talk(24_000))
         self.assertEqual((self.engine.compression_count, self.provider.refused), (1, []))
 
+    def test_a_large_request_is_not_taken_for_the_size_of_the_next_round(self):
+        self.start()
+        self.turn("Hello.")
+        self.turn(talk(30_000), *self.reads(1))
+        self.assertEqual(self.publisher_runs, [])
+
     def test_the_providers_count_outranks_the_rough_one(self):
         self.start()
         self.turn("Read the logs.", *self.reads(4))
@@ -61,8 +68,6 @@ class WhenToCompactTest(HermesTest):
         self.turn("Read the logs.", *self.reads(5))
         self.provider.window = self.prompts[-1].tokens
         # This provider counts the answer's room too, so the window that it names is no news to Hermes.
-        from provider import chat
-
         refusal = chat.too_long(WINDOW + 1, WINDOW)
         with mock.patch.object(chat, "too_long", return_value=refusal):
             self.turn("Go on.")
@@ -73,8 +78,6 @@ class WhenToCompactTest(HermesTest):
         self.provider.window = 200_000
         self.turn("Read the logs.", *self.reads(5))
         self.provider.window = self.prompts[-1].tokens
-        from provider import chat
-
         with mock.patch.object(chat, "too_long", return_value=chat.too_long(100_001, 100_000)):
             self.turn("Go on.")
         self.assertEqual((len(self.provider.refused), self.engine.context_length), (1, 100_000))
@@ -95,8 +98,7 @@ class WhenToCompactTest(HermesTest):
             self.assertEqual(self.engine.threshold_tokens, THRESHOLD)
 
     def test_a_history_that_is_mostly_talk_gets_a_summary_and_not_a_compaction_in_each_round(self):
-        summarizer = self.enterContext(Provider(summarize))
-        os.environ.update(COMPACTD_LLM_BASE_URL=summarizer.url, COMPACTD_LLM_MODEL="scripted")
+        self.use_a_summarizer()
         self.start()
         for _ in range(4):
             self.turn(talk(9000))
@@ -155,11 +157,25 @@ class WhatIsKeptTest(HermesTest):
     def test_todos_outlive_a_resume(self):
         todos = {"Read the logs": "completed", "Write the report": "pending"}
         self.start()
-        self.turn("Plan, and read the logs.", write_todos(todos), *self.reads(14))
+        self.turn("Plan, and read the logs.", write_todos(todos), *self.reads(8, tokens=15_000))
         self.assertGreater(self.engine.compression_count, 1)
         self.assertEqual(self.prompts[-1].text.count("[Your active task list"), 1)
         self.start()
         self.assertEqual(self.todos(), todos)
+
+    def test_todos_outlive_a_summary_and_keep_their_place(self):
+        todos = {"Write the report": "pending"}
+        self.use_a_summarizer()
+        self.start()
+        self.turn("Plan.", write_todos(todos))
+        for _ in range(4):
+            self.turn(talk(12_000))
+        self.turn("Forget the report.")
+        text = self.prompts[-1].text
+        self.assertIn(SUMMARY, text)
+        self.start()
+        self.assertEqual(self.todos(), todos)
+        self.assertLess(text.index('"total": 1'), text.index("Forget the report."))
 
     def test_a_cancelled_task_stays_cancelled_after_a_resume(self):
         self.start()
@@ -168,19 +184,26 @@ class WhatIsKeptTest(HermesTest):
         request, plan, plan_result, load, *rest = self.history
         self.history = [request, load | {"tool_calls": plan["tool_calls"] + load["tool_calls"]}, plan_result, *rest]
         self.turn("Do not drop it.", write_todos({"Drop the table": "cancelled"}, merge=True), *self.reads(2))
-        self.turn(f"Go on with {project.SKILL}.", *self.reads(14))
+        self.turn(f"Go on with {project.SKILL}.", *self.reads(5, tokens=10_000))
         self.start()
         self.assertEqual(self.todos(), {"Drop the table": "cancelled", "Write the report": "pending"})
 
+    def check_the_request_stands_once(self, request):
+        self.use_a_summarizer()
+        self.start()
+        for _ in range(3):
+            self.turn(talk(12_000))
+        self.turn(request, *self.reads(3))
+        text = self.prompts[-1].text
+        self.assertEqual(text.count("Find the failed shard."), 1)
+        self.assertLess(text.index("[END OF CONTEXT SUMMARY]"), text.index("Find the failed shard."))
+
     def test_the_request_stands_once_and_after_the_handoff(self):
-        for request in ("Find the failed shard.", [{"type": "text", "text": "Find the slow shard."}]):
-            with self.subTest(request=request):
-                self.start()
-                self.turn(request, *self.reads(14))
-                text = self.prompts[-1].text
-                words = request if isinstance(request, str) else request[0]["text"]
-                self.assertEqual(text.count(words), 1)
-                self.assertLess(text.index("[END OF CONTEXT SUMMARY]"), text.index(words))
+        self.check_the_request_stands_once("Find the failed shard.")
+
+    def test_so_does_a_request_in_parts(self):
+        parts = [{"type": "text", "text": text} for text in ("Find the failed shard.", "Be quick.")]
+        self.check_the_request_stands_once(parts)
 
     def test_recall_is_offered_when_archiving_is_on(self):
         self.start()
@@ -256,7 +279,7 @@ class PublisherTest(HermesTest):
     def test_a_missing_publisher_is_reported(self):
         os.environ["COMPACTD_PUBLISHER"] = str(self.folder / "absent")
         self.start()
-        self.turn("Read the logs.", *self.reads(8))
+        self.turn("Read the logs.", *self.reads(9))
         (warning,) = self.warnings
         self.assertIn("set COMPACTD_PUBLISHER", warning)
 
@@ -277,7 +300,7 @@ class PublisherTest(HermesTest):
 
     def test_a_target_from_the_environment_is_kept_below_the_threshold(self):
         self.start()
-        self.turn("Read the logs.", *self.reads(16, tokens=2000))
+        self.turn("Read the logs.", *self.reads(10, tokens=3000))
         sizes = []
         for target in (8000, 10 * WINDOW):
             os.environ["COMPACTD_TARGET"] = str(target)
