@@ -30,6 +30,10 @@ class Driver:
     program: str = ""
     # Whether its set-up is for a gateway that is already running, and not for `gateway run`.
     needs_server: bool = False
+    # What the agent leaves at the end of an old result that it has cut by itself, if no setting stops that.
+    own_cut: str = ""
+    # How often it changes the start of its history by itself, in the scenario.
+    own_rewrites: int = 0
 
 
 def _todos(key: str) -> list[dict[str, str]]:
@@ -58,6 +62,7 @@ CLAUDE_CODE = Driver(
         "DISABLE_AUTOUPDATER": "1",
         "DISABLE_ERROR_REPORTING": "1",
         "DISABLE_TELEMETRY": "1",
+        "ENABLE_TOOL_SEARCH": "true",  # `gateway run` sets this only when the upstream is Anthropic's own
     },
 )
 
@@ -132,6 +137,8 @@ GEMINI_CLI = Driver(
     rule_file="GEMINI.md",
     environment={"GEMINI_API_KEY": ANY_KEY, "GEMINI_CLI_TRUST_WORKSPACE": "true"},
     files={".gemini/settings.json": json.dumps(_GEMINI_SETTINGS)},
+    own_cut="... [Tool output collapsed from previous turn",
+    own_rewrites=1,  # its first resume loses the first request
 )
 
 
