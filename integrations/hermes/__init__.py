@@ -77,7 +77,7 @@ class CompactdEngine(ContextEngine):
 
     def update_model(self, model: str, context_length: int, *args: Any, **kwargs: Any) -> None:
         super().update_model(model, context_length, *args, **kwargs)
-        self.threshold_tokens: int = min(self.threshold_tokens, _configured_threshold() or self.threshold_tokens)
+        self.threshold_tokens = min(self.threshold_tokens, _configured_threshold() or self.threshold_tokens)
 
     # When to compact. Hermes asks twice in each round: after the tools have run, with the provider's count
     # of the last prompt, and before the next request (the "preflight"), with its own rough count.
@@ -117,7 +117,7 @@ class CompactdEngine(ContextEngine):
     @property
     def _emergency_tokens(self) -> int:
         """The size of a prompt that is too near the window to be sent."""
-        return int(self.threshold_tokens + self.context_length) // 2
+        return (self.threshold_tokens + self.context_length) // 2
 
     def should_defer_preflight_to_real_usage(self, rough_tokens: int) -> bool:
         self._next_rough_tokens = rough_tokens
@@ -147,6 +147,7 @@ class CompactdEngine(ContextEngine):
         current_tokens: int | None = None,
         focus_topic: str | None = None,
         force: bool = False,
+        memory_context: str = "",
         **kwargs: Any,
     ) -> list[Message]:
         """Returns the compacted messages, or the input itself if anything goes wrong.
@@ -243,8 +244,8 @@ class _Size:
 def _measure(rows: list[Message], providers_count: int, hosts_count: int, host_threshold: int) -> _Size:
     """The provider's count is of the last prompt, and is 0 if there is none. Hermes's is of the whole."""
     last_reply = max((index for index, row in enumerate(rows) if row["role"] == "assistant"), default=len(rows))
-    history: int = estimate_messages_tokens_rough(rows)
-    newest: int = estimate_messages_tokens_rough(rows[last_reply:])
+    history = estimate_messages_tokens_rough(rows)
+    newest = estimate_messages_tokens_rough(rows[last_reply:])
     last_prompt = providers_count or max(hosts_count, history) - newest
     whole = last_prompt + newest
     # Beyond a third of the threshold, the difference is more likely the model's tokenizer.

@@ -10,6 +10,9 @@ import sys
 from unittest import mock
 
 from host import LOAD_SKILL, PUBLISHER, WINDOW, Call, HermesTest, project
+
+# isort: split
+# These are in test/agents, which host has put on the path.
 from provider import chat
 from sandbox import wait_until_ready
 from script import SUMMARY
