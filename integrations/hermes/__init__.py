@@ -27,6 +27,10 @@ Message = dict[str, Any]
 
 _log = logging.getLogger(__name__)
 
+_PREFLIGHTS_IN_A_TURN = 3
+# In percent of the window. Hermes cuts a round's results to 30, and the model's own words come on top.
+_LARGEST_ROUND_SHARE = 35
+
 _RECALL = "compactd_recall"
 _PAGE = 20_000
 _RECALL_SCHEMA = {
@@ -87,9 +91,6 @@ class CompactdEngine(ContextEngine):
     def _forget_usage(self) -> None:
         # The provider's count of the last prompt, or 0 if it has not seen this history. Hermes reads it too.
         self.last_real_prompt_tokens = 0
-        # What the round of tool calls before that prompt added to it. A user's message does not count: it is no trend.
-        self._growth = 0
-        self._tools_have_run = False
         # Hermes's rough counts of that prompt and of the next one, or 0 where it has given none.
         self._last_rough_tokens = 0
         self._next_rough_tokens = 0
@@ -103,11 +104,6 @@ class CompactdEngine(ContextEngine):
         self.last_prompt_tokens = usage.get("prompt_tokens") or 0
         self.last_completion_tokens = usage.get("completion_tokens") or 0
         self.last_total_tokens = usage.get("total_tokens") or 0
-        if not self._tools_have_run:
-            self._growth = 0
-        elif self.last_real_prompt_tokens:
-            self._growth = max(0, self.last_prompt_tokens - self.last_real_prompt_tokens)
-        self._tools_have_run = False
         self.last_real_prompt_tokens = self.last_prompt_tokens
         self._last_rough_tokens = self._next_rough_tokens
         self._next_rough_tokens = 0
@@ -131,13 +127,17 @@ class CompactdEngine(ContextEngine):
         if self.awaiting_real_usage_after_compression or self.threshold_tokens <= 0:
             return False
         tokens = self.last_prompt_tokens if prompt_tokens is None else prompt_tokens
-        # The provider's count lacks the newest round, which is taken to be as large as the one before.
-        is_providers_count = tokens == self.last_real_prompt_tokens
-        self._tools_have_run |= is_providers_count
-        uncounted = self._growth if is_providers_count else 0
-        if tokens + uncounted > self._emergency_tokens:
+        if tokens > self._emergency_tokens:
             return True
-        return max(tokens, self.last_real_prompt_tokens) > max(self.threshold_tokens, self._retry_above)
+        return max(tokens, self.last_real_prompt_tokens) > max(self._threshold_now, self._retry_above)
+
+    @property
+    def _threshold_now(self) -> int:
+        """Once Hermes has stopped asking in the preflight, nothing catches a large round, so room is left for one."""
+        has_preflight = self._last_rough_tokens > 0 or self.compression_count < _PREFLIGHTS_IN_A_TURN
+        if has_preflight:
+            return self.threshold_tokens
+        return min(self.threshold_tokens, self.context_length * (100 - _LARGEST_ROUND_SHARE) // 100)
 
     # Compacting
 
@@ -158,6 +158,7 @@ class CompactdEngine(ContextEngine):
         self._last_compress_aborted = False
         self._last_summary_error = None
         self.awaiting_real_usage_after_compression = True
+        self._next_rough_tokens = 0
         try:
             rows = [{key: value for key, value in row.items() if key != "_db_persisted"} for row in messages]
             size = _measure(rows, self.last_real_prompt_tokens, current_tokens or 0, self.threshold_tokens)

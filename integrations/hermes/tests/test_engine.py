@@ -32,9 +32,26 @@ def talk(tokens):
 class WhenToCompactTest(HermesTest):
     def test_a_turn_outlives_its_fourth_compaction(self):
         self.start()
-        self.turn("Read the logs.", *self.reads(16, tokens=WINDOW * 27 // 100))
+        # Each cycle comes to just below the threshold, and then passes the window in one round.
+        cycles = [size for _ in range(5) for size in (18_000, 6500, 18_000)]
+        self.turn("Read the logs.", *(self.reads(1, tokens)[0] for tokens in [18_000, *cycles]))
         self.assertGreater(self.engine.compression_count, 4)
         self.assertEqual(self.provider.refused, [])
+
+    def test_a_turn_recovers_from_an_overflow_after_three_compactions(self):
+        self.start()
+        reads = self.reads(22, tokens=7500)
+        respond = self.provider.respond
+
+        def refuse_once(wire, body, streams):
+            if self.engine.compression_count < 3 or self.prompts[-1].tokens < 20_000 or self.provider.refused:
+                return respond(wire, body, streams)
+            self.provider.refused.append(("too long", body))
+            return 400, chat.too_long(WINDOW + 1, WINDOW)
+
+        with mock.patch.object(self.provider, "respond", refuse_once):
+            self.turn("Read the logs.", *reads)
+        self.assertEqual(len(self.provider.refused), 1)
 
     def test_progress_is_reported_in_the_way_that_gives_a_turn_more_compactions(self):
         self.start()
@@ -51,12 +68,6 @@ class WhenToCompactTest(HermesTest):
         self.assertEqual(self.engine.compression_count, 0)
         self.turn(talk(24_000))
         self.assertEqual((self.engine.compression_count, self.provider.refused), (1, []))
-
-    def test_a_large_request_is_not_taken_for_the_size_of_the_next_round(self):
-        self.start()
-        self.turn("Hello.")
-        self.turn(talk(30_000), *self.reads(1))
-        self.assertEqual(self.publisher_runs, [])
 
     def test_the_providers_count_outranks_the_rough_one(self):
         self.start()
@@ -104,8 +115,8 @@ class WhenToCompactTest(HermesTest):
         self.use_a_summarizer()
         self.start()
         for _ in range(4):
-            self.turn(talk(9000))
-        self.turn("Read the logs.", *self.reads(10, tokens=2500))
+            self.turn(talk(8000))
+        self.turn("Read the logs.", *self.reads(12, tokens=2500))
         self.assertEqual(self.engine.compression_count, 1)
         self.assertIn(SUMMARY, self.prompts[-1].text)
 
@@ -319,3 +330,39 @@ class PublisherTest(HermesTest):
             self.engine.update_model("scripted", WINDOW)
             self.engine.compress(self.history, force=True)
         self.assertEqual((self.engine.threshold_tokens, self.engine.compression_count), (THRESHOLD, 1))
+
+
+def user(text):
+    return [{"role": "user", "content": text}]
+
+
+def tool_round(call_id, result="done", tool="terminal"):
+    call = {"id": call_id, "type": "function", "function": {"name": tool, "arguments": "{}"}}
+    return [
+        {"role": "assistant", "content": "", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": call_id, "content": result},
+    ]
+
+
+class NewestTodosTest(HermesTest):
+    def test_the_newest_list_goes_back_where_it_was(self):
+        self.start()
+        handoff, plan, stop = user("[CONTEXT SUMMARY]: earlier turns"), user("Plan."), user("Stop.")
+        older = tool_round("older", '{"todos": [{"id": "1", "status": "pending"}]}', "todo")
+        newest = tool_round("newest", '{"todos": [{"id": "1", "status": "cancelled"}]}', "todo")
+        stubbed = tool_round("newest", "[pruned]", "todo")
+        refused = tool_round("refused", '{"error": "todos must be a list"}', "todo")
+        work = tool_round("work")
+        cases = {
+            # name: (the original, the publisher's output, what Hermes gets)
+            "no list": (plan + work, handoff + plan, handoff + plan),
+            "kept": (plan + newest + work, plan + newest, plan + newest),
+            "stubbed": (plan + newest + work, plan + stubbed + work, plan + newest + work),
+            "after its request": (plan + newest + work, handoff + plan + work, handoff + plan + newest + work),
+            "before a later request": (plan + newest + stop, handoff + stop, handoff + newest + stop),
+            "after an older list": (plan + older + newest + work, plan + older + work, plan + older + newest + work),
+            "before a refused call": (plan + newest + refused, plan + refused, plan + newest + refused),
+        }
+        for name, (original, compacted, expected) in cases.items():
+            with self.subTest(name):
+                self.assertEqual(self.plugin._with_newest_todos(compacted, original), expected)
