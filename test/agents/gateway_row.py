@@ -1,10 +1,10 @@
 """Runs one agent through the gateway."""
 
 import contextlib
-import json
 import os
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import project
@@ -12,8 +12,9 @@ import scenario
 from checks import check_session
 from drivers import Driver
 from provider import Provider
-from sandbox import Sandbox, expect, lines_in_manual, wait_until_ready
+from sandbox import Sandbox, lines_in_manual, wait_until_ready
 from script import Script, summarize
+from session import play
 
 
 def _prepare(agent: Driver, sandbox: Sandbox) -> None:
@@ -37,11 +38,8 @@ def run(agent: Driver, sandbox: Sandbox) -> str:
             "COMPACTD_LLM_MODEL": "scripted",
             "COMPACTD_LOG_LEVEL": "info",
         }
-        try:
-            with _server(sandbox) if agent.needs_server else contextlib.nullcontext():
-                _work(agent, sandbox, script, provider)
-        finally:
-            _save_requests(sandbox, script, provider)
+        with _server(sandbox) if agent.needs_server else contextlib.nullcontext():
+            play(scenario.turns(agent), partial(_start, agent, sandbox), script, provider, sandbox)
     compactions = len(re.findall(r"\bmsg=compacted ", sandbox.log.read_text()))
     return check_session(agent, script, compactions)
 
@@ -53,23 +51,7 @@ def _server(sandbox: Sandbox) -> Iterator[None]:
         yield
 
 
-def _work(agent: Driver, sandbox: Sandbox, script: Script, provider: Provider) -> None:
+def _start(agent: Driver, sandbox: Sandbox, number: int, turn: scenario.Turn) -> int:
     # The set-up ends with the agent's command, which takes the arguments.
     command = ["bash", "-ec", lines_in_manual(agent.name) + ' "$@"', "-"]
-    for number, turn in enumerate(scenario.turns(agent)):
-        script.expect(turn.request, turn.calls)
-        code = sandbox.run(command + (agent.resume if number else agent.start), stdin=turn.message)
-        expect(not provider.refused, f"the provider refused requests: {[reason for reason, _ in provider.refused]}")
-        expect(code == 0, f"turn {number} ended with exit code {code}")
-        expect(script.is_finished, f"turn {number} stopped after prompt {len(script.steps) - 1}")
-
-
-def _save_requests(sandbox: Sandbox, script: Script, provider: Provider) -> None:
-    requests = {
-        "prompt": [step.prompt.body for step in script.steps],
-        "aside": [prompt.body for prompt in script.asides],
-        "refused": [body for _, body in provider.refused],
-    }
-    for kind, bodies in requests.items():
-        for number, body in enumerate(bodies):
-            project.write(sandbox.folder / "requests" / f"{kind}-{number}.json", json.dumps(body))
+    return sandbox.run(command + (agent.resume if number else agent.start), stdin=turn.message)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import partial
 
 import project
 import scenario
@@ -10,6 +11,7 @@ from drivers import ANY_KEY, Driver
 from provider import Call, Prompt, Provider
 from sandbox import REPOSITORY, Sandbox, expect, lines_in_manual
 from script import Script, summarize
+from session import play
 
 _CHAT = ["hermes", "chat", "--quiet", "--yolo"]
 _TODOS = [{"id": str(number), "content": todo, "status": "pending"} for number, todo in enumerate(project.TODOS)]
@@ -45,10 +47,8 @@ def run(sandbox: Sandbox) -> str:
     with Provider(script) as provider, Provider(summarize) as summarizer:
         _prepare(sandbox, provider)
         sandbox.environment |= {"COMPACTD_LLM_BASE_URL": summarizer.url, "COMPACTD_LLM_MODEL": "scripted"}
-        try:
-            _work(sandbox, script, provider)
-        finally:
-            _save_requests(sandbox, script, provider)
+        turns = [*scenario.turns(HERMES), scenario.Turn("What is left to do?", "", [_READ_TODOS])]
+        play(turns, partial(_start, sandbox), script, provider, sandbox)
     log = (sandbox.home / ".hermes/logs/agent.log").read_text()
     compactions = len(re.findall(r"\bcompactd compacted \d+ tokens", log))
     attempts = log.count("context compression started")
@@ -76,22 +76,5 @@ def _prepare(sandbox: Sandbox, provider: Provider) -> None:
     expect(code == 0, f"the set-up ended with exit code {code}")
 
 
-def _work(sandbox: Sandbox, script: Script, provider: Provider) -> None:
-    turns = [*scenario.turns(HERMES), scenario.Turn("What is left to do?", "", [_READ_TODOS])]
-    for number, turn in enumerate(turns):
-        script.expect(turn.request, turn.calls)
-        code = sandbox.run([*(HERMES.resume if number else HERMES.start), turn.message])
-        expect(not provider.refused, f"the provider refused requests: {[reason for reason, _ in provider.refused]}")
-        expect(code == 0, f"turn {number} ended with exit code {code}")
-        expect(script.is_finished, f"turn {number} stopped after prompt {len(script.steps) - 1}")
-
-
-def _save_requests(sandbox: Sandbox, script: Script, provider: Provider) -> None:
-    requests = {
-        "prompt": [step.prompt.body for step in script.steps],
-        "aside": [prompt.body for prompt in script.asides],
-        "refused": [body for _, body in provider.refused],
-    }
-    for kind, bodies in requests.items():
-        for number, body in enumerate(bodies):
-            project.write(sandbox.folder / "requests" / f"{kind}-{number}.json", json.dumps(body))
+def _start(sandbox: Sandbox, number: int, turn: scenario.Turn) -> int:
+    return sandbox.run([*(HERMES.resume if number else HERMES.start), turn.message])

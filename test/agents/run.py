@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import gateway_row
+import hermes_row
 from drivers import DRIVERS
 from sandbox import Failure, Sandbox
 
@@ -26,7 +27,10 @@ class Row:
     run: Callable[[Sandbox], str]
 
 
-ROWS = [Row(agent.name, "gateway", agent.version, partial(gateway_row.run, agent)) for agent in DRIVERS]
+ROWS = [
+    *(Row(agent.name, "gateway", agent.version, partial(gateway_row.run, agent)) for agent in DRIVERS),
+    Row(hermes_row.HERMES.name, "plugin", hermes_row.HERMES.version, hermes_row.run),
+]
 
 
 def main(names: list[str]) -> int:

@@ -285,7 +285,7 @@ class PublisherTest(HermesTest):
     def test_a_fleet_that_takes_the_job_and_does_not_answer_counts_as_down(self):
         self.start_fleet("--lanes=batch")
         self.start()
-        with mock.patch.object(self.plugin, "_FLEET_SHARE", 0.01, create=True):
+        with mock.patch.object(self.plugin.publisher, "_FLEET_SHARE", 0.01):
             self.turn("Read the logs.", *self.reads(9))
         self.assertEqual(self.engine.compression_count, 1)
         self.assertIn("no result after", self.warnings[0])
@@ -365,4 +365,4 @@ class NewestTodosTest(HermesTest):
         }
         for name, (original, compacted, expected) in cases.items():
             with self.subTest(name):
-                self.assertEqual(self.plugin._with_newest_todos(compacted, original), expected)
+                self.assertEqual(self.plugin.rows.with_newest_todos(compacted, original), expected)
