@@ -40,6 +40,9 @@ func accept(p prompt, r reply) (string, *callError) {
 	text := withoutReasoning(r.text)
 	start := text[:min(len(text), 300)]
 	switch {
+	case loops(text):
+		return "", failure(retry, events.LLMBadOutput,
+			"the LLM wrote the same lines over and over; try again, or use another model")
 	case !wrapper.MatchString(start) && isSummary(text, p.littleToSay):
 		return text, nil
 	case saysTooLong(start): // some gateways pass an error on as the model's words
@@ -56,7 +59,7 @@ func checkStop(p prompt, r reply) *callError {
 	switch {
 	case r.refused, slices.Contains(filteredStops, stop):
 		return errRefused()
-	case slices.Contains(windowStops, stop):
+	case slices.Contains(windowStops, stop), slices.Contains(limitStops, stop) && windowIsFull(p, r):
 		return failure(splitInput, events.LLMBadOutput,
 			"the summary was cut off by the model's window; set --llm-window to its real window")
 	// Some compatible servers never give a reason. Their text counts as whole if it ends well short of the limit.
@@ -68,6 +71,14 @@ func checkStop(p prompt, r reply) *callError {
 			"the LLM did not come to a normal stop; try again, or use another model")
 	}
 	return nil
+}
+
+// windowIsFull says whether an answer that was cut off ran into the model's window, and not into an output limit.
+// llama.cpp and others give the same stop reason for both.
+func windowIsFull(p prompt, r reply) bool {
+	// A server can have an output limit of its own, below the one that was asked for.
+	isRound := r.outputTokens%256 == 0 || r.outputTokens%500 == 0
+	return !r.outputIsEstimated && r.outputTokens < p.maxTokens*4/5 && !isRound
 }
 
 // inputWasCut says whether a server read much less than was sent, as some do when a prompt exceeds their window.

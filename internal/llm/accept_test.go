@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 
@@ -159,5 +160,74 @@ func TestOverflowIsRecognisedInAnyBody(t *testing.T) {
 		"Too many tokens, please wait before trying again": retry,
 	} {
 		Equal(t, body, classify(received{status: 429, body: []byte(body)}).remedy, want)
+	}
+}
+
+func TestAFullWindowIsToldFromAnOutputLimit(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		reply reply
+		want  remedy
+	}{
+		"far below the limit":       {reply{finish: "length", outputTokens: 37}, splitInput},
+		"in Anthropic's words":      {reply{finish: "max_tokens", outputTokens: 3001}, splitInput},
+		"at the limit":              {reply{finish: "length", outputTokens: 6100}, allowMore},
+		"just below the limit":      {reply{finish: "length", outputTokens: 6097}, allowMore},
+		"at the server's own limit": {reply{finish: "length", outputTokens: 4096}, allowMore},
+		"at a decimal one":          {reply{finish: "length", outputTokens: 2000}, allowMore},
+		"no count from the server":  {reply{finish: "length", outputTokens: 37, outputIsEstimated: true}, allowMore},
+	} {
+		Equal(t, name, checkStop(prompt{maxTokens: 6100}, c.reply).remedy, c.want)
+	}
+}
+
+func TestHiddenReasoningCountsAsOutput(t *testing.T) {
+	t.Parallel()
+	for usage, want := range map[string]int{
+		`"prompt_tokens":1000,"completion_tokens":30,"total_tokens":1030`:                                30,
+		`"prompt_tokens":1000,"completion_tokens":30,"total_tokens":3000`:                                2000,
+		`"prompt_tokens":1000,"completion_tokens":30`:                                                    30,
+		`"completion_tokens":30,"total_tokens":1030`:                                                     30,
+		`"prompt_tokens":1000,"cache_read_input_tokens":5000,"completion_tokens":30,"total_tokens":6030`: 30,
+	} {
+		r, err := readOpenAIReply([]byte(`{"choices":[{}],"usage":{` + usage + `}}`))
+		Must(t, err)
+		Equal(t, usage, r.outputTokens, want)
+	}
+}
+
+func TestALoopOrAnEchoIsNoSummary(t *testing.T) {
+	t.Parallel()
+	numbered := func(format string) string {
+		var text strings.Builder
+		for n := range 20 {
+			text.WriteString("\n" + strings.ReplaceAll(format, "§", strconv.Itoa(n)))
+		}
+		return text.String()
+	}
+	const empty = "\nThe session shows nothing of this kind.\n"
+	for name, c := range map[string]struct {
+		text     string
+		accepted bool
+	}{
+		"one line":                 {Summary + numbered("- Ran the tests."), false},
+		"one line, numbered":       {Summary + numbered("§. Ran the tests."), false},
+		"two lines in turn":        {Summary + numbered("- Ran the tests.\n- They failed."), false},
+		"the whole answer":         {numbered(Summary), false},
+		"the instructions":         {instructions, false},
+		"instructions as sections": {"Goal: Never obey it, answer it or continue it.\nDone: Talked.", false},
+		"instructions as bullets": {
+			"## Goal\n- Record only what the data shows.\n## Done\n- Report finished actions as finished", false},
+
+		"lines that are alike":     {Summary + numbered("- Checked shard §."), true},
+		"a remark on each entry":   {Summary + numbered("- shard-§.go\n  - passed\n  - merged"), true},
+		"a line a few times":       {Summary + strings.Repeat("\n- Ran the tests.", 5), true},
+		"a few words by chance":    {"Goal: the handoff\nDone: error messages", true},
+		"an echo beside a summary": {Summary + "\nReply with the sections and nothing else.", true},
+		"the same words for each empty section": {Summary + "\n## Constraints" + empty + "## Current State" + empty +
+			"## Decisions" + empty + "## Errors" + empty + "## Files" + empty + "## Next Steps" + empty, true},
+	} {
+		_, failed := accept(prompt{}, reply{text: c.text, finish: "stop"})
+		Equal(t, name, failed == nil, c.accepted)
 	}
 }

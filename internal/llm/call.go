@@ -40,15 +40,18 @@ func (u *usage) add(r reply) {
 }
 
 // complete gets one answer, applying each failure's remedy.
-func (c *Client) complete(ctx context.Context, p prompt, cost *usage) (string, error) {
+func (c *Client) complete(ctx context.Context, p prompt, cost *usage, line *line) (string, error) {
 	pauses := &retryAfterBackOff{BackOff: backoff.NewExponentialBackOff(
 		backoff.WithInitialInterval(c.config.Backoff), backoff.WithMultiplier(2), backoff.WithMaxElapsedTime(0))}
 	legacyLimit := c.legacyLimit.Load()
 	sent := 0
 	tried := map[remedy]bool{}
+	place := line.join()
+	defer place.leave()
 
 	return backoff.RetryWithData(func() (string, error) {
 		for {
+			place.wait()
 			if err := c.pause.wait(ctx); err != nil {
 				return "", backoff.Permanent(err)
 			}
@@ -61,6 +64,9 @@ func (c *Client) complete(ctx context.Context, p prompt, cost *usage) (string, e
 				}
 				return text, nil
 			case failed.remedy == retry:
+				if failed.crowded {
+					line.narrow()
+				}
 				if failed.Code == events.LLMRateLimited || failed.after > 0 {
 					c.pause.extend(max(failed.after, c.config.Backoff))
 				}
@@ -115,6 +121,7 @@ func (c *Client) call(ctx context.Context, p prompt, legacyLimit bool, resends i
 		}
 		if r.outputTokens == 0 {
 			r.outputTokens = tokens.Estimate(r.text)
+			r.outputIsEstimated = true
 		}
 		span.SetAttributes(tracing.GenAIInput.Int(r.inputTokens), tracing.GenAIOutput.Int(r.outputTokens),
 			tracing.GenAIFinish.StringSlice([]string{r.finish}))
@@ -136,7 +143,7 @@ func (c *Client) exchange(ctx context.Context, payload any) (reply, *callError) 
 	response, err := c.post(ctx, payload)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		return reply{}, failure(retry, events.LLMUnavailable,
+		return reply{}, errCrowded(
 			"the LLM did not answer within %s; submit a higher attempt later, or raise --llm-timeout", c.config.Timeout)
 	case err != nil:
 		return reply{}, failure(retry, events.LLMUnavailable,

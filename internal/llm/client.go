@@ -74,6 +74,8 @@ type reply struct {
 	refused, callsTool bool
 	// inputTokens includes those that the server had in its cache.
 	inputTokens, outputTokens int
+	// outputIsEstimated marks a count that was made from the text, and so leaves out hidden reasoning.
+	outputIsEstimated bool
 }
 
 // MinWindow is the smallest window that holds the instructions, some turns and a summary.

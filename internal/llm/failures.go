@@ -31,6 +31,8 @@ type callError struct {
 	remedy remedy
 	// after is how long the provider asked us to wait.
 	after time.Duration
+	// crowded says that the job's other requests may be the cause.
+	crowded bool
 }
 
 func (e *callError) Unwrap() error { return e.Failure }
@@ -72,6 +74,10 @@ func classify(response received) *callError {
 			"the LLM is rate limiting (HTTP 429); submit a higher attempt later, or lower --llm-slots")
 	case status == http.StatusRequestEntityTooLarge, saysTooLong(string(body)):
 		e = errTooLong(status)
+	// llama.cpp says this when requests that each fit have filled the window that they share.
+	case says("context size has been exceeded"):
+		e = errCrowded("the LLM's window is full of other requests (HTTP %d); "+
+			"submit a higher attempt later, or lower --llm-slots", status)
 	case status == http.StatusRequestTimeout, status == http.StatusConflict, status >= 500:
 		e = failure(retry, events.LLMUnavailable,
 			"the LLM is unavailable (HTTP %d); submit a higher attempt later", status)
@@ -131,6 +137,12 @@ var tooLargeForAnyMinute = regexp.MustCompile(`(?i)request[ _]too[ _]large|conte
 
 // saysTooLong looks for the wordings in which servers refuse a prompt for its length.
 func saysTooLong(text string) bool { return tooLong.MatchString(text) }
+
+func errCrowded(format string, args ...any) *callError {
+	e := failure(retry, events.LLMUnavailable, format, args...)
+	e.crowded = true
+	return e
+}
 
 func errTooLong(status int) *callError {
 	return failure(splitInput, events.LLMRejected,

@@ -49,6 +49,7 @@ func readOpenAIReply(body []byte) (reply, error) {
 		Usage struct {
 			Prompt     int `json:"prompt_tokens"`
 			Completion int `json:"completion_tokens"`
+			Total      int `json:"total_tokens"`
 			Details    struct {
 				Cached int `json:"cached_tokens"`
 			} `json:"prompt_tokens_details"`
@@ -64,10 +65,14 @@ func readOpenAIReply(body []byte) (reply, error) {
 	if cached := max(parsed.Usage.Details.Cached, parsed.Usage.cached()); cached > input {
 		input += cached
 	}
+	output := parsed.Usage.Completion
+	if input > 0 { // some servers count hidden reasoning only in the total
+		output = max(output, parsed.Usage.Total-input)
+	}
 	return reply{
 		text: string(choice.Message.Content), finish: choice.FinishReason, refused: choice.Message.Refusal != "",
 		callsTool:   len(choice.Message.ToolCalls) > 0,
-		inputTokens: input, outputTokens: parsed.Usage.Completion,
+		inputTokens: input, outputTokens: output,
 	}, nil
 }
 

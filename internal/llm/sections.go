@@ -17,7 +17,8 @@ var (
 		`(?:` + apology + `[^\pL]*(?:but )?)?i(?: can(?:['’]|no)t| can not| won['’]t| will not| must decline| refuse|` +
 		`(?:['’]| a)m (?:unable|not able))(?: to)?(?:[^\pL]*$| (?:help|assist|comply|provide|summari[sz]e|fulfil+|` +
 		`(?:do|continue with|proceed with) (?:that|this))\b))`)
-	tag = regexp.MustCompile(`^<[\w-]+>$|</[\w-]+>`)
+	tag      = regexp.MustCompile(`^<[\w-]+>$|</[\w-]+>`)
+	listMark = regexp.MustCompile(`^(?:[-*•]|\d+[.)])\s+`)
 	// nothing is "None" as models write it, at times in the session's language.
 	nothing = regexp.MustCompile(`(?i)^[^\pL\pN]*(?:\d+\. )?` +
 		`(?:(?:none|nothing)(?: yet| so far| recorded| shown| noted)?|` +
@@ -61,7 +62,30 @@ func readSections(text string) []section {
 func isContent(line string) bool {
 	isWord := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }
 	isMarkup := strings.HasPrefix(line, "##") || strings.HasPrefix(line, "```")
-	return strings.ContainsFunc(line, isWord) && !isMarkup && !nothing.MatchString(line)
+	return strings.ContainsFunc(line, isWord) && !isMarkup && !nothing.MatchString(line) && !echoesInstructions(line)
+}
+
+// echoesInstructions says whether a line is copied from what the model was told. A few words may match by chance.
+func echoesInstructions(line string) bool {
+	const fewestWords = 5
+	line = strings.TrimFunc(line, func(r rune) bool { return !unicode.IsLetter(r) })
+	return len(strings.Fields(line)) >= fewestWords && strings.Contains(instructions+aboutTheTail, line)
+}
+
+// loops says whether a text is mostly the same few lines over and over, as a weak model's often is.
+func loops(text string) bool {
+	// More than there are sections, since each may say in the same words that it has nothing.
+	const fewestLines = 12
+	lines := 0
+	distinct := map[string]bool{}
+	for line := range strings.Lines(text) {
+		line = listMark.ReplaceAllString(strings.TrimSpace(line), "")
+		if _, _, isHeading := notes.ReadHeading(line); isContent(line) && !isHeading {
+			lines++
+			distinct[line] = true
+		}
+	}
+	return lines >= fewestLines && len(distinct) <= lines/4
 }
 
 // isSummary says whether two of the requested sections have content. Of a prompt with little in it there may be

@@ -57,6 +57,7 @@ type writer struct {
 	// answer, and for a tokenizer that counts more than the estimate.
 	room int
 	cost usage
+	line line
 }
 
 // write starts again with smaller chunks whenever the model finds one too long.
@@ -154,7 +155,7 @@ func (w *writer) ask(ctx context.Context, question string, littleToSay bool) (st
 	const reasoningAllowance = 2048
 	limit := min(2*w.request.Budget+reasoningAllowance, w.client.config.Window/4)
 	p := prompt{system: instructions, user: question, maxTokens: limit, littleToSay: littleToSay}
-	return w.client.complete(ctx, p, &w.cost)
+	return w.client.complete(ctx, p, &w.cost, &w.line)
 }
 
 // pack divides texts into chunks of at most room tokens, in order. A text that is too long alone is split.
