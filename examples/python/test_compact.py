@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import nats
+
 from compact import CompactError, Result, compact
 
 EXAMPLE = Path(__file__).with_name("compact.py")

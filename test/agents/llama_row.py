@@ -58,11 +58,13 @@ def run(sandbox: Sandbox) -> str:
 
 def _nonsense(sandbox: Sandbox) -> str:
     session = _session(findings=40)
-    server = ["--ctx-size", "2048", "--parallel", "1", "--n-predict", "256"]
+    # The model would ramble up to its output limit, which takes minutes. This ends it early, with a normal stop.
+    server = ["--ctx-size", "2048", "--parallel", "1", "--grammar", "root ::= .{160}"]
     outcome = _summarize(sandbox, session, server, ["--llm-window=2048", "--llm-retries=0"])
     _check_failed(session, outcome, "llm_bad_output")
+    expect(outcome.ended("stop"), "no answer came to a normal stop, so none was judged by its text")
     _check_usage(outcome)
-    return "the model's own answers are rejected"
+    return "the model's own answer is nonsense, and is rejected"
 
 
 def _server_gone(sandbox: Sandbox) -> str:
@@ -95,7 +97,7 @@ def _overflow(sandbox: Sandbox) -> str:
     """The worker is not told how small the window is. First the prompt exceeds it, and then only the answer does."""
     window = 1536
     server = ["--ctx-size", str(window), "--parallel", "1", "--grammar", _GRAMMAR]
-    padding = 200
+    padding = 300
 
     session = _session(findings=40, padding=padding)
     outcome = _summarize(sandbox, session, server, [])
@@ -111,7 +113,7 @@ def _overflow(sandbox: Sandbox) -> str:
     expect(first.ending == "length", f"an answer that fills the window ended with {first.ending}")
     _check_summarized(session, outcome)
     expect(len(outcome.exchanges[1].question) < len(first.question), "a full window did not lead to a shorter prompt")
-    return "an overflow and a full window are recovered from"
+    return "with that grammar, an overflow and a full window are recovered from"
 
 
 def _session(findings: int, padding: int = 0) -> list[Json]:

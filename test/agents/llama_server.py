@@ -23,10 +23,8 @@ def running_server(sandbox: Sandbox, *flags: str) -> Iterator[None]:
     program = f"{os.environ['AGENTS_LLAMA']}/bin/llama-server"
     model = f"{os.environ['AGENTS_MODEL']}/model.gguf"
     # With no randomness, runs are alike. More threads than free cores would make it many times slower.
-    command = [program, "--model", model, "--port", str(_PORT), "--temp", "0", "--threads", "1"]
-    # This build has no instructions for 16-bit floats, which makes its default cache slow.
-    command += ["--cache-type-k", "q8_0", "--cache-type-v", "q8_0"]
-    with sandbox.running([*command, *flags]) as server:
+    command = [program, "--model", model, "--port", str(_PORT), "--temp", "0", "--threads", "1", *flags]
+    with sandbox.running(command) as server:
         wait_until_ready(f"{URL}/health", server)
         yield
 
