@@ -68,8 +68,9 @@ func isContent(line string) bool {
 // echoesInstructions says whether a line is copied from what the model was told. A few words may match by chance.
 func echoesInstructions(line string) bool {
 	const fewestWords = 5
+	told := instructions + aboutTheTail
 	line = strings.TrimFunc(line, func(r rune) bool { return !unicode.IsLetter(r) })
-	return len(strings.Fields(line)) >= fewestWords && strings.Contains(instructions+aboutTheTail, line)
+	return len(strings.Fields(line)) >= fewestWords && strings.Contains(told, line)
 }
 
 // loops says whether a text is mostly the same few lines over and over, as a weak model's often is.
