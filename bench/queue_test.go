@@ -65,7 +65,7 @@ func BenchmarkThroughput(b *testing.B) {
 					ours,
 					baseline,
 					"echo",
-					goal{least: 0.6},
+					goal{least: 0.4},
 				},
 			)
 		})

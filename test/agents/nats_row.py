@@ -13,6 +13,7 @@ from drivers import Driver
 from provider import Call, Provider, chat
 from sandbox import REPOSITORY, Sandbox, expect, lines_in_manual
 from script import Script, summarize
+from session import play
 from worker import running_worker
 
 _MAX_PAYLOAD = 2**20
@@ -61,12 +62,7 @@ def _check_agent(sandbox: Sandbox) -> str:
     script = Script()
     with Provider(script) as provider:
         sandbox.environment["OPENAI_BASE_URL"] = provider.url
-        for number, turn in enumerate(scenario.turns(AGENT)):
-            script.expect(turn.request, turn.calls)
-            code = sandbox.run(_COMMAND, stdin=turn.message)
-            expect(not provider.refused, f"the provider refused requests: {[reason for reason, _ in provider.refused]}")
-            expect(code == 0, f"turn {number} ended with exit code {code}")
-            expect(script.is_finished, f"turn {number} stopped after prompt {len(script.steps) - 1}")
+        play(scenario.turns(AGENT), lambda _, turn: sandbox.run(_COMMAND, turn.message), script, provider, sandbox)
     compactions = re.findall(r"^compaction: (?:pruned|summarized)", sandbox.log.read_text(), re.MULTILINE)
     return check_session(AGENT, script, len(compactions))
 

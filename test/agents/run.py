@@ -13,6 +13,8 @@ from pathlib import Path
 
 import gateway_row
 import hermes_row
+import llama_row
+import nats_row
 from drivers import DRIVERS
 from sandbox import Failure, Sandbox
 
@@ -30,6 +32,8 @@ class Row:
 ROWS = [
     *(Row(agent.name, "gateway", agent.version, partial(gateway_row.run, agent)) for agent in DRIVERS),
     Row(hermes_row.HERMES.name, "plugin", hermes_row.HERMES.version, hermes_row.run),
+    Row("Python", "NATS", nats_row.VERSION, nats_row.run),
+    Row("llama.cpp", "summarizer", llama_row.VERSION, llama_row.run),
 ]
 
 
