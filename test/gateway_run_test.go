@@ -64,7 +64,7 @@ func TestRunSetsTheBaseURLsForItsChildAlone(t *testing.T) {
 
 	url := regexp.MustCompile(`^http://127\.0\.0\.1:\d+`).FindString(finished.Out)
 	Equal(t, "the output", finished.Out, url+"/v1 "+url+" "+url+" kept\ntyped")
-	Equal(t, "the gateway's own output", finished.Err, "compactd: no prompt came through the gateway.\n")
+	Equal(t, "the gateway's own output", finished.Err, "compactd: the gateway read no prompt.\n")
 	Must(t, fs.WalkDir(os.DirFS(home), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && !strings.Contains(path, "compactd/gateway/") {
 			t.Errorf("%s was written outside the store", path)
@@ -92,7 +92,7 @@ func TestRunEndsAsItsChildDid(t *testing.T) {
 	upstream := newMirror(t).url
 	for script, code := range map[string]int{"exit 0": 0, "exit 1": 1, "exit 42": 42, "kill -KILL $$": 137} {
 		finished := rig.Finish(t, runScript(t, upstream, script)).Exits(t, code)
-		Equal(t, "the output after "+script, finished.Err, "compactd: no prompt came through the gateway.\n")
+		Equal(t, "the output after "+script, finished.Err, "compactd: the gateway read no prompt.\n")
 	}
 	missing := filepath.Join(t.TempDir(), "no-such-agent")
 	cmd := rig.Command(t, "gateway", "run", "--threshold=3000", "--upstream", upstream, "--", missing)

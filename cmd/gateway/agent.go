@@ -37,13 +37,23 @@ func agentCommand(words []string, gatewayURL string, upstreams map[provider.Vend
 		if name == "opencode" && base.vendor == provider.Anthropic {
 			path = "/v1" // unlike Anthropic's own SDK, its client does not add this
 		}
-		if variable, earlier := firstSet(base.variables); earlier != "" && upstreams[base.vendor] == nil {
-			upstream, err := parseUpstream(earlier)
+		variables := base.variables
+		if name == "codex" {
+			variables = variables[:1] // an older variable that is left over is not meant for it
+		}
+		if upstreams[base.vendor] == nil {
+			earlier, err := earlierUpstream(variables)
 			if err != nil {
-				return nil, cli.Usagef("%s %w", variable, err)
+				return nil, err
 			}
-			path = upstream.EscapedPath()
-			upstreams[base.vendor] = &url.URL{Scheme: upstream.Scheme, Host: upstream.Host, RawQuery: upstream.RawQuery}
+			if earlier != nil {
+				path = earlier.EscapedPath()
+				upstreams[base.vendor] = &url.URL{
+					Scheme:   earlier.Scheme,
+					Host:     earlier.Host,
+					RawQuery: earlier.RawQuery,
+				}
+			}
 		}
 		for _, variable := range base.variables {
 			environment = append(environment, variable+"="+gatewayURL+path)
@@ -66,13 +76,27 @@ func agentCommand(words []string, gatewayURL string, upstreams map[provider.Vend
 	return child, nil
 }
 
-func firstSet(variables []string) (variable, value string) {
+// earlierUpstream returns the base URL that the user has in the variables, or nil.
+func earlierUpstream(variables []string) (found *url.URL, err error) {
 	for _, variable := range variables {
-		if value := strings.TrimSpace(os.Getenv(variable)); value != "" {
-			return variable, value
+		value := strings.TrimSpace(os.Getenv(variable))
+		if value == "" {
+			continue
 		}
+		upstream, err := parseUpstream(value)
+		if err != nil {
+			return nil, cli.Usagef("%s %w", variable, err)
+		}
+		// Libraries differ in which they prefer, and a wrong guess would send a key to the wrong host.
+		if found != nil && found.String() != upstream.String() {
+			return nil, cli.Usagef(
+				"%s differ; unset the one that the agent does not use",
+				strings.Join(variables, " and "),
+			)
+		}
+		found = upstream
 	}
-	return "", ""
+	return found, nil
 }
 
 var codexBaseURL = regexp.MustCompile(`(?m)^\s*openai_base_url\s*=`)

@@ -53,3 +53,16 @@ func TestCodexsOwnBaseURLIsNotSilentlyReplacedByOpenAIs(t *testing.T) {
 	_, err = agentCommand([]string{"codex"}, gatewayURL, map[provider.Vendor]*url.URL{})
 	Must(t, err)
 }
+
+func TestTwoBaseURLsThatDifferAreRefused(t *testing.T) {
+	forgetSettings(t)
+	t.Setenv("OPENAI_BASE_URL", "http://a.test/v1")
+	t.Setenv("OPENAI_API_BASE", "http://b.test/v1")
+	_, err := agentCommand([]string{"a"}, gatewayURL, map[provider.Vendor]*url.URL{})
+	Has(t, fmt.Sprint(err), "OPENAI_BASE_URL and OPENAI_API_BASE differ")
+
+	upstreams := map[provider.Vendor]*url.URL{}
+	_, err = agentCommand([]string{"codex"}, gatewayURL, upstreams)
+	Must(t, err)
+	Equal(t, "Codex's upstreams", fmt.Sprint(upstreams), "map[openai:http://a.test]")
+}

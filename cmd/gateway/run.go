@@ -102,7 +102,7 @@ func exitOf(err error) error {
 // savings gives the provider's figures apart from the estimate: fewer tokens do not always mean a smaller bill.
 func savings(t sessions.Totals, dryRun bool) string {
 	if t.Requests == 0 {
-		return "no prompt came through the gateway."
+		return "the gateway read no prompt."
 	}
 	removed := "were removed"
 	if dryRun {

@@ -19,7 +19,7 @@ func TestTheClosingLineSaysWhatWasSaved(t *testing.T) {
 		dryRun bool
 		want   string
 	}{
-		{sessions.Totals{}, false, "no prompt came through the gateway."},
+		{sessions.Totals{}, false, "the gateway read no prompt."},
 		{saved, false, start + "were removed."},
 		{saved, true, start + "would have been removed (dry run)."},
 		{reported, false, start + "were removed. " +

@@ -1,6 +1,7 @@
 """Reaches into Hermes for what its plugin interface lacks. A version may have none of these names."""
 
 import importlib
+import json
 import logging
 from typing import Any
 
@@ -14,10 +15,20 @@ def _internal(module: str, name: str) -> Any:
         return None
 
 
+def rough_tokens(rows: list[dict[str, Any]]) -> int:
+    """Counts as Hermes does, so that the result can be set against its own counts."""
+    estimate = _internal("agent.model_metadata", "estimate_messages_tokens_rough")
+    return int(estimate(rows)) if estimate else len(json.dumps(rows)) // 4
+
+
 def configured_threshold() -> int | None:
     """Returns compression.threshold_tokens, which Hermes passes only to its own engine."""
     load_config = _internal("hermes_cli.config", "load_config")
-    section = load_config().get("compression") if load_config else None
+    try:
+        section = load_config().get("compression") if load_config else None
+    except Exception as error:  # the default threshold still works
+        _log.warning("compactd could not read compression.threshold_tokens: %s", error)
+        return None
     value = section.get("threshold_tokens") if isinstance(section, dict) else None
     if not value:
         return None

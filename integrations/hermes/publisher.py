@@ -12,7 +12,7 @@ from typing import Any
 from .rows import Message
 
 _PATIENCE = 110.0  # seconds for a whole compaction; Hermes allows 120
-_FLEET_SHARE = 0.7  # of that time; the rest is for a local run if the fleet does not answer
+_FLEET_PATIENCE = 100.0  # the rest is for a local run if the fleet does not answer
 _LOCALLY = "--nats="
 
 # The publisher's exit codes.
@@ -76,7 +76,7 @@ def compact(rows: list[Message], arguments: list[str]) -> Outcome:
         return Outcome(*_compact_once(rows, arguments, _PATIENCE))
     deadline = time.monotonic() + _PATIENCE
     try:
-        return Outcome(*_compact_once(rows, arguments, _PATIENCE * _FLEET_SHARE))
+        return Outcome(*_compact_once(rows, arguments, _FLEET_PATIENCE))
     except _BadInputError:
         raise
     except PublisherError as error:
@@ -89,7 +89,9 @@ def compact(rows: list[Message], arguments: list[str]) -> Outcome:
 
 def _compact_once(rows: list[Message], arguments: list[str], seconds: float) -> tuple[list[Message], dict[str, Any]]:
     # The summary is given up first, which leaves time to return the pre-pass's output. Then the wait for a result is.
-    limits = [f"--deadline={seconds * 0.85:.1f}s", f"--timeout={seconds * 0.95:.1f}s"]
+    deadline = max(seconds - 5, seconds * 0.5)
+    timeout = max(seconds - 2, seconds * 0.8)
+    limits = [f"--deadline={deadline:.1f}s", f"--timeout={timeout:.1f}s"]
     with tempfile.TemporaryDirectory(prefix="compactd-") as folder:
         report = Path(folder, "report.json")
         command = ["compact", "-", "--out=-", f"--report={report}", *limits, *arguments]

@@ -11,6 +11,20 @@ _IS_HANDOFF = "_compressed_summary"
 _TODO_TOOLS = ("todo", "todo_list")
 
 
+# Flags that a compaction makes untrue.
+_STALE_FLAGS = (
+    # Hermes would not save the compacted row.
+    "_db_persisted",
+    # Hermes joins a new request to the snapshot before it, and compactd takes the snapshot out.
+    # With the flag, Hermes would see no request there, and repeat an older one as the newest.
+    "_todo_snapshot_synthetic",
+)
+
+
+def without_stale_flags(rows: list[Message]) -> list[Message]:
+    return [{key: value for key, value in row.items() if key not in _STALE_FLAGS} for row in rows]
+
+
 def with_handoff_apart(rows: list[Message]) -> list[Message]:
     """Gives the handoff a row of its own, where compactd has put it in front of the user's words.
 

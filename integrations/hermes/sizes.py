@@ -3,8 +3,7 @@
 import os
 from dataclasses import dataclass
 
-from agent.model_metadata import estimate_messages_tokens_rough
-
+from .internals import rough_tokens
 from .rows import Message
 
 # Shares of the room that the history had, in percent. A summary is written if the pre-pass leaves
@@ -27,8 +26,8 @@ class Size:
 def measure(rows: list[Message], providers_count: int, hosts_count: int, host_threshold: int) -> Size:
     """The provider's count is of the last prompt, and is 0 if there is none. Hermes's is of the whole."""
     last_reply = max((index for index, row in enumerate(rows) if row["role"] == "assistant"), default=len(rows))
-    history = estimate_messages_tokens_rough(rows)
-    newest = estimate_messages_tokens_rough(rows[last_reply:])
+    history = rough_tokens(rows)
+    newest = rough_tokens(rows[last_reply:])
     last_prompt = providers_count or max(hosts_count, history) - newest
     whole = last_prompt + newest
     # Beyond a third of the threshold, the difference is more likely the model's tokenizer.

@@ -10,7 +10,7 @@ import (
 type PolicyFlags struct {
 	Rule               string   `group:"Policy" enum:"system,handoff,off" default:"${default_rule=system}" help:"Where the Skill Safety Rule goes: system, handoff or off."`
 	Snapshot           string   `group:"Policy" enum:"last,handoff,off" default:"last" help:"Where open todos go: last, handoff or off."`
-	Thinking           string   `group:"Policy" enum:"auto,drop,keep" default:"auto" help:"Anthropic's signed thinking after the first edit: drop, keep, or auto, which drops unless the body sets drop_block."`
+	Thinking           string   `group:"Policy" enum:"auto,drop,keep" default:"auto" help:"Anthropic's signed thinking after the first edit: drop, keep, or auto, which drops unless the body sets drop_block or turns thinking on for Claude 3 or 4."`
 	SkillTool          string   `group:"Policy" placeholder:"NAME" help:"The agent's skill tool, if it is not a known one."`
 	SkillArgument      string   `group:"Policy" placeholder:"NAME" help:"That tool's argument for the skill's name. The default is its first text argument."`
 	KeepTools          []string `group:"Policy" placeholder:"NAME" help:"Tools whose results are never pruned."`

@@ -54,10 +54,12 @@ func (e *exchange) budget() budget {
 		target := estimateOf(config.Target * e.caller.threshold / config.Threshold)
 		b.targetShare = min(max(1, (target-b.fixed)*100/(b.tokens-b.fixed)), fullestShare)
 	}
+	if b.tokens-b.fixed < e.caller.threshold/10 {
+		e.gateway.warnOfNoRoom()
+	}
 	if b.tokens <= b.fixed {
 		// No cut can meet this threshold. Trying on each request would leave the agent no history at all.
 		b.tokens = b.fixed + e.caller.threshold/2
-		e.gateway.warnOfNoRoom()
 	}
 	ceiling := e.record.Ceiling
 	b.tokens = min(b.tokens, cmp.Or(ceiling.Tokens, b.tokens))

@@ -162,8 +162,9 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // warnOfNoRoom logs an error, since `gateway run` shows nothing less.
 func (g *Gateway) warnOfNoRoom() {
 	g.noRoom.Do(func() {
-		g.config.Log.Error("an agent's system prompt and tools alone are above the threshold, " +
-			"so its history gets half the threshold on top of them; raise the threshold")
+		g.config.Log.Error(
+			"an agent's system prompt and tools leave little or no room for its history; raise the threshold",
+		)
 	})
 }
 

@@ -189,6 +189,7 @@ func TestHiddenReasoningCountsAsOutput(t *testing.T) {
 		`"prompt_tokens":1000,"completion_tokens":30`:                                                    30,
 		`"completion_tokens":30,"total_tokens":1030`:                                                     30,
 		`"prompt_tokens":1000,"cache_read_input_tokens":5000,"completion_tokens":30,"total_tokens":6030`: 30,
+		`"prompt_tokens":5000,"cache_read_input_tokens":1000,"completion_tokens":30,"total_tokens":6030`: 30,
 	} {
 		r, err := readOpenAIReply([]byte(`{"choices":[{}],"usage":{` + usage + `}}`))
 		Must(t, err)

@@ -21,7 +21,7 @@ func TestChunksThatCrowdAServerAreSentOneAtATime(t *testing.T) {
 		crowded func(Asked) Answer
 		timeout time.Duration
 	}{
-		"time-outs":            {func(a Asked) Answer { <-a.Gone; return Answer{} }, 2 * time.Second},
+		"time-outs":            {func(a Asked) Answer { <-a.Gone; return Answer{} }, 6 * time.Second},
 		"a full shared window": {func(Asked) Answer { return Answer{Status: 500, Body: sharedWindowIsFull} }, 0},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -67,7 +67,8 @@ func readOpenAIReply(body []byte) (reply, error) {
 	}
 	output := parsed.Usage.Completion
 	if input > 0 { // some servers count hidden reasoning only in the total
-		output = max(output, parsed.Usage.Total-input)
+		// The total may also count cached tokens that the prompt's count leaves out.
+		output = max(output, parsed.Usage.Total-max(input, parsed.Usage.Prompt+parsed.Usage.cached()))
 	}
 	return reply{
 		text: string(choice.Message.Content), finish: choice.FinishReason, refused: choice.Message.Refusal != "",

@@ -36,7 +36,7 @@ func TestInstructionsAndTheUsersWordsSurviveWhereverTheyStand(t *testing.T) {
 		"rules before a request": {User(reminder(rules) + "\n\nGo on.")},
 		"rules after a request":  {User("Go on.\n\n" + reminder(rules))},
 		"rules beside a notice":  {User(reminder(rules) + "<bash-stdout>" + Prose("o", 900) + "</bash-stdout>")},
-		"GEMINI.md": {User("<session_context>\n" + rules + "\n</session_context>")},
+		"GEMINI.md":              {User("<session_context>\n" + rules + "\n</session_context>")},
 		"AGENTS.md": {User("# AGENTS.md instructions for /app\n<INSTRUCTIONS>\n" + rules +
 			"\n</INSTRUCTIONS>")},
 		"rules in a result":      {read("[Subdirectory context discovered: pkg/AGENTS.md]\n" + kept)},

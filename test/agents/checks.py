@@ -20,17 +20,42 @@ def check_session(agent: Driver, script: Script, compactions: int) -> str:
         expect(not _holds_history(aside), "the agent sent its history outside its main loop, as its own compactor does")
     for number, step in enumerate(steps):
         expect(RULE in step.prompt.text, f"prompt {number} lacks the project rule")
+    _check_requests(steps)
     _check_todos(agent, steps)
     reloads = _check_skill(agent, steps)
 
-    changes = sum(not _extends(agent, earlier.prompt, later.prompt) for earlier, later in pairwise(steps))
     expect(compactions >= 3, f"there were only {compactions} compactions")
-    expected = compactions + agent.own_rewrites
-    expect(changes == expected, f"the prefix changed {changes} times in {compactions} compactions")
+    _check_prefix(agent, steps, compactions)
     expect(SUMMARY in steps[-1].prompt.text, "the last prompt has no summary")
     largest = max(step.prompt.tokens for step in steps)
     seen = f"prompts: {len(steps)}, of up to {largest:,} tokens; compactions: {compactions}; skill reloads: {reloads}"
     return seen + ("; it also cuts its own old results, skills too" if agent.own_cut else "")
+
+
+def _check_requests(steps: list[Step]) -> None:
+    """The latest request must stand in the dialogue, with no other after it."""
+    requests = {step.request for step in steps}
+    for number, step in enumerate(steps):
+        dialogue = text_of(step.prompt.turns).rpartition("[END OF CONTEXT SUMMARY]")[2]
+        _, found, after = dialogue.rpartition(step.request)
+        expect(found, f"prompt {number} lacks the latest request")
+        expect(not any(request in after for request in requests), f"prompt {number} has an older request last")
+
+
+def _check_prefix(agent: Driver, steps: list[Step], compactions: int) -> None:
+    changes = 0
+    for number, (earlier, later) in enumerate(pairwise(steps), start=1):
+        if _extends(agent, earlier.prompt, later.prompt):
+            # A new process of the agent writes its system prompt anew.
+            is_resumed = earlier.request != later.request
+            is_same = earlier.prompt.preamble == later.prompt.preamble
+            expect(is_same or is_resumed, f"prompt {number} has another system prompt or other tools")
+        else:
+            changes += 1
+            history = text_of(later.prompt.turns[: later.prompt.answered])
+            expect(len(history) < len(text_of(earlier.prompt.turns)), f"prompt {number} changed, and did not shrink")
+    expected = compactions + agent.own_rewrites
+    expect(changes == expected, f"the prefix changed {changes} times in {compactions} compactions")
 
 
 def _extends(agent: Driver, earlier: Prompt, later: Prompt) -> bool:

@@ -1,5 +1,6 @@
 """Runs the rows that the arguments name, or all of them, and prints the table. Start it with .ci/agents."""
 
+import contextlib
 import re
 import shutil
 import sys
@@ -70,7 +71,8 @@ def _run_row(row: Row, folder: Path) -> list[str]:
 
 def _version(row: Row, sandbox: Sandbox) -> str:
     sandbox.log = sandbox.folder / "version.log"
-    sandbox.run(["env", *row.version])
+    with contextlib.suppress(Failure):  # the row's result is still worth showing
+        sandbox.run(["env", *row.version])
     found = re.search(r"\d+\.\d+\.\d+|(?<=version: )\d+", sandbox.log.read_text())
     return found[0] if found else "unknown"
 

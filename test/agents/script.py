@@ -14,6 +14,8 @@ class Step:
 
     prompt: Prompt
     reply: Reply
+    # The user's latest request.
+    request: str
 
 
 class Script:
@@ -22,11 +24,13 @@ class Script:
         # Other prompts, such as a request for a title, or one from the agent's own compactor.
         self.asides: list[Prompt] = []
         self._replies: deque[Reply] = deque()
+        self._request = ""
         # What the main loop's next prompt must have among its newest turns.
         self._awaited: str | None = None
 
     def expect(self, request: str, calls: list[Call]) -> None:
         """Readies one user turn, which the model answers with these calls and then with a few words."""
+        self._request = request
         self._awaited = request
         first = len(self.steps)
         self._replies = deque(Reply(call=replace(call, id=f"call_{first + n:04}")) for n, call in enumerate(calls))
@@ -42,7 +46,7 @@ class Script:
             return Reply(text="Audit of build logs")
         reply = self._replies.popleft()
         self._awaited = reply.call.id if reply.call else None
-        self.steps.append(Step(prompt, reply))
+        self.steps.append(Step(prompt, reply, self._request))
         return reply
 
 

@@ -219,6 +219,18 @@ class WhatIsKeptTest(HermesTest):
         parts = [{"type": "text", "text": text} for text in ("Find the failed shard.", "Be quick.")]
         self.check_the_request_stands_once(parts)
 
+    def test_an_older_request_does_not_come_back_after_one_that_was_joined_to_a_snapshot(self):
+        self.use_a_summarizer()
+        self.start()
+        self.turn("Plan.", write_todos({"Write the report": "pending"}))
+        self.turn(talk(14_000), *self.reads(1))
+        self.turn(f"Delete the bucket. {talk(14_000)}", *self.reads(1))
+        self.slash_compress()
+        self.turn("Delete nothing after all.", *self.reads(12))
+        after_handoff = self.prompts[-1].text.partition("[END OF CONTEXT SUMMARY]")[2]
+        self.assertIn("Delete nothing after all.", after_handoff)
+        self.assertNotIn("Delete the bucket.", after_handoff.partition("Delete nothing after all.")[2])
+
     def test_recall_is_offered_when_archiving_is_on(self):
         self.start()
         self.assertNotIn("compactd_recall", self.agent.valid_tool_names)
@@ -285,7 +297,7 @@ class PublisherTest(HermesTest):
     def test_a_fleet_that_takes_the_job_and_does_not_answer_counts_as_down(self):
         self.start_fleet("--lanes=batch")
         self.start()
-        with mock.patch.object(self.plugin.publisher, "_FLEET_SHARE", 0.01):
+        with mock.patch.object(self.plugin.publisher, "_FLEET_PATIENCE", 4.0):
             self.turn("Read the logs.", *self.reads(9))
         self.assertEqual(self.engine.compression_count, 1)
         self.assertIn("no result after", self.warnings[0])
@@ -325,7 +337,8 @@ class PublisherTest(HermesTest):
     def test_it_works_without_hermess_internals(self):
         self.start()
         self.turn("Read the logs.", *self.reads(4))
-        absent = dict.fromkeys(["hermes_cli.config", "agent.prompt_builder", "tools.file_tools", "tools.skills_tool"])
+        absent = dict.fromkeys(["hermes_cli.config", "agent.prompt_builder", "agent.model_metadata"])
+        absent |= dict.fromkeys(["tools.file_tools", "tools.skills_tool"])
         with mock.patch.dict(sys.modules, absent):
             self.engine.update_model("scripted", WINDOW)
             self.engine.compress(self.history, force=True)

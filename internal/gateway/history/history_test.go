@@ -196,6 +196,14 @@ func TestAPrefixNeverCoversALastTurnThatMayBeANote(t *testing.T) {
 	}
 }
 
+func TestAFirstRequestAfterInstructionsOpensItsOwnConversation(t *testing.T) {
+	first := Render("chat", User("The rules."), User("Fix the totals."))
+	other := Render("chat", User("The rules."), User("Write the docs."))
+	second := read(t, "chat", Continue("chat", first, "n", Work("a", 1, 5)))
+	Equal(t, "the opening", second.Opening(), read(t, "chat", first).Conversation())
+	Equal(t, "another task shares it", second.Opening() == read(t, "chat", other).Conversation(), false)
+}
+
 func TestGeminiCLIsOwnCutOfAResultKeepsItsKey(t *testing.T) {
 	whole := Prose("a", 1000)
 	collapsed := whole[:2048] + "\n... [Tool output collapsed from previous turn: 9 bytes omitted] ..."

@@ -97,8 +97,8 @@ func (r *Request) Conversation() string { return r.shortKey(r.firstAnswer() + 1)
 func (r *Request) Opening() string { return r.shortKey(r.firstAnswer()) }
 
 func (r *Request) shortKey(turns int) string {
-	const hexDigits = 32
-	return r.Key(min(max(turns, 1), r.lasting))[:hexDigits]
+	const keyBytes = 16
+	return hex.EncodeToString(r.digests[min(max(turns, 1), len(r.turns))-1][:keyBytes])
 }
 
 func (r *Request) firstAnswer() int {
