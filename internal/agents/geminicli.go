@@ -30,7 +30,7 @@ var geminiCLIResults = results{
 	interruptions: []string{"[operation cancelled]", "command was automatically cancelled"},
 }
 
-// Once its history has 256 KiB, Gemini CLI keeps only the first 2,048 bytes of its older results. No setting stops that.
+// Once its history has 256 KiB, Gemini CLI keeps only the first 2,048 bytes of older results. No setting stops that.
 
 // LastingResultBytes takes a session's first user text. It returns how
 // many bytes of a result the agent will never change, or 0 if it keeps them all.

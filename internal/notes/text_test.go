@@ -71,7 +71,7 @@ func TestShortenKnowsEveryStyleOfHeading(t *testing.T) {
 	t.Parallel()
 	for first, last := range map[string]string{
 		"**Done**\n":   "**Next steps:** ship",
-		"1. Done: ":    "2. Next Steps: ship",
+		"1. Done: ":    "2. Next Steps: ship", //nolint:gocritic // the space is the case
 		"Done\n----\n": "Next Steps\n----\nship",
 		"<done>\n":     "<next_steps>ship</next_steps>",
 	} {
