@@ -108,7 +108,7 @@ func TestRunPassesSignalsOn(t *testing.T) {
 	for sent, code := range map[syscall.Signal]int{syscall.SIGTERM: 143, syscall.SIGHUP: 129} {
 		a := startWaiting(t, runScript(t, newMirror(t).url, waitingScript))
 		Equal(t, "the exit code after "+sent.String(), a.Stop(sent), code)
-		Has(t, a.Log(), "compactd: no prompt")
+		Has(t, a.Log(), "compactd: the gateway read no prompt")
 	}
 }
 
