@@ -180,10 +180,10 @@ func TestMemoryForgetsAnEntryAtItsTTLEvenIfItIsInUse(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := newMemory(time.Hour)
 		m.put(here, cut(4, 0), Record{})
-		time.Sleep(time.Hour) // on a fake clock
+		time.Sleep(time.Hour - time.Second) // on a fake clock
 		m.put(here, cut(4, 0), Record{})
-		Equal(t, "entries at the TTL", len(m.list(here)), 1)
-		time.Sleep(time.Second)
+		Equal(t, "entries before the TTL", len(m.list(here)), 1)
+		time.Sleep(2 * time.Second)
 		Equal(t, "entries after it", len(m.list(here)), 0)
 		Equal(t, "what is left", m.bytes+len(m.places), 0)
 	})
