@@ -91,24 +91,27 @@ func (e *exchange) use(record store.Record) {
 	e.prompt = e.request.Join(record.Prefix)
 }
 
+// useNewCut keeps the count of texts that were put back, which are now inside the prefix.
+func (e *exchange) useNewCut(record store.Record) {
+	putBack := e.prompt.PutBack
+	e.use(record)
+	e.prompt.PutBack = putBack
+}
+
 // apply makes a prefix that covers the whole request the cut in force.
 func (e *exchange) apply(c cut) {
 	entry := store.Entry{Covers: e.request.Turns(), Key: e.request.Key(e.request.Turns())}
 	if entry.Covers == e.entry.Covers {
 		entry.Depth = e.entry.Depth + 1
 	}
-	putBack := e.prompt.PutBack
 	e.entry = entry
 	e.cutBy = c.by
-	e.use(store.Record{Prefix: c.prefix, Base: c.base, Ratio: e.ratio, Ceiling: e.record.Ceiling})
-	e.prompt.PutBack = putBack
+	e.useNewCut(store.Record{Prefix: c.prefix, Base: c.base, Ratio: e.ratio, Ceiling: e.record.Ceiling})
 }
 
 // keep stores the cut in force. If another replica has stored one for the same request, that one takes its place.
 func (e *exchange) keep(ctx context.Context) {
-	putBack := e.prompt.PutBack
-	e.use(e.gateway.store.Put(ctx, e.place, e.entry, e.record))
-	e.prompt.PutBack = putBack
+	e.useNewCut(e.gateway.store.Put(ctx, e.place, e.entry, e.record))
 }
 
 // corrected is what the provider would count for an estimate.

@@ -74,12 +74,14 @@ func (e *exchange) send(out *http.Request, asSent []byte) (*http.Response, error
 		if err != nil || e.route.Counts || e.gateway.config.DryRun {
 			return response, err
 		}
-		// A deeper cut is kept only once it has helped. The refusal may have had another cause.
-		if depth > 0 && response.StatusCode < http.StatusBadRequest && !provider.IsOverflow(response, e.route.Format) {
+		isOverflow := provider.IsOverflow(response, e.route.Format)
+		if isOverflow {
+			e.gateway.metrics.overflows.Add(ctx, 1)
+		} else if depth > 0 && response.StatusCode < http.StatusBadRequest {
+			// A deeper cut is kept only once it has helped. The refusal may have had another cause.
 			e.keep(ctx)
-			return response, nil
 		}
-		if !e.mend(ctx, response, depth < deeperCuts) {
+		if depth == deeperCuts || !e.mend(ctx, response, isOverflow) {
 			return response, nil
 		}
 		_ = response.Body.Close()

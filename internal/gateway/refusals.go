@@ -12,12 +12,11 @@ import (
 const ceilingLasts = 15 * time.Minute
 
 // mend changes the prompt if the provider has refused it for a reason that a cut can cure, and reports whether it did.
-func (e *exchange) mend(ctx context.Context, response *http.Response, mayRetry bool) bool {
+func (e *exchange) mend(ctx context.Context, response *http.Response, isOverflow bool) bool {
 	switch {
-	case provider.IsOverflow(response, e.route.Format):
-		e.gateway.metrics.overflows.Add(ctx, 1)
-		return mayRetry && e.cutDeeper(ctx, response.StatusCode == http.StatusRequestEntityTooLarge)
-	case mayRetry && e.isRewritten() && provider.RefusesThinking(response):
+	case isOverflow:
+		return e.cutDeeper(ctx, response.StatusCode == http.StatusRequestEntityTooLarge)
+	case e.isRewritten() && provider.RefusesThinking(response):
 		// The thinking was signed over another prefix: on another branch, or under another model's rules.
 		c, found := e.carryOver(e.budget(), byThinking)
 		return found && e.applyIfSmaller(c)
