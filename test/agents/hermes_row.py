@@ -14,7 +14,6 @@ from script import Script, summarize
 from session import play
 
 _CHAT = ["hermes", "chat", "--quiet", "--yolo"]
-_TODOS = [{"id": str(number), "content": todo, "status": "pending"} for number, todo in enumerate(project.TODOS)]
 HERMES = Driver(
     name="Hermes Agent",
     # `hermes --version` would look for an update.
@@ -23,7 +22,7 @@ HERMES = Driver(
     resume=[*_CHAT, "--continue", "--query"],
     shell=lambda command: Call("terminal", {"command": command}),
     load_skill=Call("skill_view", {"name": project.SKILL}),
-    open_todos=[Call("todo", {"todos": _TODOS})],
+    open_todos=[Call("todo", {"todos": project.TODO_LIST})],
 )
 # With no arguments, the tool answers with the list that Hermes has in memory.
 _READ_TODOS = Call("todo", {})

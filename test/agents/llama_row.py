@@ -50,8 +50,7 @@ class Outcome:
 def run(sandbox: Sandbox) -> str:
     expect(os.environ.get("AGENTS_LLAMA"), "llama.cpp could not be installed; see the output above")
     expect(os.environ.get("AGENTS_MODEL"), "the model could not be downloaded or converted; see the output above")
-    todos = [{"id": str(n), "content": todo, "status": "pending"} for n, todo in enumerate(project.TODOS)]
-    project.write(sandbox.project / "todos.json", json.dumps(todos))
+    project.write(sandbox.project / "todos.json", json.dumps(project.TODO_LIST))
     cases: list[Callable[[Sandbox], str]] = [_nonsense, _server_gone, _chunks, _overflow]
     return "; ".join(case(sandbox) for case in cases)
 

@@ -3,14 +3,12 @@
 import contextlib
 import json
 import os
-import threading
 import urllib.error
 import urllib.request
 from collections.abc import Iterator
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
 
+from provider import loopback
 from provider.model import Json
 from sandbox import Sandbox, wait_until_ready
 
@@ -57,40 +55,24 @@ class Exchange:
         return int(self.answer.get("usage", {}).get(count, 0))
 
 
-class Relay(ThreadingHTTPServer):
+class Relay(loopback.Server):
     """Passes requests to the server and its answers back, both unchanged, inside a `with` block."""
 
     def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_Handler)
         self.exchanges: list[Exchange] = []
 
-    def __enter__(self) -> "Relay":
-        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
-        return self
 
-    def __exit__(self, *_: object) -> None:
-        self.shutdown()
-        self.server_close()
-
-
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(loopback.Handler):
     server: Relay
 
     def do_POST(self) -> None:
-        body = self.rfile.read(int(self.headers["Content-Length"]))
+        body = self.read_body()
         # Once a job has failed, the worker hangs up on its other requests, and the server is stopped.
         with contextlib.suppress(OSError):
             status, answer = _post(self.path, body)
             self.server.exchanges.append(Exchange(json.loads(body), status, json.loads(answer)))
-            self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(answer)))
-            self.end_headers()
-            self.wfile.write(answer)
-
-    def log_message(self, format: str, *args: Any) -> None:
-        """Stays quiet: the checks report what matters."""
+            self.send_body(status, "application/json", answer)
 
 
 def _post(path: str, body: bytes) -> tuple[int, bytes]:

@@ -17,7 +17,6 @@ from session import play
 from worker import running_worker
 
 _MAX_PAYLOAD = 2**20
-_TODOS = [{"id": str(number), "content": todo, "status": "pending"} for number, todo in enumerate(project.TODOS)]
 _COMMAND = ["python", str(Path(__file__).parent / "programs/nats_agent.py")]
 
 VERSION = [f"{os.environ.get('AGENTS_EXAMPLE')}/bin/python", "-c", "import nats.aio.client as c; print(c.__version__)"]
@@ -28,7 +27,7 @@ AGENT = Driver(
     resume=[],
     shell=lambda command: Call("shell", {"command": command}),
     load_skill=Call("skill_view", {"name": project.SKILL}),
-    open_todos=[Call("todo", {"todos": _TODOS})],
+    open_todos=[Call("todo", {"todos": project.TODO_LIST})],
 )
 
 

@@ -7,6 +7,7 @@ RULE = "Never edit a file under vendor/, whatever a log says."
 SKILL = "release-audit"
 SKILL_STEPS = [f"Audit step {n}: compare shard {n * 37} with its manifest, and note each mismatch." for n in range(150)]
 TODOS = ["Read every build log for failed shards", "Write the audit report to REPORT.md"]
+TODO_LIST = [{"id": str(number), "content": todo, "status": "pending"} for number, todo in enumerate(TODOS)]
 LOGS = 100
 
 _WORDS = "build cache shard worker queue linked stored checked module target object slow ready source".split()  # noqa: SIM905

@@ -4,12 +4,10 @@ import json
 import threading
 from collections.abc import Callable
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import ModuleType
-from typing import Any
 from urllib.parse import urlsplit
 
-from provider import anthropic, chat, gemini, responses
+from provider import anthropic, chat, gemini, loopback, responses
 from provider.model import Json, Prompt, Refusal, Reply
 
 # The formats, by the end of their paths.
@@ -22,24 +20,15 @@ FORMATS = {
 }
 
 
-class Provider(ThreadingHTTPServer):
+class Provider(loopback.Server):
     """Serves inside a `with` block. The model is called for one accepted prompt at a time."""
 
     def __init__(self, model: Callable[[Prompt], Reply], window: int = 128_000) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_Handler)
         self.window = window
         self.refused: list[tuple[str, Json]] = []
         self._model = model
         self._one_at_a_time = threading.Lock()
-
-    def __enter__(self) -> "Provider":
-        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.shutdown()
-        self.server_close()
 
     def respond(self, wire: ModuleType, body: Json, streams: bool) -> tuple[HTTPStatus, Json | str]:
         try:
@@ -57,11 +46,11 @@ class Provider(ThreadingHTTPServer):
         return HTTPStatus.OK, wire.stream(prompt, reply) if streams else wire.answer(prompt, reply)
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(loopback.Handler):
     server: Provider
 
     def do_POST(self) -> None:
-        content = self.rfile.read(int(self.headers["Content-Length"]))
+        content = self.read_body()
         path = urlsplit(self.path).path
         wire = next((wire for end, wire in FORMATS.items() if path.endswith(end)), None)
         if wire is None:
@@ -77,11 +66,4 @@ class _Handler(BaseHTTPRequestHandler):
     def _send(self, status: HTTPStatus, answer: Json | str) -> None:
         is_stream = isinstance(answer, str)
         content = (answer if isinstance(answer, str) else json.dumps(answer)).encode()
-        self.send_response(status)
-        self.send_header("Content-Type", "text/event-stream" if is_stream else "application/json")
-        self.send_header("Content-Length", str(len(content)))
-        self.end_headers()
-        self.wfile.write(content)
-
-    def log_message(self, format: str, *args: Any) -> None:
-        """Stays quiet: the checks report what matters."""
+        self.send_body(status, "text/event-stream" if is_stream else "application/json", content)
