@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/nats-io/nats.go"
@@ -21,16 +23,16 @@ import (
 // tenant owns everything that the release stored.
 const tenant = "acme"
 
-// streamDump is one file in testdata/v1/streams.
+// streamDump is one file in a folder of streams.
 type streamDump struct {
 	Config    jetstream.StreamConfig
 	Consumers []jetstream.ConsumerConfig
 	Messages  []*nats.Msg
 }
 
-func readDump(t *testing.T, file string) (dump streamDump) {
+func (r release) readDump(t *testing.T, name string) (dump streamDump) {
 	t.Helper()
-	Must(t, json.Unmarshal(stored(t, "streams/"+file), &dump))
+	Must(t, json.Unmarshal(r.stored(t, name), &dump))
 	return dump
 }
 
@@ -41,16 +43,23 @@ type deployment struct {
 	js  jetstream.JetStream
 }
 
-func load(t *testing.T) deployment {
+// load starts a server with the streams of the release's workers.
+func (r release) load(t *testing.T) deployment {
+	t.Helper()
+	files, err := fs.Glob(os.DirFS(r.path("")), "streams/*.json")
+	Must(t, err)
+	return r.loadDumps(t, files...)
+}
+
+// loadDumps publishes the messages anew, so their age starts again and they never expire in a test.
+func (r release) loadDumps(t *testing.T, files ...string) deployment {
 	t.Helper()
 	ctx := rig.Context(t)
 	url := rig.Server(t)
 	js, err := jetstream.New(rig.Connect(t, url))
 	Must(t, err)
-	files, err := os.ReadDir(dataDir + "streams")
-	Must(t, err)
 	for _, file := range files {
-		dump := readDump(t, file.Name())
+		dump := r.readDump(t, file)
 		stream, err := js.CreateStream(ctx, dump.Config)
 		Must(t, err)
 		for _, consumer := range dump.Consumers {
@@ -65,13 +74,19 @@ func load(t *testing.T) deployment {
 	return deployment{Client: rig.Client(t, url, client.WithTenant(tenant)), url: url, js: js}
 }
 
-// startWorker runs today's worker. Its model repeats the goal of an earlier summary, if it is shown one.
-func (d deployment) startWorker(t *testing.T) {
+// modelFlags starts a model that repeats the goal of an earlier summary, if it is shown one.
+func modelFlags(t *testing.T) []string {
 	t.Helper()
 	model := NewLLM(t, func(asked Asked) Answer {
 		return Answer{Text: Summary + "\n" + regexp.MustCompile(releasedGoal).FindString(asked.Prompt)}
 	})
-	rig.StartWorker(t, "--nats", d.url, "--llm-model=stand-in", "--llm-base-url", model.URL)
+	return []string{"--llm-model=stand-in", "--llm-base-url", model.URL}
+}
+
+// startWorker runs today's worker.
+func (d deployment) startWorker(t *testing.T, args ...string) {
+	t.Helper()
+	rig.StartWorker(t, slices.Concat(args, modelFlags(t), []string{"--nats", d.url})...)
 }
 
 func (d deployment) publisher(t *testing.T, args ...string) rig.Finished {
@@ -81,9 +96,13 @@ func (d deployment) publisher(t *testing.T, args ...string) rig.Finished {
 
 func TestQueuedEventsAreAnswered(t *testing.T) {
 	t.Parallel()
-	d := load(t)
+	since(t, v1, answerQueuedEvents)
+}
+
+func answerQueuedEvents(t *testing.T, r release) {
+	d := r.load(t)
 	d.startWorker(t)
-	for id, want := range map[string]client.Status{
+	jobs := map[string]client.Status{
 		"msgpack":           client.StatusPruned,
 		"json":              client.StatusPruned,
 		"compressed":        client.StatusPruned,
@@ -92,7 +111,11 @@ func TestQueuedEventsAreAnswered(t *testing.T) {
 		"batch-lane":        client.StatusPruned,
 		"handed-over-live":  client.StatusSummarized,
 		"handed-over-batch": client.StatusSummarized,
-	} {
+	}
+	if r != v1 {
+		jobs["gemini"] = client.StatusPruned
+	}
+	for id, want := range jobs {
 		t.Run(id, func(t *testing.T) {
 			result, err := d.Wait(rig.Context(t), client.Job{ID: id})
 			Must(t, err)
@@ -104,7 +127,7 @@ func TestQueuedEventsAreAnswered(t *testing.T) {
 	t.Run("every field is read", func(t *testing.T) {
 		// The digest covers the settings, and the release put its own in the event's header.
 		var digest string
-		for _, event := range readDump(t, "COMPACT_REQUEST_LIVE.json").Messages {
+		for _, event := range r.readDump(t, "streams/COMPACT_REQUEST_LIVE.json").Messages {
 			if event.Subject == "compact.request.live.acme.msgpack" {
 				digest = event.Header.Get("Compactd-Digest")
 			}
@@ -133,14 +156,32 @@ func TestQueuedEventsAreAnswered(t *testing.T) {
 	})
 }
 
+func TestATimerAnswersItsOverdueJob(t *testing.T) {
+	t.Parallel()
+	since(t, v2, func(t *testing.T, r release) {
+		d := r.load(t)
+		// This worker takes nothing from the summarize stream, so only the timer can lead it to the job.
+		d.startWorker(t, "--stages=prepass")
+		result, err := d.Wait(rig.Context(t), client.Job{ID: "overdue"})
+		Must(t, err)
+		Equal(t, "status", result.Status, client.StatusOverThreshold)
+		Has(t, result.Reason, "deadline_passed")
+		Has(t, Read(result.Transcript).Text("user"), "Job overdue.")
+	})
+}
+
 func TestStoredResultsReadAsTheyDid(t *testing.T) {
 	t.Parallel()
-	d := load(t)
+	since(t, v1, readStoredResults)
+}
+
+func readStoredResults(t *testing.T, r release) {
+	d := r.load(t)
 	var results map[string]struct {
 		Fields   client.Result
 		Checksum string `json:"transcript_sha256"`
 	}
-	Must(t, json.Unmarshal(stored(t, "results.json"), &results))
+	Must(t, json.Unmarshal(r.stored(t, "results.json"), &results))
 	for id, want := range results {
 		t.Run(id, func(t *testing.T) {
 			got, err := d.Result(rig.Context(t), client.Job{ID: id})
@@ -155,7 +196,11 @@ func TestStoredResultsReadAsTheyDid(t *testing.T) {
 
 func TestADeadLetterIsListedAndRedriven(t *testing.T) {
 	t.Parallel()
-	d := load(t)
+	since(t, v1, redriveDeadLetter)
+}
+
+func redriveDeadLetter(t *testing.T, r release) {
+	d := r.load(t)
 	Has(t, d.publisher(t, "dead", "list", "--json").Exits(t, 0).Out, `"job_id": "dead"`, "dead_lettered: ")
 	d.publisher(t, "dead", "redrive", "dead").Exits(t, 0)
 	d.startWorker(t)
@@ -166,9 +211,13 @@ func TestADeadLetterIsListedAndRedriven(t *testing.T) {
 
 func TestABatchResumesWithoutRedoingWork(t *testing.T) {
 	t.Parallel()
-	d := load(t)
+	since(t, v1, resumeBatch)
+}
+
+func resumeBatch(t *testing.T, r release) {
+	d := r.load(t)
 	dir := t.TempDir()
-	Must(t, os.CopyFS(dir, os.DirFS(dataDir+"batch")))
+	Must(t, os.CopyFS(dir, os.DirFS(r.path("batch"))))
 	batch := []string{"batch", filepath.Join(dir, "in"), "--out", filepath.Join(dir, "out"), "--threshold=1000"}
 	lastQueued := func() uint64 {
 		stream, err := d.js.Stream(rig.Context(t), "COMPACT_REQUEST_BATCH")
@@ -186,6 +235,6 @@ func TestABatchResumesWithoutRedoingWork(t *testing.T) {
 	Has(t, regexp.MustCompile(` +`).ReplaceAllString(tally, " "), "already done 2\n", "pruned 1\n")
 	Has(t, rig.ReadFile(t, filepath.Join(dir, "out", "detached.json")), "Job detached.")
 	for _, name := range []string{"out/pruned.json", "out/sub/over.json"} {
-		Equal(t, name, rig.ReadFile(t, filepath.Join(dir, name)), string(stored(t, "batch/"+name)))
+		Equal(t, name, rig.ReadFile(t, filepath.Join(dir, name)), string(r.stored(t, "batch/"+name)))
 	}
 }

@@ -23,7 +23,7 @@ import (
 	"github.com/compactd/compactd/internal/worker"
 )
 
-// surfaces list, one fact a line, what a user's program can depend on. Each has a file of the release's lines.
+// surfaces list, one fact a line, what a user's program can depend on. Each release has a file of each.
 var surfaces = map[string]func(*testing.T) []string{
 	"client.txt": clientSurface,
 	"flags.txt":  flagSurface,
@@ -36,11 +36,14 @@ func TestNothingPublicGoesAway(t *testing.T) {
 		t.Run(file, func(t *testing.T) {
 			t.Parallel()
 			today := list(t)
-			for line := range strings.SplitSeq(strings.TrimSpace(string(stored(t, "surface/"+file))), "\n") {
-				if !slices.Contains(today, line) {
-					t.Errorf("released, but now gone or changed: %s", line)
+			since(t, v1, func(t *testing.T, r release) {
+				released := strings.TrimSpace(string(r.stored(t, "surface/"+file)))
+				for line := range strings.SplitSeq(released, "\n") {
+					if !slices.Contains(today, line) {
+						t.Errorf("released, but now gone or changed: %s", line)
+					}
 				}
-			}
+			})
 		})
 	}
 }
@@ -136,6 +139,7 @@ func flagSurface(t *testing.T) (lines []string) {
 		"worker", "publisher", "publisher compact", "publisher batch", "publisher submit", "publisher result",
 		"publisher replay", "publisher recall", "publisher restore", "publisher status",
 		"publisher dead list", "publisher dead show", "publisher dead redrive", "publisher dead purge",
+		"gateway", "gateway serve", "gateway run", "gateway probe",
 	} {
 		words := strings.Fields(command + " --help")
 		help := rig.Finish(t, rig.Command(t, words[0], words[1:]...)).Exits(t, 0).Out
