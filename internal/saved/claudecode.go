@@ -14,10 +14,17 @@ var claudeBookkeeping = []string{
 	"api-request", "api-request-blob", "api-request-route", "api-request-shape", "tools-used", "cost-state",
 	"atis-latch", "mode", "permission-mode", "custom-title", "ai-title", "tag", "agent-name", "pr-link",
 	"prompt_snapshot", "command_permissions", "deferred_tools_record",
+	"hook_cancelled", "hook_error_during_execution", "hook_non_blocking_error", "hook_system_message",
+	"hook_permission_decision", "hook_deferred_tool",
 }
 
 func isClaudeCode(r record) bool {
 	return r.Get("uuid").IsString() && (r.Get("parentUuid") != nil || r.Get("message").IsObject())
+}
+
+// isQwenCode recognises a record that is linked like Claude Code's, but holds one of Gemini's contents.
+func isQwenCode(r record) bool {
+	return r.Get("uuid").IsString() && r.Get("message").Get("parts").IsArray()
 }
 
 func readClaudeCode(records []record) (*File, error) {
@@ -33,11 +40,12 @@ func readClaudeCode(records []record) (*File, error) {
 			warn.lostParent(node.line)
 		}
 		if node.unreadType != "" {
-			warn.unknown("attachments", node.unreadType)
+			// Its size is not counted, since an attachment is no sign of another agent.
+			warn.unknown("attachments", node.unreadType, nil)
 		}
 	}
 	rows := history.messages()
-	if len(rows) == 0 {
+	if len(rows) == 0 && warn.leftOut.count == 0 {
 		return nil, fmt.Errorf("%w, side chains apart", errNoMessages)
 	}
 	shape := claudeRequestShape(records, lastReply.request)
@@ -52,32 +60,35 @@ func readClaudeCode(records []record) (*File, error) {
 func buildClaudeTree(records []record, warn *warnings) *claudeTree {
 	tree := &claudeTree{byID: map[string]*claudeRecord{}}
 	var boundaries []*claudeRecord
+	previousID := ""
 	for _, r := range records {
 		fields := r.Map()
 		id := fields["uuid"].Text()
-		if tree.byID[id] != nil || fields["isSidechain"].Is("true") {
+		isSubagent := fields["isSidechain"].Is("true") || fields["parent_tool_use_id"].IsString()
+		if tree.byID[id] != nil || isSubagent {
 			continue
 		}
-		kind := fields["type"].Text()
-		isContent := id != "" && (kind == "user" || kind == "assistant" || kind == "attachment")
-		if !isContent && !slices.Contains(claudeBookkeeping, kind) {
-			warn.unknown("records", kind)
-		}
+		warnOfClaudeRecord(r, fields, warn)
 		if id == "" {
 			continue
 		}
 		node := newClaudeRecord(fields)
 		node.line = r.line
+		node.hookedCall = fields["attachment"].Get("toolUseID").Text()
 		switch {
 		case fields["subtype"].Is(`"compact_boundary"`):
 			node.compaction = fields["compactMetadata"]
 			boundaries = append(boundaries, node)
 		case fields["isCompactSummary"].Is("true") && len(boundaries) == 0:
 			// The oldest versions wrote no boundary, so their summary is the root.
+		case fields["parentUuid"] == nil:
+			// A log without links is one branch. As roots, all of its records but the last would be lost.
+			node.parentID = previousID
 		default:
 			node.parentID = fields["parentUuid"].Text()
 		}
 		tree.add(id, node)
+		previousID = id
 	}
 	tree.linkParents()
 
@@ -93,11 +104,25 @@ func buildClaudeTree(records []record, warn *warnings) *claudeTree {
 	return tree
 }
 
+// warnOfClaudeRecord warns of a record that is neither read nor known to be bookkeeping.
+func warnOfClaudeRecord(r record, fields map[string]rawjson.Value, warn *warnings) {
+	kind := fields["type"].Text()
+	isMessage := kind == "user" || kind == "assistant"
+	isRead := fields["uuid"].Text() != "" && (isMessage || kind == "attachment")
+	switch {
+	case isMessage && fields["message"].Get("content") == nil:
+		warn.noContent(r.Value)
+	case !isRead && !slices.Contains(claudeBookkeeping, kind):
+		warn.unknown("records", kind, r.Value)
+	}
+}
+
 func newClaudeRecord(fields map[string]rawjson.Value) *claudeRecord {
 	asUser := func(content rawjson.Value) *claudeRecord {
 		return &claudeRecord{role: "user", message: map[string]rawjson.Value{"content": content}}
 	}
 	attachment := fields["attachment"].Get("type").Text()
+	hookTexts, isHook := claudeHookTexts(fields["attachment"])
 	switch kind := fields["type"].Text(); {
 	case fields["isApiErrorMessage"].Is("true"):
 	case (kind == "user" || kind == "assistant") && fields["message"].IsObject():
@@ -113,13 +138,25 @@ func newClaudeRecord(fields map[string]rawjson.Value) *claudeRecord {
 		return asUser(rawjson.Array(blocks))
 	case attachment == "queued_command":
 		return asUser(fields["attachment"].Get("prompt"))
+	case len(hookTexts) > 0:
+		return asUser(asReminders(hookTexts...))
+	case isHook:
+		// The hook had nothing to tell the model.
 	case fields["attachment"].Get("text").IsString():
-		text := "<system-reminder>\n" + fields["attachment"].Get("text").Text() + "\n</system-reminder>"
-		return asUser(rawjson.Quote(text))
+		return asUser(asReminders(fields["attachment"].Get("text").Text()))
 	case !slices.Contains(claudeBookkeeping, attachment):
 		return &claudeRecord{unreadType: attachment}
 	}
 	return &claudeRecord{}
+}
+
+// asReminders returns a content with one reminder for each text.
+func asReminders(texts ...string) rawjson.Value {
+	var blocks []rawjson.Value
+	for _, text := range texts {
+		blocks = append(blocks, textBlock(rawjson.Quote("<system-reminder>\n"+text+"\n</system-reminder>")))
+	}
+	return rawjson.Array(blocks)
 }
 
 // claudeRequestShape returns the system prompt and tools of a request, which newer versions record.

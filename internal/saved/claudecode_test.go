@@ -56,6 +56,46 @@ func TestWhichClaudeCodeAttachmentsAreRead(t *testing.T) {
 	})
 }
 
+func TestClaudeCodeKeepsWhatHooksToldTheModel(t *testing.T) {
+	t.Parallel()
+	hook := func(kind, event, fields string) string {
+		const format = `{"type":"attachment","uuid":"2","parentUuid":"1",` +
+			`"attachment":{"type":%q,"hookEvent":%q,"hookName":"%[2]s:x",%s}}`
+		return claudeLine("1", "", "user", "go", "") + fmt.Sprintf(format, kind, event, fields)
+	}
+	besideBranch := func(call string) string {
+		return `{"type":"assistant","uuid":"1","parentUuid":null,"message":{"content":[{"type":"tool_use","id":"a"}]}}
+			{"type":"user","uuid":"2","parentUuid":"1","message":{"content":"go"}}
+			{"type":"attachment","uuid":"3","parentUuid":"1","attachment":{"type":"hook_additional_context",
+				"hookName":"Edit","content":["x"],"toolUseID":"` + call + `"}}` + claudeLine("4", "2", "user", "", "")
+	}
+	told := func(text string) string { return "user[go, <system-reminder>\n" + text + "\n</system-reminder>]" }
+	checkRules(t, []rule{
+		{"context", hook("hook_additional_context", "PostToolUse", `"content":["a","b"]`),
+			told("PostToolUse:x hook additional context: a\nb"), ""},
+		{"no context", hook("hook_additional_context", "PostToolUse", `"content":[]`), "user[go]", ""},
+		{"output at the start", hook("hook_success", "SessionStart", `"content":"a"`),
+			told("SessionStart:x hook success: a"), ""},
+		{"output for a prompt", hook("hook_success", "UserPromptSubmit", `"content":"a"`),
+			told("UserPromptSubmit:x hook success: a"), ""},
+		{"no output", hook("hook_success", "SessionStart", `"content":""`), "user[go]", ""},
+		{"output for the user", hook("hook_success", "PostToolUse", `"content":"a"`), "user[go]", ""},
+		{"a block", hook("hook_blocking_error", "Stop", `"blockingError":{"command":"lint","blockingError":"a"}`),
+			told(`Stop:x hook blocking error from command: "lint": a`), ""},
+		{"a stop", hook("hook_stopped_continuation", "Stop", `"message":"a"`),
+			told("Stop:x hook stopped continuation: a"), ""},
+		{"a late answer",
+			hook("async_hook_response", "Stop", `"response":{"hookSpecificOutput":{"additionalContext":"a"}}`),
+			told("a"), ""},
+		{"a message for the user", hook("hook_system_message", "Stop", `"content":"a"`), "user[go]", ""},
+		{"a new type", hook("hook_memo", "Stop", `"content":"a"`) + claudeLine("3", "2", "assistant", "ok", ""),
+			"user[go] assistant[ok]", `attachments of type "hook_memo"`},
+		{"beside the live branch", besideBranch("a"),
+			"assistant[call a] " + told("Edit hook additional context: x"), ""},
+		{"of an undone call", besideBranch("b"), "assistant[call a] user[go]", ""},
+	})
+}
+
 func TestClaudeCodeHasThePromptAndToolsOfItsLastReply(t *testing.T) {
 	t.Parallel()
 	file := parse(t, claudeLine("1", "", "user", "go", "")+`

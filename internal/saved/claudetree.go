@@ -16,6 +16,8 @@ type claudeRecord struct {
 	message map[string]rawjson.Value
 	// request is the id of the request that a reply answered.
 	request string
+	// hookedCall is the id of the call that a hook's attachment is about.
+	hookedCall string
 	// compaction is a boundary's metadata.
 	compaction rawjson.Value
 	// lostParent is set if the parent that the record names is not in the file.
@@ -130,6 +132,7 @@ func (t *claudeTree) liveBranch() []*claudeRecord {
 	}
 	branch := slices.Clone(t.records[start:])
 	markParallelCalls(branch)
+	markHooksOfLiveCalls(branch)
 	return slices.DeleteFunc(branch, func(node *claudeRecord) bool { return !node.live })
 }
 
@@ -158,6 +161,21 @@ func markParallelCalls(tree []*claudeRecord) {
 			if id := block.Get("tool_use_id").Text(); unanswered[id] {
 				node.live = true
 				unanswered[id] = false
+			}
+		}
+	}
+}
+
+// markHooksOfLiveCalls marks what hooks said of a live call. Among parallel calls, that may hang off a sibling too.
+func markHooksOfLiveCalls(tree []*claudeRecord) {
+	liveCalls := map[string]bool{}
+	for _, node := range tree {
+		if node.hookedCall != "" && liveCalls[node.hookedCall] {
+			node.live = true
+		}
+		for block := range node.message["content"].Elements() {
+			if node.live && block.Get("type").Is(`"tool_use"`) {
+				liveCalls[block.Get("id").Text()] = true
 			}
 		}
 	}

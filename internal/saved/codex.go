@@ -32,7 +32,7 @@ func readCodex(records []record) (*File, error) {
 			}
 		case "world_state", "token_usage_record":
 		default:
-			warn.unknown("records", kind)
+			warn.unknown("records", kind, r.Value)
 		}
 	}
 	var sent []rawjson.Value

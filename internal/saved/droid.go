@@ -14,7 +14,9 @@ func readDroid(records []record) (*File, error) {
 	firstKept := 0
 	for _, r := range records {
 		switch kind := r.Get("type").Text(); {
-		case kind == "message" && r.Get("message").IsObject():
+		case kind == "message" && r.Get("message").Get("content") == nil:
+			warn.noContent(r.Value)
+		case kind == "message":
 			messages = append(messages, r)
 		case kind == "compaction_state" && !r.Get("summaryText").IsBlank():
 			// The anchor is the last message that the summary covers.
@@ -27,7 +29,7 @@ func readDroid(records []record) (*File, error) {
 			}
 		case kind == "session_start", kind == "session_end", kind == "todo_state", kind == "agent_turn_outcome":
 		default:
-			warn.unknown("records", kind)
+			warn.unknown("records", kind, r.Value)
 		}
 	}
 

@@ -15,12 +15,16 @@ func isGeminiCLI(first map[string]rawjson.Value) bool {
 	return first["sessionId"].IsString() && first["projectHash"].IsString()
 }
 
-// isGeminiCheckpoint recognises a saved chat, whose history is Gemini's contents already.
-func isGeminiCheckpoint(file map[string]rawjson.Value) bool {
-	for content := range file["history"].Elements() {
-		return content.Get("parts").IsArray()
+// geminiCheckpoint returns the contents of a saved chat, or of the checkpoint before an edit, or else nil.
+// In the latter, "history" is only what the screen showed. Qwen Code writes the same files.
+func geminiCheckpoint(file map[string]rawjson.Value) []rawjson.Value {
+	for _, name := range []string{"clientHistory", "history"} {
+		contents := slices.Collect(file[name].Elements())
+		if len(contents) > 0 && contents[0].Get("parts").IsArray() {
+			return contents
+		}
 	}
-	return false
+	return nil
 }
 
 // readGeminiCLI reads a session in either form: one JSON object, or a log of changes to it.
@@ -30,10 +34,13 @@ func readGeminiCLI(records []record) (*File, error) {
 	for _, message := range replayGeminiLog(records, &warn) {
 		switch kind := message.Get("type").Text(); kind {
 		case "user", "gemini":
+			if message.Get("content") == nil && message.Get("toolCalls") == nil && message.Get("thoughts") == nil {
+				warn.noContent(message)
+			}
 			messages = append(messages, message)
 		case "info", "warning", "error":
 		default:
-			warn.unknown("messages", kind)
+			warn.unknown("messages", kind, message)
 		}
 	}
 
@@ -103,7 +110,7 @@ func replayGeminiLog(records []record, warn *warnings) (messages []rawjson.Value
 			}
 		default:
 			for name := range r.Members() {
-				warn.unknown("records", string(name))
+				warn.unknown("records", string(name), r.Value)
 				break
 			}
 		}

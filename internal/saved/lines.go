@@ -7,11 +7,16 @@ import (
 	"github.com/compactd/compactd/internal/rawjson"
 )
 
+// isRow reports whether a record may be a message or an item. The transcript's parser has the last word.
+func isRow(r record) bool {
+	return r.Get("role") != nil || r.Get("type") != nil || r.Get("parts").IsArray()
+}
+
 // readLines reads plain JSON Lines, with one message a line.
 func readLines(records []record) (*File, error) {
 	rows := make([]rawjson.Value, len(records))
 	for i, r := range records {
-		if r.Get("role") == nil && r.Get("type") == nil {
+		if !isRow(r) {
 			return nil, fmt.Errorf(`line %d is not a message: it has no "role"`, r.line)
 		}
 		rows[i] = r.Value

@@ -41,7 +41,7 @@ func readOpenCode(export map[string]rawjson.Value) (*File, error) {
 	for _, message := range reader.sinceCompaction(messages) {
 		switch role := message.info["role"].Text(); {
 		case role != "user" && role != "assistant":
-			reader.warnings.unknown("messages", role)
+			reader.warnings.unknown("messages", role, rawjson.Array(message.parts))
 		case message.isSent():
 			reader.addMessage(role, message.parts)
 		}
@@ -134,7 +134,7 @@ func (o *openCodeReader) addMessage(role string, parts []rawjson.Value) {
 			o.endStep()
 		case "step-finish", "snapshot", "patch", "agent", "retry":
 		default:
-			o.warnings.unknown("parts", kind)
+			o.warnings.unknown("parts", kind, part)
 		}
 	}
 	o.endStep()

@@ -88,7 +88,7 @@ func (p *piReader) sinceCompaction(branch, records []record) []record {
 func (p *piReader) addEntry(entry record) {
 	switch kind := entry.Get("type").Text(); kind {
 	case "message":
-		p.addMessage(entry.Get("message").Map())
+		p.addMessage(entry)
 	case "custom_message":
 		p.addUser(piBlocks(entry.Get("content"))...)
 	case "branch_summary":
@@ -99,12 +99,18 @@ func (p *piReader) addEntry(entry record) {
 		p.model = entry.Get("modelId")
 	case "compaction", "thinking_level_change", "label", "session_info", "custom":
 	default:
-		p.warnings.unknown("entries", kind)
+		p.warnings.unknown("entries", kind, entry.Value)
 	}
 }
 
-func (p *piReader) addMessage(message map[string]rawjson.Value) {
-	switch role := message["role"].Text(); role {
+func (p *piReader) addMessage(entry record) {
+	message := entry.Get("message").Map()
+	role := message["role"].Text()
+	if message["content"] == nil && (role == "" || role == "user" || role == "assistant" || role == "toolResult") {
+		p.warnings.noContent(entry.Value)
+		return
+	}
+	switch role {
 	case "user", "custom", "hookMessage":
 		p.addUser(piBlocks(message["content"])...)
 	case "bashExecution":
@@ -119,7 +125,7 @@ func (p *piReader) addMessage(message map[string]rawjson.Value) {
 		content := rawjson.Array(piBlocks(message["content"]))
 		p.turns.add("user", resultBlock(id, content, message["isError"].Is("true")))
 	default:
-		p.warnings.unknown("messages", role)
+		p.warnings.unknown("messages", role, entry.Value)
 	}
 }
 

@@ -26,6 +26,8 @@ type File struct {
 	// Notes are what the user should be told.
 	Notes []string
 
+	// leftOut is what the reader did not understand.
+	leftOut leftOut
 	// original is the file as UTF-8, if an output that changes nothing may be just that.
 	original []byte
 	// rebuild writes outputs in the file's own format; nil leaves the one output as it is.
@@ -79,6 +81,9 @@ func Parse(data []byte) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
+	if f.leftOut.isMostOf(text) {
+		return nil, f.leftOut.refusal()
+	}
 	if cutLine > 0 {
 		const warning = "Warning: line %d is cut off, as if the agent is still writing, and was left out."
 		f.Notes = append(f.Notes, fmt.Sprintf(warning, cutLine))
@@ -93,8 +98,8 @@ func read(records []record, text []byte) (*File, error) {
 	switch single := len(records) == 1; {
 	case isGeminiCLI(first):
 		return readGeminiCLI(records)
-	case single && isGeminiCheckpoint(first):
-		return asRequest("Gemini CLI", "contents", slices.Collect(first["history"].Elements()), nil), nil
+	case single && geminiCheckpoint(first) != nil:
+		return asRequest("Gemini CLI or Qwen Code", "contents", geminiCheckpoint(first), nil), nil
 	case single && isOpenCode(first):
 		return readOpenCode(first)
 	case isOpenCode(first):
@@ -111,9 +116,11 @@ func read(records []record, text []byte) (*File, error) {
 		return readHermesExport(records)
 	case first["payload"].IsObject() && first["type"].IsString():
 		return readCodex(records)
+	case first["role"] == nil && slices.ContainsFunc(records, isQwenCode):
+		return readLines(records) // the transcript's parser refuses these rows by name
 	case first["role"] == nil && slices.ContainsFunc(records, isClaudeCode):
 		return readClaudeCode(records)
-	case first["role"] != nil || !single && first["type"] != nil:
+	case first["role"] != nil || !single && isRow(records[0]):
 		return readLines(records)
 	case single && len(records[0].Value) == len(rawjson.Trim(text)):
 		return &File{Transcripts: [][]byte{text}}, nil
@@ -129,6 +136,9 @@ var errNoMessages = errors.New("no messages: the session is empty")
 func asSession(
 	agent, list string, rows []rawjson.Value, settings map[string]rawjson.Value, warn warnings,
 ) (*File, error) {
+	if len(rows) == 0 && warn.leftOut.count > 0 {
+		return nil, warn.leftOut.refusal()
+	}
 	if len(rows) == 0 && len(warn.notes) > 0 {
 		return nil, fmt.Errorf("%w. %s", errNoMessages, strings.Join(warn.notes, " "))
 	}
@@ -137,6 +147,7 @@ func asSession(
 	}
 	f := asRequest(agent, list, rows, settings)
 	f.Notes = append(f.Notes, warn.notes...)
+	f.leftOut = warn.leftOut
 	return f, nil
 }
 

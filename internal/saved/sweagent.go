@@ -19,6 +19,11 @@ func readSWEAgent(history rawjson.Value) *File {
 		if m["agent"] != nil && m["agent"].Text() != main {
 			continue
 		}
+		if m["role"] == nil || m["content"] == nil && m["tool_calls"] == nil {
+			// Another agent's history. Passed on whole, it lets the transcript's parser say where the text is.
+			rows = append(rows, entry)
+			continue
+		}
 		for id := range m["tool_call_ids"].Elements() {
 			m["tool_call_id"] = id
 			break
