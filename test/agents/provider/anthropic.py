@@ -1,83 +1,149 @@
-"""Anthropic's Messages API. Newer models sign their thinking over everything before it, and older ones do not."""
+"""Anthropic's Messages API. The rules for thinking blocks are in thinking.py."""
 
-import hashlib
 import json
-import re
 import uuid
-from itertools import takewhile
-from typing import Any
+from itertools import pairwise, takewhile
 
+from provider import thinking
 from provider.model import (
     Json,
     Prompt,
     Reply,
     count_through_last,
+    digest,
     event_stream,
+    objects_in,
     require,
     with_parts,
     without_cache_marks,
 )
 
 MAX_CACHE_MARKS = 4
+# The limit for models whose window is 200,000 tokens or less.
+MAX_IMAGES = 100
+
+_BLOCKS_WITHOUT_MARKS = ("fallback", "mcp_tool_listing", *thinking.BLOCK_TYPES)
 
 
 def read(body: Json) -> Prompt:
     turns = [with_parts(message) for message in without_cache_marks(body["messages"])]
     answered = count_through_last([turn["role"] == "assistant" for turn in turns])
-    return Prompt(body, without_cache_marks([body.get("system"), body.get("tools")]), turns, answered)
+    # Any later user row hides a temporary row, even one that holds only results.
+    through_last_user = count_through_last([turn["role"] == "user" for turn in turns])
+    hidden = frozenset(index for index in range(through_last_user) if _is_temporary(turns[index]))
+    return Prompt(body, without_cache_marks([body.get("system"), body.get("tools")]), turns, answered, hidden)
 
 
 def check(prompt: Prompt) -> None:
     require(prompt.turns[0]["role"] == "user", "the first turn is not the user's")
-    require(_count_cache_marks(prompt.body) <= MAX_CACHE_MARKS, "there is a fifth cache mark")
-    roles = [turn["role"] for turn in prompt.turns]
-    unanswered: list[str] = []
-    for index, turn in enumerate(prompt.turns):
+    for turn in prompt.turns:
         blocks = turn["content"]
         require(blocks and all(block.get("text", "-").strip() for block in blocks), "a message or a text is empty")
-        if turn["role"] == "system":
-            is_before_answer = roles[index + 1 : index + 2] in ([], ["assistant"])
-            require(roles[index - 1] == "user" and is_before_answer, "a system row is misplaced")
-        _check_results(blocks, unanswered)
-        unanswered = [block["id"] for block in blocks if block["type"] == "tool_use"]
-        for block in blocks:
-            if block["type"] == "thinking":
-                require(block["signature"] == _sign(prompt, index), f"thinking {index} is signed over another prefix")
+    _check_cache_marks(prompt.body)
+    _check_system_rows(prompt.turns)
+    _check_temporary_rows(prompt.body)
+    _check_calls(prompt.turns)
+    _check_programmatic_calls(prompt.turns)
+    _check_images(prompt.turns)
+    _check_fallback_retry(prompt.body)
+    thinking.check(prompt)
+
+
+def _check_cache_marks(body: Json) -> None:
+    marked = [value for value in objects_in(body) if "cache_control" in value]
+    require(len(marked) <= MAX_CACHE_MARKS, "there is a fifth cache mark")
+    for block in marked:
+        require(block.get("type") not in _BLOCKS_WITHOUT_MARKS, f"a {block.get('type')} block takes no cache mark")
+
+
+def _check_system_rows(turns: list[Json]) -> None:
+    """System rows that follow each other are judged as one."""
+    before = turns[0]
+    for turn, after in pairwise([*turns, None]):
+        if turn["role"] != "system":
+            before = turn
+            continue
+        follows_input = before["role"] == "user" or _is_server_result(before["content"][-1])
+        precedes_answer = after is None or after["role"] in ("assistant", "system")
+        require(follows_input and precedes_answer, "a system row is misplaced")
+
+
+def _is_server_result(block: Json) -> bool:
+    """Each server tool has a type of its own for its results, such as web_search_tool_result."""
+    return bool(block["type"].endswith("_tool_result"))
+
+
+def _is_temporary(row: Json) -> bool:
+    return row.get("clear_at") == "next_user_message"
+
+
+def _check_temporary_rows(body: Json) -> None:
+    """Reads the body, since the prompt's turns have lost their cache marks."""
+    for row in map(with_parts, body["messages"]):
+        require(row["role"] == "system" or "clear_at" not in row, "only a system row takes clear_at")
+        if not _is_temporary(row):
+            continue
+        require(all(block["type"] == "text" for block in row["content"]), "a clear_at row takes only text")
+        require(not any("cache_control" in value for value in objects_in(row)), "a clear_at row takes no cache mark")
+        require("output_config" not in row, "a clear_at row takes no settings")
+
+
+def _check_calls(turns: list[Json]) -> None:
+    unanswered: list[str] = []
+    for turn in turns:
+        _check_results(turn["content"], unanswered)
+        unanswered = [block["id"] for block in turn["content"] if block["type"] == "tool_use"]
     require(not unanswered, f"calls {unanswered} have no result")
-    if _is_older_model(prompt) and _thinks(prompt):
-        for first_answer in prompt.turns[count_through_last([_is_request(turn) for turn in prompt.turns]) :][:1]:
-            require(first_answer["content"][0]["type"] == "thinking", "the open turn does not start with its thinking")
-
-
-def _is_request(turn: Json) -> bool:
-    return bool(turn["role"] == "user" and turn["content"][0]["type"] != "tool_result")
-
-
-def _is_older_model(prompt: Prompt) -> bool:
-    return bool(re.match(r"claude-(3|\w+-4)", prompt.body["model"]))
-
-
-def _thinks(prompt: Prompt) -> bool:
-    return (prompt.body.get("thinking") or {}).get("type") in ("enabled", "adaptive")
 
 
 def _check_results(blocks: list[Json], calls: list[str]) -> None:
     for block in blocks:
         if block["type"] == "tool_result":
             require(block["tool_use_id"] in calls, f"result {block['tool_use_id']} has no call")
+            require("status" not in block or "is_error" not in block, "a result has both status and is_error")
     leading = takewhile(lambda block: block["type"] == "tool_result", blocks)
     require(sorted(block["tool_use_id"] for block in leading) == sorted(calls), f"calls {calls} have no result")
 
 
-def _count_cache_marks(value: Any) -> int:
-    if isinstance(value, dict):
-        return ("cache_control" in value) + _count_cache_marks(list(value.values()))
-    return sum(map(_count_cache_marks, value)) if isinstance(value, list) else 0
+def _check_programmatic_calls(turns: list[Json]) -> None:
+    """A call that the model's code made is answered to that code, which can take nothing but results while it runs."""
+    finished = {block["tool_use_id"] for turn in turns for block in turn["content"] if _is_server_result(block)}
+    is_code_waiting = False
+    for turn in turns:
+        if turn["role"] == "assistant":
+            is_code_waiting = any(_is_from_running_code(block, finished) for block in turn["content"])
+        elif turn["role"] == "user" and is_code_waiting:
+            has_only_results = all(block["type"] == "tool_result" for block in turn["content"])
+            require(has_only_results, "the reply to a pending programmatic call holds more than results")
 
 
-def _sign(prompt: Prompt, turns: int) -> str:
-    signed = [] if _is_older_model(prompt) else [prompt.preamble, prompt.turns[:turns]]
-    return hashlib.sha256(json.dumps(signed, sort_keys=True).encode()).hexdigest()
+def _is_from_running_code(block: Json, finished: set[str]) -> bool:
+    caller = block.get("caller") or {}
+    is_programmatic = block["type"] == "tool_use" and caller.get("type", "").startswith("code_execution_")
+    return is_programmatic and caller["tool_id"] not in finished
+
+
+def _check_images(turns: list[Json]) -> None:
+    images = sum(value.get("type") == "image" for value in objects_in(turns))
+    require(images <= MAX_IMAGES, f"Too much media: 0 document pages + {images} images > {MAX_IMAGES}")
+
+
+def _check_fallback_retry(body: Json) -> None:
+    """The retry may name another model, and may end with what the first model wrote before it declined."""
+    token = body.get("fallback_credit_token")
+    if token is None:
+        return
+    messages = body["messages"]
+    accepted = [_fallback_token(body, messages)]
+    if messages[-1]["role"] == "assistant":
+        accepted.append(_fallback_token(body, messages[:-1]))
+    require(token in accepted, "a retry with fallback_credit_token does not repeat the refused body")
+
+
+def _fallback_token(body: Json, messages: list[Json]) -> str:
+    """The token is a digest of the refused prompt, so the provider has nothing to remember."""
+    settings = [body.get(name) for name in ("system", "tools", "tool_choice", "thinking")]
+    return digest([settings, messages])
 
 
 def error(message: str) -> Json:
@@ -90,9 +156,8 @@ def too_long(tokens: int, window: int) -> Json:
 
 def answer(prompt: Prompt, reply: Reply) -> Json:
     content: list[Json] = []
-    if _thinks(prompt):
-        signature = _sign(prompt, len(prompt.turns))
-        content.append({"type": "thinking", "thinking": "On to the next step.", "signature": signature})
+    if thinking.is_on(prompt.body):
+        content.append(thinking.new_block(prompt))
     if reply.text:
         content.append({"type": "text", "text": reply.text})
     if call := reply.call:
@@ -103,10 +168,16 @@ def answer(prompt: Prompt, reply: Reply) -> Json:
         "role": "assistant",
         "model": prompt.body.get("model"),
         "content": content,
-        "stop_reason": "tool_use" if call else "end_turn",
-        "stop_sequence": None,
+        **_stop(prompt, reply),
         "usage": {"input_tokens": prompt.tokens, "output_tokens": 20},
     }
+
+
+def _stop(prompt: Prompt, reply: Reply) -> Json:
+    if reply.declines:
+        details = {"type": "refusal", "fallback_credit_token": _fallback_token(prompt.body, prompt.body["messages"])}
+        return {"stop_reason": "refusal", "stop_sequence": None, "stop_details": details}
+    return {"stop_reason": "tool_use" if reply.call else "end_turn", "stop_sequence": None}
 
 
 def stream(prompt: Prompt, reply: Reply) -> str:
@@ -117,8 +188,7 @@ def stream(prompt: Prompt, reply: Reply) -> str:
         events.append({"type": "content_block_start", "index": index, "content_block": empty})
         events += [{"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas]
         events.append({"type": "content_block_stop", "index": index})
-    stop = {"stop_reason": whole["stop_reason"], "stop_sequence": None}
-    events.append({"type": "message_delta", "delta": stop, "usage": {"output_tokens": 20}})
+    events.append({"type": "message_delta", "delta": _stop(prompt, reply), "usage": {"output_tokens": 20}})
     events.append({"type": "message_stop"})
     return event_stream(events, named=True)
 

@@ -2,7 +2,8 @@
 
 import json
 
-from provider.model import Json, Prompt, Reply, count_through_last, event_stream, require, with_parts
+from provider import deepseek
+from provider.model import REASONING, Json, Prompt, Reply, count_through_last, event_stream, require, with_parts
 
 SYSTEM_ROLES = ("system", "developer")
 
@@ -30,6 +31,8 @@ def check(prompt: Prompt) -> None:
         unanswered = [call["id"] for call in turn.get("tool_calls") or []]
         has_content = any(part.get("text", True) for part in turn.get("content") or [])
         require(unanswered or has_content, "a message is empty")
+        if unanswered and deepseek.is_thinking(prompt.body):
+            deepseek.require_reasoning(turn.get("reasoning_content"), "reasoning_content")
     require(not unanswered, f"calls {unanswered} have no result")
 
 
@@ -44,6 +47,8 @@ def too_long(tokens: int, window: int) -> Json:
 
 def answer(prompt: Prompt, reply: Reply) -> Json:
     message: Json = {"role": "assistant", "content": reply.text or None}
+    if deepseek.is_thinking(prompt.body):
+        message["reasoning_content"] = REASONING
     if call := reply.call:
         function = {"name": call.tool, "arguments": json.dumps(call.arguments)}
         message["tool_calls"] = [{"index": 0, "id": call.id, "type": "function", "function": function}]

@@ -9,9 +9,10 @@ class Handler(BaseHTTPRequestHandler):
     def read_body(self) -> bytes:
         return self.rfile.read(int(self.headers["Content-Length"]))
 
-    def send_body(self, status: int, content_type: str, content: bytes) -> None:
+    def send_body(self, status: int, content_type: str | None, content: bytes) -> None:
         self.send_response(status)
-        self.send_header("Content-Type", content_type)
+        if content_type:
+            self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()
         self.wfile.write(content)

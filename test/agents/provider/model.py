@@ -1,5 +1,6 @@
 """What the four wire formats have in common."""
 
+import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,6 +8,11 @@ from functools import cached_property
 from typing import Any
 
 Json = dict[str, Any]
+
+# What the scripted model thinks before each reply, in the formats that show it.
+REASONING = "On to the next step."
+# Anthropic's field, and OpenAI's.
+CACHE_MARKS = ("cache_control", "prompt_cache_breakpoint")
 
 
 class Refusal(Exception):
@@ -26,6 +32,8 @@ class Call:
 class Reply:
     text: str = ""
     call: Call | None = None
+    # Whether the model declines to go on. Only the Messages API shows this, with a token for a retry on another model.
+    declines: bool = False
 
 
 @dataclass
@@ -38,10 +46,13 @@ class Prompt:
     turns: list[Json]
     # How many turns there are up to the model's last one.
     answered: int
+    # The indexes of the turns that the model is not shown, and that cost no tokens.
+    hidden: frozenset[int] = frozenset()
 
     @cached_property
     def text(self) -> str:
-        return text_of([self.preamble, self.turns])
+        shown = [turn for index, turn in enumerate(self.turns) if index not in self.hidden]
+        return text_of([self.preamble, shown])
 
     @cached_property
     def newest(self) -> str:
@@ -68,9 +79,23 @@ def _strings(value: Any) -> Iterator[str]:
             yield from _strings(element)
 
 
+def objects_in(value: Any) -> Iterator[Json]:
+    """Yields every JSON object in a value, at any depth."""
+    if isinstance(value, dict):
+        yield value
+        yield from objects_in(list(value.values()))
+    elif isinstance(value, list):
+        for element in value:
+            yield from objects_in(element)
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
 def without_cache_marks(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: without_cache_marks(inner) for key, inner in value.items() if key != "cache_control"}
+        return {key: without_cache_marks(inner) for key, inner in value.items() if key not in CACHE_MARKS}
     if isinstance(value, list):
         return [without_cache_marks(element) for element in value]
     return value

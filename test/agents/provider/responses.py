@@ -2,9 +2,20 @@
 
 import json
 import uuid
+from itertools import pairwise
 
-from provider import chat
-from provider.model import Json, Prompt, Reply, count_through_last, event_stream, require
+from provider import chat, deepseek
+from provider.model import (
+    REASONING,
+    Json,
+    Prompt,
+    Reply,
+    count_through_last,
+    event_stream,
+    objects_in,
+    require,
+    without_cache_marks,
+)
 
 error = chat.error
 too_long = chat.too_long
@@ -12,7 +23,7 @@ too_long = chat.too_long
 
 def read(body: Json) -> Prompt:
     require(not body.get("previous_response_id"), "this provider stores no responses")
-    items = body["input"]
+    items = without_cache_marks(body["input"])
     if isinstance(items, str):
         items = [{"role": "user", "content": items}]
     start = next((index for index, item in enumerate(items) if not _is_preamble(item)), None)
@@ -32,8 +43,23 @@ def _is_answer(item: Json) -> bool:
 
 def check(prompt: Prompt) -> None:
     require(prompt.turns[0].get("role") == "user", "the first turn is not the user's")
+    _check_cache_marks(prompt.body)
+    _check_order(prompt.turns)
+    if deepseek.is_thinking(prompt.body):
+        _check_plain_reasoning(prompt.turns)
+    else:
+        _check_encrypted_reasoning(prompt.turns)
+
+
+def _check_cache_marks(body: Json) -> None:
+    definitions = [item for item in objects_in(body["input"]) if item.get("type") == "additional_tools"]
+    is_marked = any("prompt_cache_breakpoint" in value for value in objects_in(definitions))
+    require(not is_marked, "additional_tools takes no cache mark")
+
+
+def _check_order(items: list[Json]) -> None:
     unanswered: list[str] = []
-    for before, item, after in zip([{}, *prompt.turns], prompt.turns, [*prompt.turns[1:], {}], strict=False):
+    for item, after in pairwise([*items, {}]):
         kind = item.get("type", "message")
         if kind.endswith("_call"):
             unanswered.append(item["call_id"])
@@ -42,18 +68,43 @@ def check(prompt: Prompt) -> None:
             unanswered.remove(item["call_id"])
         elif kind == "reasoning":
             require(_is_answer(after), "reasoning lacks the item that it led to")
-            require(item.get("encrypted_content") and "summary" in item, "reasoning is incomplete")
         elif kind == "message":
             require(item["content"], "a message is empty")
             require(item["role"] == "assistant" or not unanswered, f"calls {unanswered} have no result")
-        if _is_answer(item) and item.get("id"):
-            require(before.get("type") == "reasoning" or _is_answer(before), f"item {item['id']} lacks its reasoning")
     require(not unanswered, f"calls {unanswered} have no result")
+
+
+def _check_encrypted_reasoning(items: list[Json]) -> None:
+    for before, item in pairwise([{}, *items]):
+        if item.get("type") == "reasoning":
+            require(item.get("encrypted_content") and "summary" in item, "reasoning is incomplete")
+        elif _is_answer(item) and item.get("id"):
+            require(before.get("type") == "reasoning" or _is_answer(before), f"item {item['id']} lacks its reasoning")
+
+
+def _check_plain_reasoning(items: list[Json]) -> None:
+    """One reasoning item serves all the messages and calls that follow it without a break."""
+    reasoning = ""
+    for item in items:
+        kind = item.get("type", "message")
+        if kind == "reasoning":
+            reasoning = "".join(part["text"] for part in item.get("content") or [] if part["type"] == "reasoning_text")
+        elif kind.endswith("_call"):
+            deepseek.require_reasoning(reasoning, "reasoning_text")
+        elif not _is_answer(item):
+            reasoning = ""
+
+
+def _reasoning_item(prompt: Prompt, unique: str) -> Json:
+    item = {"type": "reasoning", "id": f"rs_{unique}", "summary": []}
+    if deepseek.is_thinking(prompt.body):
+        return item | {"content": [{"type": "reasoning_text", "text": REASONING}]}
+    return item | {"encrypted_content": unique * 4}
 
 
 def answer(prompt: Prompt, reply: Reply) -> Json:
     unique = uuid.uuid4().hex
-    output: list[Json] = [{"type": "reasoning", "id": f"rs_{unique}", "summary": [], "encrypted_content": unique * 4}]
+    output = [_reasoning_item(prompt, unique)]
     if reply.text:
         content = [{"type": "output_text", "text": reply.text, "annotations": []}]
         output.append(

@@ -7,17 +7,20 @@ from http import HTTPStatus
 from types import ModuleType
 from urllib.parse import urlsplit
 
-from provider import anthropic, chat, gemini, loopback, responses
+from provider import anthropic, chat, gemini, loopback, responses, responses_compact
 from provider.model import Json, Prompt, Refusal, Reply
 
 # The formats, by the end of their paths.
 FORMATS = {
     "/chat/completions": chat,
     "/responses": responses,
+    "/responses/compact": responses_compact,
     "/messages": anthropic,
     ":generateContent": gemini,
     ":streamGenerateContent": gemini,
 }
+# ChatGPT's backend for Codex serves the Responses API under this path, and sends its streams with no Content-Type.
+CODEX_BACKEND = "/backend-api/codex/"
 
 
 class Provider(loopback.Server):
@@ -64,6 +67,8 @@ class _Handler(loopback.Handler):
         self._send(HTTPStatus.NOT_FOUND, chat.error("this provider only writes answers"))
 
     def _send(self, status: HTTPStatus, answer: Json | str) -> None:
-        is_stream = isinstance(answer, str)
-        content = (answer if isinstance(answer, str) else json.dumps(answer)).encode()
-        self.send_body(status, "text/event-stream" if is_stream else "application/json", content)
+        if isinstance(answer, str):
+            content_type = None if self.path.startswith(CODEX_BACKEND) else "text/event-stream"
+            self.send_body(status, content_type, answer.encode())
+        else:
+            self.send_body(status, "application/json", json.dumps(answer).encode())
