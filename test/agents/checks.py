@@ -20,6 +20,7 @@ def check_session(agent: Driver, script: Script, compactions: int) -> str:
         expect(not _holds_history(aside), "the agent sent its history outside its main loop, as its own compactor does")
     for number, step in enumerate(steps):
         expect(RULE in step.prompt.text, f"prompt {number} lacks the project rule")
+    _check_model(agent, steps)
     _check_requests(steps)
     _check_todos(agent, steps)
     reloads = _check_skill(agent, steps)
@@ -30,6 +31,15 @@ def check_session(agent: Driver, script: Script, compactions: int) -> str:
     largest = max(step.prompt.tokens for step in steps)
     seen = f"prompts: {len(steps)}, of up to {largest:,} tokens; compactions: {compactions}; skill reloads: {reloads}"
     return seen + ("; it also cuts its own old results, skills too" if agent.own_cut else "")
+
+
+def _check_model(agent: Driver, steps: list[Step]) -> None:
+    """A new version of an agent may ask for another model, and its row would then pass without meeting the rule."""
+    if agent.is_under_rule is None:
+        return
+    for number, step in enumerate(steps):
+        body = step.prompt.body
+        expect(agent.is_under_rule(body), f"prompt {number}, for {body.get('model')}, escapes the rule of this row")
 
 
 def _check_requests(steps: list[Step]) -> None:

@@ -2,17 +2,18 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from project import SKILL, TODOS
-from provider import Call
+from provider import Call, deepseek, thinking
+from provider.model import Json
 
 ANY_KEY = "no-key-is-needed"
 
 
 @dataclass(frozen=True)
 class Driver:
-    # The agent's heading in docs/agents.md.
+    # The row's name, which is also the agent's heading in docs/agents.md unless `heading` gives another.
     name: str
     version: list[str]
     # Arguments that make it take one request from standard input, in a new session and in the last one.
@@ -34,6 +35,9 @@ class Driver:
     own_cut: str = ""
     # How often it changes the start of its history by itself, in the scenario.
     own_rewrites: int = 0
+    heading: str = ""
+    # For a row that is there to meet one of the provider's rules: whether that rule applies to a request's body.
+    is_under_rule: Callable[[Json], bool] | None = None
 
 
 def _todos(key: str) -> list[dict[str, str]]:
@@ -64,6 +68,8 @@ CLAUDE_CODE = Driver(
         "DISABLE_TELEMETRY": "1",
         "ENABLE_TOOL_SEARCH": "true",  # `gateway run` sets this only when the upstream is Anthropic's own
     },
+    # Its default model binds thinking to the prefix.
+    is_under_rule=lambda body: thinking.is_on(body) and thinking.is_bound(body),
 )
 
 _CODEX_SETTINGS = """
@@ -118,6 +124,17 @@ PI = Driver(
     needs_server=True,
 )
 
+# DeepSeek also serves the Messages API, so pi's set-up for Anthropic reaches it.
+_PI_DEEPSEEK = ["-p", "--model", "anthropic/deepseek-v4-pro", "--thinking", "high"]
+PI_WITH_DEEPSEEK = replace(
+    PI,
+    name="pi with DeepSeek",
+    heading=PI.name,
+    start=_PI_DEEPSEEK,
+    resume=[*_PI_DEEPSEEK, "-c"],
+    is_under_rule=deepseek.is_thinking,
+)
+
 _GEMINI_SETTINGS = {
     "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
     "privacy": {"usageStatisticsEnabled": False},
@@ -166,6 +183,7 @@ DRIVERS = [
     CODEX,
     OPENCODE,
     PI,
+    PI_WITH_DEEPSEEK,
     GEMINI_CLI,
     _library("LangChain", "langchain_agent.py", _python_version("langchain")),
     _library("OpenAI Agents SDK", "openai_agent.py", _python_version("openai-agents")),

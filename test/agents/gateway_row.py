@@ -53,5 +53,5 @@ def _server(sandbox: Sandbox) -> Iterator[None]:
 
 def _start(agent: Driver, sandbox: Sandbox, number: int, turn: scenario.Turn) -> int:
     # The set-up ends with the agent's command, which takes the arguments.
-    command = ["bash", "-ec", lines_in_manual(agent.name) + ' "$@"', "-"]
+    command = ["bash", "-ec", lines_in_manual(agent.heading or agent.name) + ' "$@"', "-"]
     return sandbox.run(command + (agent.resume if number else agent.start), stdin=turn.message)

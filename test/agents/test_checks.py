@@ -68,6 +68,11 @@ class ChecksTest(unittest.TestCase):
         with self.assertRaisesRegex(Failure, "own compactor"):
             check_session(OPENCODE, script, 3)
 
+    def test_a_row_must_meet_the_rule_that_it_is_there_for(self) -> None:
+        agent = replace(OPENCODE, is_under_rule=lambda _: False)
+        with self.assertRaisesRegex(Failure, "escapes the rule"):
+            check_session(agent, good_session(), 3)
+
     def test_too_few_compactions_are_no_proof(self):
         with self.assertRaisesRegex(Failure, "only 2 compactions"):
             check_session(OPENCODE, good_session(), 2)
