@@ -45,7 +45,7 @@ func accept(p prompt, r reply) (string, *callError) {
 			"the LLM wrote the same lines over and over; try again, or use another model")
 	case !wrapper.MatchString(start) && isSummary(text, p.littleToSay):
 		return text, nil
-	case saysTooLong(start): // some gateways pass an error on as the model's words
+	case tooLong.MatchString(start): // some gateways pass an error on as the model's words
 		return "", errTooLong(http.StatusOK)
 	case refusal.MatchString(start):
 		return "", errRefused()

@@ -2,14 +2,12 @@ package llm
 
 import (
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/compactd/compactd/internal/events"
-	"github.com/compactd/compactd/internal/rawjson"
 )
 
 // remedy is what to do about a failed call.
@@ -45,10 +43,13 @@ func failure(r remedy, code events.Code, format string, args ...any) *callError 
 func classify(response received) *callError {
 	status := response.status
 	body := response.body
-	// Gateways pass the real status on inside a 200.
-	inner, err := strconv.Atoi(rawjson.Trim(body).Get("error").Get("code").Scalar())
-	if status == http.StatusOK && err == nil && inner >= 400 && inner < 600 {
-		status = inner
+	if status == http.StatusOK {
+		// Relays pass a failure on inside a 200, some of them as a stream.
+		for _, event := range Events(body) {
+			if inner, failure := FailureIn(event); failure != nil {
+				status, body = inner, failure
+			}
+		}
 	}
 	text := strings.ToLower(string(body[:min(len(body), 4096)]))
 	says := func(phrases ...string) bool {
@@ -72,7 +73,7 @@ func classify(response received) *callError {
 		!says("request too large", "request_too_large", "context_length_exceeded", "too long", "context length"):
 		e = failure(retry, events.LLMRateLimited,
 			"the LLM is rate limiting (HTTP 429); submit a higher attempt later, or lower --llm-slots")
-	case status == http.StatusRequestEntityTooLarge, saysTooLong(string(body)):
+	case status == http.StatusRequestEntityTooLarge, tooLong.Match(body):
 		e = errTooLong(status)
 	// llama.cpp says this when requests that each fit have filled the window that they share.
 	case says("context size has been exceeded"):
@@ -118,25 +119,6 @@ func retryAfter(header http.Header) time.Duration {
 	}
 	return 0
 }
-
-var tooLong = regexp.MustCompile(`(?i)context_length_exceeded|(?:prompt|input) (?:is )?too long|` +
-	`maximum (?:context|prompt|model) length|exceeds? (?:the )?(?:available )?context (?:size|limit|window|length)|` +
-	`input token count.{0,40}exceeds|(?:greater|longer) than the (?:model's )?context length|` +
-	`exceeded model token limit|reduce the length|request[ _](?:is )?too[ _]large|context ?window ?exceeded`)
-
-// RefusesLength reports whether a provider's error is about the size of the prompt.
-func RefusesLength(status int, body []byte) bool {
-	if status == http.StatusTooManyRequests {
-		// Advice to send less comes with ordinary rate limits too, which only waiting mends.
-		return tooLargeForAnyMinute.Match(body)
-	}
-	return status == http.StatusRequestEntityTooLarge || tooLong.Match(body)
-}
-
-var tooLargeForAnyMinute = regexp.MustCompile(`(?i)request[ _]too[ _]large|context_length_exceeded`)
-
-// saysTooLong looks for the wordings in which servers refuse a prompt for its length.
-func saysTooLong(text string) bool { return tooLong.MatchString(text) }
 
 func errCrowded(format string, args ...any) *callError {
 	e := failure(retry, events.LLMUnavailable, format, args...)
