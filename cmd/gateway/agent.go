@@ -17,7 +17,7 @@ import (
 
 // baseURLs are the variables that the vendors' SDKs read, and the path that each expects in its value.
 var baseURLs = []struct {
-	vendor    provider.Vendor
+	vendor    *provider.Provider
 	variables []string
 	path      string
 }{
@@ -28,10 +28,10 @@ var baseURLs = []struct {
 
 // agentCommand points an agent at the gateway. A base URL that the user has set already is
 // added to the upstreams, unless a flag names one: the key beside it may be meant for no one else.
-func agentCommand(words []string, gatewayURL string, upstreams map[provider.Vendor]*url.URL) (*exec.Cmd, error) {
+func agentCommand(words []string, gatewayURL string, upstreams provider.Upstreams) (*exec.Cmd, error) {
 	name := strings.TrimSuffix(filepath.Base(words[0]), filepath.Ext(words[0]))
 	args := words[1:]
-	environment := os.Environ()
+	environment := append(os.Environ(), noProxyForLoopback()...)
 	for _, base := range baseURLs {
 		path := base.path
 		if name == "opencode" && base.vendor == provider.Anthropic {
@@ -52,6 +52,9 @@ func agentCommand(words []string, gatewayURL string, upstreams map[provider.Vend
 					Scheme:   earlier.Scheme,
 					Host:     earlier.Host,
 					RawQuery: earlier.RawQuery,
+				}
+				if cloud := provider.At(earlier); cloud != nil {
+					upstreams[cloud] = upstreams[base.vendor]
 				}
 			}
 		}
@@ -74,6 +77,19 @@ func agentCommand(words []string, gatewayURL string, upstreams map[provider.Vend
 	child := exec.Command(words[0], args...)
 	child.Env = environment
 	return child, nil
+}
+
+// noProxyForLoopback keeps an agent from sending its requests, with their key, to a company's HTTP_PROXY.
+// Libraries differ in which spelling they prefer, so a spelling that is not set takes the other's hosts.
+func noProxyForLoopback() (variables []string) {
+	for _, name := range []string{"NO_PROXY", "no_proxy"} {
+		hosts := cmp.Or(os.Getenv(name), os.Getenv("NO_PROXY"), os.Getenv("no_proxy"))
+		if hosts != "*" { // which means every host only if it stands alone
+			hosts = strings.TrimPrefix(hosts+",127.0.0.1,localhost", ",")
+		}
+		variables = append(variables, name+"="+hosts)
+	}
+	return variables
 }
 
 // earlierUpstream returns the base URL that the user has in the variables, or nil.

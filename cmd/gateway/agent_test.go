@@ -16,7 +16,7 @@ const gatewayURL = "http://gateway.test"
 
 func TestAnAgentIsPointedAtTheGateway(t *testing.T) {
 	const openAI, anthropic, gemini = "OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"
-	vendors := map[string]provider.Vendor{
+	vendors := map[string]*provider.Provider{
 		openAI:    provider.OpenAI,
 		anthropic: provider.Anthropic,
 		gemini:    provider.Gemini,
@@ -49,7 +49,7 @@ func TestAnAgentIsPointedAtTheGateway(t *testing.T) {
 			forgetSettings(t)
 			t.Setenv(c.variable, c.earlier)
 			t.Setenv("KEPT", "kept")
-			upstreams := map[provider.Vendor]*url.URL{}
+			upstreams := provider.Upstreams{}
 			if c.flag != "" {
 				upstreams[vendors[c.variable]] = &url.URL{Scheme: "http", Host: c.flag}
 			}
@@ -60,7 +60,7 @@ func TestAnAgentIsPointedAtTheGateway(t *testing.T) {
 			Has(t, environment, "\n"+c.variable+"="+gatewayURL+c.path+"\n", "\nKEPT=kept\n")
 			Equal(t, "values of the variable", strings.Count(environment, "\n"+c.variable+"="), 1)
 			Equal(t, "the gateway's own value", os.Getenv(c.variable), c.earlier)
-			want := map[provider.Vendor]string{}
+			want := map[*provider.Provider]string{}
 			if c.upstream != "" {
 				want[vendors[c.variable]] = c.upstream
 			}
@@ -76,7 +76,7 @@ func TestOnlyCodexGetsTheBaseURLAsAnArgument(t *testing.T) {
 		"codex exec hello": `codex -c openai_base_url="http://gateway.test/v1" exec hello`,
 		"bin/codex.cmd":    `bin/codex.cmd -c openai_base_url="http://gateway.test/v1"`,
 	} {
-		child, err := agentCommand(strings.Fields(words), gatewayURL, map[provider.Vendor]*url.URL{})
+		child, err := agentCommand(strings.Fields(words), gatewayURL, provider.Upstreams{})
 		Must(t, err)
 		Equal(t, "the command", strings.Join(child.Args, " "), want)
 	}
@@ -87,7 +87,7 @@ func TestABadEarlierBaseURLIsRefusedWithoutBeingQuoted(t *testing.T) {
 	forgetSettings(t)
 	for _, earlier := range []string{"secret.test", "https://user:secret@a.test"} {
 		t.Setenv("ANTHROPIC_BASE_URL", earlier)
-		_, err := agentCommand([]string{"a"}, gatewayURL, map[provider.Vendor]*url.URL{})
+		_, err := agentCommand([]string{"a"}, gatewayURL, provider.Upstreams{})
 		Has(t, fmt.Sprint(err), "ANTHROPIC_BASE_URL must be an http:// or https:// URL")
 		Lacks(t, fmt.Sprint(err), "secret")
 	}

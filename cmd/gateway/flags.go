@@ -38,7 +38,7 @@ type gatewayFlags struct {
 
 	MaxBodyMiB     uint16 `group:"Limits" name:"max-body-mib" default:"64" help:"The largest request that holds a prompt, also once decompressed: up to 128. A larger one is refused as too long."`
 	MaxInflightMiB uint32 `group:"Limits" name:"max-inflight-mib" default:"256" help:"The most that all such requests may hold together. Allow the process four times as much."`
-	MaxUpstreamMiB uint16 `group:"Limits" name:"max-upstream-mib" placeholder:"N" help:"The provider's limit on a body. The default is 32 MB for Anthropic, 20 for Gemini and 50 for OpenAI."`
+	MaxUpstreamMiB uint16 `group:"Limits" name:"max-upstream-mib" placeholder:"N" help:"The provider's limit on a body. The default is 128 MB for Anthropic, 100 for Gemini and 512 for OpenAI."`
 
 	Log cli.LogFlags `embed:"" group:"Observability"`
 }
@@ -66,7 +66,6 @@ func (f *gatewayFlags) config() (gateway.Config, error) {
 		Threshold:        f.Threshold,
 		Overhead:         f.Policy.OverheadTokens,
 		Options:          f.Policy.Options(),
-		Upstreams:        map[provider.Vendor]*url.URL{},
 		Wait:             f.Wait,
 		DryRun:           f.DryRun,
 		Access:           gateway.Access{Tenant: f.Tenant},
@@ -90,18 +89,28 @@ func (f *gatewayFlags) config() (gateway.Config, error) {
 	if err := event.Validate(); err != nil {
 		return config, cli.Usagef("%s", events.AsFailure(err, events.InvalidEvent).Message)
 	}
-	for vendor, own := range map[provider.Vendor]string{
-		provider.OpenAI: f.OpenAIUpstream, provider.Anthropic: f.AnthropicUpstream, provider.Gemini: f.GeminiUpstream,
+	var err error
+	config.Upstreams, err = f.upstreams()
+	return config, err
+}
+
+func (f *gatewayFlags) upstreams() (provider.Upstreams, error) {
+	upstreams := provider.Upstreams{}
+	for p, own := range map[*provider.Provider]string{
+		provider.OpenAI:    f.OpenAIUpstream,
+		provider.Anthropic: f.AnthropicUpstream,
+		provider.Gemini:    f.GeminiUpstream,
+		provider.Unknown:   "",
 	} {
 		if text := cmp.Or(own, f.Upstream); text != "" {
 			upstream, err := parseUpstream(text)
 			if err != nil {
-				return config, cli.Usagef("an upstream %w", err)
+				return upstreams, cli.Usagef("an upstream %w", err)
 			}
-			config.Upstreams[vendor] = upstream
+			upstreams[p] = upstream
 		}
 	}
-	return config, nil
+	return upstreams, nil
 }
 
 // parseUpstream does not quote the text in its error, since a URL may hold a password.

@@ -20,6 +20,7 @@ type serveCommand struct {
 	Listen       string        `group:"Access" env:"COMPACTD_GATEWAY_LISTEN" default:"127.0.0.1:8471" placeholder:"HOST:PORT" help:"Where agents connect. Any address but loopback needs --tokens or --trust-network."`
 	Tokens       string        `group:"Access" placeholder:"FILE" help:"A file with a tenant and a token on each line. Every request then needs a token, which decides its tenant."`
 	TrustNetwork bool          `group:"Access" help:"Admit anyone who can reach the address, with no token."`
+	AllowHosts   []string      `group:"Access" placeholder:"NAME" help:"Public host names of this gateway. Without a token, a GET to any other public name is refused, since a web page could own that name."`
 	AllowHeaders []string      `group:"Access" enum:"threshold,tenant" placeholder:"NAME" help:"What a request may set by header: threshold, tenant, or both."`
 	Drain        time.Duration `group:"Limits" default:"10m" help:"How long open requests and streams may finish after SIGTERM."`
 	HTTP         string        `name:"http" group:"Observability" default:"${default_http}" placeholder:"HOST:PORT" help:"Where /healthz, /readyz, /metrics and the page of sessions listen. If the default is taken, a free port is used and logged."`
@@ -60,6 +61,7 @@ func (c *serveCommand) setAccess(access *gateway.Access) (err error) {
 			"or --trust-network if anyone who can reach it may use it", c.Listen)
 	}
 	access.TrustNetwork = c.TrustNetwork
+	access.Hosts = c.AllowHosts
 	access.AllowThreshold = slices.Contains(c.AllowHeaders, "threshold")
 	access.AllowTenant = slices.Contains(c.AllowHeaders, "tenant")
 	if c.Tokens != "" {

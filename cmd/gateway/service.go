@@ -64,7 +64,8 @@ func (s *service) start(
 	}
 	s.onStop(func() error { s.gateway.Close(); return nil })
 	if s.health != nil {
-		s.health.Routes.Handle("GET /{$}", forThisMachine(monitoring, s.gateway.Sessions.Page(config.DryRun)))
+		page := s.gateway.Sessions.Page(config.DryRun)
+		s.health.Routes.Handle("GET /{$}", notForWebPages(monitoring, config.Access.Hosts, page))
 		// It can answer without the broker. If it said otherwise, one outage would take every replica out of service.
 		s.health.ReadyWhen(func() error { return context.Cause(ctx) })
 	}
@@ -93,11 +94,15 @@ func (s *service) monitor(ctx context.Context, address string) error {
 	return nil
 }
 
-// forThisMachine keeps a web page that has pointed its own host name at a loopback address from reading a page there.
-func forThisMachine(address string, page http.Handler) http.Handler {
+// notForWebPages keeps a web page that has pointed its own host name at an address from reading a page there.
+func notForWebPages(address string, hosts []string, page http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if gateway.IsLoopback(address) && !gateway.IsLoopback(r.Host) {
 			http.Error(w, "open this page at localhost or a loopback address", http.StatusForbidden)
+			return
+		}
+		if !gateway.IsOwnName(r.Host, hosts) {
+			http.Error(w, "open this page by its address, or pass its name as --allow-hosts", http.StatusForbidden)
 			return
 		}
 		page.ServeHTTP(w, r)

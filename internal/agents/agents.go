@@ -20,8 +20,8 @@ type agent struct {
 	// delegateTools return another agent's report.
 	delegateTools []string
 
-	// userPhrases mark any other result in which the user speaks.
-	userPhrases []string
+	// userPhrases are near the start of any other result in which the user speaks, and userOpenings are its very start.
+	userPhrases, userOpenings []string
 	// repeatPhrases mark a result that only points to an earlier copy of a file or a skill.
 	repeatPhrases []string
 	// injections are the texts that the agent adds to the user's messages and to results.
@@ -50,6 +50,7 @@ func register(a agent) {
 	known.askTools = append(known.askTools, a.askTools...)
 	known.delegateTools = append(known.delegateTools, a.delegateTools...)
 	known.userPhrases = append(known.userPhrases, a.userPhrases...)
+	known.userOpenings = append(known.userOpenings, a.userOpenings...)
 	known.repeatPhrases = append(known.repeatPhrases, a.repeatPhrases...)
 	known.injections = append(known.injections, a.injections...)
 	known.textResults = append(known.textResults, a.textResults...)

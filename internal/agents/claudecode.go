@@ -35,8 +35,13 @@ func init() {
 			elements(Notice,
 				"local-command-stdout", "local-command-stderr", "local-command-caveat",
 				"bash-input", "bash-stdout", "bash-stderr", "task-notification",
-				"ide_opened_file", "ide_selection", "ide_diagnostics"),
-			notices("[Request interrupted", "Caveat: The messages below were generated", "(Re-invocation of /"),
+				"ide_opened_file", "ide_diagnostics"),
+			elements(Attachment, "ide_selection"),
+			notices("[Request interrupted", "Caveat: The messages below were generated", "(Re-invocation of /",
+				"Output token limit hit", "Your response was cut off because", "Your tool call was malformed",
+				"The previous response failed to produce", "Claude Code restarted in the middle"),
+			wholeNotices("Stop hook feedback:", "Stop hook blocking error", "SubagentStop hook feedback:",
+				"TeammateIdle hook feedback:", "TaskCompleted hook feedback:"),
 			[]injection{
 				{start: claudeMidTurn, kind: MidTurnWords},
 				{start: "<total_tokens>", end: "</total_tokens>", kind: Instruction, newestWins: true},
@@ -84,9 +89,11 @@ var disposableReminders = []string{
 	"tools haven't been used recently", "tool hasn't been used recently", "your todo list is currently empty",
 	"Your todo list has changed", "The user hasn't heard from you",
 	"changed on disk since", "was modified, either by", "was read or changed before",
-	"Called the Read tool", "Result of calling the", "The user opened the file", "The user selected the lines",
-	"The following skills were invoked",
+	"The user opened the file", "The following skills were invoked",
 }
+
+// attachingReminders are phrases in the first line of a reminder that holds what the user attached.
+var attachingReminders = []string{"Called the ", "Result of calling the", "The user selected the lines"}
 
 // readReminder tells the kinds of reminder apart. One that it does not know stays an instruction.
 func readReminder(reminder Segment) []Segment {
@@ -95,6 +102,8 @@ func readReminder(reminder Segment) []Segment {
 	switch {
 	case hasAnyPrefix(opening, []string{claudeMidTurn, "The user sent the following message"}):
 		reminder.Kind = MidTurnWords
+	case hasAnyPrefix(opening, attachingReminders):
+		reminder.Kind = Attachment
 	case containsAny(opening, disposableReminders), holdsOnlyGitStatus(body):
 		reminder.Kind = Notice
 	case hasAnyPrefix(opening, []string{"Plan mode is active", "## Exited Plan Mode"}):
@@ -103,6 +112,10 @@ func readReminder(reminder Segment) []Segment {
 		reminder.Topic = "date"
 	case strings.HasPrefix(opening, "Contents of ") && strings.Count(body, "Contents of ") == 1:
 		reminder.Topic = opening // a newer copy of the same rules file
+	}
+	// A list of skills or tools names only those that are new.
+	if reminder.Topic != reminder.Text || strings.HasPrefix(opening, "The following ") {
+		reminder.Series = ""
 	}
 	return []Segment{reminder}
 }

@@ -7,7 +7,11 @@ func init() {
 		todoTools:     []todoTool{{tool: "todowrite", listArg: "todos", textKey: "content", idKey: "id"}},
 		askTools:      []string{"question"},
 		delegateTools: []string{"task"},
-		results:       openCodeResults,
+		userPhrases:   []string{"this specific tool call with the following feedback"},
+		injections: notices(
+			"Continue if you have next steps, or stop", "Summarize the task tool output above",
+			"The following tool was executed by the user"),
+		results: openCodeResults,
 	})
 }
 

@@ -20,6 +20,8 @@ const (
 	MidTurnWords
 	// Notice is injected text that is known to be disposable.
 	Notice
+	// Attachment is a file or a selection that the user attached to a message. It is disposable once that is answered.
+	Attachment
 	// SkillText is the body of one or more skills.
 	SkillText
 )
@@ -30,6 +32,8 @@ type Segment struct {
 	Text string
 	// Topic is equal for instructions of which the later replaces the earlier.
 	Topic string
+	// Series is equal for instructions that open alike, and may be copies of one that is injected again and again.
+	Series string
 	// Reloads are the calls that load the skills in a SkillText.
 	Reloads []ReloadCall
 }
@@ -43,6 +47,8 @@ type injection struct {
 	brief bool
 	// newestWins means that it replaces any earlier one with the same first line.
 	newestWins bool
+	// adds means that each one adds to the earlier ones, so that none of them is ever out of date.
+	adds bool
 	// appended means that the agent also puts it at the end of a tool's result.
 	appended bool
 	// refine, if set, tells more from the content. It may divide the text into several segments.
@@ -71,6 +77,8 @@ func (in *injection) cut(text string) (segments []Segment, rest string, found bo
 		if segment.Topic == segment.Text {
 			segment.Topic = in.start
 		}
+	} else if in.kind == Instruction && !in.adds {
+		segment.Series = SeriesOf(segment.Text)
 	}
 	if in.refine != nil {
 		return in.refine(segment), text[length:], true
@@ -140,7 +148,7 @@ func Within(text string) []Segment {
 	var all []Segment
 	for i := range known.injections {
 		in := &known.injections[i]
-		if in.kind == Notice || !opensLine[in.start[0]] { // most texts then need no search
+		if in.kind == Notice || in.kind == Attachment || !opensLine[in.start[0]] { // most texts then need no search
 			continue
 		}
 		for rest := text; ; {
@@ -269,6 +277,15 @@ func notices(starts ...string) []injection {
 	var list []injection
 	for _, start := range starts {
 		list = append(list, injection{start: start, kind: Notice, brief: true})
+	}
+	return list
+}
+
+// wholeNotices describes notices that run to the end of their text, each by its opening.
+func wholeNotices(starts ...string) []injection {
+	var list []injection
+	for _, start := range starts {
+		list = append(list, injection{start: start, kind: Notice})
 	}
 	return list
 }

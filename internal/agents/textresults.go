@@ -48,7 +48,9 @@ func WordsInTextResult(text string) []Segment {
 // QuotesUser reports whether a result passes on the user's words, as a rejected call's does.
 func QuotesUser(result []byte) bool {
 	const searched = 400
-	return containsAnyBytes(result[:min(len(result), searched)], known.userPhrases)
+	start := bytes.TrimSpace(result[:min(len(result), searched)])
+	opens := func(opening string) bool { return bytes.HasPrefix(start, []byte(opening)) }
+	return containsAnyBytes(start, known.userPhrases) || slices.ContainsFunc(known.userOpenings, opens)
 }
 
 // PointsToEarlierCopy reports whether a result says, in place of a file or a skill,

@@ -36,9 +36,41 @@ var (
 	createdID    = regexp.MustCompile(`#(\w+)|"(?:id|taskId)":\s*"?([\w-]+)`)
 )
 
-func findTodoTool(tool string) (todoTool, bool) {
-	return find(known.todoTools, func(t todoTool) bool { return t.tool == tool })
+// todoName matches the names of tools that may keep a todo list. It leaves out those that name a single todo.
+var todoName = regexp.MustCompile(`(?i)to_?do|task_?(?:list|tracker)|checklist|(?:update|set|write)_?(?:plan|tasks)`)
+
+// findTodoTool also knows a tool of another agent, if its name and its arguments both show a todo list.
+func findTodoTool(tool string, args rawjson.Value) (todoTool, bool) {
+	if t, found := find(known.todoTools, func(t todoTool) bool { return t.tool == tool }); found {
+		return t, true
+	}
+	if !todoName.MatchString(tool) || actsOnItems.MatchString(tool) {
+		return todoTool{}, false
+	}
+	for name, value := range args.Members() {
+		if isTodoList(value, todoName.Match(name)) {
+			return todoTool{tool: tool, listArg: string(name), idKey: "id"}, true
+		}
+	}
+	return todoTool{}, false
 }
+
+// actsOnItems matches the tools of a todo service, whose calls are actions and not the agent's own list.
+var actsOnItems = regexp.MustCompile(`(?i)add|create|delete|remove|todoist`)
+
+// isTodoList reports whether a value is a list of items with a status, or lines with a box to tick.
+// An empty list says nothing by its shape, so it counts only in an argument that is named for todos.
+func isTodoList(value rawjson.Value, isNamedSo bool) bool {
+	if value.IsString() {
+		return checkbox.MatchString(value.Text())
+	}
+	for item := range value.Elements() {
+		return statusOf(item) != ""
+	}
+	return value.IsArray() && isNamedSo
+}
+
+var checkbox = regexp.MustCompile(`(?m)^\s*(?:\w+[.)]|[-*])?\s*\[[ xX-]\]\s`)
 
 // TodoList replays an agent's todo calls. The zero value is empty.
 type TodoList struct {
@@ -60,7 +92,7 @@ func (l *TodoList) Reset(items []events.Todo) {
 
 // Update applies a call. It reports false if the call says nothing about the list.
 func (l *TodoList) Update(tool string, args rawjson.Value, result []byte) bool {
-	t, ok := findTodoTool(tool)
+	t, ok := findTodoTool(tool, args)
 	if !ok {
 		return false
 	}
@@ -130,8 +162,12 @@ func (t todoTool) items(list rawjson.Value) []events.Todo {
 	var items []events.Todo
 	for line := range strings.Lines(list.Text()) {
 		if match := numberedTodo.FindStringSubmatch(line); match != nil {
-			items = append(items, events.Todo{ID: events.TodoID(match[1]), Status: match[2], Content: match[3]})
-		} else if text := strings.TrimSpace(line); text != "" {
+			status := match[2]
+			if status == "-" {
+				status = "in_progress"
+			}
+			items = append(items, events.Todo{ID: events.TodoID(match[1]), Status: status, Content: match[3]})
+		} else if text := strings.TrimSpace(line); text != "" && !strings.HasPrefix(text, "#") {
 			items = append(items, events.Todo{Content: text})
 		}
 	}
@@ -148,10 +184,27 @@ func (t todoTool) item(object rawjson.Value) events.Todo {
 	text := object.Get(t.textKey).Text()
 	if t.style == wholeList {
 		// Agents that share a tool's name do not always share the name of this member.
-		text = cmp.Or(text, object.Get("content").Text(), object.Get("description").Text(), object.Get("title").Text())
+		for _, name := range []string{"content", "title", "description", "text", "task", "step", "subject", "name"} {
+			text = cmp.Or(text, object.Get(name).Text())
+		}
 	}
-	return events.Todo{ID: events.TodoID(object.Get(t.idKey).Scalar()), Content: text,
-		Status: object.Get("status").Text()}
+	return events.Todo{ID: events.TodoID(object.Get(t.idKey).Scalar()), Content: text, Status: statusOf(object)}
+}
+
+// statusOf returns an item's status, which some tools give as a flag.
+func statusOf(item rawjson.Value) string {
+	for name, value := range item.Members() {
+		switch string(name) {
+		case "status", "state":
+			return value.Text()
+		case "done", "completed":
+			if value.Is("true") {
+				return "completed"
+			}
+			return "pending"
+		}
+	}
+	return ""
 }
 
 // OpenTodos returns the items that still need doing, each with an id and a status.

@@ -1,19 +1,30 @@
 package agents
 
-import "slices"
+import (
+	"regexp"
+	"slices"
+
+	"github.com/compactd/compactd/internal/rawjson"
+)
 
 // RecallTool is the name of compactd's own tool.
 const RecallTool = "compactd_recall"
 
+// askTool matches the names that people give to a tool of their own that asks the user.
+var askTool = regexp.MustCompile(`(?i)(?:^|[_.])` +
+	`(?:ask_?(?:the_?)?(?:user|human)(?:_?question)?|(?:get|request)_?(?:user|human)_?input)$`)
+
 // IsAskTool reports whether a tool's result is the user speaking.
-func IsAskTool(tool string) bool { return slices.Contains(known.askTools, tool) }
+func IsAskTool(tool string) bool {
+	return slices.Contains(known.askTools, tool) || askTool.MatchString(tool)
+}
 
 // IsDelegateTool reports whether a tool's result is another agent's report.
 func IsDelegateTool(tool string) bool { return slices.Contains(known.delegateTools, tool) }
 
-// IsTodoTool reports whether a tool keeps the todo list.
-func IsTodoTool(tool string) bool {
-	_, found := findTodoTool(tool)
+// IsTodoTool reports whether a call keeps the todo list.
+func IsTodoTool(tool string, args rawjson.Value) bool {
+	_, found := findTodoTool(tool, args)
 	return found
 }
 

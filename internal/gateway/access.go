@@ -12,14 +12,17 @@ import (
 	"strings"
 
 	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/gateway/provider"
 )
 
 // Access says who may use the gateway, and as which tenant. The zero value admits only programs on this machine.
 type Access struct {
 	// Tokens maps the hash of each token to its tenant; see [HashToken]. If there are any, every request needs one.
 	Tokens map[[sha256.Size]byte]string
-	// TrustNetwork admits requests that are addressed to any host name, with no token.
+	// TrustNetwork admits requests from other machines, with no token.
 	TrustNetwork bool
+	// Hosts are public names under which those machines know the gateway; see [IsOwnName].
+	Hosts []string
 	// Tenant is the tenant of a request that has no token: "default".
 	Tenant string
 	// AllowThreshold and AllowTenant let a request's headers set those. A token's tenant always wins.
@@ -35,6 +38,8 @@ type caller struct {
 	threshold int
 	label     string
 	bypasses  bool
+	// credential is a hash of the one for the provider, or nil.
+	credential []byte
 }
 
 // tokenPath starts a base URL that carries its token, for an agent that cannot set a header.
@@ -71,6 +76,11 @@ func (g *Gateway) admit(r *http.Request, token string) (caller, *refusal) {
 			http.StatusForbidden,
 			"the request is not addressed to localhost or a loopback address",
 		}
+	case !hasToken && mayHideOrigin(r) && !IsOwnName(r.Host, access.Hosts):
+		return caller{}, &refusal{
+			http.StatusForbidden,
+			"the request is addressed to a name that a web page could own; pass that name as --allow-hosts",
+		}
 	case r.Method == http.MethodConnect, !strings.HasPrefix(r.URL.Path, "/"), climbs(r.URL.Path):
 		return caller{}, &refusal{
 			http.StatusBadRequest,
@@ -81,6 +91,7 @@ func (g *Gateway) admit(r *http.Request, token string) (caller, *refusal) {
 	}
 
 	c := caller{tenant: cmp.Or(tenantOfToken, access.Tenant), threshold: g.config.Threshold, label: labelOf(r)}
+	c.credential = provider.Credential(r)
 	c.bypasses = hops != "" || !slices.Contains([]string{"", "0", "false"}, r.Header.Get(headerBypass))
 	if asked := r.Header.Get(headerTenant); asked != "" && asked != c.tenant {
 		if !access.AllowTenant || hasToken {
@@ -113,6 +124,24 @@ func notAllowed(header string) *refusal {
 func isFromWebPage(r *http.Request) bool {
 	site := r.Header.Get("Sec-Fetch-Site")
 	return r.Header.Get("Origin") != "" || site != "" && site != "none"
+}
+
+// mayHideOrigin reports whether a browser would send the request to its
+// page's own host without either of those headers.
+func mayHideOrigin(r *http.Request) bool {
+	return r.Method == http.MethodGet || r.Method == http.MethodHead
+}
+
+// privateDomains cannot be registered on the internet. Kubernetes names its services under the last.
+var privateDomains = []string{".localhost", ".local", ".internal", ".home.arpa", ".svc"}
+
+// IsOwnName reports whether a host, with or without a port, is among the allowed
+// ones, or else is one that no stranger's web page can have: an address or a private name.
+func IsOwnName(address string, allowed []string) bool {
+	host := strings.ToLower((&url.URL{Host: address}).Hostname())
+	return net.ParseIP(host) != nil || !strings.Contains(host, ".") ||
+		slices.ContainsFunc(privateDomains, func(domain string) bool { return strings.HasSuffix(host, domain) }) ||
+		slices.ContainsFunc(allowed, func(name string) bool { return strings.EqualFold(name, host) })
 }
 
 // IsLoopback reports whether a host, with or without a port, can only be this machine.

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/compactd/compactd/internal/gateway/provider"
 	. "github.com/compactd/compactd/internal/testkit"
 )
 
@@ -170,4 +172,46 @@ func TestWithTooManyBytesInFlightARequestWaitsAndIsToldToRetry(t *testing.T) {
 	Equal(t, "attempts", len(s.upstream.take()), 0)
 	g.inflight.Release(inflight)
 	g.ask("chat", short("chat"), "unchanged")
+}
+
+func TestAPageThatPointsItsOwnNameAtATrustingGatewayIsRefused(t *testing.T) {
+	_, g := start(t, Config{Access: Access{TrustNetwork: true, Hosts: []string{"Gateway.example.com"}}})
+	for host, want := range map[string]int{
+		"page.example.com:8471":        http.StatusForbidden,
+		"localhost.example.com":        http.StatusForbidden,
+		"10.0.0.7.example.com":         http.StatusForbidden,
+		"gateway.example.com:8471":     http.StatusOK,
+		"10.0.0.7:8471":                http.StatusOK,
+		"[fd00::7]:8471":               http.StatusOK,
+		"gateway:8471":                 http.StatusOK,
+		"gateway.ns.svc.cluster.local": http.StatusOK,
+	} {
+		// A browser sends no Origin with a GET to the page's own host.
+		request := g.request(t.Context(), "/v1/models", nil, "Host", host)
+		request.Method = http.MethodGet
+		Equal(t, host, g.do(request).code, want)
+	}
+}
+
+func TestARequestWithNoUpstreamGoesNowhere(t *testing.T) {
+	_, g := start(t, Config{})
+	delete(g.config.Upstreams, provider.Unknown)
+	got := g.post("/model/anthropic.claude-x/invoke", short("anthropic"), "Authorization", "Bearer ABSK-secret")
+	Equal(t, "attempts", len(got.attempts), 0)
+	Equal(t, "status", got.status(), "refused")
+	Has(t, got.text, "Amazon Bedrock", "--upstream")
+	Lacks(t, got.text+g.log.String(), "ABSK-secret")
+}
+
+func TestWhatIsMadeFromAPrivatePrefixIsPrivate(t *testing.T) {
+	_, g := start(t, Config{})
+	withID := replace(long("responses"), `"role":"user"`, `"role":"user","id":"FIRST-CALLER"`)
+	send := func(body []byte, key string) reply { return g.post(pathOf("responses"), body, "Authorization", key) }
+	Equal(t, "the first cut", send(withID, "first").status(), "compacted")
+	// The agent has dropped its ids, so nothing is left out of the next cut's own turns.
+	later := regexp.MustCompile(`"id":"\w+",`).ReplaceAll(grow("responses", long("responses"), "more", 12, work), nil)
+	Equal(t, "the second cut", send(later, "first").status(), "compacted")
+	other := send(later, "other")
+	Equal(t, "another caller's", other.status(), "compacted")
+	Lacks(t, string(other.forwarded), "FIRST-CALLER")
 }

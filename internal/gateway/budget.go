@@ -2,18 +2,24 @@ package gateway
 
 import (
 	"cmp"
-	"slices"
+	"math"
 
 	"github.com/compactd/compactd/internal/gateway/history"
+	"github.com/compactd/compactd/internal/pipeline"
 )
 
-// budget is the limits on one prompt. Tokens are uncorrected estimates.
+// budget is the limits on one prompt. Every decision on a cut is a pure function of it.
 type budget struct {
-	tokens, bytes int
+	// Size is what a prompt should stay within.
+	history.Size
+	// ceiling is the most tokens that the provider may take. Unlike the threshold, it is never passed by choice.
+	ceiling int
 	// fixed is the system prompt and the tools. The rest of the tokens is the room for the history.
 	fixed int
 	// targetShare is how much of the room a cut aims to leave filled, in percent.
 	targetShare int
+	// pace is the tokens that a request usually adds.
+	pace int
 }
 
 // Shares of the room, in percent.
@@ -24,50 +30,104 @@ const (
 	summaryShare = 70
 	// fullestShare is the most that a target may ask for, and that an early result may fill with the turns after it.
 	fullestShare  = 80
-	defaultTarget = 45
+	defaultTarget = 48
+	// leastShare and usualShare are what a cut leaves of the other history, if what must stay takes most of the room.
+	leastShare, usualShare = 5, 20
 )
 
+// leastRequests is how many requests a cut must last for, since each cut loses the provider's cache.
+const leastRequests = 3
+
+func (b budget) room() int { return b.Tokens - b.fixed }
+
+func (b budget) share(percent int) int { return b.room() * percent / 100 }
+
 // at is the size of a prompt whose history fills so many percent of the room.
-func (b budget) at(percent int) int { return min(b.tokens, b.fixed+(b.tokens-b.fixed)*percent/100) }
+func (b budget) at(percent int) int { return min(b.Tokens, b.fixed+b.share(percent)) }
 
 func (b budget) sizeWith(p history.Prefix) int { return b.fixed + p.Tokens }
 
-// limits returns the thresholds to try in turn. If what must stay does not fit under the usual one,
-// any size within the budget is better than none, and after that any size within so many tokens.
-func (b budget) limits(mostTokens int) []int {
-	usual, _ := b.goal(0)
-	mostTokens = max(mostTokens, b.tokens)
-	return slices.Compact([]int{usual, b.tokens, (b.tokens + mostTokens) / 2, mostTokens})
+// hasTooManyImages reports whether a prompt is over a limit that removing images can meet.
+func (b budget) hasTooManyImages(size history.Size) bool {
+	return size.Bytes > b.Bytes || size.Images > b.Images
+}
+
+// goal is the threshold and the target of an event.
+type goal struct{ threshold, target int }
+
+// earlyGoal is for an event whose result must leave room for the turns that come while it is made.
+func (b budget) earlyGoal() goal {
+	const newerShare = 100 - earlyShare
+	return goal{b.at(max(summaryShare, b.targetShare) - newerShare), b.at(max(b.targetShare-newerShare/2, 1))}
+}
+
+// suffices reports whether a prefix that was made for an earlier request can serve as this one's cut.
+func (b budget) suffices(p history.Prefix) bool {
+	return b.sizeWith(p) <= min(b.at(fullestShare), max(b.Tokens-leastRequests*b.pace, b.at(b.targetShare)))
+}
+
+// decide says whether to cut a prompt of so many tokens, which is over the budget, and how far.
+func (b budget) decide(tokens int, floor pipeline.Floor) (g goal, shouldCut bool) {
+	target := b.at(b.targetShare)
+	if floor.Unread > b.room() {
+		// The newest results can never fit, so they are clipped. They get all the room that there is.
+		threshold := max(b.Tokens, floor.Tokens-floor.Unread+b.room()/2)
+		return goal{min(threshold, b.ceiling), target}, tokens > threshold || tokens > b.ceiling
+	}
+
+	least := floor.Tokens + b.share(leastShare)
+	threshold := max(b.at(max(summaryShare, b.targetShare)), floor.Tokens+b.share(usualShare))
+	if least <= b.Tokens {
+		threshold = min(threshold, b.Tokens)
+	}
+	// Until a cut would free enough to be worth the cache, the prompt may pass the threshold.
+	after := max(min(target, b.at(defaultTarget)), least)
+	worthFreeing := max((after-b.fixed)/3, min(leastRequests*b.pace, b.room()))
+	return goal{min(threshold, b.ceiling), target}, tokens >= after+worthFreeing || tokens > b.ceiling
 }
 
 func (e *exchange) budget() budget {
 	config := e.gateway.config
 	estimateOf := func(tokens int) int { return int(float64(tokens)/e.ratio) - config.Overhead }
 	b := budget{
-		tokens:      estimateOf(e.caller.threshold),
-		bytes:       cmp.Or(config.MaxUpstreamBytes, e.route.Vendor.MaxBytes()),
+		Size: history.Size{
+			Tokens: estimateOf(e.caller.threshold),
+			Bytes:  cmp.Or(config.MaxUpstreamBytes, e.route.Provider.MaxBytes),
+			Images: math.MaxInt,
+		},
+		ceiling:     math.MaxInt,
 		fixed:       e.request.Fixed(),
 		targetShare: defaultTarget,
+		pace:        e.request.Pace(),
 	}
-	if config.Target > 0 && b.tokens > b.fixed {
+	if config.Target > 0 && b.room() > 0 {
 		// The target keeps its proportion if a header has set the threshold.
 		target := estimateOf(config.Target * e.caller.threshold / config.Threshold)
-		b.targetShare = min(max(1, (target-b.fixed)*100/(b.tokens-b.fixed)), fullestShare)
+		b.targetShare = min(max(1, (target-b.fixed)*100/b.room()), fullestShare)
 	}
-	if b.tokens-b.fixed < e.caller.threshold/10 {
+	if b.room() < e.caller.threshold/10 {
 		e.gateway.warnOfNoRoom()
 	}
-	if b.tokens <= b.fixed {
+	if b.room() <= 0 {
 		// No cut can meet this threshold. Trying on each request would leave the agent no history at all.
-		b.tokens = b.fixed + e.caller.threshold/2
+		b.Tokens = b.fixed + e.caller.threshold/2
 	}
-	ceiling := e.record.Ceiling
-	b.tokens = min(b.tokens, cmp.Or(ceiling.Tokens, b.tokens))
-	b.bytes = min(b.bytes, cmp.Or(ceiling.Bytes, b.bytes))
-	return b
+	return b.below(e.record.Lessons.Refused)
 }
 
-// goal returns the threshold and the target of an event whose result must leave so many percent for newer turns.
-func (b budget) goal(newerShare int) (threshold, target int) {
-	return b.at(max(summaryShare, b.targetShare) - newerShare), b.at(max(b.targetShare-newerShare/2, 1))
+// below lowers the budget to what a provider may take, given the sizes that it has refused.
+func (b budget) below(refused history.Size) budget {
+	const percentOfRefused = 90
+	if refused.Tokens > 0 {
+		b.ceiling = b.fixed + max(1, (refused.Tokens-b.fixed)*percentOfRefused/100)
+		b.Tokens = min(b.Tokens, b.ceiling)
+	}
+	if refused.Bytes > 0 {
+		b.Bytes = min(b.Bytes, refused.Bytes*percentOfRefused/100)
+	}
+	if refused.Images > 0 {
+		// Limits range from one image to several hundred, so the search for one takes long strides.
+		b.Images = refused.Images / 2
+	}
+	return b
 }

@@ -2,89 +2,108 @@ package gateway
 
 import (
 	"cmp"
-	"fmt"
+	"math"
 	"testing"
 
-	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/gateway/history"
 	"github.com/compactd/compactd/internal/gateway/provider"
 	"github.com/compactd/compactd/internal/gateway/store"
+	"github.com/compactd/compactd/internal/pipeline"
 	. "github.com/compactd/compactd/internal/testkit"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
 func TestTheBudgetOfAPromptUnderAThresholdOf10000(t *testing.T) {
-	request, err := history.Read(Render("chat", User("Go.")), transcript.Chat, events.Options{}, nil)
+	request, err := history.Read(Render("chat", User("Go.")), history.Origin{Format: transcript.Chat})
 	Must(t, err)
-	const vendors = 32_000_000
+	const vendors = 128_000_000
+	type limits struct{ tokens, bytes, targetShare int }
 	for name, c := range map[string]struct {
 		config  Config
 		header  int
 		ratio   float64
-		ceiling store.Ceiling
-		want    budget
+		refused history.Size
+		want    limits
 	}{
-		"by default":               {want: budget{10_000, vendors, 0, 45}},
-		"the provider counts more": {ratio: 2, want: budget{5000, vendors, 0, 45}},
-		"and adds its own":         {ratio: 2, config: Config{Overhead: 300}, want: budget{4700, vendors, 0, 45}},
-		"a byte limit":             {config: Config{MaxUpstreamBytes: 900}, want: budget{10_000, 900, 0, 45}},
-		"a target":                 {config: Config{Target: 3000}, want: budget{10_000, vendors, 0, 30}},
-		"a target and a header":    {config: Config{Target: 3000}, header: 500, want: budget{500, vendors, 0, 30}},
-		"a target that is no cut":  {config: Config{Target: 9900}, want: budget{10_000, vendors, 0, 80}},
-		"a tiny target":            {config: Config{Target: 1}, want: budget{10_000, vendors, 0, 1}},
-		"no room":                  {config: Config{Target: 1, Overhead: 10_000}, want: budget{5000, vendors, 0, 45}},
-		"after a refusal":          {ceiling: store.Ceiling{Tokens: 700, Bytes: 800}, want: budget{700, 800, 0, 45}},
-		"a ceiling never raises": {
-			ceiling: store.Ceiling{Tokens: 20_000, Bytes: 2 * vendors}, want: budget{10_000, vendors, 0, 45},
+		"by default":               {want: limits{10_000, vendors, 48}},
+		"the provider counts more": {ratio: 2, want: limits{5000, vendors, 48}},
+		"and adds its own":         {ratio: 2, config: Config{Overhead: 300}, want: limits{4700, vendors, 48}},
+		"a byte limit":             {config: Config{MaxUpstreamBytes: 900}, want: limits{10_000, 900, 48}},
+		"a target":                 {config: Config{Target: 3000}, want: limits{10_000, vendors, 30}},
+		"a target and a header":    {config: Config{Target: 3000}, header: 500, want: limits{500, vendors, 30}},
+		"a target that is no cut":  {config: Config{Target: 9900}, want: limits{10_000, vendors, 80}},
+		"a tiny target":            {config: Config{Target: 1}, want: limits{10_000, vendors, 1}},
+		"no room":                  {config: Config{Target: 1, Overhead: 10_000}, want: limits{5000, vendors, 48}},
+		"after a refusal":          {refused: history.Size{Tokens: 700, Bytes: 800}, want: limits{630, 720, 48}},
+		"a refusal never raises": {
+			refused: history.Size{Tokens: 20_000, Bytes: 2 * vendors}, want: limits{10_000, vendors, 48},
 		},
 	} {
 		c.config.Threshold = 10_000
 		e := exchange{
 			gateway: &Gateway{config: c.config.withDefaults()},
-			route:   provider.Route{Vendor: provider.Anthropic},
+			route:   provider.Route{Provider: provider.Anthropic},
 			caller:  caller{threshold: cmp.Or(c.header, 10_000)},
 			request: request,
 			ratio:   cmp.Or(c.ratio, 1),
-			record:  store.Record{Ceiling: c.ceiling},
+			record:  store.Record{Lessons: store.Lessons{Refused: c.refused}},
 		}
-		Equal(t, name, e.budget(), c.want)
+		b := e.budget()
+		Equal(t, name, limits{b.Tokens, b.Bytes, b.targetShare}, c.want)
 	}
 }
 
-func TestAnEventsGoalIsAShareOfTheRoomAboveTheFixedPart(t *testing.T) {
-	for name, c := range map[string]struct{ fixed, targetShare, newerShare, threshold, target int }{
-		"no fixed part":                    {0, 45, 0, 7000, 4500},
-		"a fixed part":                     {8000, 45, 0, 9400, 8900},
-		"a fixed part over the budget":     {12_000, 45, 0, 10_000, 10_000},
-		"an early event leaves room":       {0, 45, 15, 5500, 3800},
-		"a high target lifts a threshold":  {0, 80, 0, 8000, 8000},
-		"a low target still keeps a share": {0, 1, 15, 5500, 100},
-	} {
-		threshold, target := budget{tokens: 10_000, fixed: c.fixed, targetShare: c.targetShare}.goal(c.newerShare)
-		Equal(t, name+": threshold", threshold, c.threshold)
-		Equal(t, name+": target", target, c.target)
-	}
+func budgetOf(fixed, pace, ceiling int) budget {
+	b := budget{fixed: fixed, pace: pace, ceiling: cmp.Or(ceiling, math.MaxInt), targetShare: defaultTarget}
+	b.Tokens = 10_000
+	return b
 }
 
-func TestHigherLimitsAreTriedOnlyUpToWhatIsWorthwhile(t *testing.T) {
-	b := budget{tokens: 1000, targetShare: 45}
-	for mostTokens, want := range map[int]string{0: "[700 1000]", 1000: "[700 1000]", 2000: "[700 1000 1500 2000]"} {
-		Equal(t, fmt.Sprint("up to ", mostTokens), fmt.Sprint(b.limits(mostTokens)), want)
-	}
-}
-
-func TestACutIsWorthTheCacheIfItFitsOrFreesAFifth(t *testing.T) {
-	b := budget{tokens: 1000, bytes: 100, fixed: 200}
+func TestWhetherAndHowFarAPromptAboveAThresholdOf10000IsCut(t *testing.T) {
+	const never = 0
 	for name, c := range map[string]struct {
-		before, after, bytes int
-		want                 bool
+		tokens, floor, unread, fixed, pace, ceiling int
+		// threshold is the event's.
+		threshold int
 	}{
-		"it fits":                     {1001, 1000, 100, true},
-		"over, but a fifth smaller":   {2000, 1600, 100, true},
-		"over, and less than a fifth": {2000, 1601, 100, false},
-		"the body has too many bytes": {2000, 1999, 101, true},
+		"as usual":                          {tokens: 10_001, floor: 500, pace: 400, threshold: 7000},
+		"with a large system prompt":        {tokens: 10_001, floor: 8100, fixed: 8000, pace: 100, threshold: 9400},
+		"a result that fits stays whole":    {tokens: 14_000, floor: 7100, unread: 7000, threshold: 9100},
+		"even if little else does":          {tokens: 14_000, floor: 9400, unread: 9300, threshold: 10_000},
+		"even beside a large request":       {tokens: 20_000, floor: 12_000, unread: 7000, threshold: 14_000},
+		"one that cannot fit gets all room": {tokens: 30_000, floor: 25_000, unread: 24_900, threshold: 10_000},
+		"a paste leaves little to free":     {tokens: 12_000, floor: 9600, threshold: never},
+		"until the history has grown":       {tokens: 13_500, floor: 9600, threshold: 11_600},
+		"large steps would soon fill it":    {tokens: 13_000, floor: 4000, unread: 3900, pace: 4000, threshold: never},
+		"but not without bound":             {tokens: 14_800, floor: 4000, unread: 3900, pace: 4000, threshold: 7000},
+		"a provider's limit is not passed":  {tokens: 10_001, floor: 9600, ceiling: 10_000, threshold: 10_000},
 	} {
-		e := exchange{prompt: history.Prompt{Tokens: c.before, Body: make([]byte, c.bytes)}}
-		Equal(t, name, e.isWorthwhile(cut{prefix: history.Prefix{Tokens: c.after - b.fixed}}, b), c.want)
+		g, shouldCut := budgetOf(
+			c.fixed,
+			c.pace,
+			c.ceiling,
+		).decide(
+			c.tokens,
+			pipeline.Floor{Tokens: c.floor, Unread: c.unread},
+		)
+		if !shouldCut {
+			g.threshold = never
+		}
+		Equal(t, name, g.threshold, c.threshold)
+	}
+}
+
+func TestAnEarlyResultMustLeaveRoomForSomeRequests(t *testing.T) {
+	Equal(t, "its goal", budgetOf(0, 0, 0).earlyGoal(), goal{4800, 3700})
+	for name, c := range map[string]struct {
+		tokens, pace int
+		want         bool
+	}{
+		"small steps":        {8000, 100, true},
+		"too full for any":   {8001, 100, false},
+		"large steps":        {7000, 1500, false},
+		"no cut does better": {4500, 5000, true},
+	} {
+		Equal(t, name, budgetOf(0, c.pace, 0).suffices(history.Prefix{Tokens: c.tokens}), c.want)
 	}
 }

@@ -2,19 +2,22 @@ package gateway
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/compactd/compactd/client"
+	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/gateway/history"
-	"github.com/compactd/compactd/internal/gateway/store"
+	"github.com/compactd/compactd/internal/pipeline"
 )
 
 // cut is a prefix that covers the whole request, and could be applied.
 type cut struct {
 	prefix history.Prefix
-	// base is where the next compaction starts; see [store.Record].
-	base history.Prefix
-	by   string
+	// isProvisional and base are those of a [store.Record].
+	isProvisional bool
+	base          history.Prefix
+	by            string
 }
 
 // What made a cut.
@@ -22,50 +25,37 @@ const (
 	byEarlyJob = "early_job"
 	byJob      = "job"
 	byGateway  = "gateway"
-	// byImages is a cut that only removed tool images, and byThinking one that only removed signed thinking.
+	// byImages is a cut that only removed images, and byThinking one that only removed signed thinking.
 	byImages   = "images"
 	byThinking = "thinking"
 )
 
 // prepare cuts a prompt that is over its budget, and publishes the event for one that soon will be.
-// It never fails: the provider may still take a prompt that could not be cut.
 func (e *exchange) prepare(ctx context.Context) {
 	b := e.budget()
-	isOver := e.prompt.Tokens > b.tokens || len(e.prompt.Body) > b.bytes
 	switch {
-	case e.entry.Covers == e.request.Turns():
+	case e.record.Prefix.Covers == e.request.Turns() && e.prompt.Tokens <= b.ceiling:
 		// This very request was cut before, and is being sent again.
-	case isOver:
-		if c, found := e.findCut(ctx, b, e.worthwhileSize(b)); found && e.isWorthwhile(c, b) {
-			e.apply(c)
-			e.keep(ctx)
+	case e.request.MustRepeat(), e.record.Lessons.IsPaused:
+	case e.prompt.Tokens > b.Tokens, b.hasTooManyImages(e.prompt.Size):
+		if c, found := e.findCut(ctx, b); found {
+			e.applyIfSmaller(c)
 		}
 	case e.prompt.Tokens > b.at(earlyShare):
 		e.publishEarly(ctx, b)
 	}
 }
 
-// worthwhileSize is the most tokens that a cut may leave. One that left more would lose the
-// provider's cache for a prompt that is nearly as far over its budget as it was.
-func (e *exchange) worthwhileSize(b budget) int {
-	const leastPercentFreed = 20
-	return max(b.tokens, e.prompt.Tokens*(100-leastPercentFreed)/100)
-}
-
-func (e *exchange) isWorthwhile(c cut, b budget) bool {
-	return b.sizeWith(c.prefix) <= e.worthwhileSize(b) || len(e.prompt.Body) > b.bytes
-}
-
-// findCut looks for a cut within the budget, or failing that within so many tokens.
-func (e *exchange) findCut(ctx context.Context, b budget, mostTokens int) (c cut, found bool) {
+// findCut looks for a cut of a prompt that is over its budget. It finds none if none is worth making.
+func (e *exchange) findCut(ctx context.Context, b budget) (c cut, found bool) {
 	started := time.Now()
 	defer func() { e.waited += time.Since(started) }()
 	deadline := started.Add(e.gateway.config.Wait - e.waited)
 
-	if e.prompt.Tokens > b.tokens {
-		c, found = e.cutTokens(ctx, b, mostTokens, deadline)
+	if e.prompt.Tokens > b.Tokens {
+		c, found = e.cutTokens(ctx, b, deadline)
 	}
-	if !found && len(e.prompt.Body) > b.bytes {
+	if !found && b.hasTooManyImages(e.prompt.Size) {
 		c, found = e.carryOver(b, byImages)
 	}
 	if !found {
@@ -76,99 +66,99 @@ func (e *exchange) findCut(ctx context.Context, b budget, mostTokens int) (c cut
 
 // carryOver extends the cut in force to the whole request. No text leaves: only old images and invalid thinking.
 func (e *exchange) carryOver(b budget, by string) (cut, bool) {
-	prefix, err := e.request.Extend(e.record.Prefix, b.bytes)
-	return cut{prefix: prefix, base: e.record.Base, by: by}, err == nil
+	prefix, err := e.request.Extend(e.record.Prefix, b.Size, e.thinking())
+	return cut{prefix: prefix, isProvisional: e.record.IsProvisional, base: e.record.Base, by: by}, err == nil
 }
 
 // fitBytes removes text in proportion, if a cut found too few images to get well below the limit on bytes.
 func (e *exchange) fitBytes(ctx context.Context, c cut, b budget, deadline time.Time) cut {
 	const mostPercentOfLimit = 80
-	size := len(e.request.Join(c.prefix).Body)
-	if size <= b.bytes*mostPercentOfLimit/100 {
+	size := e.request.Join(c.prefix).Bytes
+	if size <= b.Bytes/100*mostPercentOfLimit {
 		return c
 	}
-	b.tokens = b.fixed + int(float64(c.prefix.Tokens)*float64(b.bytes)/float64(size))
-	if shorter, found := e.cutTokens(ctx, b, b.tokens, deadline); found {
+	b.ceiling = b.fixed + int(float64(c.prefix.Tokens)*min(1, float64(b.Bytes)/float64(size)))
+	b.Tokens = b.ceiling
+	if shorter, found := e.cutTokens(ctx, b, deadline); found {
 		return shorter
 	}
 	return c
 }
 
-// cutTokens uses the job that went out early if that leaves enough room, and otherwise compacts the request now.
-func (e *exchange) cutTokens(ctx context.Context, b budget, mostTokens int, deadline time.Time) (best cut, found bool) {
+// cutTokens uses a job that covers the older turns if that leaves enough room, and otherwise compacts them all now.
+func (e *exchange) cutTokens(ctx context.Context, b budget, deadline time.Time) (cut, bool) {
+	g, shouldCut := b.decide(e.prompt.Tokens, e.floor(b))
+	if !shouldCut {
+		return cut{}, false
+	}
 	if c, ok := e.earlyCut(ctx, b, deadline); ok {
 		return c, true
 	}
-	base := e.newerBase(ctx, e.record.Base)
-	_, target := b.goal(0)
-	for _, limit := range b.limits(mostTokens) {
-		if found && b.sizeWith(best.prefix) <= limit {
-			break
-		}
-		result, by := e.compactNow(ctx, e.event(base, limit, target), deadline)
-		if result == nil {
-			break
-		}
-		c, ok := e.cutOf(result, e.request.Turns(), base, b)
-		if ok && (!found || c.prefix.Tokens < best.prefix.Tokens) {
-			c.by = by
-			best = c
-			found = true
+	rewrite := e.findRewrite(ctx)
+	if rewrite.Stable > e.record.Start().Covers {
+		// A cut of the whole request may never match again, but a job for the turns that last can be used many times.
+		if c, ok := e.cutTurns(ctx, rewrite.Stable, b.earlyGoal(), b, deadline); ok && b.suffices(c.prefix) {
+			return c, true
 		}
 	}
-	return best, found
+	if rewrite.IsFresh {
+		deadline = time.Time{} // a summary would serve this one request, so the fleet is not asked for one
+	}
+	return e.cutTurns(ctx, e.request.Turns(), g, b, deadline)
 }
 
+// floor is what no cut can remove from the prompt.
+func (e *exchange) floor(b budget) pipeline.Floor {
+	usual := goal{b.at(summaryShare), b.at(b.targetShare)}
+	// If the prompt cannot be read, the compaction says so.
+	floor, _ := pipeline.FloorOf(pipelineRequest(e.event(e.record.Prefix, e.request.Turns(), usual)))
+	return floor
+}
+
+// earlyCut uses the job that went out early, if that asked a model. A mere pruning is quick
+// to do again, and is then better: it reaches the target, and knows what the agent has done since.
 func (e *exchange) earlyCut(ctx context.Context, b budget, deadline time.Time) (cut, bool) {
 	job, pending := e.pendingJob()
 	if !pending {
 		return cut{}, false
 	}
-	result := e.gateway.fleet.await(ctx, e.caller.tenant, jobID(job), deadline)
-	c, ok := e.cutOf(result, job.Covers, e.record.Base, b)
-	if !ok || b.sizeWith(c.prefix) > b.at(fullestShare) {
-		return cut{}, false
-	}
+	result := e.gateway.fleet.await(ctx, e.caller.tenant, e.jobID(job), deadline)
+	c, ok := e.cutOf(result, job.Covers, e.record.Start(), b)
 	c.by = byEarlyJob
-	c.base = e.newerBase(ctx, c.base)
-	return c, true
+	return c, ok && b.suffices(c.prefix) && (result.Status == client.StatusSummarized || c.isProvisional)
 }
 
-// compactNow asks the fleet, and runs the pipeline here if no result has come by the deadline.
-func (e *exchange) compactNow(ctx context.Context, event client.Request, deadline time.Time) (*client.Result, string) {
-	fleet := e.gateway.fleet
-	if time.Now().Before(deadline) {
-		// The first job for a request is noted, so that a retry joins it and a late summary is not lost.
-		job, isNew := e.newJob()
-		if isNew {
-			event.JobID = jobID(job)
-		}
-		id, published := fleet.publish(ctx, e.caller.tenant, event)
-		if published && isNew {
-			e.jobs = append([]store.Entry{job}, e.jobs...)
-			e.gateway.store.NoteJob(ctx, e.place, job)
-		}
-		if published {
-			if result := fleet.await(ctx, e.caller.tenant, id, deadline); result != nil {
-				return result, byJob
-			}
-		}
+// cutTurns compacts the first so many turns. It asks the fleet, and runs the pipeline here if no result comes in time.
+func (e *exchange) cutTurns(ctx context.Context, turns int, g goal, b budget, deadline time.Time) (cut, bool) {
+	start := e.newerStart(ctx, turns)
+	if start.Covers == turns && turns < e.request.Turns() {
+		return cut{}, false // a summary covers just these turns, and has been tried as it is
 	}
-	return fleet.standIn(ctx, event), byGateway
+	event := e.event(start, turns, g)
+	result, by := e.askFleet(ctx, event, turns, deadline), byJob
+	if result == nil {
+		result, by = e.gateway.fleet.standIn(ctx, event), byGateway
+	}
+	c, ok := e.cutOf(result, turns, start, b)
+	c.by = by
+	return c, ok
 }
 
 // cutOf joins a result for the first so many turns to the rest. The result may be nil.
-func (e *exchange) cutOf(result *client.Result, covers int, base history.Prefix, b budget) (cut, bool) {
+func (e *exchange) cutOf(result *client.Result, covers int, start history.Prefix, b budget) (c cut, ok bool) {
 	if result == nil || result.Transcript == nil {
-		return cut{}, false
+		return c, false
 	}
 	compacted, err := e.request.PrefixOf(result.Transcript, covers)
 	if err != nil {
-		return cut{}, false
+		return c, false
 	}
-	if result.Status == client.StatusSummarized {
-		base = compacted
+	// If the fleet has no model, no summary will ever take the digest's place.
+	hasNoModel := strings.HasPrefix(result.LLMError, string(events.NoSummarizer))
+	if result.Status == client.StatusDigested && !hasNoModel {
+		c.isProvisional = true
+		c.base = start
 	}
-	prefix, err := e.request.Extend(compacted, b.bytes)
-	return cut{prefix: prefix, base: base}, err == nil
+	c.prefix, err = e.request.Extend(compacted, b.Size, e.thinking())
+	return c, err == nil
 }

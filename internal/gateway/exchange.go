@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"log/slog"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/compactd/compactd/client"
@@ -29,21 +31,33 @@ type exchange struct {
 	session sessions.ID
 	// ratio is the provider's count for each estimated token.
 	ratio float64
-	// jobs are those published for the request's prefixes, the longest first.
-	jobs []store.Entry
+	// jobs and stale are those of [store.Found].
+	jobs, stale []store.Entry
+	// isPrivate is true if what was found is for this caller alone, and so must be all that is made from it.
+	isPrivate bool
 
-	// record is the cut in force, entry its name in the store, and prompt the request with it applied.
-	record store.Record
+	// stored is the record that was found, and entry the name of the newest one in the store.
+	stored store.Record
 	entry  store.Entry
-	prompt history.Prompt
+	// record is the one in force, and prompt the request with it applied. It is not stored yet if isChanged is true.
+	record    store.Record
+	prompt    history.Prompt
+	isChanged bool
 	// cutBy says what made the cut, if this request applied it. The agent waited so long for it.
 	cutBy  string
 	waited time.Duration
+
+	// verdict is the provider's on the last try.
+	verdict       provider.Verdict
+	hasFallenBack bool
 }
 
 // newExchange reads a request, and applies the longest prefix that is stored for it.
 func (g *Gateway) newExchange(
-	ctx context.Context, path string, route provider.Route, caller caller, body []byte,
+	ctx context.Context,
+	route provider.Route,
+	caller caller,
+	body []byte,
 ) (*exchange, error) {
 	e := &exchange{gateway: g, route: route, caller: caller}
 	body, e.rewrap = unwrap(body, route)
@@ -55,21 +69,31 @@ func (g *Gateway) newExchange(
 	if err != nil {
 		return nil, err
 	}
-	e.request, err = history.Read(body, route.Format, events.Options(config.Options), seed)
+	e.request, err = history.Read(body, history.Origin{
+		Format:     route.Format,
+		Model:      route.Model,
+		Options:    events.Options(config.Options),
+		Seed:       seed,
+		Credential: caller.credential,
+	})
 	if err != nil {
 		return nil, err
 	}
 	e.place = store.Place{Tenant: caller.tenant, Conversation: e.request.Conversation()}
-	model := shortLabel(cmp.Or(e.request.Model(), provider.ModelInPath(path)))
+	model := shortLabel(e.request.Model())
 	e.session = sessions.ID{Tenant: caller.tenant, Conversation: e.place.Conversation, Model: model}
 
-	found := g.store.Find(ctx, e.place, e.request.Key)
-	if ceiling := found.Record.Ceiling; ceiling.Model != model || time.Now().After(ceiling.Until) {
-		found.Record.Ceiling = store.Ceiling{Model: model}
-	}
+	found := g.store.Find(ctx, e.place, e.request.Matches)
+	found.Record.Lessons = found.Record.Lessons.For(model, time.Now())
 	e.jobs = found.Jobs
+	e.stale = found.Stale
+	e.isPrivate = slices.ContainsFunc(append([]store.Entry{found.Entry}, found.Jobs...), func(entry store.Entry) bool {
+		return e.request.IsPrivate(entry.Covers, entry.Key)
+	})
 	e.entry = found.Entry
-	e.use(found.Record)
+	e.stored = found.Record
+	e.record = found.Record
+	e.prompt = e.request.Join(e.record.Prefix)
 	e.ratio = cmp.Or(g.Sessions.Ratio(e.session, e.request.Opening()), found.Record.Ratio, 1)
 	return e, nil
 }
@@ -77,7 +101,7 @@ func (g *Gateway) newExchange(
 // unwrap finds the prompt in a request to count tokens, which Gemini lets a caller nest.
 func unwrap(body []byte, route provider.Route) (prompt []byte, rewrap func([]byte) []byte) {
 	const wrapper = "generateContentRequest"
-	if route.Counts && route.Format == transcript.Gemini && rawjson.Check(body) == nil {
+	if route.IsSideRequest && route.Format == transcript.Gemini && rawjson.Check(body) == nil {
 		outer := rawjson.Trim(body)
 		if inner := outer.Get(wrapper); inner.IsObject() {
 			return inner, func(prompt []byte) []byte { return outer.With(wrapper, prompt) }
@@ -86,32 +110,48 @@ func unwrap(body []byte, route provider.Route) (prompt []byte, rewrap func([]byt
 	return body, func(prompt []byte) []byte { return prompt }
 }
 
-func (e *exchange) use(record store.Record) {
+// change puts another record's cut in force. The lessons stay.
+func (e *exchange) change(record store.Record) {
+	record.Lessons = e.record.Lessons
 	e.record = record
-	e.prompt = e.request.Join(record.Prefix)
-}
-
-// useNewCut keeps the count of texts that were put back, which are now inside the prefix.
-func (e *exchange) useNewCut(record store.Record) {
+	e.isChanged = true
+	// Texts that were put back are counted even if they are now inside the prefix.
 	putBack := e.prompt.PutBack
-	e.use(record)
+	e.prompt = e.request.Join(record.Prefix)
 	e.prompt.PutBack = putBack
 }
 
-// apply makes a prefix that covers the whole request the cut in force.
-func (e *exchange) apply(c cut) {
-	entry := store.Entry{Covers: e.request.Turns(), Key: e.request.Key(e.request.Turns())}
-	if entry.Covers == e.entry.Covers {
-		entry.Depth = e.entry.Depth + 1
+// applyIfSmaller puts a cut in force, and reports whether it did.
+func (e *exchange) applyIfSmaller(c cut) bool {
+	size := e.request.Join(c.prefix).Size
+	if size.Bytes >= e.prompt.Bytes && size.Tokens >= e.prompt.Tokens && size.Images >= e.prompt.Images {
+		return false
 	}
-	e.entry = entry
 	e.cutBy = c.by
-	e.useNewCut(store.Record{Prefix: c.prefix, Base: c.base, Ratio: e.ratio, Ceiling: e.record.Ceiling})
+	e.change(store.Record{Prefix: c.prefix, IsProvisional: c.isProvisional, Base: c.base})
+	return true
 }
 
-// keep stores the cut in force. If another replica has stored one for the same request, that one takes its place.
+// keep stores the record in force, if it is new. If another replica was first, later requests use that one's.
 func (e *exchange) keep(ctx context.Context) {
-	e.useNewCut(e.gateway.store.Put(ctx, e.place, e.entry, e.record))
+	if !e.isChanged || e.route.IsSideRequest {
+		return
+	}
+	turns := e.request.Turns()
+	entry := store.Entry{Covers: turns, Key: e.request.Key(turns, e.isPrivate)}
+	if turns == e.entry.Covers {
+		entry.Depth = e.entry.Depth + 1
+	}
+	e.record.Ratio = e.ratio
+	e.record.Trail = e.request.Trail(turns)
+	e.gateway.store.Put(ctx, e.place, entry, e.record)
+	e.entry = entry
+	e.isChanged = false
+}
+
+// thinking is the policy for signed thinking, or "" if that follows from the model.
+func (e *exchange) thinking() string {
+	return cmp.Or(e.record.Lessons.Thinking, e.gateway.config.Options.Thinking)
 }
 
 // corrected is what the provider would count for an estimate.
@@ -121,16 +161,21 @@ func (e *exchange) corrected(estimate int) int {
 
 func (e *exchange) label() string { return cmp.Or(e.caller.label, e.place.Conversation) }
 
-// event asks for a compaction of the agent's own turns, from the last summary on.
-func (e *exchange) event(base history.Prefix, threshold, target int) client.Request {
+func (e *exchange) log() *slog.Logger {
+	return e.gateway.config.Log.With("tenant", e.caller.tenant, "session", e.label())
+}
+
+// event asks for a compaction of the first so many turns, with a prefix in the place of those that it covers.
+func (e *exchange) event(start history.Prefix, turns int, g goal) client.Request {
 	options := e.gateway.config.Options
 	// A stub must not name a tool that the agent lacks.
 	options.Archive = e.request.CanRecall()
+	options.Thinking = e.thinking()
 	return client.Request{
-		Transcript: e.request.Lasting(base),
+		Transcript: e.request.UpTo(start, turns),
 		Format:     string(e.route.Format),
-		Threshold:  max(1, threshold),
-		Target:     max(1, min(target, threshold)),
+		Threshold:  max(1, g.threshold),
+		Target:     max(1, min(g.target, g.threshold)),
 		SessionID:  e.label(),
 		AgentID:    "gateway",
 		Options:    options,

@@ -117,14 +117,7 @@ func (f *fleet) collect(ctx context.Context, tenant, id string) *client.Result {
 
 // standIn compacts in this process, with no model. It returns nil if that fails.
 func (f *fleet) standIn(ctx context.Context, event client.Request) *client.Result {
-	result, err := f.compactHere(ctx, &events.Request{
-		Version:    events.Version,
-		Transcript: event.Transcript,
-		Format:     event.Format,
-		Threshold:  event.Threshold,
-		Target:     event.Target,
-		Options:    events.Options(event.Options),
-	})
+	result, err := f.compactHere(ctx, pipelineRequest(event))
 	if err == nil && result.Status == events.Failed {
 		err = errors.New(result.Reason)
 	}
@@ -133,6 +126,18 @@ func (f *fleet) standIn(ctx context.Context, event client.Request) *client.Resul
 		return nil
 	}
 	return &client.Result{Status: client.Status(result.Status), Transcript: result.Transcript}
+}
+
+// pipelineRequest returns an event in the form that the pipeline takes.
+func pipelineRequest(event client.Request) *events.Request {
+	return &events.Request{
+		Version:    events.Version,
+		Transcript: event.Transcript,
+		Format:     event.Format,
+		Threshold:  event.Threshold,
+		Target:     event.Target,
+		Options:    events.Options(event.Options),
+	}
 }
 
 func (f *fleet) compactHere(ctx context.Context, event *events.Request) (*events.Result, error) {

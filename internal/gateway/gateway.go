@@ -9,7 +9,6 @@ import (
 	"crypto/rand"
 	"log/slog"
 	"net/http"
-	"net/url"
 	"strings"
 	"sync"
 	"time"
@@ -27,7 +26,6 @@ import (
 	"github.com/compactd/compactd/internal/gateway/sessions"
 	"github.com/compactd/compactd/internal/gateway/store"
 	"github.com/compactd/compactd/internal/tracing"
-	"github.com/compactd/compactd/internal/transcript"
 )
 
 // Config shapes a gateway. Threshold is required, and any other zero field takes its default.
@@ -40,8 +38,8 @@ type Config struct {
 	Overhead int
 	// Options is the policy. The Skill Safety Rule never goes in the system prompt, which stays the agent's own.
 	Options client.Options
-	// Upstreams holds each vendor's base URL. The default is the vendor's own.
-	Upstreams map[provider.Vendor]*url.URL
+	// Upstreams says where requests go. The default is each vendor's own endpoint.
+	Upstreams provider.Upstreams
 	// Wait bounds how long a request waits for the fleet before the gateway compacts it itself: 5 seconds.
 	Wait time.Duration
 	// BrokerTimeout bounds each question to the broker: 1 second. A broker that hangs delays a request by as much.
@@ -135,7 +133,7 @@ func (g *Gateway) Close() {
 
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r, token := cutToken(r)
-	route := g.routeOf(r)
+	route, noUpstream := g.config.Upstreams.Route(r)
 	ctx, span := g.tracer.Start(tracing.Extract(r.Context(), r.Header), "gateway",
 		trace.WithSpanKind(trace.SpanKindServer))
 	defer span.End()
@@ -147,6 +145,10 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		g.refuse(w, r, route, refused)
 	case r.URL.Path == "/v1/compact":
 		g.serveCompact(w, r, caller)
+	case noUpstream != nil:
+		discard(r)
+		g.config.Log.WarnContext(ctx, "a request was refused", "cause", noUpstream)
+		g.refuse(w, r, route, &refusal{http.StatusBadRequest, noUpstream.Error()})
 	case isResponsesSocket(r) && !caller.bypasses:
 		// Over a socket the provider holds the history. On this answer Codex falls back to HTTP.
 		g.refuse(w, r, route, &refusal{http.StatusUpgradeRequired, "WebSockets are not compacted; use HTTP"})
@@ -168,16 +170,6 @@ func (g *Gateway) warnOfNoRoom() {
 	})
 }
 
-// routeOf sends OpenAI's formats to the upstream that the operator named for them, whatever the headers suggest.
-func (g *Gateway) routeOf(r *http.Request) provider.Route {
-	route := provider.RouteOf(r)
-	isOpenAIFormat := route.Format == transcript.Chat || route.Format == transcript.Responses
-	if isOpenAIFormat && g.config.Upstreams[provider.OpenAI] != nil {
-		route.Vendor = provider.OpenAI
-	}
-	return route
-}
-
 func isResponsesSocket(r *http.Request) bool {
 	return strings.EqualFold(r.Header.Get("Upgrade"), "websocket") && strings.HasSuffix(r.URL.Path, "/responses")
 }
@@ -193,7 +185,7 @@ func (g *Gateway) refuse(w http.ResponseWriter, r *http.Request, route provider.
 	tracing.MarkError(trace.SpanFromContext(r.Context()), http.StatusText(refused.status))
 	w.Header().Set(headerStatus, statusRefused)
 	inviteRetry(w, refused.status)
-	route.Vendor.WriteError(w, refused.status, refused.message)
+	route.Provider.WriteError(w, refused.status, refused.message)
 }
 
 // inviteRetry says when to come back, if the status means that the gateway is only busy.

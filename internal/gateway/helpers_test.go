@@ -120,13 +120,14 @@ const jobSubjects = "compact.request.>"
 // awaitResult waits for the job that the gateway published for a request.
 func (r *replica) awaitResult(format string, body []byte) {
 	r.t.Helper()
-	route := provider.RouteOf(httptest.NewRequest(http.MethodPost, pathOf(format), nil))
-	e, err := r.newExchange(r.t.Context(), "", route, caller{tenant: "default", threshold: threshold}, body)
+	route, err := r.config.Upstreams.Route(httptest.NewRequest(http.MethodPost, pathOf(format), nil))
+	Must(r.t, err)
+	e, err := r.newExchange(r.t.Context(), route, caller{tenant: "default", threshold: threshold}, body)
 	Must(r.t, err)
 	if len(e.jobs) == 0 {
 		r.t.Fatal("no job was published")
 	}
-	if r.fleet.await(r.t.Context(), "default", jobID(e.jobs[0]), time.Now().Add(time.Minute)) == nil {
+	if r.fleet.await(r.t.Context(), "default", e.jobID(e.jobs[0]), time.Now().Add(time.Minute)) == nil {
 		r.t.Fatal("the job has no result")
 	}
 }
@@ -190,8 +191,13 @@ func write(w http.ResponseWriter, status int, body string) {
 	_, _ = io.WriteString(w, body) // the caller may have left
 }
 
-func allAt(base *url.URL) map[provider.Vendor]*url.URL {
-	return map[provider.Vendor]*url.URL{provider.OpenAI: base, provider.Anthropic: base, provider.Gemini: base}
+func allAt(base *url.URL) provider.Upstreams {
+	return provider.Upstreams{
+		provider.OpenAI:    base,
+		provider.Anthropic: base,
+		provider.Gemini:    base,
+		provider.Unknown:   base,
+	}
 }
 
 // replica is one gateway behind a real HTTP server.

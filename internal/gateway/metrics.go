@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strconv"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -15,7 +16,8 @@ import (
 // instruments are the gateway's metrics. No label holds a session, a model or a tenant, so the series are few.
 type instruments struct {
 	requests, compactions, estimated, reported metric.Int64Counter
-	overflows, putBack, reloadLoops            metric.Int64Counter
+	overflows, refusals, fallbacks             metric.Int64Counter
+	putBack, reloadLoops                       metric.Int64Counter
 	waits                                      metric.Float64Histogram
 }
 
@@ -38,7 +40,12 @@ func newInstruments(meter metric.Meter, isConnected func() bool) (*instruments, 
 			"reported_tokens",
 			"Prompt tokens as providers reported them. Cache reads and writes are parts.",
 		),
-		overflows:   counter("overflows", "Prompts that a provider refused as too long."),
+		overflows: counter("overflows", "Prompts that a provider refused as too long."),
+		refusals: counter(
+			"refusals",
+			"Prompts that a provider refused, by cause and by whether they were rewritten.",
+		),
+		fallbacks:   counter("fallbacks", "Rewritten prompts that were refused, and sent again without their cut."),
 		putBack:     counter("put_back", "Skills and files whose text was put back after a reload."),
 		reloadLoops: counter("reload_loops", "Requests in which an agent loaded one skill or file yet again."),
 	}
@@ -61,6 +68,7 @@ func newInstruments(meter metric.Meter, isConnected func() bool) (*instruments, 
 // startAtZero makes the series exist, since Prometheus does not see a series' first value as an increase.
 func (m *instruments) startAtZero(ctx context.Context) {
 	m.overflows.Add(ctx, 0)
+	m.fallbacks.Add(ctx, 0)
 	m.reloadLoops.Add(ctx, 0)
 	m.prompt(ctx, 0, 0, 0)
 	m.usage(ctx, provider.Usage{})
@@ -81,6 +89,15 @@ func (m *instruments) prompt(ctx context.Context, original, forwarded, putBack i
 	m.estimated.Add(ctx, int64(original), label("prompt", "original"))
 	m.estimated.Add(ctx, int64(forwarded), label("prompt", "forwarded"))
 	m.putBack.Add(ctx, int64(putBack))
+}
+
+func (m *instruments) refusal(ctx context.Context, verdict provider.Verdict, isRewritten bool) {
+	if verdict != provider.Unrelated {
+		m.refusals.Add(ctx, 1, label("cause", string(verdict)), label("rewritten", strconv.FormatBool(isRewritten)))
+	}
+	if verdict.IsOverflow() {
+		m.overflows.Add(ctx, 1)
+	}
 }
 
 func (m *instruments) usage(ctx context.Context, usage provider.Usage) {

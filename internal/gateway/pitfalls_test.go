@@ -170,7 +170,7 @@ func TestWhenTheProviderKeepsSayingTooLongItsOwnErrorIsRelayed(t *testing.T) {
 
 	// Cuts that did not help are not kept.
 	s.upstream.answerWith(func(http.ResponseWriter, received) {})
-	mustBeSame(t, g.ask("anthropic", long("anthropic"), "extended").forwarded, got.attempts[0].body)
+	mustBeSame(t, g.ask("anthropic", long("anthropic"), "compacted").forwarded, got.attempts[0].body)
 }
 
 func TestCountTokensSwapsThePrefixAndStartsNoJob(t *testing.T) {
@@ -225,7 +225,7 @@ func TestSignedThinkingFromBeforeTheCutIsStrippedEveryTimeAndLaterThinkingIsKept
 	_, g := start(t, Config{})
 	thoughtful := func(tag string) []Step { return Script(work(tag)[0].Thinking("THOUGHT-" + tag)) }
 	body := Render("anthropic", User("Go."))
-	// These are the rounds since the last cut, which include none of those between an early job and its cut.
+	// These are the rounds since the last cut, which include none of those before it.
 	var signedSinceCut []string
 	for i := range 30 {
 		tag := fmt.Sprint("r", i, "-")
@@ -237,7 +237,7 @@ func TestSignedThinkingFromBeforeTheCutIsStrippedEveryTimeAndLaterThinkingIsKept
 		}
 		Equal(t, "thinking", Read(got.forwarded).Text("reasoning"), strings.Join(signedSinceCut, "\n"))
 	}
-	Equal(t, "an early job made a cut", g.counted("compactions", "early_job") > 0, true)
+	Equal(t, "there were cuts", g.counted("compactions", "") > 1, true)
 }
 
 func TestResponseStreamsAreRelayedByteForByteAsTheyArrive(t *testing.T) {

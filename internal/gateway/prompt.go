@@ -15,9 +15,6 @@ import (
 	"github.com/compactd/compactd/internal/tracing"
 )
 
-// deeperCuts is how often a prompt that the provider refuses is cut further and sent again.
-const deeperCuts = 3
-
 // servePrompt serves a request that holds a transcript.
 func (g *Gateway) servePrompt(w http.ResponseWriter, r *http.Request, route provider.Route, caller caller) {
 	ctx := r.Context()
@@ -31,7 +28,7 @@ func (g *Gateway) servePrompt(w http.ResponseWriter, r *http.Request, route prov
 		discard(r)
 		g.metrics.request(ctx, route, statusRefused)
 		w.Header().Set(headerStatus, statusRefused)
-		route.Vendor.WriteOverflow(w, g.tooLarge())
+		route.Provider.WriteOverflow(w, g.tooLarge())
 		return
 	case err != nil:
 		discard(r)
@@ -39,14 +36,17 @@ func (g *Gateway) servePrompt(w http.ResponseWriter, r *http.Request, route prov
 		return
 	}
 
-	e, err := g.newExchange(ctx, r.URL.Path, route, caller, body.plain)
+	e, err := g.newExchange(ctx, route, caller, body.plain)
 	if err != nil {
 		g.config.Log.DebugContext(ctx, "forwarding a request that cannot be read", "cause", err)
 		g.passThrough(w, withBody(r, body.sent), route, statusUnreadable)
 		return
 	}
-	if !route.Counts {
+	if !route.IsSideRequest {
 		e.prepare(ctx)
+	}
+	if g.config.DryRun {
+		e.keep(ctx) // no provider will see the cut
 	}
 	g.relay(w, r, route, func(out *http.Request) (*http.Response, error) {
 		if accepted := out.Header.Get("Accept-Encoding"); accepted != "" {
@@ -59,33 +59,6 @@ func (g *Gateway) servePrompt(w http.ResponseWriter, r *http.Request, route prov
 		}
 		return response, err
 	})
-}
-
-// send forwards the prompt. No byte has gone to the agent yet, so an overflow can still be mended.
-func (e *exchange) send(out *http.Request, asSent []byte) (*http.Response, error) {
-	ctx := out.Context()
-	for depth := 0; ; depth++ {
-		request := withBody(out, asSent)
-		if e.isRewritten() {
-			request = withBody(out, e.rewrap(e.prompt.Body))
-			request.Header.Del("Content-Encoding")
-		}
-		response, err := e.gateway.callUpstream(request)
-		if err != nil || e.route.Counts || e.gateway.config.DryRun {
-			return response, err
-		}
-		isOverflow := provider.IsOverflow(response, e.route.Format)
-		if isOverflow {
-			e.gateway.metrics.overflows.Add(ctx, 1)
-		} else if depth > 0 && response.StatusCode < http.StatusBadRequest {
-			// A deeper cut is kept only once it has helped. The refusal may have had another cause.
-			e.keep(ctx)
-		}
-		if depth == deeperCuts || !e.mend(ctx, response, isOverflow) {
-			return response, nil
-		}
-		_ = response.Body.Close()
-	}
 }
 
 func (e *exchange) isRewritten() bool { return e.record.Prefix.Covers > 0 && !e.gateway.config.DryRun }
@@ -111,14 +84,14 @@ func (e *exchange) describe(response *http.Response) {
 		response.Header.Set(headerDryRun, "true")
 		estimate = e.request.Tokens() + g.config.Overhead
 	}
-	if e.route.Counts || response.StatusCode != http.StatusOK {
+	if e.route.IsSideRequest || response.StatusCode != http.StatusOK {
 		return
 	}
 	ctx := response.Request.Context()
-	session := e.session
-	provider.WatchUsage(response, e.route.Format, func(usage provider.Usage) {
-		g.Sessions.AddUsage(session, usage, estimate)
-		g.metrics.usage(ctx, usage)
+	provider.Watch(response, e.route.Format, func(ending provider.Ending) {
+		g.Sessions.AddUsage(e.session, ending.Usage, estimate)
+		g.metrics.usage(ctx, ending.Usage)
+		e.learnTooLate(ctx, ending.Verdict)
 	})
 }
 
@@ -135,7 +108,7 @@ func (e *exchange) report(ctx context.Context) {
 		attribute.String("compactd.gateway.status", e.status()),
 		attribute.String("compactd.gateway.session", e.label()),
 	)
-	if e.route.Counts {
+	if e.route.IsSideRequest {
 		return
 	}
 	g.metrics.prompt(ctx, before, after, e.prompt.PutBack)
@@ -143,15 +116,13 @@ func (e *exchange) report(ctx context.Context) {
 		At: time.Now(), Label: e.caller.label, Threshold: e.caller.threshold,
 		Original: before, Forwarded: after, Compacted: e.cutBy != "",
 	})
-	who := []any{"tenant", e.caller.tenant, "session", e.label()}
 	if e.cutBy != "" {
 		g.metrics.compaction(ctx, e.cutBy, e.waited)
-		g.config.Log.InfoContext(ctx, "compacted", append(who, "by", e.cutBy, "tokens_before", before,
-			"tokens_after", after, "waited", e.waited, "dry_run", g.config.DryRun)...)
+		e.log().InfoContext(ctx, "compacted", "by", e.cutBy, "tokens_before", before,
+			"tokens_after", after, "waited", e.waited, "dry_run", g.config.DryRun)
 	}
 	if tool := e.request.ReloadLoop(); tool != "" {
 		g.metrics.reloadLoops.Add(ctx, 1)
-		g.config.Log.WarnContext(ctx, "the agent keeps loading the same skill or file",
-			append(who, "tool", shortLabel(tool))...)
+		e.log().WarnContext(ctx, "the agent keeps loading the same skill or file", "tool", shortLabel(tool))
 	}
 }

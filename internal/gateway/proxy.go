@@ -45,7 +45,7 @@ func (g *Gateway) passThrough(w http.ResponseWriter, r *http.Request, route prov
 // relay points a request at its upstream, and copies the response to the agent as it arrives.
 func (g *Gateway) relay(w http.ResponseWriter, r *http.Request, route provider.Route, send roundTripper) {
 	proxy := httputil.ReverseProxy{
-		Rewrite:       func(p *httputil.ProxyRequest) { g.rewrite(p, route.Vendor) },
+		Rewrite:       func(p *httputil.ProxyRequest) { g.rewrite(p, route.Upstream) },
 		Transport:     send,
 		FlushInterval: -1,
 		ErrorLog:      slog.NewLogLogger(g.config.Log.Handler(), slog.LevelDebug),
@@ -54,18 +54,21 @@ func (g *Gateway) relay(w http.ResponseWriter, r *http.Request, route provider.R
 				return // the agent has left
 			}
 			// A transport's error names the upstream's host, but no path, query or header.
-			g.config.Log.WarnContext(r.Context(), "the upstream did not answer", "vendor", route.Vendor, "error", err)
-			route.Vendor.WriteError(w, http.StatusBadGateway, "the upstream did not answer: "+err.Error())
+			g.config.Log.WarnContext(
+				r.Context(),
+				"the upstream did not answer",
+				"provider",
+				route.Provider.Name,
+				"error",
+				err,
+			)
+			route.Provider.WriteError(w, http.StatusBadGateway, "the upstream did not answer: "+err.Error())
 		},
 	}
 	proxy.ServeHTTP(w, r)
 }
 
-func (g *Gateway) rewrite(p *httputil.ProxyRequest, vendor provider.Vendor) {
-	upstream := g.config.Upstreams[vendor]
-	if upstream == nil {
-		upstream, _ = url.Parse(vendor.DefaultURL()) // these are valid
-	}
+func (g *Gateway) rewrite(p *httputil.ProxyRequest, upstream *url.URL) {
 	// The proxy drops these, in case the client forged them. The gateway only relays what it was sent.
 	p.Out.URL.RawQuery = p.In.URL.RawQuery
 	for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {

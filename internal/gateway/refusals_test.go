@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strings"
 	"testing"
 
@@ -74,11 +73,127 @@ func TestThinkingThatTheProviderRefusesLeavesForGood(t *testing.T) {
 	Equal(t, "later attempts", len(next.attempts), 1)
 }
 
+func TestThinkingThatTheProviderWantsBackStaysFromThenOn(t *testing.T) {
+	s, g := start(t, Config{})
+	lacksThinking := func(sent []byte) bool {
+		return bytes.Count(sent, []byte(`"type":"thinking"`)) < bytes.Count(sent, []byte(`"type":"tool_use"`))
+	}
+	s.upstream.answerWith(refuseIf(lacksThinking, "The `content[].thinking` in the thinking mode must be passed back"))
+	// The name of the model does not show that a relay serves it with another.
+	body := Render("anthropic", User("Go."))
+	refusals := 0
+	for i := range 40 {
+		body = Continue("anthropic", body, fmt.Sprint("r", i, "x"), work(fmt.Sprint(i))[0].Thinking("Next."))
+		got := g.ask("anthropic", body)
+		refusals += len(got.attempts) - 1
+		Equal(t, "it fits", got.after() <= threshold, true)
+	}
+	Equal(t, "refusals", refusals, 1)
+}
+
+func TestACutThatIsRefusedForNoKnownReasonIsUndoneAndNotTriedAgain(t *testing.T) {
+	inEachFormat(t, func(t *testing.T, format string) {
+		s, g := start(t, Config{})
+		s.upstream.answerWith(
+			refuseIf(func(sent []byte) bool { return bytes.Contains(sent, []byte("[pruned")) }, "No."),
+		)
+		body := long(format)
+		first := g.ask(format, body, "unchanged")
+		Equal(t, "attempts", len(first.attempts), 2)
+		mustBeSame(t, first.forwarded, body)
+		Equal(t, "fallbacks", g.counted("fallbacks", ""), 1)
+		Equal(t, "refusals of rewritten prompts", g.counted("refusals", "true"), 1)
+		Has(t, g.log.String(), "the provider refused a rewritten prompt")
+
+		later := s.gateway(Config{}).ask(format, grow(format, body, "more", 1, work), "unchanged")
+		Equal(t, "attempts on another replica", len(later.attempts), 1)
+	})
+}
+
+func TestARefusedCutGivesWayToTheOneBeforeIt(t *testing.T) {
+	s, g := start(t, Config{})
+	body := long("chat")
+	first := g.ask("chat", body, "compacted")
+	s.upstream.answerWith(refuseIf(func(sent []byte) bool { return len(sent) < len(body) }, "No."))
+	mustExtend(t, first.forwarded, g.ask("chat", grow("chat", body, "more", 16, work), "extended").forwarded)
+}
+
+func TestOnlyAnAcceptedCutIsKept(t *testing.T) {
+	for name, c := range map[string]struct{ status, attempts int }{
+		"a request that is at fault": {http.StatusBadRequest, 2},
+		"a rate limit":               {http.StatusTooManyRequests, 1},
+		"an outage":                  {http.StatusInternalServerError, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, g := start(t, Config{})
+			s.upstream.answerWith(func(w http.ResponseWriter, _ received) { write(w, c.status, "No.") })
+			got := g.post(pathOf("chat"), long("chat"))
+			Equal(t, "the provider's answer", fmt.Sprint(got.code, got.text), fmt.Sprint(c.status, "No."))
+			Equal(t, "attempts", len(got.attempts), c.attempts)
+			// Neither the cut nor a pause was stored.
+			s.upstream.answerWith(refuseIf(func([]byte) bool { return false }, ""))
+			g.ask("chat", long("chat"), "compacted")
+		})
+	}
+}
+
+func TestAnOverflowThatComesTooLateToMendHelpsTheAgentsRetry(t *testing.T) {
+	s, g := start(t, Config{Threshold: 100_000})
+	body := long("chat")
+	s.upstream.answerWith(func(w http.ResponseWriter, _ received) {
+		write(w, http.StatusOK, "data: Hi\n\n"+`data: {"error":{"message":"prompt is too long"}}`+"\n\n")
+	})
+	Equal(t, "attempts", len(g.ask("chat", body, "unchanged").attempts), 1)
+	Equal(t, "the retry is shorter", len(g.ask("chat", body, "compacted").forwarded) < len(body), true)
+}
+
+func TestAProvidersLimitOnImagesIsLearnt(t *testing.T) {
+	inEachFormat(t, func(t *testing.T, format string) {
+		s, g := start(t, Config{Threshold: 1_000_000})
+		const image = "SU1BR0VT"
+		s.upstream.answerWith(
+			refuseIf(func(sent []byte) bool { return bytes.Count(sent, []byte(image)) > 20 }, "Too many images"),
+		)
+		body := Render(format, User("Go."))
+		refusals := 0
+		for i := range 50 {
+			body = Continue(
+				format,
+				body,
+				fmt.Sprint("r", i, "x"),
+				Do(Call{Tool: "look", Args: "{}", Result: "seen", Image: image}),
+			)
+			got := g.ask(format, body)
+			refusals += len(got.attempts) - 1
+			Has(t, string(got.forwarded), image)
+		}
+		Equal(t, "refusals", refusals, 1)
+	})
+}
+
+func TestTheProvidersOwnCompactionGetsTheStoredPrefixAndNoMore(t *testing.T) {
+	s, g := start(t, Config{})
+	body := long("responses")
+	first := g.ask("responses", body, "compacted")
+	jobs := s.watch(jobSubjects)
+	got := g.post("/v1/responses/compact", grow("responses", body, "more", 16, work))
+	Equal(t, "status", got.status(), "extended")
+	mustExtend(t, first.forwarded, got.forwarded)
+	Equal(t, "jobs", len(jobs()), 0)
+}
+
+func TestARequestThatMustRepeatAnEarlierOneGetsNoNewCut(t *testing.T) {
+	_, g := start(t, Config{})
+	for name, value := range map[string]any{"fallback_credit_token": "t", "resumption": Object("token", "t")} {
+		g.ask("anthropic", with(long("anthropic"), name, value), "unchanged")
+	}
+}
+
 func TestOpenAIsFormatsGoToTheirNamedUpstreamWhateverTheHeaders(t *testing.T) {
 	other := newUpstream(t)
 	_, g := start(
 		t,
-		Config{Upstreams: map[provider.Vendor]*url.URL{provider.Anthropic: other.url, provider.Gemini: other.url}},
+		Config{Upstreams: provider.Upstreams{provider.Anthropic: other.url, provider.Gemini: other.url}},
 	)
 	g.post(pathOf("chat"), short("chat"), "X-Api-Key", "k")
 	g.post(pathOf("responses")+"?key=k", short("responses"))

@@ -3,7 +3,6 @@ package gateway
 import (
 	"fmt"
 	"net/http"
-	"net/url"
 	"strings"
 	"testing"
 
@@ -148,9 +147,9 @@ func TestACompressedAnswerIsRelayedAsItIsAndItsUsageIsRead(t *testing.T) {
 func TestOtherRequestsPassThroughToTheirVendor(t *testing.T) {
 	t.Parallel()
 	s := newScene(t)
-	upstreams := map[provider.Vendor]*url.URL{}
+	upstreams := provider.Upstreams{}
 	for vendor := range allAt(nil) {
-		upstreams[vendor] = parseURL(t, s.upstream.url.String()+"/"+string(vendor))
+		upstreams[vendor] = parseURL(t, s.upstream.url.String()+"/"+strings.ToLower(vendor.Name))
 	}
 	g := s.gateway(Config{Upstreams: upstreams})
 	for header, vendor := range map[string]string{
@@ -183,7 +182,7 @@ func TestHeadersAreRelayedExceptTheGatewaysOwn(t *testing.T) {
 
 func TestOtherErrorsAreRelayedWithNoRetry(t *testing.T) {
 	s, g := start(t, Config{})
-	for _, status := range []int{400, 401, 429, 500, 529} {
+	for _, status := range []int{401, 429, 500, 529} {
 		s.upstream.answerWith(refuseAbove(0, status, `{"error":"no"}`))
 		got := g.post(pathOf("chat"), long("chat"))
 		Equal(t, "code", got.code, status)

@@ -88,6 +88,7 @@ func TestReportedUsageCorrectsTheEstimate(t *testing.T) {
 		write(w, http.StatusOK, answerOf("chat", false, 2*estimate))
 	})
 	g.ask("chat", body, "unchanged")
+	g.ask("chat", body, "unchanged") // one report alone may be odd
 	s.upstream.answerWith(func(http.ResponseWriter, received) {})
 	got := g.ask("chat", body, "compacted")
 	Equal(t, "tokens before", got.count("Compactd-Tokens-Before"), 2*estimate)

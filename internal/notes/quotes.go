@@ -28,6 +28,8 @@ const (
 	Reply
 	// Report is what the assistant said of its calls at the end of a turn.
 	Report
+	// ApprovedPlan is a plan that the assistant put before the user with a tool, and that the user approved.
+	ApprovedPlan
 )
 
 var quoteTags = [...]struct{ open, end string }{
@@ -37,6 +39,7 @@ var quoteTags = [...]struct{ open, end string }{
 	InstructionInResult: {`<standing_instruction found_in="tool result">`, "</standing_instruction>"},
 	Reply:               {"<you_replied>", "</you_replied>"},
 	Report:              {"<you_reported>", "</you_reported>"},
+	ApprovedPlan:        {"<approved_plan>", "</approved_plan>"},
 }
 
 // IsInstruction reports whether the text is an agent's injection and not the user's words.

@@ -28,7 +28,7 @@ var framePrefixes = []string{
 	HandoffStart, HandoffEnd, SkillsHeading, RuleHeading, SnapshotStart, ReloadHeading, SnapshotEnd,
 	messagesHeading, version1Heading, instructionsHeading, omittedPrefix,
 	"<earlier_message", "</earlier_message>", "<standing_instruction", "</standing_instruction>",
-	"<you_replied>", "</you_replied>", "<you_reported>", "</you_reported>",
+	"<you_replied>", "</you_replied>", "<you_reported>", "</you_reported>", "<approved_plan>", "</approved_plan>",
 	listsHeading, archiveHeading,
 }
 

@@ -61,7 +61,7 @@ func budgetFor(s *analysis.Session, request *events.Request, scale draft.Scale) 
 		b.target = b.threshold / 2 // the overhead alone exceeds the target
 	}
 	b.divide(s)
-	mustStay := b.fixed + requestTokens(s) + s.RoundTokens(s.LastRound())
+	mustStay := b.fixed + requestTokens(s) + unreadTokens(s)
 	if mustStay+b.share(summaryShare)/2 > b.threshold {
 		b.excess = max(0, transcript.SumTokens(lastOutputs(s))-b.share(lastOutputShare))
 	}
@@ -97,7 +97,7 @@ func keptTokens(s *analysis.Session) int {
 	for _, b := range s.Transcript.Blocks {
 		meaning := s.Of(b)
 		isProtected := meaning.Class == analysis.SkillBody && meaning.Skill.Protection != ""
-		isAttachment := b.Kind == transcript.Media
+		isAttachment := meaning.Class == analysis.UserWords && len(s.PassagesIn(b)) == 0
 		if isProtected || isAttachment || meaning.HoldsProtectedSkill && meaning.Class == analysis.Output {
 			total += b.Tokens()
 		}
@@ -136,10 +136,11 @@ func (b budget) irreducible() *events.Failure {
 			"and skill markers) leaves no room under the threshold of %d; raise the threshold", b.statedThreshold)
 }
 
-// tailStart returns the first of the newest rounds that fit in the room. The last round always counts.
+// tailStart returns the first of the newest rounds that fit in the room.
+// Those that the model has not seen always count.
 func tailStart(s *analysis.Session, room int) int {
-	tail := s.LastRound()
-	room -= s.RoundTokens(tail)
+	tail := s.OpenRound()
+	room -= unreadTokens(s)
 	for tail > 0 && s.FirstRow(tail-1) >= s.Transcript.Start {
 		room -= s.RoundTokens(tail - 1)
 		if room < 0 {
@@ -160,14 +161,20 @@ func fixedTokens(s *analysis.Session) int {
 	return total
 }
 
-// requestTokens is the latest request, unless it is in the last round.
-func requestTokens(s *analysis.Session) int {
-	if s.Request == nil || s.Request.Index >= s.FirstRow(s.LastRound()) {
-		return 0
-	}
+// unreadTokens is the size of the rounds that the model has not seen whole.
+func unreadTokens(s *analysis.Session) int {
 	total := 0
-	for _, b := range s.Request.Blocks {
-		if s.Of(b).Class == analysis.UserWords {
+	for round := s.OpenRound(); round <= s.LastRound(); round++ {
+		total += s.RoundTokens(round)
+	}
+	return total
+}
+
+// requestTokens is the latest request with its attachments, as far as the model has seen them.
+func requestTokens(s *analysis.Session) int {
+	total := 0
+	for _, b := range s.Transcript.Blocks[:s.Round(s.OpenRound())[0].Index] {
+		if s.Of(b).InRequest {
 			total += b.Tokens()
 		}
 	}

@@ -39,7 +39,7 @@ func describeBlock(s *analysis.Session, b *transcript.Block) events.Block {
 		TokensBefore: b.OriginalTokens,
 		TokensAfter:  b.Tokens(),
 	}
-	if s.Hidden(b) {
+	if !s.Transcript.Shows(b) {
 		block.TokensBefore = 0
 	} else if block.TokensAfter != block.TokensBefore {
 		block.Phase = "handoff" // an earlier one was lifted out of it

@@ -76,12 +76,14 @@ func TestStateAndUnknownItemsSurviveSuccessiveCompactions(t *testing.T) {
 					rows = rows[: len(rows)-1 : len(rows)-1]
 					for i := range rapid.IntRange(1, 12).Draw(t, "rounds") {
 						id := fmt.Sprint("p", pass, "n", i, "x")
+						// Texts that differ only in numbers would be taken for copies of one.
+						keep := "keep-" + string(rune('a'+pass)) + string(rune('a'+i))
 						text := rawjson.Quote(Prose(id, rapid.SampledFrom([]int{5, 100, 600}).Draw(t, "words"))).Inner()
 						template := rapid.SampledFrom(templates).Draw(t, "rows")
 						rows = append(rows, ","+strings.NewReplacer("ID", id, "TEXT", string(text), "KEEP",
-							"keep-"+id).Replace(template)...)
+							keep).Replace(template)...)
 						if strings.Contains(template, "KEEP") {
-							kept = append(kept, "keep-"+id)
+							kept = append(kept, keep)
 						}
 					}
 					request.Transcript = rawjson.Value(request.Transcript).With(list, append(rows, ']'))

@@ -111,8 +111,8 @@ func TestAHugeLastResultKeepsItsEndsWithoutAnLLM(t *testing.T) {
 		)
 		Equal(s, "status", out.Status, events.Pruned)
 		Equal(s, "LLM calls", len(standIn.Requests()), 0)
-		Equal(s, "target met", out.TargetMet, true)
-		Has(s, out.Text("result"), "FIRST 日本語", "chars cut from the middle", " LAST", Prose("src/a_1.go", 200))
+		Equal(s, "it is clipped only as far as it must be", out.TokensAfter > 3800, true)
+		Has(s, out.Text("result"), "FIRST 日本語", "chars cut from the middle", " LAST", "src/a_1.go")
 	})
 }
 

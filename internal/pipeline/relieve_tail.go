@@ -48,21 +48,21 @@ func giveUpSkill(s *analysis.Session, d *draft.Draft, skill *analysis.Skill) {
 
 // shrinkTail takes from the tail, skills apart, the least useful first. It reports whether the draft reached the limit.
 func shrinkTail(s *analysis.Session, d *draft.Draft, b budget, limit int) bool {
-	if b.excess > 0 {
-		clipLastOutputs(s, d, min(limit, b.target), b.share(lastOutputShare))
-	}
-	last := s.LastRound()
+	open := s.OpenRound()
 	for _, block := range s.Transcript.Blocks {
-		if block.Row.Index >= s.FirstRow(last) || d.Fits(limit) {
+		if block.Row.Index >= s.FirstRow(open) || d.Fits(limit) {
 			break
 		}
 		if isPrunable(s, block) {
 			d.Stub(block, "")
 		}
 	}
-	removeReasoning(d, last, limit)
-	foldRounds(s, d, last, limit, workingSet{})
-	clipLastOutputs(s, d, limit, b.share(lastOutputShare)/2)
+	removeReasoning(d, open, limit)
+	if b.excess > 0 {
+		// The newest results cannot fit whole whatever else goes, so the rest of the history stays.
+		clipLastOutputs(s, d, limit, b.share(lastOutputShare))
+	}
+	foldRounds(s, d, open, limit, workingSet{})
 	if !d.Fits(limit) {
 		d.ShrinkLists(d.Size() - limit)
 	}
@@ -73,9 +73,10 @@ func shrinkTail(s *analysis.Session, d *draft.Draft, b budget, limit int) bool {
 	return d.Fits(limit)
 }
 
-// lastOutputs returns the outputs of the last round, which the agent has not yet acted on.
+// lastOutputs returns the outputs that the model has not seen yet.
 func lastOutputs(s *analysis.Session) []*transcript.Block {
-	return slices.DeleteFunc(slices.Clone(s.Round(s.LastRound())), func(b *transcript.Block) bool {
+	rows := transcript.Round{From: s.FirstRow(s.OpenRound()), To: len(s.Transcript.Rows)}
+	return slices.DeleteFunc(slices.Clone(s.Transcript.BlocksOf(rows)), func(b *transcript.Block) bool {
 		return s.Of(b).Class != analysis.Output || b.Removed() || s.Of(b).HoldsProtectedSkill &&
 			b.Kind == transcript.Text
 	})

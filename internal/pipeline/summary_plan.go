@@ -75,7 +75,7 @@ func planSummary(s *analysis.Session, d *draft.Draft, b budget) (summaryPlan, *e
 
 // tryCut removes the rounds before the tail, and then more until the draft is within the limit.
 func tryCut(s *analysis.Session, d *draft.Draft, tail, limit int) draft.Cut {
-	last := s.LastRound()
+	last := s.OpenRound()
 	cut := draft.Cut{Before: tail, Spared: roundsThatMustStay(s, d, tail)}
 	d.RemoveRounds(cut, 0)
 	for cut.Before < last && !d.Fits(limit+d.OptionalQuotes()-d.SectionOverhead()) {

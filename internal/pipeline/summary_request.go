@@ -66,6 +66,9 @@ func renderPassage(passage analysis.Passage) string {
 	if passage.Source.IsInstruction() {
 		return "[standing instructions, which are kept beside the summary] " + ends(passage.Text, excerptTokens)
 	}
+	if passage.Source == notes.ApprovedPlan {
+		return "[the plan that the user approved] " + passage.Text
+	}
 	return "[user] " + passage.Text
 }
 

@@ -20,6 +20,9 @@ func listOf(format string) string {
 // Render writes a script as a request body.
 func Render(format string, parts ...any) []byte {
 	body := Object("model", "test-model")
+	if format == "anthropic" {
+		body["model"] = "claude-test-model" // which is taken to bind its thinking to the prompt
+	}
 	steps := Script(parts...)
 	system := map[string]string{"anthropic": "system", "responses": "instructions"}[format]
 	if format == "gemini" && steps[0].Role == "system" {

@@ -147,6 +147,9 @@ func describeCall(tool string, args rawjson.Value) Use {
 		return describePoll(tool, args)
 	}
 	effect, verb := effectOf(tool)
+	if agents.IsTodoTool(tool, args) {
+		effect = Plan
+	}
 	if effect == Unknown && named.action.IsString() {
 		effect, verb = effectOfAction(named.action.Text())
 	}

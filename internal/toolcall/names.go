@@ -12,8 +12,6 @@ func effectOf(tool string) (effect Effect, verb string) {
 	switch {
 	case strings.HasSuffix(tool, agents.RecallTool): // a host may add a prefix
 		return Recall, ""
-	case agents.IsTodoTool(tool):
-		return Plan, ""
 	case agents.IsAskTool(tool):
 		return Ask, ""
 	case agents.IsDelegateTool(tool):
@@ -51,7 +49,7 @@ func effectOfVerb(word string) Effect {
 	case "bash", "shell", "terminal", "exec", "execute", "run", "powershell":
 		return Run
 	case "get", "list", "ls", "search", "find", "grep", "glob", "fetch", "lookup", "extract",
-		"describe", "show", "snapshot", "screenshot", "calculate":
+		"describe", "show", "snapshot", "screenshot", "calculate", "clock", "metadata":
 		return Lookup
 	case "think":
 		return Think

@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 
@@ -42,6 +43,7 @@ func readAnthropicRow(p *parser, row *Row) error {
 	f := readFields(row.raw)
 	err := readMessage(p, row, &f)
 	row.hasSettings = row.Role == RoleSystem && !f.outputConfig.IsNull()
+	row.clears = row.Role == RoleSystem && f.clearAt.Is(`"next_user_message"`)
 	if slices.ContainsFunc(row.Blocks, func(b *Block) bool { return b.Kind == Anchor }) {
 		p.t.Start = row.Index // the provider ignores all that precedes its own compaction
 	}
@@ -56,12 +58,13 @@ func readAnthropicPart(part rawjson.Value, f *fields) (Block, error) {
 		block.id = f.id.Inner()
 		block.Tool = f.name.Text()
 		block.source = f.input
+		block.byProgram = bytes.HasPrefix(f.caller.Get("type").Inner(), []byte("code_execution_"))
 	case kind == "tool_result":
 		block.Kind = Result
 		block.id = f.toolCallID.Inner()
 		block.source = f.content
-		block.Failed = f.isError.Is("true")
-		block.NoError = f.isError.Is("false")
+		block.Failed = f.isFailed()
+		block.NoError = f.isError.Is("false") || f.status.Is(`"completed"`)
 		block.Running = f.isRunning()
 	case kind == "thinking" && f.thinking.IsString(), kind == "redacted_thinking":
 		block.Kind = Reasoning

@@ -44,7 +44,7 @@ func readChatRow(p *parser, row *Row) error {
 			id:      f.toolCallID.Inner(),
 			raw:     row.raw,
 			source:  f.content,
-			Failed:  f.isError.Is("true"),
+			Failed:  f.isFailed(),
 			Running: f.isRunning(),
 		})
 		return nil

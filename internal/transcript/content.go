@@ -14,7 +14,7 @@ type fields struct {
 	input, output, isError, toolCalls, functionCall                    rawjson.Value
 	reasoningContent, reasoning, details, thinkingBlocks               rawjson.Value
 	thinking, signature, summary, encrypted, data                      rawjson.Value
-	status, parts, outputConfig                                        rawjson.Value
+	status, parts, outputConfig, clearAt, caller                       rawjson.Value
 }
 
 // readFields finds every known member in one pass over the object.
@@ -81,6 +81,10 @@ func (f *fields) named(name []byte) *rawjson.Value {
 		return &f.parts
 	case "output_config":
 		return &f.outputConfig
+	case "clear_at":
+		return &f.clearAt
+	case "caller":
+		return &f.caller
 	}
 	return nil
 }
@@ -93,6 +97,10 @@ func (f *fields) hasToolCalls() bool {
 }
 
 func (f *fields) isRunning() bool { return f.status.Is(`"running"`) || f.status.Is(`"in_progress"`) }
+
+func (f *fields) isFailed() bool {
+	return f.isError.Is("true") || f.status.Is(`"failed"`) || f.status.Is(`"error"`)
+}
 
 func readRole(role rawjson.Value) (Role, error) {
 	is := func(name string) bool { return bytes.EqualFold(role.Inner(), []byte(name)) }

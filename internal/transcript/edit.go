@@ -7,7 +7,7 @@ import (
 	"github.com/compactd/compactd/internal/tokens"
 )
 
-// Replace puts text in the place of a result or a text block, unless that is pinned or irreplaceable.
+// Replace puts text in the place of a result, a text or an image, unless that is pinned or irreplaceable.
 func (t *Transcript) Replace(b *Block, text string) {
 	if b.Pinned || b.Irreplaceable {
 		return

@@ -172,6 +172,8 @@ func (e encoder) encodePart(b *Block) rawjson.Value {
 		return b.raw
 	case b.Kind == Result:
 		return e.syntax.writeResult(e, b.raw, b)
+	case b.Kind == Media:
+		return e.textPart(b.text())
 	case b.raw.IsString():
 		return b.text()
 	}
@@ -182,16 +184,22 @@ func writeContentResult(e encoder, object rawjson.Value, b *Block) rawjson.Value
 	return object.With("content", e.resultContent(b))
 }
 
+// CacheMarkNames are the members with which Anthropic's and OpenAI's parts ask to be cached.
+var CacheMarkNames = [...]string{"cache_control", "prompt_cache_breakpoint"}
+
 // resultContent is the content of a replaced result. A list of parts stays a list and keeps its cache mark.
 func (e encoder) resultContent(b *Block) rawjson.Value {
 	if !b.source.IsArray() {
 		return b.text()
 	}
 	part := e.textPart(b.text())
-	if bytes.Contains(b.source, []byte(`"cache_control"`)) {
+	for _, name := range CacheMarkNames {
+		if !bytes.Contains(b.source, []byte(name)) {
+			continue
+		}
 		for old := range b.source.Elements() {
-			if mark := old.Get("cache_control"); mark != nil {
-				part = part.With("cache_control", mark)
+			if mark := old.Get(name); mark != nil {
+				part = part.With(name, mark)
 			}
 		}
 	}

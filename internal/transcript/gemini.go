@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"strings"
 	"unique"
 
 	"github.com/compactd/compactd/internal/rawjson"
@@ -62,11 +63,16 @@ func (p *parser) readGeminiParts(row *Row, parts rawjson.Value) error {
 // codeExecution names the tool whose calls and results are executableCode and codeExecutionResult parts.
 const codeExecution = "code_execution"
 
+// providerTool stands for the tools of toolCall and toolResponse parts, which pair by id. No function has this name.
+const providerTool = "provider's tool"
+
 // pairName is the tool's name, by which Gemini pairs a call with its result.
 func (b *Block) pairName() string {
 	switch {
 	case b.runsCode:
 		return codeExecution
+	case b.byProvider:
+		return providerTool
 	case b.member != memberName{}:
 		return b.geminiResult().Get("name").Text()
 	}
@@ -128,6 +134,13 @@ func readGeminiMember(b *Block, name string, value rawjson.Value) bool {
 	case "codeExecutionResult", "code_execution_result":
 		b.runsCode = true
 		b.answers = true
+	case "toolCall", "tool_call": // a tool that the provider runs
+		b.byProvider = true
+		b.id = append([]byte{}, value.Get("id").Inner()...)
+	case "toolResponse", "tool_response":
+		b.byProvider = true
+		b.id = value.Get("id").Inner()
+		b.answers = true
 	default:
 		return false
 	}
@@ -171,6 +184,16 @@ func geminiProviderCall(code rawjson.Value, result *Block) ProviderCall {
 	call.Answered = true
 	call.Result = readable(ran.Get("output"))
 	call.Failed = ran.Get("outcome").Is(`"OUTCOME_FAILED"`) || ran.Get("outcome").Is(`"OUTCOME_DEADLINE_EXCEEDED"`)
+	return call
+}
+
+func geminiToolCall(part rawjson.Value, result *Block) ProviderCall {
+	asked := either(part, "toolCall", "tool_call")
+	call := ProviderCall{Tool: strings.ToLower(either(asked, "toolType", "tool_type").Text()), Args: asked.Get("args")}
+	if result != nil {
+		call.Answered = true
+		call.Result = readable(either(result.raw, "toolResponse", "tool_response").Get("response"))
+	}
 	return call
 }
 

@@ -98,7 +98,8 @@ func (a *arranger) placeLiveRows() {
 		case !row.Live(), row == a.layout.Lead:
 		case row.isTrigger && changes && !slices.ContainsFunc(a.t.Rows[row.Index+1:], (*Row).Live):
 			a.trigger = row
-		case changes && a.t.Format == Anthropic && row.Role == RoleSystem && row.Index >= firstTurn:
+		case changes && a.t.Format == Anthropic && row.Role == RoleSystem && row.Index >= firstTurn &&
+			!a.staysAfterServerResult(row):
 			a.systemRows = append(a.systemRows, row)
 		default:
 			a.place(row)

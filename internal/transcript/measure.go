@@ -18,36 +18,45 @@ const RowTokens = 2
 type measurer struct {
 	// scratch holds the decoded text of one block at a time.
 	scratch []byte
-	// chain is nil unless digests are wanted.
-	chain *chain
+	// largestImage is the most tokens that one image costs.
+	largestImage int
+	// openTabs is the newest result that lists a browser's tabs.
+	openTabs *Block
 }
 
 // Measure estimates and hashes every block, and pins the results whose parts carry state.
 // Call it once, before any edit.
-func (t *Transcript) Measure() { t.measure(nil) }
-
-func (t *Transcript) measure(digests *chain) {
-	m := measurer{chain: digests}
+func (t *Transcript) Measure() {
+	m := measurer{largestImage: t.Model().largestImage()}
 	defer scratch.Lend(&m.scratch)()
+	t.readsAllTurns = t.readsEarlierReasoning()
 	for _, b := range t.Blocks {
 		m.measure(b)
 		if b.sealed > 0 && t.readsSealed(b) {
 			b.OriginalTokens = b.withSealed(b.OriginalTokens)
 		}
-		if isRead := b.Row.Index < 0 || b.Row.Index >= t.Start; isRead {
+		if t.Shows(b) {
 			b.tokens = int32(b.OriginalTokens)
 		}
 		t.tokens += b.Tokens()
 	}
+	if m.openTabs != nil {
+		m.openTabs.pin()
+	}
 	t.toolTokens = m.measureTools(t)
 	t.tokens += t.toolTokens
-	for _, row := range t.Rows[t.Start:] {
-		row.overhead = int32(RowTokens + m.apiContentExtra(row))
-		t.tokens += int(row.overhead)
+	for _, row := range t.Rows {
+		if t.Shows(row.Blocks[0]) {
+			row.overhead = int32(RowTokens + m.apiContentExtra(row))
+			t.tokens += int(row.overhead)
+		}
 	}
 }
 
 func (m *measurer) measure(b *Block) {
+	if b.Kind == Media {
+		b.Media = 1
+	}
 	switch b.Kind {
 	case Media, Opaque, Anchor:
 		b.OriginalTokens = m.partTokens(b.raw)
@@ -64,7 +73,6 @@ func (m *measurer) measure(b *Block) {
 		b.Chars = countChars(m.scratch)
 	}
 	b.Hash ^= xxhash.Sum64(m.scratch)
-	m.chain.addBlock(b, m.scratch)
 }
 
 // countChars counts as [utf8.RuneCount] does, without the copy that it makes of text that is not all ASCII.
@@ -88,22 +96,28 @@ func countChars(text []byte) (n int) {
 
 func (m *measurer) measureAttachments(b *Block, parts rawjson.Value) {
 	for part := range parts.Elements() {
-		if _, isText := textOfPart(part); !isText {
-			b.Attachments++
-			if b.Kind == Result && !isMediaPart(part) && !isDisposable(part.Get("type")) {
-				b.pin() // such as a tool_reference, which loads a tool
-			}
-			b.OriginalTokens += m.partTokens(part)
-			m.scratch = appendReadable(m.scratch[:0], part, true)
-			b.Hash = b.Hash*31 + xxhash.Sum64(m.scratch)
-			m.chain.addAttachment(b, m.scratch)
+		if _, isText := textOfPart(part); isText {
+			continue
 		}
+		b.Attachments++
+		switch kind := part.Get("type"); {
+		case isMediaPart(part), kind.Is(`"computer_screenshot"`):
+			b.Media++
+		case b.Kind != Result, isDisposable(kind):
+		case kind.Is(`"browser_state"`):
+			m.openTabs = b // it lists all tabs, so only the newest must stay
+		default:
+			b.pin() // such as a tool_reference, which loads a tool
+		}
+		b.OriginalTokens += m.partTokens(part)
+		m.scratch = appendReadable(m.scratch[:0], part, true)
+		b.Hash = b.Hash*31 + xxhash.Sum64(m.scratch)
 	}
 }
 
 func (m *measurer) partTokens(part rawjson.Value) int {
 	if isMediaPart(part) {
-		return mediaTokens(part)
+		return m.mediaTokens(part)
 	}
 	if tools := part.Get("tools"); tools.IsArray() { // definitions, as in additional_tools
 		return m.jsonTokens(tools)
@@ -116,7 +130,7 @@ func (m *measurer) partTokens(part rawjson.Value) int {
 	for name, text := range part.Strings() {
 		switch {
 		case string(name) == "image_url": // such as a computer tool's screenshot
-			estimate += imageTokens(text)
+			estimate += m.imageTokens(text)
 		case string(name) == "encrypted_content" && isEncoded(text): // a page of a search, or a compaction
 			estimate += int(sealedTokens(text))
 		}

@@ -16,9 +16,9 @@ import (
 const (
 	pixelsPerToken = 750
 	minImageTokens = 85
-	maxImageTokens = 1600
 	// A page of PDF is about 2,000 tokens, and about 100 KB once encoded.
 	documentBytesPerToken = 50
+	minDocumentTokens     = 1600
 )
 
 func isMedia(partType rawjson.Value) bool {
@@ -45,7 +45,7 @@ func isMediaPart(part rawjson.Value) bool {
 }
 
 // mediaTokens estimates a media part from its longest string, which is its data or its URL.
-func mediaTokens(part rawjson.Value) int {
+func (m *measurer) mediaTokens(part rawjson.Value) int {
 	var payload rawjson.Value
 	isImage := bytes.Contains(part.Get("type"), []byte("image"))
 	for name, text := range part.Strings() {
@@ -58,15 +58,15 @@ func mediaTokens(part rawjson.Value) int {
 	}
 	switch {
 	case isImage:
-		return imageTokens(payload)
+		return m.imageTokens(payload)
 	case !isEncoded(payload):
 		return tokens.Estimate(appendReadable(nil, part, false))
 	}
-	return max(maxImageTokens, len(payload)/documentBytesPerToken)
+	return max(minDocumentTokens, len(payload)/documentBytesPerToken)
 }
 
 // imageTokens estimates an image from the size in its header. An unreadable one gets the highest estimate.
-func imageTokens(payload rawjson.Value) int {
+func (m *measurer) imageTokens(payload rawjson.Value) int {
 	const headerBytes = 96 << 10 // a JPEG's size can follow its thumbnail
 	encoded := payload[:min(len(payload), headerBytes)].Inner()
 	if _, data, isURL := bytes.Cut(encoded[:min(len(encoded), 100)], []byte("base64,")); isURL {
@@ -77,9 +77,9 @@ func imageTokens(payload rawjson.Value) int {
 	}
 	size, _, err := image.DecodeConfig(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(encoded)))
 	if err != nil {
-		return maxImageTokens
+		return m.largestImage
 	}
-	return min(maxImageTokens, max(minImageTokens, size.Width*size.Height/pixelsPerToken))
+	return min(m.largestImage, max(minImageTokens, size.Width*size.Height/pixelsPerToken))
 }
 
 // isEncoded tells base64, ids and URLs from prose, which has spaces.

@@ -68,6 +68,7 @@ type Transcript struct {
 	openTurn int
 	// readsAllTurns means that the provider reads the encrypted reasoning of earlier turns too.
 	readsAllTurns bool
+	assumedModel  Model
 }
 
 // Row is one message, or one item of a Responses input.
@@ -81,6 +82,8 @@ type Row struct {
 	hasID, isTrigger bool
 	// hasSettings marks a system row that changes the request's settings, and may have no content.
 	hasSettings bool
+	// clears marks a system row that the provider hides once any user row follows it.
+	clears bool
 	// hasAPIContent marks a row with Hermes's api_content, which goes to the model in place of content.
 	hasAPIContent bool
 	answers       bool
@@ -112,6 +115,8 @@ type Block struct {
 	Tool string
 	// Attachments counts the images and other parts of a result that are not text.
 	Attachments int32
+	// Media counts the images, sounds and documents in the block.
+	Media int32
 	// ResultNumber counts the results in the block's row, up to and including the block.
 	ResultNumber int32
 	Kind         Kind
@@ -133,20 +138,28 @@ type Block struct {
 	// FollowUp marks such a later result. Its Pair is the call, which may be in an earlier round,
 	// and the call's Pair is still the first result.
 	FollowUp bool
+	// Superseded blocks held state that a later row has replaced or ended. Any edit may remove them.
+	Superseded bool
 
 	slot    slot
 	answers bool // a result, or an opaque block that acts as one
 	// hasSignature marks a block with reasoning that the provider wants back during the open turn.
 	hasSignature bool
+	// newestOnly marks a Responses item that holds until the next one of its type.
+	newestOnly bool
 	// hashedWhole marks a Responses item that a fingerprint takes as opaque, whatever it is read as.
 	hashedWhole bool
 	// runsCode marks the call or the result of Gemini's code execution, and hasAttached a Gemini result with media.
 	runsCode, hasAttached bool
-	sealed                int32         // the tokens of its encrypted reasoning
-	member                memberName    // the member that holds an inMember block, or a Gemini result
-	id                    []byte        // the call id
-	raw                   rawjson.Value // the block's own object, if it has one
-	source                rawjson.Value // its original text: a string, a list of parts, or a call's input
+	// byProvider marks the call or the result of any other tool that Gemini runs itself.
+	byProvider bool
+	// byProgram marks a call that the provider's code execution made, and that the model never sees answered.
+	byProgram bool
+	sealed    int32         // the tokens of its encrypted reasoning
+	member    memberName    // the member that holds an inMember block, or a Gemini result
+	id        []byte        // the call id
+	raw       rawjson.Value // the block's own object, if it has one
+	source    rawjson.Value // its original text: a string, a list of parts, or a call's input
 	blockState
 }
 

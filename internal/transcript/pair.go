@@ -41,6 +41,13 @@ func pairCalls(t *Transcript) {
 
 func (p *pairer) addCall(call *Block) {
 	p.open++
+	if call.byProgram {
+		// The program and all the calls that it makes are one step, however many rows they take.
+		program := call.raw.Get("caller").Get("tool_id").Inner()
+		if waiting := p.waiting[string(program)]; len(waiting) > 0 {
+			p.joinRoundsFrom(waiting[len(waiting)-1].Row)
+		}
+	}
 	if p.t.Format != Gemini {
 		p.waiting[string(call.id)] = append(p.waiting[string(call.id)], call)
 		return
@@ -124,10 +131,15 @@ func (p *pairer) pairByID(result *Block) bool {
 	} else {
 		delete(p.waiting, string(result.id))
 	}
-	for p.t.Rounds[len(p.t.Rounds)-1].From > call.Row.Index {
+	p.joinRoundsFrom(call.Row)
+	return true
+}
+
+// joinRoundsFrom makes one round of all from the one that holds the row.
+func (p *pairer) joinRoundsFrom(row *Row) {
+	for p.t.Rounds[len(p.t.Rounds)-1].From > row.Index {
 		p.t.Rounds = p.t.Rounds[:len(p.t.Rounds)-1]
 	}
-	return true
 }
 
 // pairByPosition gives a result that has no id to the next unanswered call of its round.
@@ -153,17 +165,20 @@ func (p *pairer) pairByPosition(result *Block) bool {
 	return false
 }
 
-// Unfinished reports whether the last round still waits for something: a
-// call's result, or what its reasoning leads to.
+// Unfinished reports whether nothing may be added after the last round. It waits for a call's result,
+// or it ends with the assistant's own row, which the model is to continue.
 func (t *Transcript) Unfinished() bool {
 	blocks := t.BlocksOf(t.lastStep())
-	return blocks[len(blocks)-1].Kind == Reasoning || slices.ContainsFunc(blocks, (*Block).Waiting)
+	isAnchor := func(b *Block) bool { return b.Kind == Anchor } // text before one would be hidden
+	continues := blocks[len(blocks)-1].Row.Role == RoleAssistant && !slices.ContainsFunc(blocks, isAnchor) &&
+		!t.Rows[len(t.Rows)-1].isTrigger
+	return continues || slices.ContainsFunc(blocks, (*Block).Waiting)
 }
 
-// lastStep is the last round, or the one before it if that is only a compaction trigger.
+// lastStep is the last round that is more than system messages and settings.
 func (t *Transcript) lastStep() Round {
 	last := len(t.Rounds) - 1
-	if last > 0 && t.Rows[t.Rounds[last].From].isTrigger {
+	for last > 0 && t.Rows[t.Rounds[last].From].Role == RoleSystem {
 		last--
 	}
 	return t.Rounds[last]

@@ -78,7 +78,7 @@ func (p parser) parse(data []byte, format Format) (*Transcript, error) {
 		return nil, err
 	}
 	pairCalls(t)
-	t.readsAllTurns = t.Setting("reasoning").Get("context").Is(`"all_turns"`)
+	t.markSuperseded()
 	t.openTurn = len(t.Rows)
 	t.extendOpenTurn()
 	t.firstEdit = len(t.Blocks)

@@ -29,8 +29,13 @@ func (b *Block) ProviderCall() (ProviderCall, bool) {
 		return anthropicProviderCall(members, b.Pair), true
 	case b.runsCode:
 		return geminiProviderCall(b.raw, b.Pair), true
+	case b.byProvider:
+		return geminiToolCall(b.raw, b.Pair), true
 	case b.slot == wholeRow && isProviderItem(kind):
 		return responsesProviderCall(kind, members), true
+	case b.slot == wholeRow && !b.Pinned && b.Pair != nil:
+		tool := strings.TrimSuffix(kind, "_call")
+		return ProviderCall{Tool: tool, Result: readable(b.Pair.raw), Answered: true}, true
 	}
 	return ProviderCall{}, false
 }

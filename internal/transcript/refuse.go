@@ -146,7 +146,7 @@ var providerType = regexp.MustCompile(
 
 // unknownType returns the type of a block that no provider is known to take, and "" for any other block.
 func unknownType(b *Block) string {
-	if b.Kind != Opaque || !b.Pinned {
+	if b.Kind != Opaque || !b.Pinned || b.newestOnly {
 		return ""
 	}
 	kind := b.raw.Get("type").Text()

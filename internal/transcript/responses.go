@@ -44,6 +44,7 @@ func readResponsesItem(p *parser, row *Row) error {
 		block.Kind = Result
 		block.source = f.output
 		block.Running = f.isRunning()
+		block.Failed = f.isFailed()
 	case "reasoning":
 		block.Kind = Reasoning
 		block.source = f.summary
@@ -90,6 +91,13 @@ func readSpecialItem(p *parser, row *Row, f *fields, block Block) error {
 		block.Pinned = true
 		row.Role = RoleSystem
 		row.isTrigger = kind == "compaction_trigger"
+	case "current_time_reminder", "reasoning_deadline":
+		block.Pinned = true
+		block.newestOnly = true
+		row.Role = RoleSystem
+	case "clock_call", "clock_call_output", "video_read_call", "video_read_call_output",
+		"video_metadata_call", "video_metadata_call_output":
+		// These only look something up, so each pair may leave with its round.
 	case "tool_search_call", "tool_search_output", "mcp_approval_request":
 		block.Pinned = true
 	default:

@@ -81,7 +81,8 @@ func TestARoundHoldsCallsWithTheirResults(t *testing.T) {
 		name, input, rounds string
 		unfinished          bool
 	}{
-		{"plain messages", list(user("q"), assistant("a")), "[{0 1} {1 2}]", false},
+		{"plain messages", list(assistant("a"), user("q")), "[{0 1} {1 2}]", false},
+		{"a prefill", list(user("q"), assistant("a")), "[{0 1} {1 2}]", true},
 		{"results in any order", list(calls("a", "b"), result("b"), result("a")), "[{0 3}]", false},
 		{"a missing result", list(calls("a", "b"), result("a")), "[{0 2}]", true},
 		{"a late result joins rounds", list(calls("a"), user("q"), result("a")), "[{0 3}]", false},

@@ -6,8 +6,20 @@ import (
 	"github.com/compactd/compactd/internal/rawjson"
 )
 
-// Anthropic takes a system row among the messages only after a user row, and only if it is last or
-// an assistant row follows. So such rows are placed after all others.
+// Anthropic takes a system row among the messages only after a user row or a server tool's result, and
+// only if it is last or an assistant row follows. So such rows are placed after all others.
+
+// staysAfterServerResult reports whether a system row follows a server tool's result, and keeps both its neighbours.
+func (a *arranger) staysAfterServerResult(row *Row) bool {
+	rows := a.t.Rows
+	keepsNext := row.Index == len(rows)-1 || rows[row.Index+1].Live() && rows[row.Index+1].Role == RoleAssistant
+	return row.Index > 0 && rows[row.Index-1].endsInServerResult() && keepsNext
+}
+
+func (r *Row) endsInServerResult() bool {
+	last := r.Blocks[len(r.Blocks)-1]
+	return r.Role == RoleAssistant && last.answers && !last.Removed()
+}
 
 // placeSystemRows puts each row in the first legal place that is not before its own.
 func (a *arranger) placeSystemRows() {
@@ -17,6 +29,7 @@ func (a *arranger) placeSystemRows() {
 	waiting := a.systemRows
 	groups := make([][]*Row, len(a.rows)+1) // the system rows that go before each output row
 	lastLegal := len(a.rows)
+	hasLegal := false
 	for at := 1; at <= len(a.rows); at++ {
 		isEnd := at == len(a.rows)
 		if a.rows[at-1].role != RoleUser || !isEnd && a.rows[at].role != RoleAssistant {
@@ -28,21 +41,43 @@ func (a *arranger) placeSystemRows() {
 		}
 		groups[at] = waiting[:due]
 		waiting = waiting[due:]
+		if hasLegal && slices.ContainsFunc(groups[at], (*Row).Clears) {
+			// A row that clears cannot be merged, so the lasting ones go to the place before.
+			clearing, lasting := splitByClearing(groups[at])
+			groups[lastLegal] = slices.Concat(groups[lastLegal], lasting)
+			groups[at] = clearing
+		}
 		lastLegal = at
+		hasLegal = true
 	}
 	// If the assistant spoke last, there may be no later place, and the last one has to do.
 	groups[lastLegal] = slices.Concat(groups[lastLegal], waiting)
 
 	rows := make([]outputRow, 0, len(a.rows)+len(a.systemRows))
 	for at, group := range groups {
-		if len(group) > 0 {
-			rows = append(rows, mergeSystemRows(group))
+		clearing, lasting := splitByClearing(group)
+		if len(lasting) > 0 {
+			rows = append(rows, mergeSystemRows(lasting))
+		}
+		for _, row := range clearing {
+			rows = append(rows, outputOf(row))
 		}
 		if at < len(a.rows) {
 			rows = append(rows, a.rows[at])
 		}
 	}
 	a.rows = rows
+}
+
+func splitByClearing(rows []*Row) (clearing, lasting []*Row) {
+	for _, row := range rows {
+		if row.clears {
+			clearing = append(clearing, row)
+		} else {
+			lasting = append(lasting, row)
+		}
+	}
+	return clearing, lasting
 }
 
 // mergeSystemRows joins the rows' content in order. Of a setting that several have, the last holds.
@@ -85,7 +120,16 @@ func (t *Transcript) isMisplacedSystemRow(row *Row) bool {
 	if t.Format != Anthropic || row.Role != RoleSystem {
 		return false
 	}
-	followsUser := row.Index > 0 && t.Rows[row.Index-1].Role == RoleUser
-	isLast := row.Index == len(t.Rows)-1
-	return !followsUser || !isLast && t.Rows[row.Index+1].Role != RoleAssistant
+	if row.Index == 0 {
+		return true
+	}
+	// A row that clears has no other way to share a place than to stand beside a lasting one.
+	previous := t.Rows[row.Index-1]
+	followsWell := previous.Role == RoleUser || previous.endsInServerResult() ||
+		row.clears && previous.Role == RoleSystem
+	if row.Index == len(t.Rows)-1 {
+		return !followsWell
+	}
+	next := t.Rows[row.Index+1]
+	return !followsWell || next.Role != RoleAssistant && !next.clears
 }

@@ -15,7 +15,7 @@ import (
 
 func read(t *testing.T, format string, body []byte) *history.Request {
 	t.Helper()
-	r, err := history.Read(body, transcript.Format(format), events.Options{}, nil)
+	r, err := history.Read(body, history.Origin{Format: transcript.Format(format), Credential: []byte("key")})
 	Must(t, err)
 	return r
 }
@@ -35,7 +35,12 @@ func TestAConversationIsNamedByItsFirstAnswer(t *testing.T) {
 	Equal(t, "a fork", of(User("Go."), Say("Yes."), User("Less.")).Conversation(), second.Conversation())
 	Equal(t, "another answer", of(User("Go."), Say("No.")).Conversation() == second.Conversation(), false)
 	for turns, hasKey := range map[int]bool{0: false, 1: true, 3: true, 4: false} {
-		Equal(t, fmt.Sprint("a key for ", turns), second.Key(turns) != "", hasKey)
+		Equal(
+			t,
+			fmt.Sprint("a key for ", turns),
+			second.Matches(turns, second.Key(min(max(turns, 1), 3), false)),
+			hasKey,
+		)
 	}
 }
 
@@ -81,12 +86,49 @@ func TestTheLastMarkOnTheReplacedTurnsGoesOnThePrefixsEnd(t *testing.T) {
 	}
 }
 
+func TestAMarkStepsBackToARowThatCanTakeIt(t *testing.T) {
+	const control, breakpoint = `"cache_control":{"type":"ephemeral"}`, `"prompt_cache_breakpoint":{"mode":"explicit"}`
+	const user = `{"role":"user","content":"x"}`
+	part := func(kind, mark string) string { return `[{"type":"` + kind + `","text":"x",` + mark + `}]` }
+	marked := func(kind, mark string) string { return `{"role":"user","content":` + part(kind, mark) + `}` }
+	const clears = `{"role":"system","clear_at":"next_user_message","content":"x"}`
+	const fallback = `{"role":"assistant","content":[{"type":"fallback"}]}`
+	const tools = `{"type":"additional_tools","role":"developer","tools":[]}`
+	const call = `{"type":"function_call","call_id":"c","name":"ls","arguments":"{}"},`
+	const output = call + `{"type":"function_call_output","call_id":"c","output":`
+	for name, c := range map[string]struct{ format, sent, prefix, want string }{
+		"a row that clears": {
+			"anthropic", marked("text", control), user + "," + clears, marked("text", control) + "," + clears,
+		},
+		"a fallback": {
+			"anthropic", marked("text", control), user + "," + fallback, marked("text", control) + "," + fallback,
+		},
+		"Chat": {"chat", marked("text", breakpoint), user, marked("text", breakpoint)},
+		"a tool's output": {
+			"responses", marked("input_text", breakpoint), output + `"x"}`,
+			output + part("input_text", breakpoint) + "}",
+		},
+		"added tools": {
+			"responses", marked("input_text", breakpoint), user + "," + tools,
+			marked("input_text", breakpoint) + "," + tools,
+		},
+	} {
+		list := map[string]string{"anthropic": "messages", "chat": "messages", "responses": "input"}[c.format]
+		body := func(rows string) []byte { return []byte(`{"` + list + `":[` + rows + `]}`) }
+		r := read(t, c.format, body(c.sent))
+		Equal(t, name, string(r.Join(prefixOf(t, r, body(c.prefix), 1)).Body), string(body(c.want)))
+	}
+}
+
 func TestACutDropsSignedThinkingUnlessThePolicyKeepsIt(t *testing.T) {
 	body := Render("anthropic", User("Go."), Say("Yes."), User("More."), Work("a", 1, 5)[0].Thinking("THOUGHT"))
 	for policy, isKept := range map[string]bool{"": false, events.ThinkingDrop: false, events.ThinkingKeep: true} {
-		r, err := history.Read(body, transcript.Anthropic, events.Options{Thinking: policy}, nil)
-		Must(t, err)
-		p, err := r.Extend(prefixOf(t, r, Render("anthropic", User("summary")), 3), 1<<20)
+		r := read(t, "anthropic", body)
+		p, err := r.Extend(
+			prefixOf(t, r, Render("anthropic", User("summary")), 3),
+			history.Size{Bytes: 1 << 20},
+			policy,
+		)
 		Must(t, err)
 		Equal(t, "turns covered", p.Covers, r.Turns())
 		Has(t, string(r.Join(p).Body), "summary", "src/a_0.go")
@@ -94,26 +136,30 @@ func TestACutDropsSignedThinkingUnlessThePolicyKeepsIt(t *testing.T) {
 	}
 }
 
-func TestNearTheByteLimitOldToolImagesLeaveUntilHalfIsFree(t *testing.T) {
+func TestNearALimitOldImagesLeaveUntilHalfIsFree(t *testing.T) {
 	image := func(name string) string { return "Shot" + name + strings.Repeat("QUJD", 2500) }
-	steps := Script(Step{Role: "user", Text: "Go.", Image: image("User")})
+	steps := Script(Step{Role: "user", Text: "Look.", Image: image("Past")}, Say("Seen."),
+		Step{Role: "user", Text: "Go.", Image: image("User")})
 	for _, name := range []string{"Old1", "Old2", "Old3", "Last"} {
 		steps = append(steps, Do(Call{Tool: "look", Args: "{}", Result: "seen " + name, Image: image(name)}))
 	}
 	for _, format := range Formats() {
 		r := read(t, format, Render(format, steps))
-		// The body has five images of 10 KB.
-		for limit, want := range map[int]string{
-			72_000: "[ShotUser ShotOld1 ShotOld2 ShotOld3 ShotLast]",
-			66_000: "[ShotUser ShotOld3 ShotLast]",
-			1000:   "[ShotUser ShotLast]",
+		// The body has six images of 10 KB.
+		for limit, want := range map[history.Size]string{
+			{Bytes: 86_000, Images: 8}:  "[ShotPast ShotUser ShotOld1 ShotOld2 ShotOld3 ShotLast]",
+			{Bytes: 80_000, Images: 99}: "[ShotPast ShotUser ShotLast]",
+			{Bytes: 1000, Images: 99}:   "[ShotUser ShotLast]",
+			{Bytes: 1 << 20, Images: 6}: "[ShotPast ShotUser ShotLast]",
+			{Bytes: 1 << 20, Images: 4}: "[ShotUser ShotLast]",
 		} {
-			p, err := r.Extend(history.Prefix{}, limit)
+			p, err := r.Extend(history.Prefix{}, limit, "")
 			Must(t, err)
 			body := string(r.Join(p).Body)
 			kept := regexp.MustCompile("Shot....").FindAllString(body, -1)
 			Equal(t, fmt.Sprint(format, " under ", limit), fmt.Sprint(kept), want)
-			Has(t, body, "seen Old1")
+			Has(t, body, "seen Old1", "Look.")
+			Equal(t, "images counted", r.Join(p).Images, len(kept))
 		}
 	}
 }
@@ -217,7 +263,7 @@ func TestGeminiCLIsOwnCutOfAResultKeepsItsKey(t *testing.T) {
 		"another agent":  {"Go.", collapsed, false},
 	} {
 		keyWith := func(result string) string {
-			return read(t, "gemini", Render("gemini", User(c.opening), load("/a", result))).Key(3)
+			return read(t, "gemini", Render("gemini", User(c.opening), load("/a", result))).Key(3, false)
 		}
 		Equal(t, name, keyWith(whole) == keyWith(c.result), c.isSame)
 	}
@@ -255,11 +301,57 @@ func TestTheRecallToolCountsOnlyAsAToolsName(t *testing.T) {
 		`{"name":"bash","description":"It is no compactd_recall"}`: false,
 	} {
 		body := rawjson.Value(Render("chat", User("compactd_recall"))).With("tools", rawjson.Value("["+tool+"]"))
-		r, err := history.Read(body, transcript.Chat, events.Options{Archive: true}, nil)
+		r, err := history.Read(body, history.Origin{Format: transcript.Chat, Options: events.Options{Archive: true}})
 		Must(t, err)
 		Equal(t, tool, r.CanRecall(), want)
 		withNoArchive := read(t, "chat", body)
 		Equal(t, tool+": with no archive", withNoArchive.CanRecall(), false)
-		Equal(t, tool+": it changes the key", r.Key(1) != withNoArchive.Key(1), want)
+		Equal(t, tool+": it changes the key", r.Key(1, false) != withNoArchive.Key(1, false), want)
+	}
+}
+
+func TestThePaceIsWhatAStepUsuallyAdds(t *testing.T) {
+	for name, c := range map[string]struct {
+		steps []Step
+		about int
+	}{
+		"steady work":      {Work("a", 6, 400), 400},
+		"one large result": {Script(Work("a", 6, 400), Work("b", 1, 9000)), 400},
+		"large ones":       {Script(Work("a", 6, 400), Work("b", 3, 3000)), 3000},
+		"too few to tell":  {Work("a", 2, 3000), 0},
+	} {
+		for _, format := range Formats() {
+			pace := read(t, format, Render(format, User("Go."), c.steps)).Pace()
+			Equal(t, fmt.Sprint(name, " in ", format, ": ", pace), pace >= c.about && pace <= c.about*5/4, true)
+		}
+	}
+}
+
+func TestARewriteIsAChangeToATurnBeforeTheSameAnswer(t *testing.T) {
+	opening := Script(User("Go."), Say("One."), User("More."), Say("Two."))
+	earlier := read(t, "chat", Render("chat", opening, User("At noon."), Say("Three."), User("Next.")))
+	later := Script(Say("Four."), User("Next."))
+	for name, c := range map[string]struct {
+		steps []Step
+		want  history.Rewrite
+	}{
+		"it went on":     {steps: Script(User("At noon."), Say("Three."), User("Next."), later)},
+		"another answer": {steps: Script(User("At one."), Say("Other."), User("Next."), later)},
+		"a rewind":       {steps: Script(User("At one."))},
+		"a recent message": {
+			Script(User("At one."), Say("Three."), User("Next."), later), history.Rewrite{Stable: 3, IsFresh: true},
+		},
+		"the last message": {
+			Script(User("At noon."), Say("Three."), User("Less."), later), history.Rewrite{Stable: 5, IsFresh: true},
+		},
+		"some requests ago": {
+			Script(User("At one."), Say("Three."), User("Next."), later, later), history.Rewrite{Stable: 3},
+		},
+	} {
+		got, found := read(t, "chat", Render("chat", opening, c.steps)).RewriteSince(earlier.Trail(earlier.Turns()))
+		Equal(t, name, found, c.want != history.Rewrite{})
+		if found {
+			Equal(t, name, got, c.want)
+		}
 	}
 }

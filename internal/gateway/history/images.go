@@ -3,25 +3,67 @@ package history
 import (
 	"fmt"
 
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/pipeline/analysis"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
-// removeImages takes the attachments out of tool results, oldest first, until so many bytes are saved.
-// It spares the last round, which the model has not seen yet.
-func removeImages(t *transcript.Transcript, excess int) {
-	lastRound := t.Rounds[len(t.Rounds)-1].From
-	for _, row := range t.Rows[:lastRound] {
-		if excess <= 0 {
-			return
-		}
-		for _, b := range row.Blocks {
-			if b.Kind != transcript.Result || b.Attachments == 0 {
+// Size is how much a prompt holds of each thing that a provider limits. Tokens are uncorrected estimates.
+type Size struct {
+	Tokens int `msgpack:"tokens"`
+	Bytes  int `msgpack:"bytes"`
+	// Images counts sounds and documents too.
+	Images int `msgpack:"images"`
+}
+
+// removeImages takes images out until the excess of bytes and of images is gone: those of tools first, and the
+// oldest first. It spares those of the user's latest request, and those that the model has not seen yet.
+func removeImages(t *transcript.Transcript, meanings *analysis.Session, excess Size) {
+	seen := t.Blocks[:meanings.Round(meanings.OpenRound())[0].Index]
+	for _, ofUser := range []bool{false, true} {
+		for _, b := range seen {
+			if excess.Bytes <= 0 && excess.Images <= 0 {
+				return
+			}
+			meaning := meanings.Of(meanings.Transcript.Blocks[b.Index])
+			if b.Media == 0 || meaning.InRequest || (meaning.Class == analysis.UserWords) != ofUser {
 				continue
 			}
-			before := len(t.EncodeRow(row))
-			const note = "%s\n[%d attached parts were removed, to keep the request within the provider's size limit]"
-			t.Replace(b, fmt.Sprintf(note, b.Text(), b.Attachments))
-			excess -= before - len(t.EncodeRow(row))
+			before := len(t.EncodeRow(b.Row))
+			t.Replace(b, withoutImages(b))
+			if !b.Intact() {
+				excess.Bytes -= before - len(t.EncodeRow(b.Row))
+				excess.Images -= int(b.Media)
+			}
 		}
 	}
+}
+
+func withoutImages(b *transcript.Block) string {
+	note := fmt.Sprintf(
+		"[%d attached parts were removed, to keep the request within the provider's size limit]",
+		b.Media,
+	)
+	if b.Kind == transcript.Result {
+		return b.Text() + "\n" + note
+	}
+	return note
+}
+
+// analyse reads a body of its own, because analysing a transcript edits it.
+func (r *Request) analyse(body []byte) (*analysis.Session, error) {
+	t, err := r.parse(body)
+	if err != nil {
+		return nil, err
+	}
+	return analysis.New(t, &events.Request{Options: r.options}), nil
+}
+
+func imagesIn(rows []*transcript.Row) (total int) {
+	for _, row := range rows {
+		for _, b := range row.Blocks {
+			total += int(b.Media)
+		}
+	}
+	return total
 }

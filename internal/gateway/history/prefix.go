@@ -16,6 +16,7 @@ type Prefix struct {
 	Covers int             `msgpack:"covers"`
 	Rows   []rawjson.Value `msgpack:"rows"`
 	Tokens int             `msgpack:"tokens"`
+	Images int             `msgpack:"images"`
 	// Texts holds the hash of each result and user text in the rows, which tells whether a text is still there.
 	Texts []uint64 `msgpack:"texts"`
 }
@@ -31,8 +32,8 @@ func (p Prefix) Bytes() int {
 
 // Prompt is a body for the provider.
 type Prompt struct {
-	Body   []byte
-	Tokens int
+	Body []byte
+	Size
 	// PutBack counts the texts that were put back in answer to the agent's latest calls.
 	PutBack int
 }
@@ -40,20 +41,29 @@ type Prompt struct {
 // Join returns the request with the prefix in place. With the zero prefix, that is the very bytes that came in.
 func (r *Request) Join(p Prefix) Prompt { return r.join(p, len(r.turns)) }
 
-// Lasting is the body that a compaction starts from: the prefix, and the turns after it that a new one can cover.
-func (r *Request) Lasting(p Prefix) []byte { return r.join(p, r.lasting).Body }
+// UpTo is the body that a compaction starts from: the prefix, and what it leaves of the first so many turns.
+func (r *Request) UpTo(p Prefix, turns int) []byte {
+	body := r.join(p, turns).Body
+	if r.t.Setting("model") == nil && r.model != "" && rawjson.Trim(body).IsObject() {
+		// Estimates and the policy for thinking depend on the model, which was named in the path.
+		return rawjson.Trim(body).With("model", rawjson.Quote(r.model))
+	}
+	return body
+}
 
 func (r *Request) join(p Prefix, turns int) Prompt {
+	images := p.Images + imagesIn(r.turns[p.Covers:turns])
 	if p.Covers == 0 && turns == len(r.turns) {
-		return Prompt{Body: r.body, Tokens: r.Tokens()}
+		return Prompt{Body: r.body, Size: Size{Tokens: r.Tokens(), Bytes: len(r.body), Images: images}}
+	}
+	older := slices.Clone(p.Rows)
+	if mark := lastCacheMark(r.turns[:p.Covers]); mark.value != nil {
+		mark.placeOn(older, r.t.Format)
 	}
 	newer := r.putBack(p, turns)
-	rows := slices.Concat(transcript.RawRows(r.t.Rows[:r.t.PromptRows()]), p.Rows, newer.rows)
-	if mark := lastCacheMark(r.turns[:p.Covers]); mark != nil {
-		last := len(rows) - len(newer.rows) - 1
-		rows[last] = withCacheMark(rows[last], mark)
-	}
-	return Prompt{Body: r.t.Rewrite(rows, nil), Tokens: r.Fixed() + p.Tokens + newer.tokens, PutBack: newer.inLastRound}
+	body := r.t.Rewrite(slices.Concat(transcript.RawRows(r.t.Rows[:r.t.PromptRows()]), older, newer.rows), nil)
+	size := Size{Tokens: r.Fixed() + p.Tokens + newer.tokens, Bytes: len(body), Images: images}
+	return Prompt{Body: body, Size: size, PutBack: newer.inLastRound}
 }
 
 // PrefixOf takes the output of a compaction of the request's first so many turns.
@@ -66,7 +76,7 @@ func (r *Request) PrefixOf(output []byte, covers int) (Prefix, error) {
 	if len(turns) == 0 {
 		return Prefix{}, errors.New("the output has no turns")
 	}
-	p := Prefix{Covers: covers, Tokens: tokensOf(turns)}
+	p := Prefix{Covers: covers, Tokens: tokensOf(turns), Images: imagesIn(turns)}
 	for _, row := range transcript.RawRows(turns) {
 		p.Rows = append(p.Rows, bytes.Clone(withoutCacheMarks(row))) // or it would keep the whole output in memory
 	}
@@ -80,18 +90,22 @@ func (r *Request) PrefixOf(output []byte, covers int) (Prefix, error) {
 
 // Extend returns a prefix that covers the whole request, for the moment at which a cut is applied. Later
 // requests can then be joined to it unedited: all thinking that they add was signed over this very prefix.
-// Old tool images leave if the body would come near maxBytes.
-func (r *Request) Extend(p Prefix, maxBytes int) (Prefix, error) {
-	body := r.Lasting(p)
-	t, err := r.parse(body)
+// Old images leave if the prompt would come near the limit on bytes or on images.
+func (r *Request) Extend(p Prefix, limit Size, thinking string) (Prefix, error) {
+	prompt := r.join(p, r.lasting)
+	t, err := r.parse(prompt.Body)
 	if err != nil {
 		return Prefix{}, err
 	}
-	const nearPercent, goalPercent = 75, 50
-	if len(body) > maxBytes/100*nearPercent {
-		removeImages(t, len(body)-maxBytes/100*goalPercent)
+	excess := Size{Bytes: excessOf(prompt.Bytes, limit.Bytes), Images: excessOf(prompt.Images, limit.Images)}
+	if excess != (Size{}) {
+		meanings, err := r.analyse(prompt.Body)
+		if err != nil {
+			return Prefix{}, err
+		}
+		removeImages(t, meanings, excess)
 	}
-	if !draft.KeepsThinking(t, r.options.Thinking) {
+	if !draft.KeepsThinking(t, thinking) {
 		for _, b := range t.Blocks {
 			if b.Signed {
 				t.Remove(b) // it was signed over other messages than now precede it
@@ -105,9 +119,18 @@ func (r *Request) Extend(p Prefix, maxBytes int) (Prefix, error) {
 	return r.PrefixOf(t.Encode(layout), r.Turns())
 }
 
+// excessOf is how much must go of an amount that is near its limit, so that the next cut is not soon.
+func excessOf(amount, limit int) int {
+	if amount <= limit-limit/4 {
+		return 0
+	}
+	return amount - limit/2
+}
+
 func (r *Request) parse(body []byte) (*transcript.Transcript, error) {
 	t, err := transcript.ParseOutput(body, r.t.Format)
 	if err == nil {
+		t.AssumeModel(r.model)
 		t.Measure()
 	}
 	return t, err

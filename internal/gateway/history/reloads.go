@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/compactd/compactd/internal/agents"
-	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/pipeline/analysis"
 	"github.com/compactd/compactd/internal/rawjson"
 	"github.com/compactd/compactd/internal/toolcall"
@@ -31,12 +30,11 @@ func (r *Request) putBack(p Prefix, upTo int) newerTurns {
 	if p.Covers == 0 || !slices.ContainsFunc(turns, mayPointBack) {
 		return newer
 	}
-	// Analysing a transcript edits it, so it gets a copy of its own.
-	t, err := r.parse(r.body)
+	s, err := r.analyse(r.body)
 	if err != nil {
 		return newer
 	}
-	s := analysis.New(t, &events.Request{Options: r.options})
+	t := s.Transcript
 	firstNewer := turns[0].Index
 	for _, original := range t.Blocks {
 		pointers := s.PointersTo(original)

@@ -5,7 +5,7 @@
 package history
 
 import (
-	"encoding/hex"
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -20,37 +20,50 @@ type Request struct {
 	body    []byte
 	t       *transcript.Transcript
 	options events.Options
-	// turns are the rows after the system prompt, and digests[i] identifies those up to and including i.
-	turns   []*transcript.Row
-	digests []transcript.Digest
+	model   string
+	// turns are the rows after the system prompt.
+	turns []*transcript.Row
+	keys  keys
 	// lasting counts the turns that the next request is sure to repeat.
 	lasting int
 }
 
-// Read parses a request body. Keys differ between seeds, which keeps tenants and settings apart.
-func Read(body []byte, format transcript.Format, options events.Options, seed []byte) (*Request, error) {
-	t, err := transcript.Parse(body, format)
+// Origin is what is known of a request apart from its body.
+type Origin struct {
+	Format transcript.Format
+	// Model is the one that the path names, if it does.
+	Model   string
+	Options events.Options
+	// Seed goes into every key, which keeps tenants and settings apart.
+	Seed []byte
+	// Credential identifies the caller. It is nil if nothing does.
+	Credential []byte
+}
+
+// Read parses a request body.
+func Read(body []byte, origin Origin) (*Request, error) {
+	t, err := transcript.Parse(body, origin.Format)
 	if err != nil {
 		return nil, err
 	}
-	options.Archive = options.Archive && declaresRecall(t)
-	if options.Archive {
-		// Such a prefix names the recall tool, so it must not match once the agent has lost that tool.
-		seed = slices.Concat(seed, []byte(agents.RecallTool))
-	}
-	digests := t.MeasureWithDigests(seed, lastingResultBytes(t))
-	if len(digests) == 0 {
+	t.AssumeModel(origin.Model)
+	t.Measure()
+	turns := t.Rows[t.PromptRows():]
+	if len(turns) == 0 {
 		return nil, errors.New("the request has only a system prompt")
 	}
-	turns := t.Rows[t.PromptRows():]
-	return &Request{
-		body:    body,
-		t:       t,
-		options: options,
-		turns:   turns,
-		digests: digests,
-		lasting: lastingTurns(turns),
-	}, nil
+	r := &Request{body: body, t: t, options: origin.Options, turns: turns, lasting: lastingTurns(turns)}
+	r.model = cmp.Or(t.Setting("model").Text(), origin.Model)
+	r.options.Archive = r.options.Archive && declaresRecall(t)
+	seed := origin.Seed
+	if r.options.Archive {
+		// Such a prefix names the recall tool, so it must not match once the agent has lost that tool.
+		// It also names an archive, which holds the caller's system prompt.
+		seed = slices.Concat(seed, []byte(agents.RecallTool), origin.Credential)
+	}
+	omit := omissions{itemIDs: t.Format == transcript.Responses, resultBytes: lastingResultBytes(t)}
+	r.keys = keysOf(turns, seed, origin.Credential, omit)
+	return r, nil
 }
 
 // lastingResultBytes is how much of each result the agent is sure to send again, or 0 if all of it.
@@ -81,12 +94,23 @@ func lastingTurns(turns []*transcript.Row) int {
 // Turns counts the request's turns that a prefix can cover.
 func (r *Request) Turns() int { return r.lasting }
 
-// Key identifies the first so many turns. It is "" if the request does not have that many.
-func (r *Request) Key(turns int) string {
-	if turns < 1 || turns > r.lasting {
-		return ""
+// Key identifies the first so many turns. What is made from a prefix
+// that has a private key needs a private key too, which the caller can ask for.
+func (r *Request) Key(turns int, private bool) string {
+	if private || turns > r.keys.public {
+		return r.keys.privateKey(turns)
 	}
-	return hex.EncodeToString(r.digests[turns-1][:])
+	return r.keys.publicKey(turns)
+}
+
+// Matches reports whether the request may use what is stored under a key for so many turns.
+func (r *Request) Matches(turns int, key string) bool {
+	return turns >= 1 && turns <= r.lasting && (key == r.keys.publicKey(turns) || key == r.keys.privateKey(turns))
+}
+
+// IsPrivate reports whether a key that matches is bound to the caller's credential.
+func (r *Request) IsPrivate(turns int, key string) bool {
+	return turns > 0 && key != r.keys.publicKey(turns)
 }
 
 // Conversation is the same for all requests that share the model's first answer and what led to it.
@@ -98,7 +122,7 @@ func (r *Request) Opening() string { return r.shortKey(r.firstAnswer()) }
 
 func (r *Request) shortKey(turns int) string {
 	const keyBytes = 16
-	return hex.EncodeToString(r.digests[min(max(turns, 1), len(r.turns))-1][:keyBytes])
+	return r.keys.publicKey(min(max(turns, 1), len(r.turns)))[:2*keyBytes]
 }
 
 func (r *Request) firstAnswer() int {
@@ -115,8 +139,13 @@ func (r *Request) Tokens() int { return r.t.Tokens() }
 // Fixed is the estimate for the system prompt and the tools.
 func (r *Request) Fixed() int { return r.t.Tokens() - tokensOf(r.turns) }
 
-// Model is the model that the body names, if it does.
-func (r *Request) Model() string { return r.t.Setting("model").Text() }
+// Model is the model that the body or the path names, if one does.
+func (r *Request) Model() string { return r.model }
+
+// MustRepeat reports whether the request takes up an earlier one, whose prompt the provider expects to see again.
+func (r *Request) MustRepeat() bool {
+	return !r.t.Setting("fallback_credit_token").IsBlank() || !r.t.Setting("resumption").Get("token").IsBlank()
+}
 
 // CanRecall reports whether the policy archives what is removed, and the agent has the tool that reads it.
 func (r *Request) CanRecall() bool { return r.options.Archive }

@@ -5,39 +5,27 @@ import (
 	"net/http"
 )
 
-// WriteError answers in the form of the vendor's own errors, which the agent knows how to show.
-func (v Vendor) WriteError(w http.ResponseWriter, status int, message string) {
-	v.writeError(w, status, "compactd gateway: "+message, "")
+type object = map[string]any
+
+// WriteError answers in the form of the provider's own errors, which the agent knows how to show.
+func (p *Provider) WriteError(w http.ResponseWriter, status int, message string) {
+	p.writeError(w, status, "compactd gateway: "+message, "")
 }
 
-// WriteOverflow answers as the vendor does when a prompt is too long, so that the agent's own recovery runs.
-func (v Vendor) WriteOverflow(w http.ResponseWriter, cause string) {
-	wording := "Your input exceeds the context window"
-	switch v {
-	case Anthropic:
-		wording = "prompt is too long"
-	case Gemini:
-		wording = "The input token count exceeds the maximum number of tokens allowed"
-	}
-	v.writeError(w, http.StatusBadRequest, wording+" (compactd gateway: "+cause+")", "context_length_exceeded")
+// WriteOverflow answers as the provider does when a prompt is too long, so that the agent's own recovery runs.
+func (p *Provider) WriteOverflow(w http.ResponseWriter, cause string) {
+	p.writeError(w, http.StatusBadRequest, p.tooLong+" (compactd gateway: "+cause+")", "context_length_exceeded")
 }
 
-func (v Vendor) writeError(w http.ResponseWriter, status int, message, code string) {
-	type object = map[string]any
-	kind := "invalid_request_error"
-	googleKind := "INVALID_ARGUMENT"
-	if status >= http.StatusInternalServerError {
-		kind = "api_error"
-		googleKind = "UNAVAILABLE"
-	}
-	body := object{"error": object{"message": message, "type": kind, "code": code}}
-	switch v {
-	case Anthropic:
-		body = object{"type": "error", "error": object{"type": kind, "message": message}}
-	case Gemini:
-		body = object{"error": object{"code": status, "message": message, "status": googleKind}}
-	}
+func (p *Provider) writeError(w http.ResponseWriter, status int, message, code string) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // it fails only if the agent has left
+	_ = json.NewEncoder(w).Encode(p.errorBody(status, message, code)) // it fails only if the agent has left
+}
+
+func errorType(status int) string {
+	if status >= http.StatusInternalServerError {
+		return "api_error"
+	}
+	return "invalid_request_error"
 }

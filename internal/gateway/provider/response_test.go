@@ -17,14 +17,11 @@ import (
 	"github.com/compactd/compactd/internal/transcript"
 )
 
-// responseOf sets the headers that fit the body: gzip, or a stream of events.
+// responseOf sets the headers that fit the body. A stream has no Content-Type, as some providers send it.
 func responseOf(status int, body string) *http.Response {
 	header := http.Header{}
 	if strings.HasPrefix(body, "\x1f\x8b") {
 		header.Set("Content-Encoding", "gzip")
-	}
-	if strings.HasPrefix(body, "data:") {
-		header.Set("Content-Type", "text/event-stream; charset=utf-8")
 	}
 	reader := iotest.HalfReader(strings.NewReader(body))
 	return &http.Response{StatusCode: status, Header: header, Body: io.NopCloser(reader)}
@@ -56,21 +53,36 @@ func TestUsageIsReportedOnceAndTheBodyIsUntouched(t *testing.T) {
 	const gemini = `{"usageMetadata": {"promptTokenCount": 90, "cachedContentTokenCount": 60}}`
 	const earlier, later, none = `{"usage":{"prompt_tokens":1}}`, `{"usage":{"input_tokens":999}}`, `{"usage":null}`
 	filler := JSON(strings.Repeat("word ", 100_000))
-	whole := Usage{Prompt: 90, CacheRead: 60, CacheWrite: 20}
+	whole := Usage{Prompt: 90, CacheRead: 60, CacheWrite: 20, AsSent: 90}
+	summed := Usage{Prompt: 90, CacheRead: 60, CacheWrite: 20}
+	const searched = `{"type":"server_tool_use"}`
 	for name, c := range map[string]struct {
 		format transcript.Format
 		body   string
 		want   Usage
 	}{
-		"Chat":                        {transcript.Chat, chat, whole},
-		"Responses":                   {transcript.Responses, responses, whole},
-		"Anthropic's counts add up":   {transcript.Anthropic, anthropic, whole},
-		"Anthropic's first report":    {transcript.Anthropic, stream(anthropic, later), whole},
-		"Gemini":                      {transcript.Gemini, gemini, Usage{Prompt: 90, CacheRead: 60}},
-		"the others' last report":     {transcript.Chat, stream(earlier, chat, none), whole},
-		"at the start of a long body": {transcript.Anthropic, stream(anthropic, filler), whole},
-		"at the end of a long body":   {transcript.Chat, stream(filler, chat), whole},
-		"compressed":                  {transcript.Chat, gzipped(t, stream(filler, chat)), whole},
+		"Chat":                            {transcript.Chat, chat, whole},
+		"Responses":                       {transcript.Responses, responses, whole},
+		"Anthropic's counts add up":       {transcript.Anthropic, anthropic, whole},
+		"Anthropic's first report":        {transcript.Anthropic, stream(anthropic, later), whole},
+		"Gemini":                          {transcript.Gemini, gemini, Usage{Prompt: 90, CacheRead: 60, AsSent: 90}},
+		"the others' last report":         {transcript.Chat, stream(earlier, chat, none), whole},
+		"at the start of a long body":     {transcript.Anthropic, stream(anthropic, filler), whole},
+		"at the end of a long body":       {transcript.Chat, stream(filler, chat), whole},
+		"compressed":                      {transcript.Chat, gzipped(t, stream(filler, chat)), whole},
+		"a search after the first report": {transcript.Anthropic, stream(anthropic, searched, later), whole},
+		"a reply that searched": {
+			transcript.Anthropic, `{"content":[` + searched + "]," + anthropic[1:], summed,
+		},
+		"a hosted tool": {
+			transcript.Responses, stream(`{"type":"web_search_call"}`, responses), summed,
+		},
+		"the first pass": {
+			transcript.Anthropic,
+			`{"usage":{"input_tokens":90,"iterations":[{"type":"compaction","input_tokens":7},` +
+				`{"type":"message","input_tokens":40},{"type":"message","input_tokens":50}]}}`,
+			Usage{Prompt: 90, AsSent: 40},
+		},
 
 		"none":                     {format: transcript.Chat, body: stream(none)},
 		"in the model's own words": {format: transcript.Chat, body: JSON(Object("content", chat))},
@@ -78,47 +90,94 @@ func TestUsageIsReportedOnceAndTheBodyIsUntouched(t *testing.T) {
 		"negative":                 {format: transcript.Chat, body: `{"usage":{"prompt_tokens":-9}}`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var got Usage
+			var got []Ending
 			response := responseOf(http.StatusOK, c.body)
-			WatchUsage(response, c.format, func(usage Usage) {
-				Equal(t, "a report is the first, and not empty", got == Usage{} && usage != Usage{}, true)
-				got = usage
-			})
+			Watch(response, c.format, func(ending Ending) { got = append(got, ending) })
 			mustRelay(t, response.Body, c.body)
 			Must(t, response.Body.Close())
-			Equal(t, "usage", got, c.want)
+			Equal(t, "reports", len(got), 1)
+			Equal(t, "usage", got[0], Ending{c.want, Accepted})
 		})
 	}
 }
 
 const created = `{"type":"response.created"}`
 
-func TestWhichResponsesAreOverflows(t *testing.T) {
+func TestWhatAResponseSaysOfThePrompt(t *testing.T) {
 	const failed = `{"type":"response.failed","response":{"error":{"code":"context_length_exceeded"}}}`
 	const delta = `{"type":"response.output_text.delta","delta":"context_length_exceeded"}`
+	const tooLong = `{"error":{"message":"prompt is too long"}}`
+	const role = `{"choices":[{"delta":{"role":"assistant","content":""}}]}`
 	for name, c := range map[string]struct {
 		status int
 		body   string
-		want   bool
+		want   Verdict
 	}{
-		"a refusal of tokens":       {400, "prompt is too long", true},
-		"the same, compressed":      {400, gzipped(t, strings.Repeat("prompt is too long ", 50)), true},
-		"a refusal of bytes":        {413, "", true},
-		"another error":             {400, "no such model", false},
-		"a rate limit":              {429, "reduce the length, or wait", false},
-		"an answer with such words": {200, "prompt is too long", false},
-		"a stream that fails":       {200, stream(created, `{"type":"response.in_progress"}`, failed), true},
-		"after a comment":           {200, stream(created) + ": ping\r\n\r\n" + stream(failed), true},
-		"for another cause":         {200, stream(created, `{"type":"error","code":"server_error"}`), false},
-		"once it has said anything": {200, stream(created, delta, failed), false},
+		"tokens":               {400, "prompt is too long", TooManyTokens},
+		"the same, compressed": {400, gzipped(t, strings.Repeat("prompt is too long ", 50)), TooManyTokens},
+		"bytes":                {413, "", TooManyBytes},
+		"Gemini's bytes":       {400, "Request payload size exceeds the limit: 20971520 bytes.", TooManyBytes},
+		"Bedrock's bytes":      {400, "too many total text bytes: 9 > 8", TooManyBytes},
+		"a count of images":    {400, "request contains 52 images, exceeding the maximum of 50", TooManyImages},
+		"too many images":      {400, "Too many images in request: 51", TooManyImages},
+		"too much media":       {400, "Too much media: 0 document pages + 101 images > 100", TooManyImages},
+		"many large images":    {400, "dimensions exceed max allowed size for many-image requests", TooManyImages},
+		"vLLM's images":        {400, "At most 4 image(s) may be provided in one prompt.", TooManyImages},
+		"the most images":      {400, "Exceeded maximum number of images (50) allowed", TooManyImages},
+		"one large image":      {400, "image exceeds 5 MB maximum", Unexplained},
+		"a signature":          {400, "Invalid `signature` in `thinking` block", BadThinking},
+		"DeepSeek":             {400, "The `reasoning_text` in the thinking mode must be passed back", MissingThinking},
+		"Kimi":                 {400, "thinking is enabled but reasoning_content is missing", MissingThinking},
+		"another error":        {400, "no such model", Unexplained},
+		"a lost item":          {404, "Item with id 'rs_1' not found", Unexplained},
+		"a bad key":            {401, "", Unrelated},
+		"a rate limit":         {429, "too many tokens; reduce the length, or wait", Unrelated},
+		"an outage":            {529, "overloaded", Unrelated},
+
+		"an answer with such words": {200, `{"choices":[{"message":{"content":"prompt is too long"}}]}`, Accepted},
+		"an answer with no error":   {200, `{"error":null,"output":[]}`, Accepted},
+		"an error with 200":         {200, tooLong, TooManyTokens},
+		"a Responses stream": {
+			200, stream(created, `{"type":"codex.response.metadata"}`, failed), TooManyTokens,
+		},
+		"a Chat stream": {200, ": waiting\n\n" + stream(role, tooLong), TooManyTokens},
+		"a Messages stream": {
+			200, stream(`{"type":"message_start"}`, `{"type":"ping"}`, tooLong), TooManyTokens,
+		},
+		"Gemini's array": {200, "[" + tooLong + "]", TooManyTokens},
+		"llama.cpp": {
+			200, `error: {"message":"exceeds the available context size"}` + "\n", TooManyTokens,
+		},
+		"a 400 in a stream":         {200, stream(`{"error":{"code":400,"message":"no"}}`), Unexplained},
+		"a 429 in a stream":         {200, stream(`{"error":{"code":429,"message":"too many tokens"}}`), Unrelated},
+		"an outage in a stream":     {200, stream(created, `{"type":"error","code":"server_error"}`), Unrelated},
+		"once it has said anything": {200, stream(created, delta, failed), Accepted},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				response := responseOf(c.status, c.body)
 				defer response.Body.Close()
-				Equal(t, "overflow", IsOverflow(response, transcript.Responses), c.want)
+				Equal(t, "verdict", Judge(response), c.want)
 				mustRelay(t, response.Body, c.body)
 			})
+		})
+	}
+}
+
+func TestAStreamIsNotHeldOnceItHasOutput(t *testing.T) {
+	for _, event := range []string{
+		`{"type":"content_block_start"}`, `{"type":"response.output_item.added"}`,
+		`{"choices":[{"delta":{"content":"Hi"}}]}`, `{"candidates":[]}`, "words",
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			later, _ := io.Pipe()
+			defer func() { Must(t, later.Close()) }()
+			response := responseOf(http.StatusOK, stream(event))
+			response.Body = io.NopCloser(io.MultiReader(response.Body, later))
+			defer response.Body.Close()
+			started := time.Now()
+			Equal(t, event, Judge(response), Accepted)
+			Equal(t, event+" was held for", time.Since(started), 0)
 		})
 	}
 }
@@ -130,7 +189,7 @@ func TestASilentStreamIsHeldForASecondAndLosesNothing(t *testing.T) {
 		response.Body = io.NopCloser(io.MultiReader(response.Body, later))
 		defer response.Body.Close()
 		started := time.Now()
-		Equal(t, "overflow", IsOverflow(response, transcript.Responses), false)
+		Equal(t, "verdict", Judge(response), Accepted)
 		Equal(t, "held for", time.Since(started), time.Second)
 		_, err := io.WriteString(writer, "the rest")
 		Must(t, err)
@@ -141,7 +200,7 @@ func TestASilentStreamIsHeldForASecondAndLosesNothing(t *testing.T) {
 
 func TestErrorsHaveTheVendorsForm(t *testing.T) {
 	const message = `"message":"compactd gateway: \"busy\""`
-	for vendor, want := range map[Vendor]string{
+	for vendor, want := range map[*Provider]string{
 		OpenAI:    `{"error":{"code":"",` + message + `,"type":"api_error"}}`,
 		Anthropic: `{"error":{` + message + `,"type":"api_error"},"type":"error"}`,
 		Gemini:    `{"error":{"code":503,` + message + `,"status":"UNAVAILABLE"}}`,
@@ -149,12 +208,12 @@ func TestErrorsHaveTheVendorsForm(t *testing.T) {
 		w := httptest.NewRecorder()
 		vendor.WriteError(w, http.StatusServiceUnavailable, `"busy"`)
 		Equal(t, "status", w.Code, http.StatusServiceUnavailable)
-		Equal(t, string(vendor), w.Body.String(), want+"\n")
+		Equal(t, vendor.Name, w.Body.String(), want+"\n")
 	}
 }
 
 func TestAnOverflowHasTheWordsThatTheVendorsAgentsLookFor(t *testing.T) {
-	for vendor, words := range map[Vendor]string{
+	for vendor, words := range map[*Provider]string{
 		OpenAI:    `"code":"context_length_exceeded"`,
 		Anthropic: `"message":"prompt is too long`,
 		Gemini:    "exceeds the maximum number of tokens allowed",

@@ -61,10 +61,10 @@ type Session struct {
 	ratios []float64
 }
 
-// ratio is the median of the last reports, or 0 if there is none.
+// ratio is the median of the last reports, or 0 until there are two.
 // One odd report, as after a provider's own web search, must not force a cut.
 func (s *Session) ratio() float64 {
-	if len(s.ratios) == 0 {
+	if len(s.ratios) < 2 {
 		return 0
 	}
 	return slices.Sorted(slices.Values(s.ratios))[(len(s.ratios)-1)/2]
@@ -80,7 +80,7 @@ type Tracker struct {
 	totals   Totals
 }
 
-// Ratio returns the provider's count for each estimated token, or 0 if it has not reported yet.
+// Ratio returns the provider's count for each estimated token, or 0 if that is not known yet.
 // A session's first request is known by its opening, and Ratio gives it its lasting id.
 func (t *Tracker) Ratio(id ID, opening string) float64 {
 	t.mu.Lock()
@@ -140,8 +140,8 @@ func (t *Tracker) AddUsage(id ID, usage provider.Usage, estimate int) {
 		return
 	}
 	s.addUsage(usage)
-	if estimate >= leastEstimate {
-		ratio := min(max(float64(usage.Prompt)/float64(estimate), leastRatio), mostRatio)
+	if estimate >= leastEstimate && usage.AsSent > 0 {
+		ratio := min(max(float64(usage.AsSent)/float64(estimate), leastRatio), mostRatio)
 		s.ratios = append(s.ratios[max(0, len(s.ratios)+1-maxRatios):], ratio)
 	}
 }

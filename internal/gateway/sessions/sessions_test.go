@@ -19,11 +19,14 @@ func TestTheRatioIsTheMedianOfTheLastReportsWithinBounds(t *testing.T) {
 		reported []int
 		want     float64
 	}{
-		"more than the estimate":       {1000, []int{1500}, 1.5},
-		"less":                         {1000, []int{800}, 0.8},
-		"a server that cuts its input": {1000, []int{100}, 0.7},
-		"one that adds up its calls":   {1000, []int{9000}, 3},
-		"a small prompt says nothing":  {499, []int{1000}, 0},
+		"more than the estimate":       {1000, []int{1500, 1500}, 1.5},
+		"less":                         {1000, []int{800, 800}, 0.8},
+		"a server that cuts its input": {1000, []int{100, 100}, 0.7},
+		"one that adds up its calls":   {1000, []int{9000, 9000}, 3},
+		"a small prompt says nothing":  {499, []int{1000, 1000}, 0},
+		"nor does one report":          {1000, []int{3000}, 0},
+		"nor a sum over server tools":  {1000, []int{0, 0}, 0},
+		"an odd first report":          {1000, []int{3000, 1000}, 1},
 		"one odd report":               {1000, []int{1000, 1000, 3000}, 1},
 		"an odd second report":         {1000, []int{1000, 3000}, 1},
 		"a lasting change":             {1000, []int{1000, 1000, 1000, 2000, 2000}, 2},
@@ -31,7 +34,7 @@ func TestTheRatioIsTheMedianOfTheLastReportsWithinBounds(t *testing.T) {
 		var tracker Tracker
 		tracker.Add(named("a"), at(0))
 		for _, reported := range c.reported {
-			tracker.AddUsage(named("a"), provider.Usage{Prompt: reported}, c.estimate)
+			tracker.AddUsage(named("a"), provider.Usage{Prompt: 7000, AsSent: reported}, c.estimate)
 		}
 		Equal(t, name, tracker.Ratio(named("a"), ""), c.want)
 	}
@@ -49,7 +52,9 @@ func TestASessionGoesOnFromItsOpeningRequest(t *testing.T) {
 	} {
 		var tracker Tracker
 		tracker.Add(named("opening"), at(0))
-		tracker.AddUsage(named("opening"), provider.Usage{Prompt: 2000}, 1000)
+		for range 2 {
+			tracker.AddUsage(named("opening"), provider.Usage{AsSent: 2000}, 1000)
+		}
 		Equal(t, name+": ratio", tracker.Ratio(c.id, "opening"), c.ratio)
 		tracker.Add(c.id, at(1))
 		Equal(t, name+": sessions", len(tracker.Recent(9)), c.sessions)

@@ -54,7 +54,7 @@ func (m *memory) get(place Place, entry Entry) (Record, bool) {
 func (m *memory) put(place Place, entry Entry, record Record) {
 	const bookkeeping = 1 << 10
 	item := remembered{place: place, entry: entry, record: record}
-	item.bytes = bookkeeping + record.Prefix.Bytes() + record.Base.Bytes()
+	item.bytes = bookkeeping + record.Prefix.Bytes() + record.Base.Bytes() + 4*len(record.Trail)
 
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -30,25 +30,51 @@ type Entry struct {
 	Depth int
 }
 
-// Record is a cut that has been applied. It never changes.
+// Record is how the prompts that start with an entry's turns are forwarded. It never changes.
 type Record struct {
+	// Prefix is the cut in force. It covers fewer turns than the entry, or none, if the provider refused a newer one.
 	Prefix history.Prefix `msgpack:"prefix"`
-	// Base is the newest output that holds a model's summary. The next compaction starts from
-	// it and the agent's own turns after it, so that no turn is summarized twice.
-	Base history.Prefix `msgpack:"base"`
+	// IsProvisional is true if a digest stands in for a summary that failed or was late.
+	// The next compaction then starts from Base, where the turns are still whole.
+	IsProvisional bool           `msgpack:"provisional"`
+	Base          history.Prefix `msgpack:"base"`
+	// Trail is that of the entry's turns.
+	Trail history.Trail `msgpack:"trail"`
 	// Ratio is the provider's count for each estimated token, as it was known at the cut.
-	Ratio float64 `msgpack:"ratio"`
-	// Ceiling is what the provider is known to take, if it has refused a prompt.
-	Ceiling Ceiling `msgpack:"ceiling"`
+	Ratio   float64 `msgpack:"ratio"`
+	Lessons Lessons `msgpack:"lessons"`
 }
 
-// Ceiling bounds the prompts for one model, in estimated tokens and in bytes. Zero is no bound.
-type Ceiling struct {
-	Model  string `msgpack:"model"`
-	Tokens int    `msgpack:"tokens"`
-	Bytes  int    `msgpack:"bytes"`
-	// Until is when it lapses.
+// Start is where the next compaction starts. What one cut has removed therefore does not come back with the next.
+func (r Record) Start() history.Prefix {
+	if r.IsProvisional {
+		return r.Base
+	}
+	return r.Prefix
+}
+
+// Lessons are what a provider's refusals have shown about one model.
+type Lessons struct {
+	Model string `msgpack:"model"`
+	// Thinking is the policy that the provider has asked for, if it has.
+	Thinking string `msgpack:"thinking"`
+	// Refused holds the least of each amount that was too much, or 0.
+	Refused history.Size `msgpack:"refused"`
+	// IsPaused is true if a cut was refused for no known reason, and the prompt was accepted without it.
+	IsPaused bool `msgpack:"paused"`
+	// Until is when Refused and IsPaused lapse.
 	Until time.Time `msgpack:"until"`
+}
+
+// For returns the lessons that still hold for a model.
+func (l Lessons) For(model string, now time.Time) Lessons {
+	switch {
+	case l.Model != model:
+		return Lessons{Model: model}
+	case now.After(l.Until):
+		return Lessons{Model: model, Thinking: l.Thinking}
+	}
+	return l
 }
 
 // Config shapes the store. A zero field takes its default.
@@ -90,17 +116,24 @@ type Found struct {
 	Entry  Entry
 	// Jobs are the jobs for the request's prefixes, the longest first.
 	Jobs []Entry
+	// Stale are the entries for more turns than Entry that do not match, the longest first.
+	Stale []Entry
 }
 
-// Find takes the key of a request's first so many turns.
-func (s *Store) Find(ctx context.Context, place Place, keyOf func(turns int) string) Found {
+// Find takes a function that reports whether a request starts with the turns that have a key.
+func (s *Store) Find(ctx context.Context, place Place, matches func(turns int, key string) bool) Found {
 	shared, listed := s.stream.list(ctx, place)
 	entries := slices.Concat(shared, s.memory.list(place))
-	entries = slices.DeleteFunc(entries, func(e Entry) bool { return e.Key != keyOf(e.Covers) })
 	slices.SortFunc(entries, newestFirst)
 
 	var found Found
 	for _, entry := range slices.Compact(entries) {
+		if !matches(entry.Covers, entry.Key) {
+			if found.Entry.Covers == 0 {
+				found.Stale = append(found.Stale, entry)
+			}
+			continue
+		}
 		if entry.IsJob {
 			found.Jobs = append(found.Jobs, entry)
 			continue
@@ -108,7 +141,7 @@ func (s *Store) Find(ctx context.Context, place Place, keyOf func(turns int) str
 		if found.Entry.Covers > 0 {
 			continue
 		}
-		record, ok := s.get(ctx, place, entry)
+		record, ok := s.Get(ctx, place, entry)
 		if !ok {
 			continue
 		}
@@ -128,10 +161,11 @@ func newestFirst(a, b Entry) int {
 		}
 		return e.Depth
 	}
-	return cmp.Or(b.Covers-a.Covers, rank(b)-rank(a))
+	return cmp.Or(b.Covers-a.Covers, rank(b)-rank(a), cmp.Compare(a.Key, b.Key))
 }
 
-func (s *Store) get(ctx context.Context, place Place, entry Entry) (Record, bool) {
+// Get returns an entry's record, if it can be read.
+func (s *Store) Get(ctx context.Context, place Place, entry Entry) (Record, bool) {
 	if record, ok := s.memory.get(place, entry); ok {
 		return record, true
 	}
@@ -153,8 +187,8 @@ func (s *Store) Put(ctx context.Context, place Place, entry Entry, record Record
 	return record
 }
 
-// NoteJob records that a job was published for a prefix.
-func (s *Store) NoteJob(ctx context.Context, place Place, job Entry) {
-	s.memory.put(place, job, Record{})
-	s.stream.put(ctx, place, job, Record{})
+// NoteJob records that a job was published for the turns that have a trail.
+func (s *Store) NoteJob(ctx context.Context, place Place, job Entry, trail history.Trail) {
+	s.memory.put(place, job, Record{Trail: trail})
+	s.stream.put(ctx, place, job, Record{Trail: trail})
 }

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -33,13 +34,10 @@ func (s *Store) handle(t *testing.T) jetstream.Stream {
 	return handle
 }
 
-// keyOf gives the keys of the request in these tests, which has nine turns.
-func keyOf(turns int) string {
-	if turns > 9 {
-		return ""
-	}
-	return fmt.Sprint("key", turns)
-}
+func keyOf(turns int) string { return fmt.Sprint("key", turns) }
+
+// matches stands for the request in these tests, which has nine turns.
+func matches(turns int, key string) bool { return turns <= 9 && key == keyOf(turns) }
 
 func cut(covers, depth int) Entry { return Entry{Covers: covers, Depth: depth, Key: keyOf(covers)} }
 
@@ -73,17 +71,17 @@ func TestEveryReplicaFindsTheLongestMatchingCutAndAllMatchingJobs(t *testing.T) 
 		writer := replica(t, broker)
 		for _, entry := range c.stored {
 			if entry.IsJob {
-				writer.NoteJob(t.Context(), place, entry)
+				writer.NoteJob(t.Context(), place, entry, nil)
 			} else {
 				writer.Put(t.Context(), place, entry, recordOf(entry.Covers, name))
 			}
 		}
 		for _, reader := range []*Store{writer, replica(t, broker)} {
-			found := reader.Find(t.Context(), place, keyOf)
+			found := reader.Find(t.Context(), place, matches)
 			Equal(t, name, found.Entry, c.want)
 			Equal(t, name+": record", found.Record.Prefix.Covers, c.want.Covers)
 			Equal(t, name+": jobs", fmt.Sprint(found.Jobs), fmt.Sprint(c.jobs))
-			Equal(t, name+": another tenant", reader.Find(t.Context(), Place{"globex", name}, keyOf).Entry, Entry{})
+			Equal(t, name+": another tenant", reader.Find(t.Context(), Place{"globex", name}, matches).Entry, Entry{})
 		}
 	}
 }
@@ -102,10 +100,11 @@ func TestARecordLargerThanAMessageComesBackWhole(t *testing.T) {
 		},
 		Base:    recordOf(2, "summary").Prefix,
 		Ratio:   1.25,
-		Ceiling: Ceiling{Model: "m", Tokens: 6, Bytes: 7},
+		Trail:   history.Trail{1, 2, 3, 4},
+		Lessons: Lessons{Model: "m", Refused: history.Size{Tokens: 6, Bytes: 7}},
 	}
 	replica(t, broker).Put(t.Context(), here, cut(4, 0), record)
-	found := replica(t, broker).Find(t.Context(), here, keyOf)
+	found := replica(t, broker).Find(t.Context(), here, matches)
 	Equal(t, "it is the same", reflect.DeepEqual(found.Record, record), true)
 }
 
@@ -115,9 +114,41 @@ func TestTheFirstReplicaToStoreACutWins(t *testing.T) {
 	for _, text := range []string{"first", "second"} {
 		s := replica(t, broker)
 		Equal(t, "Put", textOf(s.Put(t.Context(), here, cut(4, 0), recordOf(4, text))), "first")
-		Equal(t, "Find", textOf(s.Find(t.Context(), here, keyOf).Record), "first")
+		Equal(t, "Find", textOf(s.Find(t.Context(), here, matches).Record), "first")
 	}
-	Equal(t, "a third replica", textOf(replica(t, broker).Find(t.Context(), here, keyOf).Record), "first")
+	Equal(t, "a third replica", textOf(replica(t, broker).Find(t.Context(), here, matches).Record), "first")
+}
+
+// A replicated stream has an error of its own for a subject whose first write is still on its way.
+func TestReplicasThatStoreACutAtOnceOnAClusterAgree(t *testing.T) {
+	t.Parallel()
+	broker := rig.NewCluster(t).URL
+	var replicas []*Store
+	for range 6 {
+		s, err := New(rig.Connect(t, broker), Config{Timeout: time.Minute, Replicas: 3})
+		Must(t, err)
+		s.handle(t)
+		replicas = append(replicas, s)
+	}
+	for depth := range 30 {
+		texts := make([]string, len(replicas))
+		var writers sync.WaitGroup
+		for i, s := range replicas {
+			writers.Go(
+				func() { texts[i] = textOf(s.Put(t.Context(), here, cut(4, depth), recordOf(4, fmt.Sprint(i)))) },
+			)
+		}
+		writers.Wait()
+		Equal(t, "cuts in use", len(slices.Compact(texts)), 1)
+	}
+}
+
+func TestLessonsHoldForOneModelAndMostOfThemForAWhile(t *testing.T) {
+	now := time.Now()
+	all := Lessons{Model: "m", Thinking: "keep", Refused: history.Size{Images: 9}, IsPaused: true, Until: now}
+	Equal(t, "in time", all.For("m", now), all)
+	Equal(t, "later", all.For("m", now.Add(time.Second)), Lessons{Model: "m", Thinking: "keep"})
+	Equal(t, "another model", all.For("n", now), Lessons{Model: "n"})
 }
 
 func TestAReplicaUsesWhatItRemembersAndSharesItAgain(t *testing.T) {
@@ -127,14 +158,14 @@ func TestAReplicaUsesWhatItRemembersAndSharesItAgain(t *testing.T) {
 	s.Put(t.Context(), here, cut(4, 0), recordOf(4, "kept"))
 	Must(t, s.stream.js.DeleteStream(t.Context(), streamName))
 	other := replica(t, broker)
-	Equal(t, "after the loss", other.Find(t.Context(), here, keyOf).Entry, Entry{})
-	Equal(t, "remembered", s.Find(t.Context(), here, keyOf).Entry, cut(4, 0))
-	Equal(t, "shared again", other.Find(t.Context(), here, keyOf).Entry, cut(4, 0))
+	Equal(t, "after the loss", other.Find(t.Context(), here, matches).Entry, Entry{})
+	Equal(t, "remembered", s.Find(t.Context(), here, matches).Entry, cut(4, 0))
+	Equal(t, "shared again", other.Find(t.Context(), here, matches).Entry, cut(4, 0))
 
 	other.stream.nc.Close()
-	Equal(t, "with no broker", textOf(other.Find(t.Context(), here, keyOf).Record), "kept")
+	Equal(t, "with no broker", textOf(other.Find(t.Context(), here, matches).Record), "kept")
 	other.Put(t.Context(), here, cut(6, 0), recordOf(6, "alone"))
-	Equal(t, "made with no broker", textOf(other.Find(t.Context(), here, keyOf).Record), "alone")
+	Equal(t, "made with no broker", textOf(other.Find(t.Context(), here, matches).Record), "alone")
 }
 
 func TestACutThatCannotBeReadGivesWayToAShorterOne(t *testing.T) {
@@ -161,7 +192,7 @@ func TestACutThatCannotBeReadGivesWayToAShorterOne(t *testing.T) {
 			s.Put(t.Context(), here, cut(4, 0), recordOf(4, "shorter"))
 			s.Put(t.Context(), here, cut(7, 0), recordOf(7, "longer"))
 			Must(t, damage(t, s))
-			Equal(t, "found", textOf(replica(t, broker).Find(t.Context(), here, keyOf).Record), "shorter")
+			Equal(t, "found", textOf(replica(t, broker).Find(t.Context(), here, matches).Record), "shorter")
 		})
 	}
 }

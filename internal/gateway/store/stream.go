@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
 	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -98,8 +99,9 @@ func (s *stream) open(ctx context.Context) (jetstream.Stream, error) {
 }
 
 var (
-	errNoStorage = &jetstream.APIError{ErrorCode: 10047}
-	errDamaged   = errors.New("the entry is damaged")
+	errNoStorage     = &jetstream.APIError{ErrorCode: 10047}
+	errWriteInFlight = &jetstream.APIError{ErrorCode: 10164}
+	errDamaged       = errors.New("the entry is damaged")
 )
 
 // transferTimeout allows for a record that takes many messages.
@@ -177,7 +179,8 @@ func (s *stream) get(ctx context.Context, place Place, entry Entry) (record Reco
 		}
 		return nil
 	})
-	return record, ok && len(record.Prefix.Rows) > 0 && record.Prefix.Covers == entry.Covers
+	covers := record.Prefix.Covers
+	return record, ok && covers >= 0 && covers <= entry.Covers && (covers == 0) == (len(record.Prefix.Rows) == 0)
 }
 
 type outcome int
@@ -194,16 +197,14 @@ func (s *stream) put(ctx context.Context, place Place, entry Entry, record Recor
 	result := failed
 	s.use(ctx, s.transferTimeout(), func(ctx context.Context, _ jetstream.Stream) (err error) {
 		h := head{Writer: rand.Text()}
-		if !entry.IsJob {
-			if h.Chunks, err = s.putChunks(ctx, subject, h, record); err != nil {
-				return err
-			}
+		if h.Chunks, err = s.putChunks(ctx, subject, h, record); err != nil {
+			return err
 		}
 		data, err := msgpack.Marshal(h)
 		if err != nil {
 			return err
 		}
-		_, err = s.js.Publish(ctx, subject, data, jetstream.WithExpectLastSequencePerSubject(0))
+		err = s.putHead(ctx, subject, data)
 		switch {
 		case err == nil:
 			result = stored
@@ -214,6 +215,19 @@ func (s *stream) put(ctx context.Context, place Place, entry Entry, record Recor
 		return err
 	})
 	return result
+}
+
+// putHead publishes to a subject that must be empty. A replicated stream refuses that while another replica's
+// write is on its way, and that write may yet fail or be unreadable. Trying again gives a settled answer.
+func (s *stream) putHead(ctx context.Context, subject string, data []byte) error {
+	const pause = 10 * time.Millisecond
+	return backoff.Retry(func() error {
+		_, err := s.js.Publish(ctx, subject, data, jetstream.WithExpectLastSequencePerSubject(0))
+		if errors.Is(err, errWriteInFlight) {
+			return err
+		}
+		return backoff.Permanent(err)
+	}, backoff.WithContext(backoff.NewConstantBackOff(pause), ctx))
 }
 
 func (s *stream) putChunks(ctx context.Context, subject string, h head, record Record) (chunks int, err error) {

@@ -2,10 +2,12 @@ package analysis
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/compactd/compactd/internal/agents"
 	"github.com/compactd/compactd/internal/notes"
+	"github.com/compactd/compactd/internal/tokens"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
@@ -18,10 +20,11 @@ type Passage struct {
 	// Index is the passage's place in [Session.Passages].
 	Index int
 	// Standing passages cross a summary word for word: instructions, the first
-	// request, and what the user said in the middle of the agent's work.
+	// request, what the user said in the middle of the agent's work, and a plan that is in force.
 	Standing bool
 
-	topic string
+	// topic and series are those of [agents.Segment].
+	topic, series string
 }
 
 // PassagesIn returns a block's passages.
@@ -50,14 +53,17 @@ func (r *reader) addPassage(b *transcript.Block, segment agents.Segment) {
 	passage := Passage{Quote: notes.Quote{Text: segment.Text}, Block: b, Standing: true}
 	inResult := b.Kind == transcript.Result
 	switch {
-	case r.session.Hidden(b), segment.Kind == agents.Notice, segment.Kind == agents.SkillText:
+	case r.session.Hidden(b), segment.Kind == agents.Notice, segment.Kind == agents.Attachment,
+		segment.Kind == agents.SkillText:
 		return
 	case segment.Kind == agents.Instruction && inResult:
 		passage.Source = notes.InstructionInResult
 		passage.topic = segment.Topic
+		passage.series = segment.Series
 	case segment.Kind == agents.Instruction:
 		passage.Source = notes.Instruction
 		passage.topic = segment.Topic
+		passage.series = segment.Series
 	case inResult:
 		passage.Source = notes.MessageInResult
 	default:
@@ -82,8 +88,11 @@ func passageOfQuote(quote notes.Quote) Passage {
 	segments := agents.Split(quote.Text)
 	switch {
 	case len(segments) == 0:
+	case quote.Source == notes.ApprovedPlan:
+		passage.topic = planTopic
 	case quote.Source.IsInstruction():
 		passage.topic = segments[0].Topic
+		passage.series = segments[0].Series
 	case quote.Source == notes.Message:
 		passage.Standing = isStanding(segments[0])
 	}
@@ -98,20 +107,14 @@ func (r *reader) finishPassages() {
 		earlier = append(earlier, passageOfQuote(quote))
 	}
 	all := slices.Insert(r.passages, 0, earlier...)
-	s.Passages = all[:0] // those that stay are filtered in place
+	keepProposals(all, r.threshold)
+	outdated := outdatedPassages(all, r.threshold)
+	retireOldCopies(r.systemCopies, r.threshold)
 
-	// Text from a result may be a web page's, so it never replaces an instruction from a message.
-	type topic struct {
-		source notes.Source
-		name   string
-	}
-	newest := map[topic]int{}
-	for i, passage := range all {
-		newest[topic{passage.Source, passage.topic}] = i
-	}
+	s.Passages = all[:0] // those that stay are filtered in place
 	sawRequest := false
 	for i, passage := range all {
-		if passage.topic != "" && newest[topic{passage.Source, passage.topic}] != i {
+		if outdated[i] {
 			s.markOutdated(passage.Block)
 			continue
 		}
@@ -121,6 +124,32 @@ func (r *reader) finishPassages() {
 		}
 		s.appendPassage(passage)
 	}
+}
+
+// outdatedPassages marks those that a newer one on the same topic replaces, and the old copies of a series.
+func outdatedPassages(all []Passage, threshold int) []bool {
+	// Text from a result may be a web page's, so it never replaces an instruction from a message.
+	nameIn := func(source notes.Source, name string) string { return strconv.Itoa(int(source)) + name }
+	newest := map[string]int{}
+	for i, passage := range all {
+		newest[nameIn(passage.Source, passage.topic)] = i
+	}
+	outdated := make([]bool, len(all))
+	var copies []injected
+	for i, passage := range all {
+		outdated[i] = passage.topic != "" && newest[nameIn(passage.Source, passage.topic)] != i
+		if outdated[i] || passage.series == "" {
+			continue
+		}
+		text := injected{series: nameIn(passage.Source, passage.series), row: -1, tokens: tokens.Estimate(passage.Text)}
+		text.retire = func() { outdated[i] = true }
+		if passage.Block != nil {
+			text.row = passage.Block.Row.Index
+		}
+		copies = append(copies, text)
+	}
+	retireOldCopies(copies, threshold)
+	return outdated
 }
 
 func (s *Session) markOutdated(b *transcript.Block) {

@@ -29,11 +29,18 @@ type reader struct {
 	sameReads map[uint64]*transcript.Block
 	// systemTopics holds the newest system message on each topic.
 	systemTopics map[string]*transcript.Block
+	// systemCopies are the system messages among the turns, oldest first.
+	systemCopies []injected
+	// captions marks the texts that only introduce a tool's image.
+	captions  map[*transcript.Block]bool
+	threshold int
 }
 
-func newReader(s *Session) *reader {
+func newReader(s *Session, threshold int) *reader {
 	return &reader{
 		session:      s,
+		threshold:    threshold,
+		captions:     findCaptions(s.Transcript),
 		skills:       newSkillReader(s),
 		lastReads:    map[string]*transcript.Block{},
 		sameReads:    map[uint64]*transcript.Block{},
@@ -43,6 +50,10 @@ func newReader(s *Session) *reader {
 
 func (r *reader) read(b *transcript.Block) {
 	switch {
+	case b.Superseded:
+		r.session.meanings[b.Index].Outdated = true
+	case r.captions[b]:
+		r.session.meanings[b.Index].Class = Output
 	case b.Kind == transcript.Call:
 		r.readCall(b)
 	case b.Kind == transcript.Result:
@@ -55,8 +66,9 @@ func (r *reader) read(b *transcript.Block) {
 		r.readAssistantText(b)
 	case b.IsText(transcript.RoleUser):
 		r.readUserText(b)
-	case b.Kind == transcript.Media && b.Row.Role == transcript.RoleUser:
-		r.readAttachment(b)
+	}
+	if row := b.Row; row.Role == transcript.RoleUser && b == row.Blocks[len(row.Blocks)-1] {
+		r.readMedia(row)
 	}
 }
 
@@ -98,8 +110,11 @@ func (r *reader) readResult(b *transcript.Block) {
 		meaning.Call = s.Of(b.Pair).Call
 	}
 	call := meaning.Call
-	isAnswer := call != nil && (call.Effect == toolcall.Ask && !b.Failed || agents.QuotesUser(b.Escaped()))
-	if isAnswer {
+	if call != nil && !b.Failed && agents.IsPlanTool(call.Tool) && r.readPlan(call, b) {
+		meaning.Class = KeptOutput
+		return
+	}
+	if call != nil && r.isAnswer(call, b) {
 		meaning.Class = UserAnswer
 		r.addPassage(b, agents.Segment{Kind: agents.MidTurnWords, Text: b.Text()})
 		return
@@ -118,6 +133,11 @@ func (r *reader) readResult(b *transcript.Block) {
 	if meaning.Class == Output && isStub(s, b) {
 		meaning.Class = Stub
 	}
+}
+
+// isAnswer reports whether the user speaks through a result.
+func (r *reader) isAnswer(call *Call, result *transcript.Block) bool {
+	return call.Effect == toolcall.Ask && !result.Failed || agents.QuotesUser(r.session.Text(result))
 }
 
 // readAppended finds the user's words and the instructions that an agent has added to a result.

@@ -37,10 +37,10 @@ type Session struct {
 	HasRule bool
 
 	// stopped returns the cause once the job's context has ended.
-	stopped      func() error
-	lastRound    int
-	meanings     []Meaning
-	skillsByName map[skillKey]*Skill
+	stopped              func() error
+	lastRound, openRound int
+	meanings             []Meaning
+	skillsByName         map[skillKey]*Skill
 	// pointers holds, for a file's or a skill's text, the later results that only refer to it.
 	pointers     map[*transcript.Block][]*transcript.Block
 	lastMentions *identifiers.Index[int]
@@ -86,11 +86,15 @@ type Meaning struct {
 	HoldsProtectedSkill bool
 	// Outdated is true for an instruction that a later one repeats or replaces.
 	Outdated bool
+	// InRequest is true for the latest request, and for what the user attached to it.
+	InRequest bool
 	// IsTextResult is true for a tool's result that arrived as user text.
 	IsTextResult bool
 
 	// startsTurn marks a request, and isReport the assistant's words in a turn that has had calls.
 	startsTurn, isReport bool
+	// mayBeAttached marks a file or an image that the user may have attached to a request.
+	mayBeAttached bool
 	// appendedBytes is the length of what the agent added to the end of a result.
 	appendedBytes int32
 	// The block's passages are those from firstPassage up to endPassage.
@@ -130,7 +134,7 @@ func read(ctx context.Context, t *transcript.Transcript, request *events.Request
 		skillsByName: map[skillKey]*Skill{},
 		pointers:     map[*transcript.Block][]*transcript.Block{},
 	}
-	r := newReader(s)
+	r := newReader(s, request.Threshold)
 	r.known = k
 	defer s.LendBuffer()()
 	for _, b := range t.Blocks {
@@ -141,6 +145,8 @@ func read(ctx context.Context, t *transcript.Transcript, request *events.Request
 	}
 	s.Previous = notes.Merge(r.handoffs)
 	s.lastRound = lastRoundOf(t)
+	s.openRound = openRoundOf(s)
+	r.markRequest()
 	r.readReplies()
 	r.finishPassages()
 	s.Todos = r.todos.open(request.Todos)
@@ -191,6 +197,21 @@ func lastRoundOf(t *transcript.Transcript) int {
 		last--
 	}
 	return last
+}
+
+// OpenRound is the first round that the model has not seen whole. It is the last round, unless the agent
+// has sent more after the newest results, such as a tool's image or a hook's message.
+func (s *Session) OpenRound() int { return s.openRound }
+
+func openRoundOf(s *Session) int {
+	round := s.lastRound
+	for round > 0 && s.Round(round)[0].Row.Role != transcript.RoleAssistant {
+		round--
+	}
+	if s.HasCall(round) && !s.Hidden(s.Round(round)[0]) {
+		return round
+	}
+	return s.lastRound
 }
 
 // Round returns the blocks of a round.

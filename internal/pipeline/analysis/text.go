@@ -71,7 +71,7 @@ func classOf(segments []agents.Segment) Class {
 		return Output
 	case has(agents.Words, agents.MidTurnWords):
 		return UserWords
-	case has(agents.Notice):
+	case has(agents.Notice, agents.Attachment):
 		return Output
 	}
 	return Instructions
@@ -83,6 +83,9 @@ func (r *reader) readSegments(b *transcript.Block, segments []agents.Segment) {
 		r.addPassage(b, segment)
 		if segment.Kind == agents.Words {
 			r.readRequest(b)
+		}
+		if segment.Kind == agents.Attachment {
+			r.session.meanings[b.Index].mayBeAttached = true
 		}
 	}
 }
@@ -115,19 +118,6 @@ func (r *reader) readTextResult(b *transcript.Block, text string) bool {
 		}
 	}
 	return true
-}
-
-// readAttachment takes an image for a request only where a person could have
-// sent it alone. After a tool's result it is probably that tool's.
-func (r *reader) readAttachment(b *transcript.Block) {
-	s := r.session
-	s.meanings[b.Index].Class = UserWords
-	followsAssistant := b.Row.Index > 0 && s.Transcript.Rows[b.Row.Index-1].Role == transcript.RoleAssistant
-	if followsAssistant && !s.Hidden(b) && !b.Row.Answers() && !s.Of(b.Row.Blocks[0]).IsTextResult {
-		s.Request = b.Row
-		s.RequestBlock = b.Index
-		s.meanings[b.Index].startsTurn = true
-	}
 }
 
 // readRequest records a request that a person wrote.

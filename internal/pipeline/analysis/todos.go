@@ -41,11 +41,11 @@ type todoReplay struct {
 
 func (r *todoReplay) readCall(c *Call, args rawjson.Value) {
 	calls := c.Nested
-	isDirect := agents.IsTodoTool(c.Tool)
+	isDirect := agents.IsTodoTool(c.Tool, args)
 	if isDirect {
 		calls = []toolcall.NestedCall{{Tool: c.Tool, Args: args}}
 	}
-	c.UpdatesTodos = slices.ContainsFunc(calls, func(n toolcall.NestedCall) bool { return agents.IsTodoTool(n.Tool) })
+	c.UpdatesTodos = slices.ContainsFunc(calls, isTodoCall)
 	if !c.UpdatesTodos {
 		return
 	}
@@ -64,7 +64,7 @@ func (r *todoReplay) readCall(c *Call, args rawjson.Value) {
 	for _, call := range calls {
 		ran := !call.Conditional && (ranToEnd || call.Leading && c.Effect != toolcall.Plan)
 		switch {
-		case !agents.IsTodoTool(call.Tool):
+		case !isTodoCall(call):
 		case !ran:
 			r.doubt(c)
 		case call.Computed:
@@ -77,6 +77,8 @@ func (r *todoReplay) readCall(c *Call, args rawjson.Value) {
 		}
 	}
 }
+
+func isTodoCall(call toolcall.NestedCall) bool { return agents.IsTodoTool(call.Tool, call.Args) }
 
 func (r *todoReplay) doubt(c *Call) {
 	r.unapplied = append(r.unapplied, c)

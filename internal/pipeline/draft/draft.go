@@ -66,6 +66,11 @@ func New(s *analysis.Session, request *events.Request, limits Limits) *Draft {
 	d.state.quoted.maxReports = limits.Reports
 	d.state.room.carryOver(s.Previous.Lists, d.maxLists)
 	d.addQuotes(slices.DeleteFunc(slices.Clone(s.Passages), func(p analysis.Passage) bool { return !hasLeft(p) }))
+	for _, b := range s.Transcript.Blocks {
+		if b.Superseded && !s.Hidden(b) {
+			d.remove(b)
+		}
+	}
 	d.dropInvalidThinking()
 	return d
 }

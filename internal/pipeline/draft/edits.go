@@ -39,6 +39,8 @@ func labelOf(s *analysis.Session, b *transcript.Block) string {
 		return "skill text"
 	case meaning.Outdated:
 		return "instructions"
+	case b.Kind == transcript.Media:
+		return "a tool's image"
 	}
 	return "output"
 }
@@ -47,7 +49,7 @@ func outcomeOf(s *analysis.Session, b *transcript.Block) string {
 	switch meaning := s.Of(b); {
 	case meaning.Call != nil:
 		return s.Outcome(meaning.Call).Text
-	case meaning.SharesSkills:
+	case meaning.SharesSkills, b.Kind == transcript.Media:
 		return "removed"
 	case meaning.Outdated:
 		return "replaced by a later copy"
@@ -105,7 +107,7 @@ func (d *Draft) RetireMarkers(skill *analysis.Skill) {
 // RemoveReasoning removes a round's reasoning, as far as the provider allows.
 func (d *Draft) RemoveReasoning(round int) {
 	for _, b := range d.session.Round(round) {
-		if b.Kind == transcript.Reasoning && !b.Required && !d.thinking.mustKeep(b) && !d.session.Hidden(b) {
+		if b.Kind == transcript.Reasoning && !d.needsReasoning(b, round) && !d.session.Hidden(b) {
 			d.remove(b)
 		}
 	}

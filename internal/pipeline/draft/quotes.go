@@ -30,11 +30,20 @@ func costsOf(s *analysis.Session, maxStanding int) quoteCosts {
 			maxStanding -= costs.tokens[i]
 		}
 	}
-	for i, passage := range s.Passages {
-		if passage.Standing && !costs.standing[i] && costs.tokens[i] <= maxStanding {
+	admit := func(passage analysis.Passage) {
+		if i := passage.Index; passage.Standing && !costs.standing[i] && costs.tokens[i] <= maxStanding {
 			costs.standing[i] = true
 			maxStanding -= costs.tokens[i]
 		}
+	}
+	// A plan that is being carried out comes before the user's older words.
+	for _, passage := range s.Passages {
+		if !passage.Source.IsUsers() {
+			admit(passage)
+		}
+	}
+	for _, passage := range s.Passages {
+		admit(passage)
 	}
 	return costs
 }
@@ -57,12 +66,12 @@ func (d *Draft) addQuotes(passages []analysis.Passage) {
 		switch cost := d.costs.tokens[passage.Index]; {
 		case passage.Source.IsInstruction():
 			d.state.quoted.instructions += cost
+		case d.costs.standing[passage.Index]:
+			d.state.quoted.standingWords += cost
 		case passage.Source == notes.Reply:
 			d.state.quoted.replies += cost
 		case passage.Source == notes.Report:
 			d.state.quoted.reports += cost
-		case d.costs.standing[passage.Index]:
-			d.state.quoted.standingWords += cost
 		default:
 			d.state.quoted.otherWords += cost
 		}

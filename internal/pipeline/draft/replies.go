@@ -17,7 +17,7 @@ func (d *Draft) ShrinkReports(tokens int) {
 func (d *Draft) dropReplies() {
 	summarized := make([]bool, len(d.session.Passages))
 	for i, passage := range d.session.Passages {
-		summarized[i] = passage.Source.IsAssistants() && hasLeft(passage)
+		summarized[i] = passage.Source.IsAssistants() && hasLeft(passage) && !d.costs.standing[i]
 	}
 	q := &d.state.quoted
 	q.summarizedReplies = summarized

@@ -21,7 +21,8 @@ func SurvivesSummary(s *analysis.Session, b *transcript.Block) bool {
 	meaning := s.Of(b)
 	// A slash command keeps the body that follows it, or the next user text would be taken for that body.
 	isCommandBody := meaning.Skill != nil && b.Kind == transcript.Text && !b.Row.Answers()
-	inRequest := b.Row == s.Request && b.Kind != transcript.Result && (s.HoldsUserWords(b) || isCommandBody)
+	inRequest := meaning.InRequest ||
+		b.Row == s.Request && b.Kind != transcript.Result && (s.HoldsUserWords(b) || isCommandBody)
 	isSystem := b.Row.Role == transcript.RoleSystem && !meaning.Outdated
 	return inRequest || isSystem || b.Pinned || b.Kind == transcript.Anchor || s.Hidden(b)
 }

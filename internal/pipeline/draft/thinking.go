@@ -8,12 +8,14 @@ import (
 	"github.com/compactd/compactd/internal/transcript"
 )
 
-// thinking is the policy for signed reasoning. Newer models sign all that precedes a thinking block,
-// and refuse it after any edit. Older ones instead want the thinking of the open turn kept.
+// thinking is the policy for reasoning. Providers differ in three ways:
+//   - Claude from 5.1 on signs all that precedes a thinking block, and refuses the block after any edit.
+//   - Older Claude models want the thinking of the open turn back.
+//   - Others, such as DeepSeek, want the reasoning of every step that called a tool.
 type thinking struct {
-	// keep is true for the older behaviour.
-	keep   bool
-	signed []*transcript.Block
+	// keep is false for the first kind, and staysWithCalls true for the third.
+	keep, staysWithCalls bool
+	signed               []*transcript.Block
 	// openTurn is the first row after the user last spoke.
 	openTurn int
 }
@@ -25,6 +27,8 @@ func thinkingOf(s *analysis.Session) thinking {
 			t.signed = append(t.signed, b)
 		}
 	}
+	t.staysWithCalls = s.Options.Thinking == events.ThinkingKeep ||
+		s.Options.Thinking == "" && wantsReasoningOfCalls(s.Transcript, len(t.signed) > 0)
 	for _, row := range s.Transcript.Rows {
 		if row.Role == transcript.RoleUser && !row.Answers() && row.Live() {
 			t.openTurn = row.Index + 1
@@ -35,21 +39,44 @@ func thinkingOf(s *analysis.Session) thinking {
 
 // KeepsThinking reports whether signed reasoning stays after an edit, given the request's policy, which may be "".
 func KeepsThinking(t *transcript.Transcript, policy string) bool {
-	return policy == events.ThinkingKeep || policy == "" && bodyWantsThinkingKept(t)
+	return policy == events.ThinkingKeep || policy == "" && !bindsThinking(t)
 }
 
-var modelsBeforeBinding = regexp.MustCompile(`claude-(3|(opus|sonnet|haiku)-4)`)
-
-// bodyWantsThinkingKept reports whether the body tells the API to drop mismatched
-// blocks by itself, or turns thinking on for a model that never checks what precedes them.
-func bodyWantsThinkingKept(t *transcript.Transcript) bool {
+// bindsThinking reports whether the provider refuses a thinking block once anything before it has changed.
+func bindsThinking(t *transcript.Transcript) bool {
+	const firstToBind = 501
+	model := t.Model()
 	setting := t.Setting("thinking")
-	return setting.Get("block_binding").Get("prefix_mismatch_behavior").Is(`"drop_block"`) ||
-		setting.Get("type").Is(`"enabled"`) && modelsBeforeBinding.Match(t.Setting("model"))
+	switch {
+	case setting.Get("block_binding").Get("prefix_mismatch_behavior").Is(`"drop_block"`):
+		return false // the provider drops such blocks by itself
+	case model.ClaudeVersion() > 0:
+		return model.ClaudeVersion() >= firstToBind
+	case model == "", model.IsClaude():
+		// The model may be a new one, unless it is given a budget for thinking, as the older ones are.
+		return !setting.Get("type").Is(`"enabled"`)
+	}
+	return false
 }
 
-func (t thinking) mustKeep(b *transcript.Block) bool {
-	return t.keep && b.Signed && b.Row.Index >= t.openTurn
+var modelsThatReadAllReasoning = regexp.MustCompile(`deepseek|kimi|moonshot|mimo`)
+
+// wantsReasoningOfCalls reports whether the provider may refuse a call that comes back without its reasoning.
+// Only Claude is known not to, among the models that sign their thinking or have it turned on by name.
+func wantsReasoningOfCalls(t *transcript.Transcript, hasSigned bool) bool {
+	model := t.Model()
+	if model == "" || model.IsClaude() {
+		return false
+	}
+	return hasSigned || t.Setting("thinking").Get("type").Is(`"enabled"`) ||
+		modelsThatReadAllReasoning.MatchString(string(model))
+}
+
+// needsReasoning reports whether the provider wants a reasoning block for as long as its round stays.
+func (d *Draft) needsReasoning(b *transcript.Block, round int) bool {
+	t := d.thinking
+	inOpenTurn := t.keep && b.Signed && b.Row.Index >= t.openTurn
+	return b.Required || inOpenTurn || t.staysWithCalls && d.session.HasCall(round)
 }
 
 // ThinkingPolicy is the policy in force, as a result names it.
@@ -88,7 +115,7 @@ func (d *Draft) firstChange() int {
 	case added.hasHandoff, added.hasRule:
 		return 0
 	case added.hasSnapshot && s.Transcript.Unfinished():
-		// The snapshot goes before a round that still waits for its results.
+		// The snapshot goes before a round that is unfinished.
 		return min(s.Transcript.FirstEdit(), s.Round(s.LastRound())[0].Index)
 	}
 	return s.Transcript.FirstEdit()

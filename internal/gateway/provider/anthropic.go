@@ -1,0 +1,36 @@
+package provider
+
+import (
+	"cmp"
+	"net/http"
+	"strings"
+
+	"github.com/compactd/compactd/internal/transcript"
+)
+
+// Anthropic is Anthropic's API, with a key or with a subscription's login.
+var Anthropic = &Provider{
+	Name:      "Anthropic",
+	MaxBytes:  128_000_000,
+	claims:    claimsAnthropic,
+	flag:      "--anthropic-upstream",
+	home:      "https://api.anthropic.com",
+	ownsKey:   hasAnthropicKey,
+	errorBody: anthropicError,
+	tooLong:   "prompt is too long",
+}
+
+func claimsAnthropic(r *http.Request, format transcript.Format) bool {
+	hasMarks := hasHeader(r, "Anthropic-Version", "Anthropic-Beta", "X-Api-Key") || hasAnthropicKey(r)
+	return format == transcript.Anthropic || hasMarks && format != transcript.Gemini
+}
+
+// hasAnthropicKey checks both headers, since Claude Code sends both if it is given a key and a relay's token.
+func hasAnthropicKey(r *http.Request) bool {
+	key, token := r.Header.Get("X-Api-Key"), bearer(r)
+	return strings.HasPrefix(cmp.Or(key, token), "sk-ant-") && strings.HasPrefix(cmp.Or(token, key), "sk-ant-")
+}
+
+func anthropicError(status int, message, _ string) any {
+	return object{"type": "error", "error": object{"type": errorType(status), "message": message}}
+}

@@ -1,0 +1,42 @@
+package provider
+
+import (
+	"cmp"
+	"net/http"
+	"strings"
+
+	"github.com/compactd/compactd/internal/transcript"
+)
+
+// Gemini is Google's Gemini API.
+var Gemini = &Provider{
+	Name:      "Gemini",
+	MaxBytes:  100_000_000,
+	claims:    claimsGemini,
+	flag:      "--gemini-upstream",
+	home:      "https://generativelanguage.googleapis.com",
+	ownsKey:   hasGoogleKey,
+	errorBody: googleError,
+	tooLong:   "The input token count exceeds the maximum number of tokens allowed",
+}
+
+func claimsGemini(r *http.Request, format transcript.Format) bool {
+	return format == transcript.Gemini || pathHas(r, "/v1beta/", "/v1alpha/") || hasGoogleKey(r) ||
+		hasHeader(r, "X-Goog-Api-Key") || r.URL.Query().Has("key")
+}
+
+// hasGoogleKey knows an API key in both of its forms, and a login's token.
+func hasGoogleKey(r *http.Request) bool {
+	key := cmp.Or(r.Header.Get("X-Goog-Api-Key"), r.URL.Query().Get("key"), bearer(r))
+	return strings.HasPrefix(key, "AIza") || strings.HasPrefix(key, "AQ.") || hasGoogleLogin(r)
+}
+
+func hasGoogleLogin(r *http.Request) bool { return strings.HasPrefix(bearer(r), "ya29.") }
+
+func googleError(status int, message, _ string) any {
+	kind := "INVALID_ARGUMENT"
+	if status >= http.StatusInternalServerError {
+		kind = "UNAVAILABLE"
+	}
+	return object{"error": object{"code": status, "message": message, "status": kind}}
+}

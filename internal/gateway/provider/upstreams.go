@@ -1,0 +1,62 @@
+package provider
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+)
+
+// Upstreams holds the base URL that the operator gave for each provider. That of [Unknown] also serves the
+// clouds and logins that have none. A vendor that has none gets the requests that carry one of its keys.
+type Upstreams map[*Provider]*url.URL
+
+// find returns the base URL for a request. It never guesses: a credential and a transcript that went
+// to the wrong host could not be called back. Its error quotes nothing of the request.
+func (u Upstreams) find(r *http.Request, route Route) (*url.URL, error) {
+	p := route.Provider
+	for _, upstream := range u.candidates(route) {
+		// Naming a vendor's own host vouches for its keys, and not for those of a cloud or another company's login.
+		if upstream != nil && (p.home != "" || !isVendorsHome(upstream)) {
+			return upstream, nil
+		}
+	}
+	if p.home == "" {
+		return nil, fmt.Errorf("this request is for %s, which has no upstream here; "+
+			"set --upstream to that provider's URL", p.Name)
+	}
+	if !p.ownsKey(r) {
+		return nil, fmt.Errorf("this request has no key that %s issues, so it is not sent there; "+
+			"set %s to the URL of the provider that it is for", p.Name, p.flag)
+	}
+	return url.Parse(p.home)
+}
+
+// candidates lists the upstreams that the operator may have meant for a route, the surest first. Some are nil.
+func (u Upstreams) candidates(route Route) []*url.URL {
+	p := route.Provider
+	found := []*url.URL{u[p]}
+	for _, other := range all {
+		if upstream := u[other]; upstream != nil && At(upstream) == p {
+			found = append(found, upstream)
+		}
+	}
+	if p.standsIn != nil {
+		found = append(found, u[p.standsIn(route.Format)])
+	}
+	return append(found, u[Unknown])
+}
+
+// At returns the cloud or the login that a base URL is known to belong to, or nil.
+func At(upstream *url.URL) *Provider {
+	for _, p := range all {
+		if p.isAt != nil && p.isAt(upstream) {
+			return p
+		}
+	}
+	return nil
+}
+
+func isVendorsHome(upstream *url.URL) bool {
+	return slices.ContainsFunc(all, func(p *Provider) bool { return p.home == "https://"+upstream.Hostname() })
+}
