@@ -20,8 +20,9 @@ type agent struct {
 	// delegateTools return another agent's report.
 	delegateTools []string
 
-	// userPhrases are near the start of any other result in which the user speaks, and userOpenings are its very start.
-	userPhrases, userOpenings []string
+	// userPhrases are near the start of any other result in which the user speaks.
+	// userOpenings are its very start, and userEndings its very end.
+	userPhrases, userOpenings, userEndings []string
 	// repeatPhrases mark a result that only points to an earlier copy of a file or a skill.
 	repeatPhrases []string
 	// injections are the texts that the agent adds to the user's messages and to results.
@@ -51,6 +52,7 @@ func register(a agent) {
 	known.delegateTools = append(known.delegateTools, a.delegateTools...)
 	known.userPhrases = append(known.userPhrases, a.userPhrases...)
 	known.userOpenings = append(known.userOpenings, a.userOpenings...)
+	known.userEndings = append(known.userEndings, a.userEndings...)
 	known.repeatPhrases = append(known.repeatPhrases, a.repeatPhrases...)
 	known.injections = append(known.injections, a.injections...)
 	known.textResults = append(known.textResults, a.textResults...)

@@ -113,8 +113,7 @@ func readReminder(reminder Segment) []Segment {
 	case strings.HasPrefix(opening, "Contents of ") && strings.Count(body, "Contents of ") == 1:
 		reminder.Topic = opening // a newer copy of the same rules file
 	}
-	// A list of skills or tools names only those that are new.
-	if reminder.Topic != reminder.Text || strings.HasPrefix(opening, "The following ") {
+	if reminder.Topic != reminder.Text {
 		reminder.Series = ""
 	}
 	return []Segment{reminder}

@@ -14,6 +14,7 @@ func init() {
 			"<user_message>", "<feedback>", `{"status":"denied","feedback"`, `{"status":"approved","feedback"`,
 			`{"status":"guidance","feedback"`,
 		},
+		userEndings: []string{"</user_message>", "</feedback>"},
 		// The details say which mode is in force.
 		injections: []injection{
 			{start: "<environment_details>", end: "</environment_details>", kind: Instruction, newestWins: true},

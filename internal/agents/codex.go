@@ -15,10 +15,10 @@ func init() {
 			injection{start: "<goal_context>", end: "</goal_context>", kind: Instruction},
 			injection{start: "<codex_internal_context", end: "</codex_internal_context>", kind: Instruction},
 			// A later environment gives only what has changed, so it replaces no earlier one.
-			injection{start: "<environment_context>", end: "</environment_context>", kind: Instruction, adds: true},
+			injection{start: "<environment_context>", end: "</environment_context>", kind: Instruction},
 			injection{start: "<user_instructions>", end: "</user_instructions>", kind: Instruction, newestWins: true},
 			injection{start: "# AGENTS.md instructions", end: "</INSTRUCTIONS>", kind: Instruction, newestWins: true},
-			injection{start: "# AGENTS.md instructions", kind: Instruction, adds: true},
+			injection{start: "# AGENTS.md instructions", kind: Instruction},
 			injection{start: "<command_sessions>", end: "</command_sessions>", kind: Instruction, newestWins: true},
 			injection{start: "<skill>", end: "</skill>", kind: SkillText, refine: readCodexSkill},
 		),

@@ -47,8 +47,6 @@ type injection struct {
 	brief bool
 	// newestWins means that it replaces any earlier one with the same first line.
 	newestWins bool
-	// adds means that each one adds to the earlier ones, so that none of them is ever out of date.
-	adds bool
 	// appended means that the agent also puts it at the end of a tool's result.
 	appended bool
 	// refine, if set, tells more from the content. It may divide the text into several segments.
@@ -77,7 +75,7 @@ func (in *injection) cut(text string) (segments []Segment, rest string, found bo
 		if segment.Topic == segment.Text {
 			segment.Topic = in.start
 		}
-	} else if in.kind == Instruction && !in.adds {
+	} else if in.kind == Instruction {
 		segment.Series = SeriesOf(segment.Text)
 	}
 	if in.refine != nil {

@@ -50,7 +50,9 @@ func QuotesUser(result []byte) bool {
 	const searched = 400
 	start := bytes.TrimSpace(result[:min(len(result), searched)])
 	opens := func(opening string) bool { return bytes.HasPrefix(start, []byte(opening)) }
-	return containsAnyBytes(start, known.userPhrases) || slices.ContainsFunc(known.userOpenings, opens)
+	closes := func(ending string) bool { return bytes.HasSuffix(bytes.TrimSpace(result), []byte(ending)) }
+	return containsAnyBytes(start, known.userPhrases) || slices.ContainsFunc(known.userOpenings, opens) ||
+		slices.ContainsFunc(known.userEndings, closes)
 }
 
 // PointsToEarlierCopy reports whether a result says, in place of a file or a skill,

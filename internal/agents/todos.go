@@ -37,26 +37,28 @@ var (
 )
 
 // todoName matches the names of tools that may keep a todo list. It leaves out those that name a single todo.
-var todoName = regexp.MustCompile(`(?i)to_?do|task_?(?:list|tracker)|checklist|(?:update|set|write)_?(?:plan|tasks)`)
+var todoName = regexp.MustCompile(
+	`(?i)to_?do|task_?(?:list|tracker)|checklist|(?:update|set|write|manage)_?(?:plan|tasks)`,
+)
 
 // findTodoTool also knows a tool of another agent, if its name and its arguments both show a todo list.
 func findTodoTool(tool string, args rawjson.Value) (todoTool, bool) {
-	if t, found := find(known.todoTools, func(t todoTool) bool { return t.tool == tool }); found {
+	t, isKnown := find(known.todoTools, func(t todoTool) bool { return t.tool == tool })
+	if isKnown && (t.listArg == "" || args.Get(t.listArg) != nil) {
 		return t, true
 	}
-	if !todoName.MatchString(tool) || actsOnItems.MatchString(tool) {
-		return todoTool{}, false
-	}
-	for name, value := range args.Members() {
-		if isTodoList(value, todoName.Match(name)) {
-			return todoTool{tool: tool, listArg: string(name), idKey: "id"}, true
+	if todoName.MatchString(tool) && !actsOnItems.MatchString(tool) {
+		for name, value := range args.Members() {
+			if isTodoList(decoded(value), todoName.Match(name)) {
+				return todoTool{tool: tool, listArg: string(name), idKey: "id"}, true
+			}
 		}
 	}
-	return todoTool{}, false
+	return t, isKnown
 }
 
 // actsOnItems matches the tools of a todo service, whose calls are actions and not the agent's own list.
-var actsOnItems = regexp.MustCompile(`(?i)add|create|delete|remove|todoist`)
+var actsOnItems = regexp.MustCompile(`(?i)add|create_?(?:todo|task)s?$|delete|remove|todoist`)
 
 // isTodoList reports whether a value is a list of items with a status, or lines with a box to tick.
 // An empty list says nothing by its shape, so it counts only in an argument that is named for todos.
@@ -65,9 +67,17 @@ func isTodoList(value rawjson.Value, isNamedSo bool) bool {
 		return checkbox.MatchString(value.Text())
 	}
 	for item := range value.Elements() {
-		return statusOf(item) != ""
+		return statusOf(item) != "" || isNamedSo && item.IsString()
 	}
 	return value.IsArray() && isNamedSo
+}
+
+// decoded returns the list in a string that holds one, as some models write it, and any other value as it is.
+func decoded(value rawjson.Value) rawjson.Value {
+	if inner := rawjson.Trim([]byte(value.Text())); inner.IsArray() && rawjson.Check(inner) == nil {
+		return inner
+	}
+	return value
 }
 
 var checkbox = regexp.MustCompile(`(?m)^\s*(?:\w+[.)]|[-*])?\s*\[[ xX-]\]\s`)
@@ -117,7 +127,7 @@ func (l *TodoList) Update(tool string, args rawjson.Value, result []byte) bool {
 	case wholeList:
 	}
 
-	items := args.Get(t.listArg)
+	items := decoded(args.Get(t.listArg))
 	switch {
 	case items.IsNull():
 		return false
@@ -187,8 +197,20 @@ func (t todoTool) item(object rawjson.Value) events.Todo {
 		for _, name := range []string{"content", "title", "description", "text", "task", "step", "subject", "name"} {
 			text = cmp.Or(text, object.Get(name).Text())
 		}
+		text = cmp.Or(text, longestText(object))
 	}
 	return events.Todo{ID: events.TodoID(object.Get(t.idKey).Scalar()), Content: text, Status: statusOf(object)}
+}
+
+// longestText returns an item that is a string, or else its longest member other than its id and its status.
+func longestText(item rawjson.Value) string {
+	longest := item.Text()
+	for name, value := range item.Members() {
+		if text := value.Text(); len(text) > len(longest) && string(name) != "id" && text != statusOf(item) {
+			longest = text
+		}
+	}
+	return longest
 }
 
 // statusOf returns an item's status, which some tools give as a flag.

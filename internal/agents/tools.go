@@ -12,7 +12,7 @@ const RecallTool = "compactd_recall"
 
 // askTool matches the names that people give to a tool of their own that asks the user.
 var askTool = regexp.MustCompile(`(?i)(?:^|[_.])` +
-	`(?:ask_?(?:the_?)?(?:user|human)(?:_?question)?|(?:get|request)_?(?:user|human)_?input)$`)
+	`(?:ask_?(?:the_?)?(?:user|human|(?:user_?|clarifying_?)?questions?)|(?:get|request)_?(?:user|human)_?input)$`)
 
 // IsAskTool reports whether a tool's result is the user speaking.
 func IsAskTool(tool string) bool {

@@ -48,8 +48,7 @@ type exchange struct {
 	waited time.Duration
 
 	// verdict is the provider's on the last try.
-	verdict       provider.Verdict
-	hasFallenBack bool
+	verdict provider.Verdict
 }
 
 // newExchange reads a request, and applies the longest prefix that is stored for it.

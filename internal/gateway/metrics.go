@@ -92,7 +92,7 @@ func (m *instruments) prompt(ctx context.Context, original, forwarded, putBack i
 }
 
 func (m *instruments) refusal(ctx context.Context, verdict provider.Verdict, isRewritten bool) {
-	if verdict != provider.Unrelated {
+	if verdict != provider.Accepted && verdict != provider.Unrelated {
 		m.refusals.Add(ctx, 1, label("cause", string(verdict)), label("rewritten", strconv.FormatBool(isRewritten)))
 	}
 	if verdict.IsOverflow() {

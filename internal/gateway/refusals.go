@@ -21,27 +21,62 @@ const lessonLasts = 15 * time.Minute
 func (e *exchange) send(out *http.Request, asSent []byte) (*http.Response, error) {
 	ctx := out.Context()
 	for mends := 0; ; mends++ {
-		request := withBody(out, asSent)
-		if e.isRewritten() {
-			request = withBody(out, e.rewrap(e.prompt.Body))
-			request.Header.Del("Content-Encoding")
+		response, err := e.try(out, asSent)
+		if err != nil {
+			return nil, err
 		}
-		response, err := e.gateway.callUpstream(request)
-		if err != nil || e.gateway.config.DryRun {
-			return response, err
-		}
-		e.verdict = provider.Judge(response)
 		if e.verdict == provider.Accepted {
 			e.keep(ctx)
 			return response, nil
 		}
-		e.gateway.metrics.refusal(ctx, e.verdict, e.isRewritten())
-		canMend := mends < mostMends && !e.hasFallenBack && !e.route.IsSideRequest && !e.request.MustRepeat()
-		if isMended := canMend && e.mend(ctx); !isMended && !e.fallBack(ctx) {
-			return response, nil
+		canMend := mends < mostMends && !e.route.IsSideRequest && !e.request.MustRepeat()
+		if !canMend || !e.mend(ctx) {
+			return e.sendWithoutCut(out, asSent, response)
 		}
 		_ = response.Body.Close()
 	}
+}
+
+// try sends the prompt in force once, and notes the provider's verdict.
+func (e *exchange) try(out *http.Request, asSent []byte) (*http.Response, error) {
+	request := withBody(out, asSent)
+	if e.isRewritten() {
+		request = withBody(out, e.rewrap(e.prompt.Body))
+		request.Header.Del("Content-Encoding")
+	}
+	e.verdict = provider.Unrelated
+	response, err := e.gateway.callUpstream(request)
+	if err == nil && !e.gateway.config.DryRun {
+		e.verdict = provider.Judge(response)
+		e.gateway.metrics.refusal(out.Context(), e.verdict, e.isRewritten())
+	}
+	return response, err
+}
+
+// sendWithoutCut undoes the cuts that the provider may have refused, so that a request which would
+// succeed without the gateway succeeds with it. It returns the refusal if that does not help.
+func (e *exchange) sendWithoutCut(out *http.Request, asSent []byte, refusal *http.Response) (*http.Response, error) {
+	ctx := out.Context()
+	for e.fallBack(ctx) {
+		response, err := e.try(out, asSent)
+		if err == nil && e.verdict.IsOverflow() {
+			// Only the gateway has kept the agent from this error. The first one names what is wrong.
+			_ = response.Body.Close()
+			e.record.Lessons = e.stored.Lessons
+			e.learnLimit(ctx, e.verdict)
+			e.keepInstead(ctx, e.stored)
+			return refusal, nil
+		}
+		_ = refusal.Body.Close()
+		if err != nil {
+			return nil, err
+		}
+		refusal = response
+	}
+	if e.verdict == provider.Accepted {
+		e.keepFallback(ctx)
+	}
+	return refusal, nil
 }
 
 // mend makes another cut, if the provider has named a fault that one can cure. It reports whether it did.
@@ -88,36 +123,65 @@ func (e *exchange) learnLimit(ctx context.Context, verdict provider.Verdict) {
 		"limit", verdict, "tokens", e.corrected(e.prompt.Tokens), "for", lessonLasts)
 }
 
-// fallBack undoes a cut that the provider may have refused: first this request's, and then the stored one.
-// So a request that would succeed without the gateway succeeds with it. It reports whether there was one to undo.
+// fallBack undoes one cut: first this request's, and then the stored one. It reports false if that cannot help.
 func (e *exchange) fallBack(ctx context.Context) bool {
-	// The agent's own prompt is larger, so it is no answer to an overflow.
-	if !e.isRewritten() || e.verdict == provider.Unrelated || e.verdict.IsOverflow() {
+	if !e.isRewritten() || e.verdict == provider.Accepted || e.verdict == provider.Unrelated || e.verdict.IsOverflow() {
 		return false
 	}
 	earlier := store.Record{}
 	if e.cutBy != "" {
 		earlier = e.stored
 	}
+	if e.request.Join(earlier.Prefix).Tokens > e.budget().ceiling {
+		return false
+	}
 	e.change(earlier)
 	e.cutBy = ""
-	e.hasFallenBack = true
-	// Trying on each request would pay for the same failure each time.
-	e.record.Lessons.IsPaused = true
-	e.record.Lessons.Until = time.Now().Add(lessonLasts)
 	e.gateway.metrics.fallbacks.Add(ctx, 1)
-	e.log().WarnContext(ctx, "the provider refused a rewritten prompt, so it is sent without the cut",
-		"verdict", e.verdict, "pause", lessonLasts)
+	e.log().WarnContext(
+		ctx,
+		"the provider refused a rewritten prompt, so it is sent without the cut",
+		"verdict",
+		e.verdict,
+	)
 	return true
 }
 
-// learnTooLate stores the lesson of an overflow that came after the response had started, for the agent's retry.
-func (e *exchange) learnTooLate(ctx context.Context, verdict provider.Verdict) {
-	if e.verdict != provider.Accepted || !verdict.IsOverflow() {
+// keepFallback pauses the session's cuts, or each request would pay for the same failure.
+// But a cut that has been accepted before is given up only when it is refused a second time.
+func (e *exchange) keepFallback(ctx context.Context) {
+	lessons := &e.record.Lessons
+	lessons.Until = time.Now().Add(lessonLasts)
+	if e.record.Prefix.Covers < e.stored.Prefix.Covers && !lessons.IsInDoubt {
+		lessons.IsInDoubt = true
+		e.keepInstead(ctx, e.stored)
 		return
 	}
-	e.gateway.metrics.refusal(ctx, verdict, e.isRewritten())
-	e.learnLimit(ctx, verdict)
-	e.change(e.record)
+	lessons.IsPaused = true
 	e.keep(ctx)
+}
+
+// keepInstead stores the lessons with another record than the one that this request was sent with.
+func (e *exchange) keepInstead(ctx context.Context, record store.Record) {
+	next := *e
+	next.change(record)
+	next.keep(ctx)
+}
+
+// learnTooLate stores the lesson of a refusal that came after the response had started, for the agent's retry.
+func (e *exchange) learnTooLate(ctx context.Context, verdict provider.Verdict) {
+	if e.verdict != provider.Accepted || verdict == provider.Accepted {
+		return
+	}
+	e.verdict = verdict
+	e.gateway.metrics.refusal(ctx, verdict, e.isRewritten())
+	switch {
+	case verdict.IsOverflow():
+		e.learnLimit(ctx, verdict)
+		e.keepInstead(ctx, e.record)
+	case e.mend(ctx):
+		e.keep(ctx)
+	case e.fallBack(ctx):
+		e.keepFallback(ctx)
+	}
 }

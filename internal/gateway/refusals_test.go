@@ -118,6 +118,38 @@ func TestARefusedCutGivesWayToTheOneBeforeIt(t *testing.T) {
 	mustExtend(t, first.forwarded, g.ask("chat", grow("chat", body, "more", 16, work), "extended").forwarded)
 }
 
+func TestAnAcceptedCutOutlivesOneRefusalButNotTwo(t *testing.T) {
+	s, g := start(t, Config{})
+	body := long("chat")
+	g.ask("chat", body, "compacted")
+	refuseRewritten := refuseIf(func(sent []byte) bool { return len(sent) < len(body) }, "Provider returned error")
+	accept := refuseIf(func([]byte) bool { return false }, "")
+	for _, next := range []string{"extended", "unchanged"} {
+		s.upstream.answerWith(refuseRewritten)
+		body = grow("chat", body, next, 1, work)
+		g.ask("chat", body, "unchanged")
+		s.upstream.answerWith(accept)
+		g.ask("chat", body, next)
+	}
+}
+
+func TestTheAgentsOwnOverflowDoesNotHideWhyARequestWasRefused(t *testing.T) {
+	s, g := start(t, Config{})
+	body := long("chat")
+	s.upstream.answerWith(func(w http.ResponseWriter, r received) {
+		write(
+			w,
+			http.StatusBadRequest,
+			map[bool]string{true: "prompt is too long", false: "bad image"}[len(r.body) == len(body)],
+		)
+	})
+	for _, attempts := range []int{2, 1} {
+		got := g.post(pathOf("chat"), body)
+		Equal(t, "the error", got.text, "bad image")
+		Equal(t, "attempts", len(got.attempts), attempts)
+	}
+}
+
 func TestOnlyAnAcceptedCutIsKept(t *testing.T) {
 	for name, c := range map[string]struct{ status, attempts int }{
 		"a request that is at fault": {http.StatusBadRequest, 2},

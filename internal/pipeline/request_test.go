@@ -33,6 +33,7 @@ func TestTheUsersWordsInsideAResultStayWhole(t *testing.T) {
 	for name, step := range map[string]Step{
 		"Roo Code's next request":  Tool("attempt_completion", "<user_message>\n"+words+"\n</user_message>"),
 		"Cline's feedback":         Tool("attempt_completion", "The user has provided feedback.\n<feedback>\n"+words),
+		"after a tool's output":    Tool("edit", "Applied.\n<user_message>\n"+words+"\n</user_message>"),
 		"an answer to a question":  Tool("ask_followup_question", words),
 		"a tool of the user's own": Tool("mcp__desk__ask_human", words),
 		"a rejection in OpenCode": Tool(
@@ -88,7 +89,10 @@ func TestAnApprovedPlanStaysWholeWhileItIsCarriedOut(t *testing.T) {
 			Say("<proposed_plan>\n"+plan+"\n</proposed_plan>"), User("Implement the plan."),
 		),
 		"in plain words": Script(Say(plan), User("Yes, go ahead.")),
-		"in a call":      Script(Tool("ExitPlanMode", "User has approved your plan.", "plan", plan)),
+		"and then a nudge": Script(
+			Say(plan), User("Yes, go ahead."), Work("b", 1, 9), Say("Step 1 is done."), User("continue"),
+		),
+		"in a call": Script(Tool("ExitPlanMode", "User has approved your plan.", "plan", plan)),
 		"edited by the user": Script(Tool("ExitPlanMode",
 			"User has approved your plan.\n\n## Approved Plan (edited by user):\n"+plan, "plan", "A draft.")),
 	} {
@@ -121,7 +125,12 @@ func TestOldCopiesOfWhatIsInjectedOnEveryTurnGiveWay(t *testing.T) {
 			return reminderOf("UserPromptSubmit hook additional context: " + state)
 		},
 		"Gemini CLI's": func(state string) Step { return User("<hook_context>" + state + "</hook_context>") },
-		"Goose's":      func(state string) Step { return User("<turn-context>\n" + state + "</turn-context>") },
+		"one with no fixed opening": func(state string) Step {
+			return reminderOf(Prose(state[:8], 9) + " " + state)
+		},
+		"Goose's": func(state string) Step {
+			return User("<turn-context>\n" + state + "</turn-context>")
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inEachFormat(t, func(s *scene) {
@@ -145,6 +154,31 @@ func TestOldCopiesOfWhatIsInjectedOnEveryTurnGiveWay(t *testing.T) {
 	}
 }
 
+func TestRulesThatOpenAlikeAllStay(t *testing.T) {
+	inEachFormat(t, func(s *scene) {
+		steps := opening()
+		for _, folder := range []string{"a", "b", "c", "d", "e", "f"} {
+			rules := "<system-reminder>\nInstructions from: /r/" + folder + "/AGENTS.md\n" + Prose(
+				folder,
+				300,
+			) + "\n</system-reminder>"
+			steps = Script(steps, Tool("read", "text\n\n"+rules, "path", folder), Work(folder, 3, 400))
+		}
+		Has(s, s.compact(4000, steps).Text(), Prose("a", 300), Prose("b", 300), Prose("c", 300), Prose("f", 300))
+	})
+}
+
+func TestAResultBeforeAPrefillIsStillUnread(t *testing.T) {
+	inEachFormat(t, func(s *scene) {
+		report := Prose("report", 3000)
+		Has(
+			s,
+			s.compact(4000, opening(), Work("a", 9, 400), Tool("search", report), Say("The answer is")).Text(),
+			report,
+		)
+	})
+}
+
 func TestAToolThatIsPlainlyATodoListGetsASnapshot(t *testing.T) {
 	const item = "Verify the March totals"
 	for name, c := range map[string]struct {
@@ -156,6 +190,13 @@ func TestAToolThatIsPlainlyATodoListGetsASnapshot(t *testing.T) {
 		"boxes":  {Tool("update_todo_list", "ok", "todos", "[x] Read\n[-] "+item), true},
 		"behind a host": {
 			Tool("mcp__plan__write_todos", "ok", "todos", []any{Object("task", item, "state", "open")}), true,
+		},
+		"any name for the text": {
+			Tool("create_todo_list", "ok", "items", []any{Object("label", item, "status", "open")}), true,
+		},
+		"strings": {Tool("set_todos", "ok", "todos", []any{item}), true},
+		"encoded": {
+			Tool("set_todos", "ok", "todos", JSON([]any{Object("text", item, "status", "open")})), true,
 		},
 		"a todo service": {
 			Tool("todoist_add_tasks", "ok", "tasks", []any{Object("title", item, "status", "open")}), false,

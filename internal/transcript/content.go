@@ -167,7 +167,7 @@ func isTextType(partType []byte) bool {
 // Every other such part is pinned.
 func isDisposable(partType rawjson.Value) bool {
 	switch string(partType.Inner()) {
-	case "text", "input_text", "output_text", "refusal", "thinking", "compaction",
+	case "text", "input_text", "output_text", "refusal", "thinking", "compaction", "fallback",
 		"search_result", "computer_screenshot", "server_tool_use", "mcp_tool_use", "mcp_tool_result",
 		"web_search_tool_result", "web_fetch_tool_result", "code_execution_tool_result",
 		"bash_code_execution_tool_result", "text_editor_code_execution_tool_result":

@@ -226,6 +226,17 @@ func (t *Transcript) Setting(name string) rawjson.Value { return t.body[name].Va
 // Tokens is the estimate for the transcript as edited, less what a [Layout] adds.
 func (t *Transcript) Tokens() int { return t.tokens }
 
+// PromptTokens is the part of the estimate that is the system prompt and the tools.
+func (t *Transcript) PromptTokens() int {
+	total := t.tokens
+	for _, row := range t.Rows[t.PromptRows():] {
+		if row.Live() {
+			total -= row.Tokens()
+		}
+	}
+	return total
+}
+
 // ToolTokens is the part of the estimate that is the body's tool definitions.
 func (t *Transcript) ToolTokens() int { return t.toolTokens }
 

@@ -26,6 +26,7 @@ type Request struct {
 	keys  keys
 	// lasting counts the turns that the next request is sure to repeat.
 	lasting int
+	fixed   int
 }
 
 // Origin is what is known of a request apart from its body.
@@ -53,6 +54,7 @@ func Read(body []byte, origin Origin) (*Request, error) {
 		return nil, errors.New("the request has only a system prompt")
 	}
 	r := &Request{body: body, t: t, options: origin.Options, turns: turns, lasting: lastingTurns(turns)}
+	r.fixed = t.PromptTokens()
 	r.model = cmp.Or(t.Setting("model").Text(), origin.Model)
 	r.options.Archive = r.options.Archive && declaresRecall(t)
 	seed := origin.Seed
@@ -137,7 +139,7 @@ func (r *Request) firstAnswer() int {
 func (r *Request) Tokens() int { return r.t.Tokens() }
 
 // Fixed is the estimate for the system prompt and the tools.
-func (r *Request) Fixed() int { return r.t.Tokens() - tokensOf(r.turns) }
+func (r *Request) Fixed() int { return r.fixed }
 
 // Model is the model that the body or the path names, if one does.
 func (r *Request) Model() string { return r.model }

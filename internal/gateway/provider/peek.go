@@ -6,21 +6,24 @@ import (
 	"time"
 )
 
-// A refusal comes at once and is short, although a stream's opening events repeat the request's tools.
-const longestPeek, mostPeeked = time.Second, 1 << 20
+// A refusal is short, although a stream's opening events repeat the request's tools.
+const mostPeeked = 1 << 20
 
-// peek reads the start of a body until that is enough, and puts it back.
-func peek(response *http.Response, isEnough func(start []byte) bool) []byte {
+// peek reads the start of a body and puts it back. It stops once it has waited as long as patience says for that start.
+func peek(response *http.Response, patience func(start []byte) time.Duration) []byte {
 	body := &peeked{ReadCloser: response.Body}
 	response.Body = body
-	timer := time.NewTimer(longestPeek)
-	defer timer.Stop()
-	for body.err == nil && len(body.start) < mostPeeked && !isEnough(body.start) {
+	started := time.Now()
+	for body.err == nil && len(body.start) < mostPeeked {
+		left := patience(body.start) - time.Since(started)
+		if left <= 0 {
+			break
+		}
 		body.readAhead()
 		select {
 		case next := <-body.pending:
 			body.take(next)
-		case <-timer.C:
+		case <-time.After(left):
 			return body.start
 		}
 	}

@@ -126,13 +126,17 @@ func TestWhatAResponseSaysOfThePrompt(t *testing.T) {
 		"the most images":      {400, "Exceeded maximum number of images (50) allowed", TooManyImages},
 		"one large image":      {400, "image exceeds 5 MB maximum", Unexplained},
 		"a signature":          {400, "Invalid `signature` in `thinking` block", BadThinking},
-		"DeepSeek":             {400, "The `reasoning_text` in the thinking mode must be passed back", MissingThinking},
-		"Kimi":                 {400, "thinking is enabled but reasoning_content is missing", MissingThinking},
-		"another error":        {400, "no such model", Unexplained},
-		"a lost item":          {404, "Item with id 'rs_1' not found", Unexplained},
-		"a bad key":            {401, "", Unrelated},
-		"a rate limit":         {429, "too many tokens; reduce the length, or wait", Unrelated},
-		"an outage":            {529, "overloaded", Unrelated},
+		"DeepSeek": {
+			400, "The `reasoning_text` in the thinking mode must be passed back", MissingThinking,
+		},
+		"Kimi":                  {400, "thinking is enabled but reasoning_content is missing", MissingThinking},
+		"another error":         {400, "no such model", Unexplained},
+		"a lost item":           {404, "Item with id 'rs_1' not found", Unexplained},
+		"a chat template":       {500, "Conversation roles must alternate", Unexplained},
+		"an error with no code": {200, stream(`{"error":{"message":"no"}}`), Unexplained},
+		"a bad key":             {401, "", Unrelated},
+		"a rate limit":          {429, "too many tokens; reduce the length, or wait", Unrelated},
+		"an outage":             {529, "overloaded", Unrelated},
 
 		"an answer with such words": {200, `{"choices":[{"message":{"content":"prompt is too long"}}]}`, Accepted},
 		"an answer with no error":   {200, `{"error":null,"output":[]}`, Accepted},
@@ -162,6 +166,20 @@ func TestWhatAResponseSaysOfThePrompt(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestARefusalIsAwaitedWhileARelaySendsOnlyComments(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		later, writer := io.Pipe()
+		response := responseOf(http.StatusOK, ": waiting\n\n")
+		response.Body = io.NopCloser(io.MultiReader(response.Body, later))
+		defer response.Body.Close()
+		time.AfterFunc(
+			10*time.Second,
+			func() { _, _ = io.WriteString(writer, stream(`{"error":"prompt is too long"}`)) },
+		)
+		Equal(t, "verdict", Judge(response), TooManyTokens)
+	})
 }
 
 func TestAStreamIsNotHeldOnceItHasOutput(t *testing.T) {

@@ -54,9 +54,7 @@ func (u Upstreams) Route(r *http.Request) (route Route, err error) {
 	route.Model, _, _ = strings.Cut(afterModels, ":")
 	route.Provider = providerOf(r, route.Format)
 
-	// Anthropic and Google serve OpenAI's formats too, but an upstream that was named for those formats wins.
-	isVendor := route.Provider.home != ""
-	if isVendor && isOpenAIFormat(route.Format) && u[OpenAI] != nil {
+	if isOpenAIFormat(route.Format) && u.prefersOpenAI(r, route.Provider) {
 		route.Provider = OpenAI
 	}
 	route.Upstream, err = u.find(r, route)

@@ -161,3 +161,16 @@ func TestACredentialIsAllThatNamesTheCaller(t *testing.T) {
 		Equal(t, start+"another", bytes.Equal(of(start+"1"), of(start+"2")), false)
 	}
 }
+
+func TestAVendorsKeyInOpenAIsFormatPrefersItsOwnVendor(t *testing.T) {
+	relay, own := at(t, "http://relay.test"), at(t, "http://own.test")
+	for want, upstreams := range map[string]Upstreams{
+		"relay.test":        {OpenAI: relay},
+		"own.test":          {OpenAI: relay, Anthropic: own},
+		"api.anthropic.com": {OpenAI: at(t, "https://api.openai.com")},
+	} {
+		route, err := upstreams.Route(requestOf("POST /v1/chat/completions | Authorization: Bearer sk-ant-1"))
+		Must(t, err)
+		Equal(t, "the host", route.Upstream.Host, want)
+	}
+}

@@ -47,6 +47,15 @@ func (u Upstreams) candidates(route Route) []*url.URL {
 	return append(found, u[Unknown])
 }
 
+// prefersOpenAI reports whether a request in one of OpenAI's formats goes to the upstream that was named for
+// those, although it has another vendor's marks. It does not if that vendor's key has a surer place.
+func (u Upstreams) prefersOpenAI(r *http.Request, vendor *Provider) bool {
+	if vendor.home == "" || u[OpenAI] == nil {
+		return false
+	}
+	return !vendor.ownsKey(r) || u[vendor] == nil && !isVendorsHome(u[OpenAI])
+}
+
 // At returns the cloud or the login that a base URL is known to belong to, or nil.
 func At(upstream *url.URL) *Provider {
 	for _, p := range all {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"time"
 
 	"github.com/compactd/compactd/internal/llm"
 	"github.com/compactd/compactd/internal/rawjson"
@@ -37,12 +38,28 @@ func (v Verdict) IsOverflow() bool {
 func Judge(response *http.Response) Verdict {
 	plain := func(start []byte) []byte { return plainStart(response.Header.Get("Content-Encoding"), start) }
 	if response.StatusCode >= http.StatusMultipleChoices {
-		start := peek(response, func([]byte) bool { return false })
+		start := peek(response, func([]byte) time.Duration { return shortWait })
 		return verdictOn(response.StatusCode, plain(start))
 	}
 	// A response can open with 200, announce itself, and only then fail.
-	start := peek(response, func(start []byte) bool { return slices.ContainsFunc(llm.Events(plain(start)), isNews) })
-	for _, event := range llm.Events(plain(start)) {
+	start := peek(response, func(start []byte) time.Duration {
+		switch events := llm.Events(plain(start)); {
+		case len(events) == 0:
+			return longWait
+		case slices.ContainsFunc(events, isNews):
+			return 0
+		}
+		return shortWait
+	})
+	return firstVerdict(plain(start))
+}
+
+// A refusal follows a provider's first event at once. But a relay sends only comments while it waits for the provider.
+const shortWait, longWait = time.Second, 20 * time.Second
+
+// firstVerdict goes by the first event that is news.
+func firstVerdict(stream []byte) Verdict {
+	for _, event := range llm.Events(stream) {
 		if isNews(event) {
 			return verdictOnEvent(event)
 		}
@@ -70,6 +87,15 @@ var (
 		`missing \W?reasoning_content|must start with a thinking block`)
 )
 
+// outage tells an error that comes with no status from one about the prompt.
+// And local servers answer 500 if their chat template refuses the order of the messages.
+var (
+	outage = regexp.MustCompile(
+		`(?i)overload|server.?error|api_error|internal|unavailable|time.?out|timed out|quota|auth`,
+	)
+	chatTemplate = regexp.MustCompile(`(?i)roles must alternate|chat.?template|jinja`)
+)
+
 // unrelatedStatuses are the errors of a client that say nothing of the body.
 var unrelatedStatuses = []int{
 	http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusProxyAuthRequired,
@@ -77,7 +103,8 @@ var unrelatedStatuses = []int{
 }
 
 func verdictOn(status int, failure []byte) Verdict {
-	isAboutTheBody := status/100 == 4 && !slices.Contains(unrelatedStatuses, status)
+	isAboutTheBody := status/100 == 4 && !slices.Contains(unrelatedStatuses, status) ||
+		status == http.StatusOK && !outage.Match(failure) || chatTemplate.Match(failure)
 	switch {
 	case status != http.StatusTooManyRequests && tooManyImages.Match(failure):
 		return TooManyImages

@@ -28,13 +28,14 @@ func Watch(response *http.Response, format transcript.Format, report func(Ending
 	response.Body = w
 }
 
+// lateVerdict takes an overflow from anywhere in a stream, and any other failure only before the model's output.
 func lateVerdict(stream []byte) Verdict {
 	for _, event := range llm.Events(stream) {
-		if verdict := verdictOnEvent(event); verdict != Accepted {
+		if verdict := verdictOnEvent(event); verdict.IsOverflow() {
 			return verdict
 		}
 	}
-	return Accepted
+	return firstVerdict(stream)
 }
 
 // Usage stands near the start or the end of a response, so only those are kept.

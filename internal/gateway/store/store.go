@@ -62,7 +62,9 @@ type Lessons struct {
 	Refused history.Size `msgpack:"refused"`
 	// IsPaused is true if a cut was refused for no known reason, and the prompt was accepted without it.
 	IsPaused bool `msgpack:"paused"`
-	// Until is when Refused and IsPaused lapse.
+	// IsInDoubt is true if that has happened once to a cut that was accepted before. The cause may have been another.
+	IsInDoubt bool `msgpack:"doubt"`
+	// Until is when all but Thinking lapse.
 	Until time.Time `msgpack:"until"`
 }
 

@@ -107,7 +107,7 @@ func (r *reader) finishPassages() {
 		earlier = append(earlier, passageOfQuote(quote))
 	}
 	all := slices.Insert(r.passages, 0, earlier...)
-	keepProposals(all, r.threshold)
+	keepProposals(all, r.threshold-s.Transcript.PromptTokens())
 	outdated := outdatedPassages(all, r.threshold)
 	retireOldCopies(r.systemCopies, r.threshold)
 
@@ -141,7 +141,12 @@ func outdatedPassages(all []Passage, threshold int) []bool {
 		if outdated[i] || passage.series == "" {
 			continue
 		}
-		text := injected{series: nameIn(passage.Source, passage.series), row: -1, tokens: tokens.Estimate(passage.Text)}
+		text := injected{
+			place:  nameIn(passage.Source, ""),
+			series: passage.series,
+			row:    -1,
+			tokens: tokens.Estimate(passage.Text),
+		}
 		text.retire = func() { outdated[i] = true }
 		if passage.Block != nil {
 			text.row = passage.Block.Row.Index

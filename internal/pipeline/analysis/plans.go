@@ -29,32 +29,49 @@ func (r *reader) readPlan(call *Call, result *transcript.Block) (inResult bool) 
 	return inResult
 }
 
-// keepProposals makes standing replies of the assistant's words that a request leans on: its newest
-// marked plan that the user has answered, and whatever it said just before a request such as "Yes, go ahead."
-func keepProposals(passages []Passage, threshold int) {
-	const longestAssent = 120 // bytes
-	request := len(passages) - 1
-	for request >= 0 && passages[request].Source != notes.Message {
-		request--
+// keepProposals makes standing replies of the assistant's words that the latest request leans on.
+func keepProposals(passages []Passage, room int) {
+	for _, i := range slices.Concat(markedPlan(passages), assentedTo(passages, room/4)) {
+		passages[i].Source = notes.Reply // unlike a report, it is never shortened
+		passages[i].Standing = true
 	}
-	if request < 0 {
-		return
-	}
-	mayBeAssent := len(passages[request].Text) <= longestAssent
-	for i, passage := range slices.Backward(passages[:request]) {
-		if passage.Source.IsInstruction() {
-			continue
+}
+
+// markedPlan returns the place of the newest plan that the assistant marked as one and the user has answered, if any.
+func markedPlan(passages []Passage) []int {
+	isAnswered := false
+	for i, passage := range slices.Backward(passages) {
+		if isAnswered && passage.Source.IsAssistants() && agents.ProposesPlan(passage.Text) {
+			return []int{i}
 		}
-		isPlan := agents.ProposesPlan(passage.Text)
-		mayPropose := len(passage.Text) > longestAssent || strings.Contains(passage.Text, "?")
-		isAssentedTo := mayBeAssent && mayPropose && tokens.Estimate(passage.Text) <= threshold/4
-		mayBeAssent = false
-		if passage.Source.IsAssistants() && (isPlan || isAssentedTo) {
-			passages[i].Source = notes.Reply // unlike a report, it is never shortened
-			passages[i].Standing = true
-			if isPlan {
-				return
+		isAnswered = isAnswered || passage.Source == notes.Message
+	}
+	return nil
+}
+
+// assentedTo returns the places of what the assistant said just before a request such as "Yes, go ahead."
+// If the user has only said such things as "continue" since, those are the first of them and the last.
+func assentedTo(passages []Passage, mostTokens int) (places []int) {
+	const longestAssent, longestNudge = 120, 30 // bytes
+	assent := ""
+	for i, passage := range slices.Backward(passages) {
+		switch {
+		case passage.Source == notes.Message:
+			if len(passage.Text) > longestAssent || len(assent) > longestNudge {
+				return places
 			}
+			assent = passage.Text
+		case !passage.Source.IsAssistants() || assent == "":
+		default:
+			mayPropose := len(passage.Text) > longestAssent || strings.Contains(passage.Text, "?")
+			if mayPropose && tokens.Estimate(passage.Text) <= mostTokens {
+				places = append(places[:min(len(places), 1)], i)
+			}
+			if len(assent) > longestNudge {
+				return places
+			}
+			assent = ""
 		}
 	}
+	return places
 }

@@ -42,7 +42,9 @@ func (r *reader) readMedia(row *transcript.Row) {
 		return
 	}
 	holds := func(matches func(*transcript.Block) bool) bool { return slices.ContainsFunc(row.Blocks, matches) }
-	hasWords := holds(func(b *transcript.Block) bool { return s.Of(b).Class == UserWords })
+	hasWords := holds(
+		func(b *transcript.Block) bool { return s.Of(b).Class == UserWords || s.Of(b).Class == UserAnswer },
+	)
 	isTools := !hasWords && holds(func(b *transcript.Block) bool { return r.captions[b] || s.Of(b).IsTextResult })
 	// With no word from anyone, an image straight after a result is probably that tool's.
 	mayBeTools := isTools || !hasWords && followsResult(s.Transcript, row)
@@ -78,6 +80,7 @@ func followsResult(t *transcript.Transcript, row *transcript.Row) bool {
 // findCaptions finds the texts with which the agent introduces a tool's image. It knows one by its
 // wording, or by its coming again and again between a result and an image.
 func findCaptions(t *transcript.Transcript) map[*transcript.Block]bool {
+	const leastCaptions = 3
 	captions := map[*transcript.Block]bool{}
 	bySeries := map[string][]*transcript.Block{}
 	for _, row := range t.Rows {
@@ -99,7 +102,7 @@ func findCaptions(t *transcript.Transcript) map[*transcript.Block]bool {
 	}
 	for _, texts := range bySeries {
 		for _, b := range texts {
-			captions[b] = len(texts) >= leastInSeries
+			captions[b] = len(texts) >= leastCaptions
 		}
 	}
 	return captions

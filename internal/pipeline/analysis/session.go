@@ -5,6 +5,7 @@ package analysis
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/identifiers"
@@ -205,6 +206,9 @@ func (s *Session) OpenRound() int { return s.openRound }
 
 func openRoundOf(s *Session) int {
 	round := s.lastRound
+	if round > 0 && isPrefill(s.Round(round)) {
+		round--
+	}
 	for round > 0 && s.Round(round)[0].Row.Role != transcript.RoleAssistant {
 		round--
 	}
@@ -212,6 +216,16 @@ func openRoundOf(s *Session) int {
 		return round
 	}
 	return s.lastRound
+}
+
+// isPrefill tells the first words of an answer, which the model is to continue, from a finished one.
+func isPrefill(round []*transcript.Block) bool {
+	const longest = 100 // characters
+	b := round[0]
+	if len(round) > 1 || !b.IsText(transcript.RoleAssistant) || b.Chars > longest {
+		return false
+	}
+	return strings.TrimRight(b.Text(), ".!?。") == b.Text()
 }
 
 // Round returns the blocks of a round.

@@ -37,5 +37,5 @@ func (r *reader) readSystemText(b *transcript.Block) {
 	}
 	r.systemTopics[topic] = b
 	retire := func() { s.meanings[b.Index].Outdated = !b.Pinned }
-	r.systemCopies = append(r.systemCopies, injected{series, b.Row.Index, b.Tokens(), retire})
+	r.systemCopies = append(r.systemCopies, injected{"system", series, b.Row.Index, b.Tokens(), retire})
 }
