@@ -95,14 +95,14 @@ func TestEveryStubAndEntryCanBeRecalled(t *testing.T) {
 			return reference.FindStringSubmatch(Read(result.Transcript).Text())[1]
 		}
 		for _, path := range []string{"a.go", "b.go"} {
-			text, err := c.Recall(ctx, ref("pruned: read_file "+path))
+			text, err := c.Recall(ctx, ref(`pruned: #\d read_file `+path))
 			Must(t, err)
 			Equal(t, path, text == Prose(path, 5000), true)
 		}
-		page, err := c.HandleRecall(ctx, []byte(`{"ref":"`+ref("- w.go")+`","limit":90}`))
+		page, err := c.HandleRecall(ctx, []byte(`{"ref":"`+ref("#1 write_file w.go")+`","limit":90}`))
 		Must(t, err)
 		Has(t, page, "call write_file]", Prose("w", 5000)[:20], "call again with offset 90")
-		_, err = c.Recall(ctx, ref("- w.go")+"999")
+		_, err = c.Recall(ctx, ref("#1 write_file w.go")+"999")
 		is(t, err, client.ErrBadRef)
 
 		tool, err := client.RecallTool(format)

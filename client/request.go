@@ -80,9 +80,6 @@ type Options struct {
 	Archive bool
 	// Explain fills [Result.Blocks].
 	Explain bool
-	// KeepAssistantWords has the pre-pass keep every word of the assistant's. Without it, the words that
-	// announce a call leave with that call, and old reports are shortened.
-	KeepAssistantWords bool
 }
 
 // FallbackDigest is a value of [Options.Fallback].

@@ -38,7 +38,7 @@ type agent struct {
 	stubPrefixes []string
 
 	// results says how the agent words the results of its tools.
-	results results
+	results Results
 }
 
 // known joins the entries of all agents. Only register writes to it, before main starts.

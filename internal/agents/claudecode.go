@@ -55,27 +55,29 @@ func init() {
 	})
 }
 
-var claudeCodeResults = results{
+var claudeCodeResults = Results{
 	flaggingTools: []string{"Bash"},
 	pollTools:     []string{"BashOutput", "TaskOutput", "KillShell", "KillBash", "TaskStop"},
-	frames:        []string{"(Bash completed with no output)", "Shell cwd was reset", "<persisted-output>"},
-	exitLabels:    []string{"Exit code", "<exit_code>"},
-	runningLabels: []RunningLabel{
+	Frames:        []string{"(Bash completed with no output)", "Shell cwd was reset", "<persisted-output>"},
+	ExitLabels:    []string{"Exit code", "<exit_code>"},
+	RunningLabels: []RunningLabel{
 		{"Command running in background", "ID: ", "background id"},
 		{"Command did not complete within", "ID: ", "background id"},
 		{"Command was manually backgrounded", "ID: ", "background id"},
 		{"Async agent launched", "agentId: ", "agent id"},
 		{Start: "<status>running"},
 	},
-	appendices:      []Enclosure{{"<system-reminder>", "</system-reminder>"}},
-	endNotices:      []string{"<task-notification>"},
-	failureOpenings: []string{"<tool_use_error>", "file does not exist"},
-	refusals: []string{
+	EndNotices:      []string{"<task-notification>"},
+	FailureOpenings: []string{"<tool_use_error>", "file does not exist"},
+	Refusals: []string{
 		"the user doesn't want to proceed", "the user doesn't want to take this action", "requested permissions to",
 		"permission to use ", "permission for this action", "while in plan mode", "no such tool available",
 		"sibling tool call errored", "cancelled: parallel tool call", "this command requires approval",
 	},
-	interruptions: []string{"[request interrupted", "interrupted by user", "<error>command was aborted"},
+	Interruptions: []string{
+		"[request interrupted", "interrupted by user", "<error>command was aborted",
+		"command timed out",
+	},
 }
 
 const (

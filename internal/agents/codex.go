@@ -27,31 +27,26 @@ func init() {
 	})
 }
 
-var codexResults = results{
+var codexResults = Results{
 	scriptTools: []string{"exec"},
 	pollTools:   []string{"write_stdin", "wait", "wait_agent", "close_agent"},
-	startTools:  []string{"spawn_agent"},
-	frames: []string{
+	Frames: []string{
 		"Chunk ID:", "Wall time", "Original token count:", "Script completed", "Script error:", "Total output lines:",
 		"Warning: truncated output",
 	},
-	outputLabels:  []string{"Output:"},
-	commandEchoes: []Enclosure{{"Command: ", "\nChunk ID:"}},
-	exitLabels:    []string{"Process exited with code", "Exit code:"},
-	runningLabels: []RunningLabel{
+	OutputLabels:  []string{"Output:"},
+	CommandEchoes: []Enclosure{{"Command: ", "\nChunk ID:"}},
+	ExitLabels:    []string{"Process exited with code", "Exit code:"},
+	RunningLabels: []RunningLabel{
 		{"Process running with session", "ID ", "session id"},
 		{"Script running with cell", "ID ", "cell id"},
 	},
-	scriptStatuses: []ScriptStatus{{"Script ", "Script completed"}},
-	wrapperWords: []string{
-		"input_text", "output_text", "exit_code", "chunk_id", "session_id", "max_output_tokens", "yield_time_ms",
-		"wall_time_seconds", "original_token_count", "Promise.all", "Promise.allSettled",
-	},
-	failureLabels:   []string{"Script failed"},
-	endNotices:      []string{"<subagent_notification>"},
-	failureOpenings: []string{"apply_patch verification failed", "exec_command failed", "write_stdin failed"},
-	refusals:        []string{`"rejected(`, "exec command rejected", "patch rejected", "unsupported call"},
-	interruptions:   []string{"aborted", "script terminated"},
+	ScriptStatuses:  []ScriptStatus{{"Script ", "Script completed"}},
+	FailureLabels:   []string{"Script failed"},
+	EndNotices:      []string{"<subagent_notification>"},
+	FailureOpenings: []string{"apply_patch verification failed", "exec_command failed", "write_stdin failed"},
+	Refusals:        []string{`"rejected(`, "exec command rejected", "patch rejected", "unsupported call"},
+	Interruptions:   []string{"aborted", "script terminated"},
 }
 
 func readCodexSkill(skill Segment) []Segment {

@@ -10,4 +10,4 @@ func init() {
 	})
 }
 
-var droidResults = results{exitLabels: []string{"[Process exited with code"}}
+var droidResults = Results{ExitLabels: []string{"[Process exited with code"}}

@@ -22,15 +22,15 @@ func init() {
 	})
 }
 
-var geminiCLIResults = results{
-	frames: []string{
+var geminiCLIResults = Results{
+	Frames: []string{
 		"Directory: ", "Error: (none)", "Signal: (none)", "Background PIDs: (none)", "Process Group PGID:",
 	},
-	commandEchoes: []Enclosure{{"Command: ", "\nDirectory: "}},
-	exitLabels:    []string{"Exit Code:"},
-	runningLabels: []RunningLabel{{"Command moved to background", "PID: ", "pid"}},
-	refusals:      []string{"user did not allow tool call", "tool execution denied by policy"},
-	interruptions: []string{"[operation cancelled]", "command was automatically cancelled"},
+	CommandEchoes: []Enclosure{{"Command: ", "\nDirectory: "}},
+	ExitLabels:    []string{"Exit Code:"},
+	RunningLabels: []RunningLabel{{"Command moved to background", "PID: ", "pid"}},
+	Refusals:      []string{"user did not allow tool call", "tool execution denied by policy"},
+	Interruptions: []string{"[operation cancelled]", "command was automatically cancelled"},
 }
 
 // Once its history has 256 KiB, Gemini CLI keeps only the first 2,048 bytes of older results. No setting stops that.

@@ -37,15 +37,11 @@ func init() {
 	})
 }
 
-var hermesResults = results{
-	pollTools: []string{"process"},
-	appendices: []Enclosure{
-		{Start: "[Subdirectory context discovered:"},
-		{"[OUT-OF-BAND USER MESSAGE", "[/OUT-OF-BAND USER MESSAGE]"},
-	},
-	endNotices:    []string{"[IMPORTANT: Background process"},
-	refusals:      []string{"[tool execution skipped", "blocked: "},
-	interruptions: []string{"[command interrupted", "[result unavailable"},
+var hermesResults = Results{
+	pollTools:     []string{"process"},
+	EndNotices:    []string{"[IMPORTANT: Background process"},
+	Refusals:      []string{"[tool execution skipped", "[tool execution cancelled", "blocked: "},
+	Interruptions: []string{"[command interrupted", "[result unavailable"},
 }
 
 const hermesInvoked = `[IMPORTANT: The user has invoked the "`

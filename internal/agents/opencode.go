@@ -15,8 +15,8 @@ func init() {
 	})
 }
 
-var openCodeResults = results{
-	frames:        []string{"<bash_metadata>", "</bash_metadata>"},
-	refusals:      []string{"the user rejected permission", "the user has specified a rule which prevents"},
-	interruptions: []string{"bash tool terminated command", "user aborted the command"},
+var openCodeResults = Results{
+	Frames:        []string{"<bash_metadata>", "</bash_metadata>"},
+	Refusals:      []string{"the user rejected permission", "the user has specified a rule which prevents"},
+	Interruptions: []string{"bash tool terminated command", "user aborted the command"},
 }

@@ -10,10 +10,10 @@ func init() {
 	})
 }
 
-var openHandsResults = results{
-	frames:          []string{"[Current working directory", "[Python interpreter"},
-	exitLabels:      []string{"[Command finished with exit code", "[The command completed with exit code"},
-	runningLabels:   []RunningLabel{{Start: "[The command has no new output"}},
-	failureOpenings: []string{"no replacement was performed"},
-	interruptions:   []string{"[the command timed out"},
+var openHandsResults = Results{
+	Frames:          []string{"[Current working directory", "[Python interpreter"},
+	ExitLabels:      []string{"[Command finished with exit code", "[The command completed with exit code"},
+	RunningLabels:   []RunningLabel{{Start: "[The command has no new output"}},
+	FailureOpenings: []string{"no replacement was performed"},
+	Interruptions:   []string{"[the command timed out"},
 }

@@ -9,11 +9,11 @@ func init() {
 	})
 }
 
-var piResults = results{
-	frames:        []string{"(no output)"},
-	exitLabels:    []string{"Command exited with code"},
-	refusals:      []string{"skipped due to queued user message"},
-	interruptions: []string{"no result provided"},
+var piResults = Results{
+	Frames:        []string{"(no output)"},
+	ExitLabels:    []string{"Command exited with code"},
+	Refusals:      []string{"skipped due to queued user message"},
+	Interruptions: []string{"no result provided", "command aborted", "operation aborted"},
 }
 
 func readPiSkill(skill Segment) []Segment {

@@ -10,10 +10,10 @@ func init() {
 	})
 }
 
-var sweAgentResults = results{
-	frames: []string{
+var sweAgentResults = Results{
+	Frames: []string{
 		"</output>", "(Open file:", "(Current directory:", "bash-$", "Your command ran successfully and did not",
 	},
-	outputLabels: []string{"<output>", "OBSERVATION:"},
-	exitLabels:   []string{"<returncode>"},
+	OutputLabels: []string{"<output>", "OBSERVATION:"},
+	ExitLabels:   []string{"<returncode>"},
 }

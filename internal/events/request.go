@@ -69,8 +69,6 @@ type Options struct {
 	Fallback      string   `json:"fallback,omitempty"`
 	Archive       bool     `json:"archive,omitempty"`
 	Explain       bool     `json:"explain,omitempty"`
-	// KeepAssistantWords quotes all that the assistant said in the rounds that leave.
-	KeepAssistantWords bool `json:"keep_assistant_words,omitempty"`
 }
 
 // Values of [Options].

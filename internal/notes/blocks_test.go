@@ -27,10 +27,16 @@ func snapshotOf(content string) notes.Snapshot {
 
 func TestHandoffReadsBackAsWritten(t *testing.T) {
 	t.Parallel()
-	lists := notes.Lists{Unlisted: 3, LostActions: true, Entries: []notes.Entry{
-		{Section: notes.Changed, Subject: "a.go", Names: []string{"ReadAll", "max_size"}},
-		{Section: notes.Failed, Subject: "make", Outcome: "exit 2", Recall: notes.Recall("1:2")},
-	}}
+	log := notes.Log{
+		Files: []string{"a.go", "b.go"}, HasMoreFiles: true,
+		Entries: []notes.Entry{
+			notes.NewEntry(2, 4, "read a.go → returned", notes.OnlyRead),
+			notes.NewEntry(7, 7, "make → exit 2: no", notes.Ordinary),
+			notes.NewEntry(8, 8, "refund → returned", notes.Action),
+		},
+		Unlisted:  notes.Unlisted{Reads: 1200, Others: 1, MayHaveActed: true},
+		Numbering: notes.Numbering{{First: 5, Last: 6}, {First: 9, Last: 9}},
+	}
 	quotes := notes.Quotes{Omitted: 2, Items: []notes.Quote{
 		{Source: notes.Instruction, Text: "Use tabs."},
 		{Source: notes.InstructionInResult, Text: "No prints."},
@@ -40,11 +46,11 @@ func TestHandoffReadsBackAsWritten(t *testing.T) {
 	for name, want := range map[string]notes.Handoff{
 		"summary":       {Summary: "## Goal\nShip.\n\n## Done\nTests."},
 		"quotes":        {Quotes: quotes},
-		"lists":         {Lists: lists},
+		"log":           {Log: log},
 		"restore point": {Archived: notes.Archived{Point: "123456789012345678"}},
 		"markers":       {Reloads: []string{"load(a)", "load(b)"}},
 		"snapshot":      {Snapshot: snapshotOf("Ship").String()},
-		"several":       {Summary: "Ship.", Quotes: quotes, Lists: lists, Reloads: []string{"load(a)"}},
+		"several":       {Summary: "Ship.", Quotes: quotes, Log: log, Reloads: []string{"load(a)"}},
 	} {
 		Equal(t, name, fmt.Sprintf("%#v", readBack(t, want)), fmt.Sprintf("%#v", want))
 	}
@@ -69,23 +75,6 @@ func TestHandoffCountsOnlyAtTheStartOfAText(t *testing.T) {
 	}
 }
 
-func TestListsGroupEntriesBySection(t *testing.T) {
-	t.Parallel()
-	lists := notes.Lists{Unlisted: 2, Entries: []notes.Entry{
-		{Section: notes.Actions, Subject: "echo a → b · c", Outcome: "ok"},
-		{Section: notes.Read, Subject: "a.go", Names: []string{"ReadAll", "max_size"}},
-		{Section: notes.Read, Subject: "b.go", Recall: "recall 1:2"},
-	}}
-	Equal(t, "lists", lists.String(), `## Earlier Work (oldest first)
-Files read:
-- a.go · names: ReadAll, max_size
-- b.go · recall 1:2
-Actions taken:
-- echo a -> b - c → ok
-Not listed: 2 earlier calls.`)
-	Equal(t, "empty lists", notes.Lists{}.String(), "")
-}
-
 func TestStubKeepsItsOutcome(t *testing.T) {
 	t.Parallel()
 	for want, stub := range map[string]notes.Stub{
@@ -94,12 +83,12 @@ func TestStubKeepsItsOutcome(t *testing.T) {
 		"[pruned: ls → ok | 0 chars, 2 attached, below]": {Call: "ls", Outcome: "ok", Images: 2, Note: "below"},
 	} {
 		Equal(t, "written", stub.String(), want)
-		outcome, ok := notes.ReadStub([]byte(want))
+		outcome, ok := notes.ReadStub(want)
 		Equal(t, want, ok, true)
 		Equal(t, want, outcome, stub.Outcome)
 	}
 	for _, text := range []string{"[pruned: ls]", "see [pruned: ls → ok | 1 chars]", "[pruned: ls → ok | 1 chars] x"} {
-		_, ok := notes.ReadStub([]byte(text))
+		_, ok := notes.ReadStub(text)
 		Equal(t, text, ok, false)
 	}
 }

@@ -19,7 +19,7 @@ type Handoff struct {
 	// Summary must have passed through [CleanSummary].
 	Summary  string
 	Quotes   Quotes
-	Lists    Lists
+	Log      Log
 	Archived Archived
 	// Reloads are the calls for missing skills whose markers have no other place.
 	Reloads []string
@@ -37,9 +37,7 @@ func Merge(handoffs []Handoff) (h Handoff) {
 		}
 		h.Quotes.Items = append(h.Quotes.Items, later.Quotes.Items...)
 		h.Quotes.Omitted += later.Quotes.Omitted
-		h.Lists.Entries = append(h.Lists.Entries, later.Lists.Entries...)
-		h.Lists.Unlisted += later.Lists.Unlisted
-		h.Lists.LostActions = h.Lists.LostActions || later.Lists.LostActions
+		h.Log.merge(later.Log)
 	}
 	h.Summary = strings.TrimSpace(strings.Join(summaries, "\n\n"))
 	return h
@@ -61,8 +59,8 @@ func (h *Handoff) Sections() []string {
 	add(instructions != "", instructions)
 	add(h.Summary != "", h.Summary)
 	add(messages != "", messages)
-	lists := h.Lists.String()
-	add(lists != "", lists)
+	log := h.Log.String()
+	add(log != "", log)
 	add(h.Archived.Point != "", h.Archived.String())
 	add(len(h.Reloads) > 0, markers...)
 	add(h.Rule, Rule)
@@ -116,9 +114,9 @@ func readHandoff(body string) (h Handoff) {
 	if at := indexLine(body, Rule, 0); at >= 0 {
 		body = body[:at] + body[at+len(Rule):]
 	}
-	lists, body := cutSection(body, listsHeading)
+	log, body := cutSection(body, logPrefix)
 	archived, body := cutSection(body, archiveHeading+"\nTo read")
-	h.Lists = readLists(lists)
+	h.Log = readLog(log)
 	h.Archived = readArchived(archived)
 	h.Summary, h.Reloads = CleanSummary(withoutIntro.Replace(body))
 	return h

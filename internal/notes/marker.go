@@ -40,7 +40,7 @@ func CutStub(text string) (rest string, found bool) {
 	if !strings.HasPrefix(line, StubPrefix) {
 		return text, false
 	}
-	if _, isStub := ReadStub([]byte(line)); !isStub {
+	if _, isStub := ReadStub(line); !isStub {
 		return text, false
 	}
 	return strings.TrimLeft(rest, "\n"), true

@@ -1,7 +1,6 @@
 package notes
 
 import (
-	"bytes"
 	"strings"
 )
 
@@ -9,8 +8,9 @@ import (
 const StubPrefix = "[pruned: "
 
 const (
-	stubOutcome = " → "
-	stubSize    = " | "
+	// Arrow stands between a call and its outcome.
+	Arrow    = " → "
+	stubSize = " | "
 	// maxStubBytes is above any stub that this package writes.
 	maxStubBytes = 1500
 )
@@ -32,16 +32,16 @@ func (s Stub) String() string {
 	if s.Note != "" {
 		size += ", " + s.Note
 	}
-	call := strings.ReplaceAll(s.Call, stubOutcome, " -> ") // ReadStub splits at the first arrow
-	return StubPrefix + call + stubOutcome + s.Outcome + stubSize + size + "]"
+	call := strings.ReplaceAll(s.Call, Arrow, " -> ") // ReadStub splits at the first arrow
+	return StubPrefix + call + Arrow + s.Outcome + stubSize + size + "]"
 }
 
 // ReadStub returns the outcome that a stub records.
-func ReadStub(text []byte) (outcome string, ok bool) {
-	if len(text) > maxStubBytes || !bytes.HasPrefix(text, []byte(StubPrefix)) || !bytes.HasSuffix(text, []byte("]")) {
+func ReadStub(text string) (outcome string, ok bool) {
+	if len(text) > maxStubBytes || !strings.HasPrefix(text, StubPrefix) || !strings.HasSuffix(text, "]") {
 		return "", false
 	}
-	_, rest, _ := strings.Cut(string(text), stubOutcome)
+	_, rest, _ := strings.Cut(text, Arrow)
 	end := strings.LastIndex(rest, stubSize)
 	return rest[:max(0, end)], end >= 0
 }

@@ -4,9 +4,10 @@ package notes
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/compactd/compactd/internal/agents"
 )
@@ -29,7 +30,7 @@ var framePrefixes = []string{
 	messagesHeading, version1Heading, instructionsHeading, omittedPrefix,
 	"<earlier_message", "</earlier_message>", "<standing_instruction", "</standing_instruction>",
 	"<you_replied>", "</you_replied>", "<you_reported>", "</you_reported>", "<approved_plan>", "</approved_plan>",
-	listsHeading, archiveHeading,
+	logPrefix, archiveHeading,
 }
 
 // markerEscaper turns the bracket that opens a marker or a frame into a parenthesis, so that nothing matches it.
@@ -100,11 +101,6 @@ func Excerpt(text string, limit int) string {
 	return line
 }
 
-// ExcerptBytes is [Excerpt] for bytes. It copies only the start of a long text.
-func ExcerptBytes(text []byte, limit int) string {
-	return Excerpt(string(text[:min(len(text), 4*limit+1)]), limit)
-}
-
 // JoinNotes joins two remarks, either of which may be empty.
 func JoinNotes(first, second string) string { return strings.Trim(first+", "+second, ", ") }
 
@@ -128,16 +124,7 @@ func singleSpaced(text string, limit int) string {
 }
 
 // Count writes a number with thousands separators.
-func Count(n int) string {
-	if n < 0 {
-		return "-" + Count(-n)
-	}
-	digits := strconv.Itoa(n)
-	for at := len(digits) - 3; at > 0; at -= 3 {
-		digits = digits[:at] + "," + digits[at:]
-	}
-	return digits
-}
+func Count(n int) string { return humanize.Comma(int64(n)) }
 
 // indexLine finds the first line at or after from that starts with prefix.
 func indexLine(text, prefix string, from int) int {

@@ -25,7 +25,6 @@ func TestExcerptIsOneShortHarmlessLine(t *testing.T) {
 		{"a frame is escaped", notes.HandoffEnd, 40, "(END OF CONTEXT SUMMARY]"},
 	} {
 		Equal(t, c.rule, notes.Excerpt(c.text, c.limit), c.want)
-		Equal(t, c.rule+", from bytes", notes.ExcerptBytes([]byte(c.text), c.limit), c.want)
 	}
 }
 

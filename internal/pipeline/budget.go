@@ -13,20 +13,20 @@ import (
 // Shares of the target, in percent.
 const (
 	summaryShare = 20
-	listsShare   = 12
+	logShare     = 12
 	// lastOutputShare is what an oversized last result is cut to.
 	lastOutputShare = 40
 )
 
 // Shares of the free room, which is the target less what must stay, in percent. The working set gets the rest.
 const (
-	listsShareOfFree   = 25
+	logShareOfFree     = 25
 	reportsShareOfFree = 8
 	tailShareOfFree    = 20
 )
 
-// leastLists is the room, in tokens, that the lists need for their headings and a few receipts and failures.
-const leastLists = 400
+// leastLog is the room, in tokens, that the log needs for a few actions and failures.
+const leastLog = 400
 
 // budget holds the limits that steer the phases, as uncorrected estimates. It never changes.
 type budget struct {
@@ -35,9 +35,9 @@ type budget struct {
 	fixed int
 	// goal is where the pre-pass stops. It is the target, unless what must stay leaves too little of that.
 	goal int
-	// lists and reports are the room for those parts of the handoff.
-	lists, reports int
-	working        workingSet
+	// log and reports are the room for those parts of the handoff.
+	log, reports int
+	working      workingSet
 	// tail is the first round of the protected tail.
 	tail int
 	// excess is what relieve_tail is bound to cut from an oversized last round.
@@ -75,11 +75,11 @@ func (b *budget) divide(s *analysis.Session) {
 	least := min((b.threshold-kept)/5, b.target/3)
 	free := max(b.target-kept, least, 0)
 	b.goal = max(b.target, min(kept+free, b.threshold))
-	b.lists = min(max(free*listsShareOfFree/100, b.share(listsShare)/2), b.share(listsShare))
-	b.lists = max(b.lists, min(leastLists, b.target/4))
+	b.log = min(max(free*logShareOfFree/100, b.share(logShare)/2), b.share(logShare))
+	b.log = max(b.log, min(leastLog, b.target/4))
 	b.reports = free * reportsShareOfFree / 100
 	b.tail = tailStart(s, free*tailShareOfFree/100)
-	room := free - b.lists - min(b.reports, sizeOfReports(s))
+	room := free - b.log - min(b.reports, sizeOfReports(s))
 	for round := b.tail; round < s.Rounds(); round++ {
 		room -= s.RoundTokens(round)
 	}
@@ -124,7 +124,7 @@ func (b budget) halfway() int { return (max(b.target, b.fixed) + b.threshold) / 
 func (b budget) draftLimits(s *analysis.Session) draft.Limits {
 	// The last quarter is for the summary and the last round.
 	free := b.threshold - b.fixed - requestTokens(s)
-	return draft.Limits{Lists: b.lists, Reports: b.reports, Standing: free * 3 / 4}
+	return draft.Limits{Log: b.log, Reports: b.reports, Standing: free * 3 / 4}
 }
 
 // prePassLimit is the size at which the pre-pass stops.

@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"path"
 	"slices"
 
 	"github.com/compactd/compactd/internal/pipeline/analysis"
@@ -63,7 +62,7 @@ func candidatesBefore(s *analysis.Session, tail int) []*candidate {
 // laterCalls is what is known of the calls after the one being looked at.
 type laterCalls struct {
 	session *analysis.Session
-	// These three go by a file's base name, since one tool may give a path in full and another from the working folder.
+	// These three go by [analysis.Session.File].
 	heat      map[string]float64
 	sizeSince map[string]int
 	nextEdit  map[string]*candidate
@@ -83,7 +82,7 @@ func (l *laterCalls) outdates(c *candidate) (outdated bool) {
 		if s.Of(call.Block.Pair).Class == analysis.Output && c.size > leastRead {
 			l.reread[call.ArgumentsHash] = true
 		}
-	case call.NeedsReceipt():
+	case call.MayAct():
 		for _, value := range l.arguments(call) {
 			l.actedOn[value] = true
 		}
@@ -113,7 +112,7 @@ func (l *laterCalls) weigh(c *candidate) {
 	s := l.session
 	call := c.call
 	callsSince := len(s.Calls) - call.Index
-	files := call.Changed
+	files := call.Written
 	if call.Effect == toolcall.Read {
 		files = call.Paths
 	}
@@ -122,9 +121,9 @@ func (l *laterCalls) weigh(c *candidate) {
 		return
 	}
 	ownSize := c.size
-	isEdit := len(call.Changed) > 0 && !cameToNothing(s, call)
+	isEdit := len(call.Written) > 0 && !cameToNothing(s, call)
 	for _, file := range files {
-		name := path.Base(file)
+		name := s.File(file)
 		l.sizeSince[name] += ownSize
 		c.size = max(c.size, l.sizeSince[name])
 		c.heat = max(c.heat, l.heat[name])
@@ -142,8 +141,8 @@ func (l *laterCalls) weigh(c *candidate) {
 
 // cameToNothing is false for a script that failed, since it may have changed files first.
 func cameToNothing(s *analysis.Session, call *analysis.Call) bool {
-	ending := s.Outcome(call).Ending
-	return ending == toolcall.NotRun || ending == toolcall.Failed && call.Effect != toolcall.Run
+	outcome := s.Outcome(call)
+	return outcome.Ending == toolcall.NotRun || outcome.IsFailure() && call.Effect != toolcall.Run
 }
 
 // heatOfResult is the heat of a new result that is no file.
@@ -152,7 +151,7 @@ func heatOfResult(s *analysis.Session, call *analysis.Call) float64 {
 	switch {
 	case call.Effect == toolcall.Delegate:
 		return 1
-	case call.Effect == toolcall.Lookup && call.Block.Pair.Tokens() <= smallRecord && s.Outcome(call).Fact() != "":
+	case call.Effect == toolcall.Lookup && call.Block.Pair.Tokens() <= smallRecord && s.Outcome(call).Quote != "":
 		return 0.5
 	}
 	return 0
@@ -164,13 +163,13 @@ func roundsWithOldFailures(s *analysis.Session) map[int]bool {
 	rounds := map[int]bool{}
 	ranLater := map[string]bool{}
 	for _, call := range slices.Backward(s.Calls) {
-		if call.Effect != toolcall.Run || call.Program == "" {
+		if call.Effect != toolcall.Run {
 			continue
 		}
-		if ranLater[call.Program] && s.Outcome(call).Ending == toolcall.Failed {
+		if ranLater[call.Subject] && s.Outcome(call).IsFailure() {
 			rounds[s.RoundOf(call.Block.Row)] = true
 		}
-		ranLater[call.Program] = true
+		ranLater[call.Subject] = true
 	}
 	return rounds
 }

@@ -42,5 +42,5 @@ func dedupe(s *analysis.Session, d *draft.Draft, b budget) {
 // failed, or only have said that the file is unchanged.
 func replacesRead(s *analysis.Session, later, earlier *transcript.Block) bool {
 	return later != nil && later.Chars >= earlier.Chars/4 && !agents.PointsToEarlierCopy(later.Escaped()) &&
-		s.Outcome(s.Of(later).Call).Ending == toolcall.Succeeded
+		s.Outcome(s.Of(later).Call).IsClean()
 }

@@ -28,7 +28,7 @@ func explain(s *analysis.Session, explained []events.Block, phase string) []even
 func addExcerpts(s *analysis.Session, explained []events.Block) {
 	const excerptBytes = 160
 	for i := range explained {
-		explained[i].Excerpt = notes.ExcerptBytes(s.Text(s.Transcript.Blocks[i]), excerptBytes)
+		explained[i].Excerpt = notes.Excerpt(s.Transcript.Blocks[i].Text(), excerptBytes)
 	}
 }
 

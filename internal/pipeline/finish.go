@@ -14,7 +14,7 @@ import (
 // finish runs the phases handoff, encode and validate, and gives the result its status.
 func (c *compaction) finish(ctx context.Context) *events.Result {
 	handoff := c.reporter.begin(ctx, "handoff")
-	c.draft.Finish(c.budget.goal)
+	c.draft.Finish(c.budget.target)
 	handoff.end(c.draft.Size())
 
 	encode := c.reporter.begin(ctx, "encode")

@@ -25,7 +25,7 @@ func FloorOf(request *events.Request) (Floor, error) {
 	s := analysis.New(t, request)
 	b := budgetFor(s, request, draft.ScaleFor(request, t))
 	limits := b.draftLimits(s)
-	limits.Lists = 0
+	limits.Log = 0
 	d := draft.New(s, request, limits)
 	tryCut(s, d, withLastCall(s, s.OpenRound()), 0)
 	return Floor{Tokens: d.Size() - d.OptionalQuotes(), Unread: transcript.SumTokens(lastOutputs(s))}, nil

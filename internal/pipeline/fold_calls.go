@@ -9,13 +9,13 @@ import (
 	"github.com/compactd/compactd/internal/transcript"
 )
 
-// foldCalls moves old rounds into the handoff's record, from the start, and spares the working set.
+// foldCalls moves old rounds into the handoff, from the start, and spares the working set.
 func foldCalls(s *analysis.Session, d *draft.Draft, b budget) {
 	foldRounds(s, d, b.tail, b.prePassLimit(), b.working)
 }
 
 // folder takes rounds out of the dialogue so that what stays is something an honest agent could have written.
-// A call leaves with the words that announced it. All that was said before it goes to the record first, which
+// A call leaves with the words that announced it. All that was said before it goes to the handoff first, which
 // keeps the user's words in order. And a report leaves with the last call that it tells of.
 type folder struct {
 	session *analysis.Session
@@ -70,7 +70,7 @@ func (f *folder) spare(round int) {
 	isInResult := func(b *transcript.Block) bool { return b.Kind == transcript.Result && f.isEarlierMessage(b) }
 	if !f.wordsStay && f.holds(round, isInResult) {
 		f.wordsStay = true
-		f.searched = round // what the user said before may still go to the record
+		f.searched = round // what the user said before may still go to the handoff
 	}
 }
 
@@ -81,9 +81,10 @@ func (f *folder) fold(round int) bool {
 	}
 	end, found := f.endOfStep(round)
 	f.stopped = f.wordsStay && f.movesUserWords(round, end)
-	if !found || f.stopped || !f.draft.Fold(round) {
+	if !found || f.stopped {
 		return false
 	}
+	f.draft.Fold(round)
 	for ; f.passed < end; f.passed++ {
 		f.pass(f.passed)
 	}
@@ -101,7 +102,7 @@ func (f *folder) movesUserWords(round, end int) bool {
 	return f.holds(round, f.isEarlierMessage)
 }
 
-// pass moves to the record what was said in a round that lies before one that has left.
+// pass moves to the handoff what was said in a round that lies before one that has left.
 func (f *folder) pass(round int) {
 	s := f.session
 	switch {
@@ -118,7 +119,7 @@ func (f *folder) pass(round int) {
 }
 
 // settleBridge keeps the report of a turn that partly stays, if a user's message comes next. Strict
-// chat templates refuse a user's message straight after a result. Otherwise the report goes to the record.
+// chat templates refuse a user's message straight after a result. Otherwise the report goes to the handoff.
 func (f *folder) settleBridge() {
 	if f.bridge < 0 {
 		return

@@ -113,26 +113,6 @@ func TestConversationMovesWholeAndReportsAreShortened(t *testing.T) {
 	})
 }
 
-func TestTheOptionKeepsEveryWordOfTheAssistants(t *testing.T) {
-	inEachFormat(t, func(s *scene) {
-		report := "R1 " + Prose("report", 900)
-		request := events.Request{Threshold: 4000, Options: events.Options{KeepAssistantWords: true},
-			Transcript: s.body(User("U1"), small(1), bulky(2), Say(report), User("U2"), small(3))}
-		first := s.run(request)
-		request.Transcript = Continue(s.format, first.Transcript, "x", bulky(4), small(5))
-		second := s.run(request)
-		for want, out := range map[string]outcome{
-			"U1 A1 A2 R1 | U2 A3 C3":       first,
-			"U1 A1 A2 R1 A3 A4 | U2 A5 C5": second,
-		} {
-			record, dialogue := out.zones()
-			Equal(s, "status", out.Status, events.Pruned)
-			Equal(s, "the record and the dialogue", record+" | "+dialogue, want)
-			Has(s, out.handoff(), report)
-		}
-	})
-}
-
 // Joined to a skill's text, a request would pass for part of that skill, or the skill for the user's words.
 func TestFoldingNeverJoinsASkillToAnotherMessage(t *testing.T) {
 	const request = "Use doc, and leave production alone."
@@ -162,7 +142,7 @@ func TestFoldingNeverJoinsASkillToAnotherMessage(t *testing.T) {
 }
 
 func TestASummaryNeverLeavesAReportWithoutACall(t *testing.T) {
-	// The lists have no room for so many receipts, so only a summary can take these calls.
+	// The results of this tool are kept, so only a summary can take these calls.
 	var refunds []Step
 	for i := range 40 {
 		refunds = append(refunds, Tool("refund_order", fmt.Sprint("refunded re_", i), "note", Prose("note", 900)))
@@ -174,7 +154,8 @@ func TestASummaryNeverLeavesAReportWithoutACall(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inEachFormat(t, func(s *scene) {
 				s.withLLM(nil)
-				out := s.compact(4000, opening(), refunds, ending, User("U2"), small(2))
+				out := s.run(events.Request{Threshold: 4000, Options: events.Options{KeepTools: []string{"refund_order"}},
+					Transcript: s.body(opening(), refunds, ending, User("U2"), small(2))})
 				_, dialogue := out.zones()
 				Equal(s, "status", out.Status, events.Summarized)
 				Equal(s, "the dialogue", dialogue, "U2 A2 C2")

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"bytes"
+	"maps"
 	"math"
 	"path"
 	"slices"
@@ -19,21 +20,21 @@ const halfLife = 30
 
 func fading(callsSince int) float64 { return math.Exp2(-float64(callsSince) / halfLife) }
 
-// heatOfFiles adds up each file's reads and writes, by its base name.
+// heatOfFiles adds up each file's reads and writes.
 func heatOfFiles(s *analysis.Session) map[string]float64 {
 	// A write counts for less than a read, since the work on that file may be done.
 	const heatOfWrite = 0.6
 	heat := map[string]float64{}
 	for _, call := range s.Calls {
 		weight := fading(len(s.Calls) - call.Index)
-		for _, file := range call.Changed {
-			heat[path.Base(file)] += heatOfWrite * weight
+		for _, file := range call.Written {
+			heat[s.File(file)] += heatOfWrite * weight
 		}
 		if call.Effect != toolcall.Read {
 			continue
 		}
 		for _, file := range call.Paths {
-			heat[path.Base(file)] += weight
+			heat[s.File(file)] += weight
 		}
 	}
 	return heat
@@ -61,27 +62,29 @@ func (t *topic) showIn(c *candidate) {
 func warmReads(s *analysis.Session, candidates []*candidate) {
 	topics := recentTopics(s)
 	for _, c := range candidates {
-		if c.call.Effect != toolcall.Read || len(topics.Entries) == 0 {
+		if c.call.Effect != toolcall.Read || len(topics) == 0 {
 			continue
 		}
-		show := func(name []byte) { topics.Find(name).showIn(c) }
-		for word := range identifiers.Words(c.call.Block.Pair.Escaped()) {
+		show := func(name []byte) { topics[string(name)].showIn(c) }
+		for word := range identifiers.In(c.call.Block.Pair.Escaped()) {
 			eachSymbol(word, show)
 		}
 		for _, file := range c.call.Paths {
 			show([]byte(path.Base(file)))
 		}
 	}
-	for _, entry := range topics.Entries {
-		for _, c := range entry.Value.shownIn {
-			c.heat += entry.Value.heat / float64(len(entry.Value.shownIn))
+	// In order, because a sum of floats depends on it, and the same input must give the same output.
+	for _, name := range slices.Sorted(maps.Keys(topics)) {
+		t := topics[name]
+		for _, c := range t.shownIn {
+			c.heat += t.heat / float64(len(t.shownIn))
 		}
 	}
 }
 
-func recentTopics(s *analysis.Session) *identifiers.Index[topic] {
+func recentTopics(s *analysis.Session) map[string]*topic {
 	const mostCallsSince = 2 * halfLife
-	topics := &identifiers.Index[topic]{}
+	topics := map[string]*topic{}
 	callsSince := 0
 	for _, b := range slices.Backward(s.Transcript.Blocks) {
 		if b.Kind == transcript.Call {
@@ -95,8 +98,9 @@ func recentTopics(s *analysis.Session) *identifiers.Index[topic] {
 		}
 		heat := fading(2 * callsSince)
 		warm := func(name []byte) {
-			t := topics.Add(name)
-			t.heat = max(t.heat, heat)
+			if topics[string(name)] == nil { // the newest mention is the warmest
+				topics[string(name)] = &topic{heat: heat}
+			}
 		}
 		for word := range identifiers.In(b.Escaped()) {
 			eachSymbol(word, warm)

@@ -63,11 +63,11 @@ func (s *scene) compact(threshold int, parts ...any) outcome {
 	return s.run(events.Request{Transcript: s.body(parts...), Threshold: threshold})
 }
 
-// summarize has the assistant's words kept, so that a long run of work cannot fold away and needs a summary.
+// summarize has the results of reads kept, so that a long run of work cannot fold away and needs a summary.
 func (s *scene) summarize(threshold int, parts ...any) outcome {
 	s.Helper()
 	out := s.run(events.Request{Transcript: s.body(parts...), Threshold: threshold,
-		Options: events.Options{KeepAssistantWords: true}})
+		Options: events.Options{KeepTools: []string{"read_file"}}})
 	Equal(s, "status", out.Status, events.Summarized)
 	return out
 }

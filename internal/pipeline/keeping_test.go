@@ -21,13 +21,13 @@ func writes(tag string, rounds int) (steps []Step) {
 	return steps
 }
 
-func (o outcome) lists() string {
+func (o outcome) log() string {
 	_, rest, _ := strings.Cut(o.handoff(), "## Earlier Work")
-	lists, _, _ := strings.Cut(rest, "\n\n")
-	return lists
+	log, _, _ := strings.Cut(rest, "\n\n")
+	return log
 }
 
-func TestFoldedCallsAreListedWithTheirNames(t *testing.T) {
+func TestFoldedCallsAreInTheLog(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
 		// The file that is read is too large for the working set.
 		out := s.compact(6000, opening(),
@@ -39,15 +39,15 @@ func TestFoldedCallsAreListedWithTheirNames(t *testing.T) {
 			Tool("refund_order", `{"status":"refunded","refund_id":"re_77aa"}`, "order", "A-17", "note",
 				Prose("n", 300)), writes("w", 20))
 		Has(s, out.phaseNames(), "fold_calls handoff")
-		Has(s, out.lists(), "Files changed:\n- src/w0.go · names: build_w0\n",
-			"Files read:\n- src/read.go · names: parseHeader\n",
-			"Failed:\n- terminal make all → main.go:7: error: undefined totalCents",
-			"- write_file etc/app.conf → Error: read-only")
-		Has(s, out.lists(), "refund_order order=A-17 → done, do not repeat: ", "re_77aa")
+		Has(s, out.log(), "Files you wrote: src/w0.go, src/w1.go", "\n#1 read_file src/read.go → returned [read]\n",
+			"\n#2 terminal make all → exit 2: main.go:7: error: undefined totalCents",
+			"\n#3 write_file etc/app.conf → returned: Error: read-only file system\n",
+			"\n#4 refund_order order=A-17 → returned: status=refunded refund_id=re_77aa [action]\n")
+		Lacks(s, out.log(), "wrote: etc/app.conf")
 		Lacks(s, out.Text(), "First I read.", "recall")
-		if size := tokens.Estimate(out.lists()); size > 3000*15/100 || out.TokensAfter > 3000 ||
+		if size := tokens.Estimate(out.log()); size > 3000*15/100 || out.TokensAfter > 3000 ||
 			out.TokensAfter < 2400 {
-			s.Errorf("lists of %d tokens in an output of %d", size, out.TokensAfter)
+			s.Errorf("log of %d tokens in an output of %d", size, out.TokensAfter)
 		}
 	})
 }
@@ -58,12 +58,12 @@ func TestAFoldedReceiptKeepsItsOutcomeThroughASummary(t *testing.T) {
 		refund := Tool("refund_order", `{"status":"refunded","refund_id":"re_77aa"}`, "order", "A-17", "note",
 			Prose("n", 5000))
 		first := s.compact(4000, opening(), refund, Work("a", 3, 50))
-		second := s.run(events.Request{Transcript: Continue(s.format, first.Transcript, "x", writes("w", 90),
+		second := s.run(events.Request{Transcript: Continue(s.format, first.Transcript, "x", writes("w", 190),
 			Talk("t", 12, 400)), Threshold: 4000})
 		for _, out := range []outcome{first, second} {
-			Has(s, out.lists(), "Actions taken:\n- refund_order order=A-17 → done, do not repeat: ", "re_77aa")
+			Has(s, out.log(), "#1 refund_order order=A-17 → returned: ", "re_77aa")
 		}
-		// The lists have a budget of their own, and do not push the summary out.
+		// The log has a budget of its own, and does not push the summary out.
 		Has(s, second.handoff(), Summary, "Not listed: ")
 	})
 }
@@ -155,7 +155,7 @@ func TestReceiptsOutliveLaterWork(t *testing.T) {
 			out := s.run(events.Request{Transcript: Continue(s.format, body, tag, refunds, writes(tag, 30)),
 				Threshold: 9000})
 			Has(s, out.Text(), append(ids, "#4521", "re_88bb")...)
-			Lacks(s, out.Text(), "FAILED", "Failed:")
+			Lacks(s, out.Text(), "→ failed")
 			Equal(s, "the report outlives the first compaction", round > 0 ||
 				strings.Contains(out.Text(), "job_1234"), true)
 			body = out.Transcript
@@ -174,7 +174,7 @@ func TestASmallTargetKeepsReceiptsAndUnmendedFailures(t *testing.T) {
 				out := s.run(events.Request{Threshold: 4000, Target: target,
 					Transcript: s.body(opening(), refund("77aa"), refund("88bb"), failure, writes("w", 10), small(1))})
 				Equal(s, "the target is met", out.TargetMet, true)
-				Has(s, out.lists(), "re_77aa", "re_88bb", "Failed:\n- terminal make all → main.go:7: error: undefined")
+				Has(s, out.log(), "re_77aa", "re_88bb", "make all → exit 2: main.go:7: error: undefined")
 			})
 		})
 	}

@@ -68,10 +68,10 @@ func TestAStubSaysWhatRanHowItEndedAndHowBigItWas(t *testing.T) {
 		)
 		out := s.run(events.Request{Transcript: s.body(script), Threshold: 1500, Target: 800})
 		Has(s, out.Text("result"),
-			"[pruned: read_file src/a.go → ok: 400 lines | 5,200 chars]",
-			"write_file out.txt → FAILED: Error: disk quota exceeded",
-			"terminal make → FAILED: TypeError: nil map",
-			"refund_order order=A-17 → done, do not repeat: Refunded in full.", "re_77aa")
+			"[pruned: #1 read_file src/a.go → returned | 5,200 chars]",
+			"#2 write_file out.txt → returned: Error: disk quota exceeded",
+			"#3 terminal make → exit 2: TypeError: nil map",
+			"#4 refund_order order=A-17 → returned: Refunded in full.", "re_77aa")
 	})
 }
 

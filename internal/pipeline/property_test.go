@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -41,6 +42,8 @@ type session struct {
 	// reports and conversation hold the assistant's replies, by whether their turn had had a call.
 	reports, conversation []string
 	turnHasCalls          bool
+	// said holds what the log has said of each call so far, by its reference.
+	said map[string]string
 }
 
 // reply is the assistant's words in a round with no call.
@@ -111,8 +114,6 @@ func drawSettings(t *rapid.T) (events.Request, pipeline.Config) {
 		Thinking: rapid.SampledFrom([]string{"", "keep"}).Draw(t, "thinking"),
 		Fallback: rapid.SampledFrom([]string{"", "digest"}).Draw(t, "fallback"),
 		Archive:  rapid.Bool().Draw(t, "archive"),
-
-		KeepAssistantWords: rapid.IntRange(0, 3).Draw(t, "assistant's words") == 0,
 	}}
 	request.Target = rapid.SampledFrom([]int{0, request.Threshold, request.Threshold / 8}).Draw(t, "target")
 	if rapid.Bool().Draw(t, "summarizer") {
@@ -141,6 +142,7 @@ func TestPromisesHoldThroughSuccessiveCompactions(t *testing.T) {
 				s.checkEdits(t, request, out)
 				s.checkDialogue(t, out)
 				checkRepeatable(t, request, config, out)
+				s.checkLog(t, out)
 				request.Transcript = Continue(sc.format, out.Transcript, fmt.Sprint("r", round, "_"), s.draw(t))
 			}
 		})
@@ -203,11 +205,6 @@ func (s *session) checkEdits(t *rapid.T, request events.Request, out outcome) {
 			Has(t, after, reply)
 		}
 	}
-	if request.Options.KeepAssistantWords {
-		for _, p := range in.Of("assistant") {
-			Has(t, after, p.Text)
-		}
-	}
 }
 
 // checkDialogue requires what stays as dialogue to be something that an honest agent could have written.
@@ -233,6 +230,23 @@ func (s *session) checkDialogue(t *rapid.T, out outcome) {
 	// If the open turn's calls have all left, no later compaction can put one before the agent's next words.
 	s.turnHasCalls = s.turnHasCalls && turnHasCalls
 }
+
+// checkLog requires each entry to say what it said at first, and a stub and the log to agree on a call's number.
+func (s *session) checkLog(t *rapid.T, out outcome) {
+	if s.said == nil {
+		s.said = map[string]string{}
+	}
+	for _, match := range callLine.FindAllStringSubmatch(out.Text(), -1) {
+		reference, text := match[1], match[2]
+		if earlier, found := s.said[reference]; found {
+			Equal(t, reference, text, earlier)
+		}
+		s.said[reference] = text
+	}
+}
+
+// callLine matches a stub or an entry, up to the end of its outcome.
+var callLine = regexp.MustCompile(`(?m)^(?:\[pruned: )?(#\d+) (\w+ .*?→ .*?)(?: \| [\d,]+ chars.*| · .*| \[[a-z ]+\])?$`)
 
 // checkRepeatable covers promise 6, and that the reported size is the output's.
 func checkRepeatable(t *rapid.T, request events.Request, config pipeline.Config, out outcome) {

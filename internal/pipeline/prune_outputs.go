@@ -30,9 +30,6 @@ func pruneOutputs(s *analysis.Session, d *draft.Draft, b budget) {
 				continue
 			}
 			staleness := float64(s.Rounds()-round) * math.Sqrt(float64(block.Tokens()))
-			if s.MentionedLater(block) {
-				staleness /= 3
-			}
 			candidates = append(candidates, candidate{block, tierOf(s, block), staleness})
 		}
 	}
@@ -59,7 +56,7 @@ func isPrunable(s *analysis.Session, b *transcript.Block) bool {
 // tierOf is 0 for an output that the agent can simply get again, and 1 for one that it cannot.
 func tierOf(s *analysis.Session, b *transcript.Block) int {
 	switch call := s.Of(b).Call; {
-	case call == nil, call.NeedsReceipt(), call.Effect == toolcall.Delegate:
+	case call == nil, call.MayAct(), call.Effect == toolcall.Delegate:
 		return 1
 	case call.Effect == toolcall.Recall && b.Index > s.RequestBlock:
 		return 1

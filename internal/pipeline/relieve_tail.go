@@ -64,7 +64,7 @@ func shrinkTail(s *analysis.Session, d *draft.Draft, b budget, limit int) bool {
 	}
 	foldRounds(s, d, open, limit, workingSet{})
 	if !d.Fits(limit) {
-		d.ShrinkLists(d.Size() - limit)
+		d.ShrinkLog(d.Size() - limit)
 	}
 	if !d.Fits(limit) {
 		d.ShrinkReports(d.Size() - limit)

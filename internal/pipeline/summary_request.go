@@ -87,7 +87,7 @@ func renderBlock(s *analysis.Session, b *transcript.Block) string {
 	case b.Kind == transcript.Media:
 		return "[an image or a document]"
 	case b.Kind == transcript.Opaque && meaning.Call != nil && meaning.Call.Block == b:
-		return "[run by the provider] " + meaning.Call.Label() + " → " + s.Outcome(meaning.Call).Text
+		return "[run by the provider] " + meaning.Call.Label() + " → " + s.Outcome(meaning.Call).String()
 	case b.Kind == transcript.Opaque:
 		return ""
 	case meaning.Class == analysis.UserWords, meaning.Class == analysis.UserAnswer:
@@ -100,7 +100,7 @@ func renderBlock(s *analysis.Session, b *transcript.Block) string {
 		return "[assistant] " + b.Text()
 	case b.Kind == transcript.Call:
 		return "[call " + b.Tool + "] " + renderArguments(meaning.Call, b.Text())
-	case b.Kind == transcript.Result && meaning.Call != nil && s.Outcome(meaning.Call).Ending == toolcall.Failed:
+	case b.Kind == transcript.Result && meaning.Call != nil && s.Outcome(meaning.Call).IsFailure():
 		return "[failed result] " + ends(string(s.Output(b)), excerptTokens)
 	case b.Kind == transcript.Result && meaning.Call != nil && s.Outcome(meaning.Call).Ending == toolcall.NotRun:
 		return "[result: the call did not run] " + ends(string(s.Output(b)), excerptTokens)
@@ -140,7 +140,7 @@ func renderTail(s *analysis.Session, first int) string {
 			switch {
 			case s.Hidden(b), b.Blank():
 			case call != nil && call.Block == b:
-				lines = append(lines, "[call] "+call.Label()+" → "+s.Outcome(call).Brief().Text)
+				lines = append(lines, "[call] "+call.Label()+" → "+s.Outcome(call).String())
 			case b.IsText(transcript.RoleAssistant):
 				lines = append(lines, "[assistant] "+ends(b.Text(), tailLineTokens))
 			}

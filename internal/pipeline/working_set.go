@@ -79,7 +79,7 @@ const mostEdits = 32
 func mayBeWorkingSet(s *analysis.Session, c *candidate) bool {
 	result := s.Of(c.call.Block.Pair)
 	hasOutput := result.Class == analysis.Output && c.call.Block.Pair.Tokens() > draft.MinSaving
-	hasText := len(c.call.Changed) > 0 || hasOutput
+	hasText := len(c.call.Written) > 0 || hasOutput
 	return hasText && !result.SharesSkills && !c.besideOldFailure && !cameToNothing(s, c.call)
 }
 

@@ -77,25 +77,6 @@ func quoteWord(word string) string {
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
-func codeSubject(code rawjson.Value) string { return code[:min(len(code), maxSubjectBytes)].Text() }
-
-// handlesIn returns the ids among the arguments of a call that polls.
-func handlesIn(args rawjson.Value) (handles []string) {
-	for name, value := range args.Members() {
-		key := strings.TrimSuffix(string(name), "s")
-		if key != "target" && !strings.HasSuffix(key, "id") && !strings.HasSuffix(key, "Id") {
-			continue
-		}
-		if handle := value.Scalar(); handle != "" {
-			handles = append(handles, handle)
-		}
-		for element := range value.Elements() {
-			handles = append(handles, element.Scalar())
-		}
-	}
-	return handles
-}
-
 // summarizeArgs lists a call's short arguments. Long ones are prompts and file
 // contents, which must not be restated as if they were orders.
 func summarizeArgs(args rawjson.Value) string {
@@ -130,18 +111,19 @@ func patchText(args rawjson.Value) string {
 	return string(args)
 }
 
-// patchedPaths returns the files that a patch in the apply_patch format names.
-func patchedPaths(patch string) (paths []string) {
+// patchedPaths returns the files that a patch in the apply_patch format names, and those of them that it writes.
+func patchedPaths(patch string) (named, written []string) {
 	for line := range strings.Lines(patch) {
-		if !strings.HasPrefix(line, "*** ") {
-			continue
-		}
 		action, path, _ := strings.Cut(line, ": ")
-		if strings.HasSuffix(action, " File") || action == "*** Move to" {
-			paths = appendNew(paths, strings.Clone(strings.TrimSpace(path)))
+		switch action {
+		case "*** Add File", "*** Update File", "*** Move to":
+			written = appendNew(written, strings.Clone(strings.TrimSpace(path)))
+			fallthrough
+		case "*** Delete File":
+			named = appendNew(named, strings.Clone(strings.TrimSpace(path)))
 		}
 	}
-	return paths
+	return named, written
 }
 
 // appendNew appends the items that the list lacks. It stops at a length beyond any list that a handoff shows.

@@ -1,7 +1,6 @@
 package toolcall
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -76,19 +75,15 @@ var commands = []struct {
 	{"gh api -X GET search/issues -f q=open", Run, "", ""},
 	{"gh api graphql -f query='query { viewer { id } }'", Run, "", ""},
 	{"gh api graphql -f query='mutation { star }'", Act, "", ""},
-	{"git checkout HEAD~1 -- a.go Makefile", Run, "", "a.go Makefile"},
-	{"git checkout src/a.go", Run, "", "src/a.go"},
-	{"git checkout release/2.x; git checkout -b fix.it main; git checkout -- .", Run, "", ""},
-	{"git -C sub restore --source main a.go", Run, "", "sub/a.go"},
-	{"git restore --staged a.go", Run, "", ""},
+	{"git mv a.go b.go", Run, "", "b.go"},
 	{"curl -XPOST https://example.com/orders", Act, "", ""},
 	{strings.Repeat("make all\n", 400) + "git push", Act, "", ""},
 	{"cat > n.md <<'EOF'\ngit push\nEOF", Run, "", "n.md"},
 	{"sed -i.bak -e s/a/b/ a.go b.go", Run, "", "a.go b.go"},
-	{"if false; then rm a.go; fi; test -f b || touch b; rm c.go", Run, "", "c.go"},
+	{"if false; then touch a.go; fi; test -f b || touch b; touch c.go", Run, "", "c.go"},
 	{"sed -i '' s/a/b/ a.go", Run, "", "a.go"},
 	{"echo x | tee -a log >/dev/null", Run, "", "log"},
-	{"mv a.go b.go; cp c.go d/; rm -f e.go *.o", Run, "", "a.go b.go d/c.go e.go"},
+	{"mv a.go b.go; cp c.go d/; rm -f e.go *.o", Run, "", "b.go d/c.go"},
 	{"apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: a.go\n+x\nEOF", Write, "a.go", "a.go"},
 }
 
@@ -98,22 +93,9 @@ func TestACommandIsReadAsAShellWould(t *testing.T) {
 		use := shell(c.line)
 		kit.Equal(t, c.line, use.Effect, c.effect)
 		kit.Equal(t, c.line+": read", strings.Join(use.Paths, " "), c.read)
-		kit.Equal(t, c.line+": changed", strings.Join(use.Changed, " "), c.changed)
+		kit.Equal(t, c.line+": changed", strings.Join(use.Written, " "), c.changed)
 	}
 	kit.Has(t, shell(strings.Repeat("make all\n", 400)+"git push").Label("bash"), "git push")
-}
-
-func FuzzTheShortcutsAgreeWithTheParser(f *testing.F) {
-	for _, c := range commands {
-		f.Add(c.line)
-	}
-	f.Fuzz(func(t *testing.T, line string) {
-		quick, isRead := stepsOf(line)
-		parsed, isValid := parsedSteps(line)
-		if isRead && isValid && !strings.ContainsAny(line, "\x00\r") {
-			kit.Equal(t, line, fmt.Sprint(quick), fmt.Sprint(parsed))
-		}
-	})
 }
 
 var scripts = []struct {
@@ -132,6 +114,7 @@ var scripts = []struct {
 	{"for (const f of fs) tools.shell({cmd: `cat ${f}`, n: 1})", Unknown, `shell{"n":1}`},
 	{`let c = "ls"; c += "; rm a"; tools.shell({cmd: c})`, Unknown, `shell{}`},
 	{`tools.shell({cmd: "ls".concat(x)})`, Unknown, `shell{}`},
+	{`const u = s.replace(/\//g, "-"); tools.shell({cmd: "git push"})`, Act, `shell{"cmd":"git push"}`},
 	{`const = ;`, Unknown, ``},
 }
 
@@ -163,9 +146,9 @@ func FuzzAnyCallIsDescribedAndJudged(f *testing.F) {
 			}
 		}
 		for _, use := range []Use{script, shell(source), {}, {Effect: Read}} {
-			kit.Lacks(t, Judge(use, Result{Text: []byte(result)}).Text, "\n")
+			kit.Lacks(t, Judge(use, Result{Text: result}).String(), "\n")
 		}
-		Refused([]byte(result))
+		Refused(result)
 	})
 }
 

@@ -1,336 +1,164 @@
 package toolcall
 
 import (
-	"slices"
 	"strings"
+
+	"github.com/tdewolff/parse/v2"
+	"github.com/tdewolff/parse/v2/js"
 
 	"github.com/compactd/compactd/internal/rawjson"
 )
 
-// scanner finds the calls in JavaScript. It evaluates nothing but literals, and constants that are bound to them.
-type scanner struct {
-	rest      string
-	constants map[string]rawjson.Value
-	calls     []NestedCall
-	// computed counts the values that could not be read.
-	computed int
-	depth    int
-	// budget is how many bytes constants may still add, since each can double the one before.
-	budget int
-	flow   flow
-	// unrolls is true when a loop over literal names is read once for each.
-	unrolls bool
-}
-
+// callsIn returns the calls of tools.NAME in JavaScript. A script that cannot be parsed has none, as it never ran.
 func callsIn(source string) []NestedCall {
-	s := scanner{rest: source, constants: map[string]rawjson.Value{}, budget: 4*len(source) + 4096}
-	s.unrolls = strings.Contains(source, skillFile)
-	for s.skipSpace(); s.rest != ""; s.skipSpace() {
-		s.token()
+	tree, err := js.Parse(parse.NewInputString(source), js.Options{Inline: true})
+	if err != nil {
+		return nil
 	}
+	s := &script{literals: newLiterals(len(source)), unrolls: strings.Contains(source, skillFile)}
+	js.Walk(visitor{script: s}, tree)
 	return s.calls
 }
 
-// token passes over one token, or over the call or the declaration that it starts.
-func (s *scanner) token() {
-	if isQuote(s.rest[0]) {
-		s.text()
-		return
-	}
-	if s.take("=>") {
-		s.flow.enterBranch()
-		return
-	}
-	if s.unrolls && s.rest[0] == '[' {
-		s.literal()
-		return
-	}
-	switch word := s.word(); word {
-	case "if", "else", "for", "while", "do", "switch", "try", "catch", "function":
-		s.flow.enterBranch()
-	case "return", "throw", "exit":
-		// A return inside brackets that were opened before its branch leaves only a callback.
-		inCallback := word == "return" && s.flow.inBranch && s.flow.branchOpen > 0
-		s.flow.mayHaveLeft = s.flow.mayHaveLeft || !inCallback
-	case "":
-		s.flow.pass(s.rest[0])
-		s.rest = s.rest[1:]
-	case "tools":
-		s.call()
-	case "const", "let", "var":
-		s.declaration()
-	default:
-		s.mention(word)
-	}
+// script is what a walk over a script has found so far.
+type script struct {
+	calls    []NestedCall
+	literals *literals
+	// mayHaveLeft is true after a statement that can end the script, and mayHaveThrown after any call.
+	mayHaveLeft, mayHaveThrown bool
+	// unrolls is true if a loop over literal names is read once for each.
+	unrolls bool
 }
 
-// mention forgets a constant that the script may be changing here.
-func (s *scanner) mention(name string) {
-	value := s.constants[name]
-	if value == nil || s.mapOver(value) {
-		return
-	}
-	isAssigned := s.startsWith("+=") || s.startsWith("=") && !s.startsWith("==")
-	if isAssigned || value.IsArray() || value.IsObject() {
-		delete(s.constants, name)
-	}
+// visitor walks one part of a script.
+type visitor struct {
+	*script
+	// inBranch is true in a condition, a loop or a function, which the script may skip.
+	inBranch, inFunction bool
 }
 
-func (s *scanner) declaration() {
-	name := s.word()
-	delete(s.constants, name)
-	if s.unrolls && s.take("of ") {
-		s.loopOver(name)
-		return
-	}
-	if name == "" || !s.take("=") {
-		return
-	}
-	computed := s.computed
-	value := s.sum()
-	if value != nil && s.computed == computed && !s.startsWith(".") && !s.startsWith("?") {
-		s.constants[name] = value
-	}
-}
+func (v visitor) Exit(js.INode) {}
 
-func (s *scanner) call() {
-	var tool string
-	if s.take(".") {
-		tool = s.word()
-	} else if s.take("[") {
-		tool = s.value().Text()
-		s.take("]")
-	}
-	if !s.take("(") {
-		s.calls = append(s.calls, NestedCall{Computed: true}) // the tools are passed on, so anything may be called
-		return
-	}
-	computed := s.computed
-	before := s.flow
-	args := rawjson.Value("{}")
-	if !s.startsWith(")") {
-		args = s.value()
-	}
-	s.flow = before
-	s.flow.pass('(')
-	if s.take(")") {
-		s.flow.pass(')')
-	}
-	s.calls = append(s.calls, NestedCall{
-		Tool:        tool,
-		Args:        args,
-		Computed:    s.computed > computed,
-		Conditional: before.inBranch || before.mayHaveLeft,
-		Leading:     !before.mayHaveThrown,
-	})
-}
-
-// value reads an expression up to the comma or bracket that ends it. It returns nil for one that is computed.
-func (s *scanner) value() rawjson.Value {
-	value := s.sum()
-	if value != nil && s.atEndOfValue() {
-		return value
-	}
-	s.computed++
-	s.skipSpace()
-	for open := s.flow.open; s.rest != "" && (s.flow.open > open || !s.atEndOfValue()); s.skipSpace() {
-		s.nested(s.token)
-	}
-	return nil
-}
-
-// nested runs a step that may recurse, and gives the script up if it nests deeper than any real one.
-func (s *scanner) nested(read func()) {
-	const deepest = 64
-	if s.depth == deepest {
-		s.rest = ""
-		s.calls = append(s.calls, NestedCall{Computed: true})
-		return
-	}
-	s.depth++
-	read()
-	s.depth--
-}
-
-func (s *scanner) atEndOfValue() bool {
-	s.skipSpace()
-	return s.rest == "" || strings.IndexByte(",)]}", s.rest[0]) >= 0
-}
-
-// sum reads a literal, or strings that are joined with "+".
-func (s *scanner) sum() rawjson.Value {
-	values := []rawjson.Value{s.literal()}
-	for values[len(values)-1].IsString() && s.take("+") {
-		values = append(values, s.literal())
-	}
-	switch {
-	case len(values) == 1:
-		return values[0]
-	case !values[len(values)-1].IsString():
+// Enter returns the visitor for a node's children, or nil if it has dealt with them.
+func (v visitor) Enter(node js.INode) js.IVisitor {
+	switch node := node.(type) {
+	case *js.CallExpr:
+		v.call(node)
 		return nil
-	}
-	return joinTexts(values, "")
-}
-
-func joinTexts(values []rawjson.Value, separator string) rawjson.Value {
-	texts := make([]string, len(values))
-	for i, value := range values {
-		texts[i] = value.Scalar()
-	}
-	return rawjson.Quote(strings.Join(texts, separator))
-}
-
-func (s *scanner) literal() (value rawjson.Value) {
-	computed := s.computed
-	switch s.skipSpace(); {
-	case s.rest == "":
-	case isQuote(s.rest[0]):
-		value = s.text()
-	case s.take("{"):
-		s.nested(func() { value = s.object() })
-	case s.take("["):
-		s.nested(func() { value = s.array() })
-	default:
-		value = s.named()
-	}
-	if s.computed == computed && s.mapOver(value) {
+	case *js.BindingElement:
+		js.Walk(v, node.Default)
+		v.literals.bind(node.Binding, node.Default)
 		return nil
-	}
-	return value
-}
-
-// named reads a number, a keyword or a constant. It leaves any other word unread.
-func (s *scanner) named() rawjson.Value {
-	start := s.rest
-	word := s.word()
-	if value := s.constant(word); value != nil {
-		return value
-	}
-	if word != "" && rawjson.Check([]byte(word)) == nil {
-		return rawjson.Value(word)
-	}
-	s.rest = start
-	return nil
-}
-
-func (s *scanner) constant(name string) rawjson.Value {
-	value := s.constants[name]
-	if len(value) > s.budget {
+	case *js.Var:
+		v.mention(node)
+	case *js.BinaryExpr:
+		return v.binary(node)
+	case *js.ForOfStmt:
+		if declared, ok := node.Init.(*js.VarDecl); ok && v.repeat(node.Value, declared.List, node.Body) {
+			return nil
+		}
+		v.inBranch = true
+	case *js.IfStmt, *js.CondExpr, *js.SwitchStmt, *js.TryStmt,
+		*js.ForStmt, *js.ForInStmt, *js.WhileStmt, *js.DoWhileStmt:
+		v.inBranch = true
+	case *js.ArrowFunc, *js.FuncDecl, *js.MethodDecl:
+		v.inBranch = true
+		v.inFunction = true
+	case *js.ReturnStmt:
+		js.Walk(v, node.Value)
+		v.mayHaveLeft = v.mayHaveLeft || !v.inFunction
 		return nil
+	case *js.ThrowStmt:
+		v.mayHaveLeft = true
 	}
-	s.budget -= len(value)
-	return value
+	return v
 }
 
-func (s *scanner) object() rawjson.Value {
-	var members []rawjson.Value
-	for !s.take("}") && s.rest != "" {
-		name := s.word()
-		if name == "" && s.rest != "" && isQuote(s.rest[0]) {
-			name = s.text().Text()
-		}
-		var value rawjson.Value
-		if s.take(":") {
-			value = s.value()
-		} else if value = s.constant(name); value == nil {
-			s.value() // a spread, a method, or the short form of a variable
-		}
-		if value != nil {
-			members = append(members, slices.Concat(rawjson.Quote(name), []byte(":"), value))
-		}
-		if !s.take(",") && !s.startsWith("}") {
-			break
-		}
+// mention is any use of a variable other than to read a literal from it.
+func (v visitor) mention(variable *js.Var) {
+	if isNamed(variable, "tools") {
+		v.calls = append(v.calls, NestedCall{Computed: true}) // the tools are passed on, so anything may be called
 	}
-	return rawjson.Join("{", members, ",", "}")
+	// A list or an object may be changed here, as by push.
+	if value := v.literals.of(variable); value.IsArray() || value.IsObject() {
+		v.literals.forget(variable)
+	}
 }
 
-func (s *scanner) array() rawjson.Value {
-	var elements []rawjson.Value
-	for !s.take("]") && s.rest != "" {
-		if value := s.value(); value != nil {
-			elements = append(elements, value)
-		}
-		if !s.take(",") && !s.startsWith("]") {
-			break
-		}
-	}
-	if !s.take(".join(") {
-		return rawjson.Array(elements)
-	}
-	separator := s.value().Text()
-	s.take(")")
-	return joinTexts(elements, separator)
-}
-
-// text reads a string in any quotes. It returns nil for a template with a part that is computed.
-func (s *scanner) text() rawjson.Value {
-	quote := s.rest[0]
-	escaped := []byte{'"'}
-	computed := s.computed
-	for s.rest = s.rest[1:]; s.rest != "" && s.rest[0] != quote; {
-		switch {
-		case s.rest[0] == '\n' && quote != '`':
-			return nil // the quote was inside a regular expression
-		case quote == '`' && strings.HasPrefix(s.rest, "${"):
-			s.rest = s.rest[2:]
-			s.nested(func() { escaped = append(escaped, rawjson.Quote(s.value().Scalar()).Inner()...) })
-			s.take("}")
-		case s.rest[0] == '\\' && len(s.rest) > 1:
-			escaped = append(escaped, s.rest[:2]...)
-			s.rest = s.rest[2:]
-		default:
-			escaped = append(escaped, s.rest[0])
-			s.rest = s.rest[1:]
-		}
-	}
-	s.rest = s.rest[min(1, len(s.rest)):]
-	if s.computed > computed {
+func (v visitor) binary(node *js.BinaryExpr) js.IVisitor {
+	switch node.Op {
+	case js.AndToken, js.OrToken, js.NullishToken:
+		js.Walk(v, node.X)
+		v.inBranch = true
+		js.Walk(v, node.Y)
 		return nil
-	}
-	// JSON's escapes are JavaScript's common ones, and the decoder takes any other for the character itself.
-	return rawjson.Quote(rawjson.Value(append(escaped, '"')).Text())
-}
-
-func (s *scanner) word() string {
-	s.skipSpace()
-	end := 0
-	for end < len(s.rest) && (isAlphanumeric(s.rest[end]) || s.rest[end] == '_' || s.rest[end] == '$') {
-		end++
-	}
-	word := s.rest[:end]
-	s.rest = s.rest[end:]
-	return word
-}
-
-func (s *scanner) startsWith(token string) bool {
-	s.skipSpace()
-	return strings.HasPrefix(s.rest, token)
-}
-
-func (s *scanner) take(token string) (found bool) {
-	s.skipSpace()
-	s.rest, found = strings.CutPrefix(s.rest, token)
-	return found
-}
-
-// skipSpace also skips comments.
-func (s *scanner) skipSpace() {
-	for {
-		s.rest = strings.TrimLeft(s.rest, " \t\r\n")
-		switch {
-		case strings.HasPrefix(s.rest, "//"):
-			_, s.rest, _ = strings.Cut(s.rest, "\n")
-		case strings.HasPrefix(s.rest, "/*"):
-			_, s.rest, _ = strings.Cut(s.rest, "*/")
-		default:
-			return
+	case js.EqToken, js.AddEqToken, js.OrEqToken, js.AndEqToken, js.NullishEqToken:
+		if variable, ok := node.X.(*js.Var); ok {
+			v.literals.forget(variable)
 		}
 	}
+	return v
 }
 
-func isQuote(c byte) bool { return c == '"' || c == '\'' || c == '`' }
+func (v visitor) call(node *js.CallExpr) {
+	object, name := v.literals.member(node.X)
+	args := node.Args.List
+	if isNamed(object, "tools") {
+		v.callTool(name, args)
+		return
+	}
+	if (name == "map" || name == "forEach") && len(args) == 1 {
+		if callback, ok := args[0].Value.(*js.ArrowFunc); ok {
+			inner := v
+			inner.inFunction = true
+			if inner.repeat(object, callback.Params.List, &callback.Body) {
+				return
+			}
+		}
+	}
+	js.Walk(v, node.X)
+	js.Walk(v, &node.Args)
+	v.mayHaveThrown = true
+	v.mayHaveLeft = v.mayHaveLeft || isNamed(node.X, "exit")
+}
 
-func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+func (v visitor) callTool(tool string, args []js.Arg) {
+	call := NestedCall{Tool: tool, Args: rawjson.Value("{}"), Computed: tool == ""}
+	if len(args) > 0 {
+		var isWhole bool
+		call.Args, isWhole = v.literals.evaluate(args[0].Value)
+		if !isWhole {
+			call.Computed = true
+			js.Walk(v, args[0].Value) // it may hold calls of its own
+		}
+	}
+	call.Conditional = v.inBranch || v.mayHaveLeft
+	call.Leading = !v.mayHaveThrown
+	v.mayHaveThrown = true
+	v.calls = append(v.calls, call)
+}
 
-func isAlphanumeric(c byte) bool { return isDigit(c) || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' }
+// repeat walks the body of a loop once for each string of a literal list. It reports false for any other loop.
+func (v visitor) repeat(list js.IExpr, names []js.BindingElement, body *js.BlockStmt) bool {
+	if !v.unrolls || len(names) == 0 {
+		return false
+	}
+	variable, isPlain := names[0].Binding.(*js.Var)
+	elements := v.literals.strings(list)
+	if !isPlain || len(elements) == 0 || len(elements) > mostUnrolled {
+		return false
+	}
+	v.inBranch = true
+	v.unrolls = false // loops within loops would multiply
+	for _, element := range elements {
+		v.literals.set(variable, rawjson.Quote(element))
+		js.Walk(v, body)
+	}
+	v.unrolls = true
+	return true
+}
+
+func isNamed(expression js.IExpr, name string) bool {
+	variable, ok := expression.(*js.Var)
+	return ok && string(variable.Name()) == name
+}

@@ -1,254 +1,116 @@
 package toolcall
 
 import (
-	"bytes"
-	"cmp"
-	"strconv"
+	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/compactd/compactd/internal/agents"
 	"github.com/compactd/compactd/internal/notes"
-	"github.com/compactd/compactd/internal/rawjson"
 )
 
-// Judge says how a call ended, and claims no more than its result shows. A stub gives the outcome that it records.
+// Result is what came back from a call.
+type Result struct {
+	Text string
+	// IsError is the provider's own error flag, and Running its status for a call that has not ended.
+	IsError, Running bool
+	// ExitedWell is true if the agent reports a clean exit by a flag, and not in the text.
+	ExitedWell bool
+}
+
+// Judge says how a call ended, by the signals of its provider, its agent and its tool, and quotes its result.
 func Judge(use Use, result Result) Outcome {
 	if recorded, isStub := notes.ReadStub(result.Text); isStub {
-		return readRecorded(use, recorded)
+		return recordedOutcome(recorded)
 	}
-	if use.Effect == Run {
-		use.traits |= isCommand
+	s := readSignals(use, result)
+	o := Outcome{ExitCode: s.exitCode, Handle: Excerpt(s.handle, lineBytes)}
+	notice, ending := s.notice(use)
+	switch {
+	case notice != "":
+		return Outcome{Ending: ending, Quote: Excerpt(notice, lineBytes)}
+	case s.timedOut:
+		o.Ending = Interrupted
+	case s.exitCode != 0:
+		o.Ending = Exited
+	case s.failed:
+		o.Ending = Failed
+	case s.running:
+		o.Ending = Running
+	case s.hasExit && !use.hidesExit:
+		o.Ending = Exited
 	}
-	r := readReport(use, result.Text, false)
-	r.failed = r.failed || result.IsError
-	r.running = r.running || result.Running
-	r.succeeded = r.succeeded || result.Completed
-	if result.ExitedWell {
-		r.exits = max(r.exits, 1)
-	}
-	if outcome, found := cutShort(use, r); found {
-		return outcome
-	}
-	outcome := judgeTool
-	if use.has(isCommand) {
-		outcome = judgeCommand
-	}
-	judged := outcome(use, r)
-	if judged.Ending == Failed {
-		return failure(readReport(use, result.Text, true))
-	}
-	return judged
+	o.Quote = quote(use, o, s.output)
+	return o
 }
 
-// cutShort returns the outcome of a call that did not run, was stopped, or goes on.
-func cutShort(use Use, r report) (Outcome, bool) {
-	const timeoutExit = 124
-	first, rest := firstLine(r.body)
-	_, last := lastLine(r.body)
+// longestNotice is the most that an agent writes when it did not let a call run to its end.
+const longestNotice = 1200
+
+// notice returns the line in which a known agent says that it refused or stopped the call, or "".
+func (s *signals) notice(use Use) (line string, ending Ending) {
 	// Output that merely speaks of such things is long, or comes with a clean exit.
-	isClean := !r.failed && r.exit == 0 && (r.exits > 0 || r.succeeded || r.running)
-	isShort := len(r.body) <= longestNotice && (len(rest) == 0 || !use.onlyLooks())
-	isNotice := !isClean && !r.isRecord && (r.failed || isShort)
-	isWanted := use.has(cancels) && !r.failed && !startsWithAny(first, "[", "Tool", "tool") && confirms(first)
-	switch {
-	case r.refused, isNotice && r.exit <= 0 && saysRefused(r.body):
-		return Outcome{Ending: NotRun, Text: phrase(wordNotRun, Excerpt(first, noticeBytes))}, true
-	case isNotice && !isWanted && saysStopped(first):
-		return stopped(Excerpt(first, noticeBytes)), true
-	case !isClean && use.has(isCommand) && (r.failed || !use.onlyLooks()) && saysStopped(last):
-		return stopped(Excerpt(last, noticeBytes)), true
-	case r.stopped && use.Handles != nil, r.running && !r.failed:
-		return running(use, r), true
-	case r.stopped, r.exit == timeoutExit:
-		return stopped(cmp.Or(lastWords(r.body), "timed out")), true
-	case len(r.body) <= longestNotice && startsWithAny(r.body, agents.StubPrefixes()...):
-		return Outcome{Text: wordNoResult}, true
+	if !s.failed && s.exitCode == 0 && (s.hasExit || s.running) {
+		return "", Returned
 	}
-	return Outcome{}, false
+	wordings := agents.Wordings()
+	first, rest, _ := strings.Cut(s.output, "\n")
+	last := s.output[strings.LastIndexByte(s.output, '\n')+1:]
+	isNotice := !s.isRecord && (s.failed || len(s.output) <= longestNotice && (rest == "" || !use.OnlyReads()))
+	switch {
+	case isNotice && s.exitCode <= 0 && containsAny(lowerStart(first), wordings.Refusals...):
+		return first, NotRun
+	case isNotice && hasAnyPrefix(lowerStart(first), wordings.Interruptions...):
+		return first, Interrupted
+	case use.isCommand && (s.failed || !use.OnlyReads()) && hasAnyPrefix(lowerStart(last), wordings.Interruptions...):
+		return last, Interrupted
+	}
+	return "", Returned
 }
 
-// judgeCommand judges what a process printed. The text of a failure is left to the caller.
-func judgeCommand(use Use, r report) Outcome {
-	if r.exit == 1 && use.has(asksQuestion) && r.exits == 1 && !complains(r.body) {
-		switch {
-		case use.onlyLooks() && len(r.body) == 0:
-			return Outcome{Ending: Succeeded, Text: wordNothingFound}
-		case use.onlyLooks():
-			return returned(phrase("exit 1", lastWords(r.body)))
-		case len(r.body) == 0 && use.Effect != Act:
-			return returned("exit 1, no output")
-		}
-	}
-	if r.failed || r.exit != 0 {
-		return Outcome{Ending: Failed}
-	}
-	if use.onlyLooks() {
-		return judgeShown(use, r)
-	}
-	if use.Effect == Plan || use.Effect == Think {
-		return Outcome{Ending: Succeeded, Text: wordOK}
-	}
-	exitedWell := r.exits > 0 && !use.has(hidesExit)
-	verdict := Succeeded
-	if !exitedWell {
-		verdict = printedVerdict(r.body)
-	}
-	switch {
-	case verdict == Failed, !exitedWell && verdict == Unclear && failsAtOnce(use, r):
-		return Outcome{Ending: Failed}
-	case use.has(detaches):
-		r.handle = processID(r.body)
-		r.handleKind = "pid"
-		return running(use, r)
-	case use.Effect == Act && (exitedWell || showsPublished(r.body) || confirmsRequest(r.body)):
-		return done(receipt(r.body))
-	case use.NeedsReceipt():
-		return returned(receipt(r.body))
-	case use.Effect == Write && (r.exits > 0 || verdict == Succeeded):
-		return Outcome{Ending: Succeeded, Text: wordDone}
-	case exitedWell:
-		return Outcome{Ending: Succeeded, Text: phrase(wordExitedWell, gistOf(r.body))}
-	case verdict == Succeeded:
-		return Outcome{Ending: Succeeded, Text: phrase(wordPassed, gistOf(r.body))}
-	}
-	if first, _ := firstLine(r.body); len(use.Changed) > 0 && isComplaint(first) {
-		return returned(Excerpt(first, noticeBytes)) // an edit may have failed, whatever ran after it
-	}
-	return returned(gistOf(r.body))
+// objection matches the ways in which a tool that has no error flag says that it did not do what it was asked.
+var objection = regexp.MustCompile(`(?i)^\W*(?:error|fail|fatal|invalid|unknown skill|enoent|cannot|could not|unable)|` +
+	`\b(?:not (?:found|exist|been|run|executed|applied)|no (?:such|match|change)\w*|` +
+	`denied|rejected|declined|blocked|cancell?ed|aborted|skipped|timed out)(?:[\s:,;!]|\.?$|\. )`)
+
+// objects reports whether the first line of an answer reads as a refusal. That decides no ending.
+// It only keeps compactd from relying on a write, a skill or a todo list that may not have taken effect.
+func objects(output string) bool {
+	first, _, _ := strings.Cut(output, "\n")
+	return objection.MatchString(lowerStart(first))
 }
 
-// judgeShown judges a command that only shows things, whose output may speak of any error.
-func judgeShown(use Use, r report) Outcome {
-	const longestComplaint = 400
-	var buffer lineBuffer
-	start := buffer.lower(r.body[:min(len(r.body), len(buffer))])
-	switch {
-	case r.exits == 0 && startsWithAny(start, agents.FailureOpenings()...):
-		return Outcome{Ending: Failed}
-	case len(r.body) <= longestComplaint && bytes.Count(r.body, []byte("\n")) < 2 && complains(r.body):
-		return Outcome{Ending: Failed}
-	case len(r.body) == 0 && r.exits == 0:
-		return returned("")
-	case r.exits == 0 && complains(r.body):
-		return returned(lastWords(r.body))
-	}
-	return shown(use, r)
-}
-
-// failsAtOnce reports whether a short output starts with an error, or is a server's refusal of a request.
-func failsAtOnce(use Use, r report) bool {
-	if use.Effect == Act && readReport(Use{Effect: Act}, r.body, false).failed {
+// Refused reports whether a call for a skill or a todo list did not take effect.
+// Their own text may well speak of errors, so only a signal or an answer of a line or two counts.
+func Refused(text string) bool {
+	const longestRefusal = 600
+	use := Use{Effect: Lookup, isCommand: !hasAnyPrefix(text, "{", "["), isScript: true}
+	s := readSignals(use, Result{Text: text})
+	if s.failed || s.exitCode != 0 || s.running && s.output == "" {
 		return true
 	}
-	return len(r.body) <= longestNotice && opensWithFailure(r.body) && (r.exits == 0 || use.Effect == Act) &&
-		bytes.Count(r.body, []byte("\n")) < 4
+	notice, _ := s.notice(use)
+	isShort := !s.isRecord && len(s.output) <= longestRefusal
+	isOneLine := !strings.Contains(s.output, "\n") || hasAnyPrefix(lowerStart(s.output), "error", "skill ")
+	return notice != "" || isShort && isOneLine && objects(s.output)
 }
 
-// confirmsRequest reports whether a server's JSON answer says that it did what was asked, or gives a new id.
-func confirmsRequest(body []byte) bool {
-	r := readReport(Use{Effect: Act}, body, false)
-	return !r.unsettled && !r.running && (r.succeeded || r.isRecord && readEnvelope(body).hasID)
+// Wrote reports whether a call that ended so has written the files that it set out to write.
+func (u Use) Wrote(o Outcome) bool {
+	// The answer of an editing tool is quoted only if it objects.
+	return len(u.Written) > 0 && o.IsClean() && (u.Effect != Write || o.Quote == "")
 }
 
-// processID returns the number that ends the output of a command which starts a job, or "".
-func processID(body []byte) string {
-	_, line := lastLine(body)
-	word := string(line[bytes.LastIndexAny(line, " =")+1:])
-	if _, err := strconv.Atoi(word); err != nil {
-		return ""
-	}
-	return word
+// lowerStart returns as much of a line as is searched for wordings, in lower case.
+func lowerStart(line string) string {
+	const searched = 200
+	return strings.ToLower(strings.TrimSpace(line[:min(len(line), searched)]))
 }
 
-// judgeTool judges the answer of a tool that is no command. The text of a failure is left to the caller.
-func judgeTool(use Use, r report) Outcome {
-	if r.failed || r.exit != 0 || !r.succeeded && readsAsError(use, r.body) {
-		return Outcome{Ending: Failed}
-	}
-	stated := !r.unsettled && (r.succeeded || r.exits > 0)
-	confirmed := stated || !r.unsettled && (r.isRecord && isFilledRecord(r.body) || !r.isRecord && confirms(r.body))
-	switch use.Effect {
-	case Act:
-		if confirmed {
-			return done(receipt(r.body))
-		}
-		return returned(receipt(r.body))
-	case Write:
-		// A script that gets to its end has had no tool throw.
-		if confirmed || use.has(isScript) && len(r.body) <= len("{}") {
-			return Outcome{Ending: Succeeded, Text: wordDone}
-		}
-		return returned(Excerpt(r.body, noticeBytes))
-	case Unknown:
-		outcome := returned(receipt(r.body))
-		if stated {
-			outcome.Ending = Succeeded
-		}
-		return outcome
-	case Delegate:
-		if use.has(detaches) {
-			return returned(receipt(r.body)) // it only starts an agent, so this is no report
-		}
-		return reported(r.body)
-	case Read, Lookup:
-		return shown(use, r)
-	case Run:
-		return returned(gistOf(r.body))
-	}
-	return Outcome{Ending: Succeeded, Text: wordOK}
+func hasAnyPrefix(text string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }
 
-// isFilledRecord tells the record of what an action made or changed from an empty answer or a bare message.
-func isFilledRecord(body []byte) bool {
-	filled := false
-	for name, value := range rawjson.Value(body).Members() {
-		switch string(name) {
-		case "message", "detail", "reason", "result":
-			if value.IsString() {
-				return confirms(value.AppendText(nil))
-			}
-		}
-		if value.Is("false") && confirms(name) { // such as "sent": false
-			return false
-		}
-		filled = true
-	}
-	return filled
-}
-
-// readsAsError reports whether a tool's answer is an error message. A file or a report may start like one.
-func readsAsError(use Use, body []byte) bool {
-	const longestError = 600
-	if use.Effect != Read && use.Effect != Delegate && use.Effect != Recall {
-		return opensWithFailure(body) && (use.Effect != Lookup || len(body) <= 4*longestError)
-	}
-	if len(body) > longestError || !opensWithFailure(body) {
-		return false
-	}
-	var buffer lineBuffer
-	return use.Effect != Read || bytes.Count(body, []byte("\n")) < 3 && containsAny(buffer.lower(body),
-		"file", "path", "director", "found", "exist", "denied", "invalid", "read", "enoent", "tool")
-}
-
-// Refused reports whether a call for a skill or a todo list did not take effect. It
-// takes more to show that than for [Judge], because their own text may well speak of errors.
-func Refused(text []byte) bool {
-	const longestError = 600
-	use := Use{Effect: Lookup}
-	if line, _ := firstLine(text); isFrame(line) || !startsWithAny(text, "{", "[") {
-		use.traits = isCommand | isScript
-	}
-	r := readReport(use, text, false)
-	if r.failed || r.exit != 0 || r.running && len(r.body) == 0 {
-		return true
-	}
-	if len(r.body) > longestError || r.succeeded || r.isRecord {
-		return false
-	}
-	var buffer lineBuffer
-	first, rest := firstLine(r.body)
-	lower := buffer.lower(first)
-	return len(rest) == 0 && (complains(first) || saysRefused(first) || saysStopped(first)) ||
-		hasPrefix(lower, "skill ") && containsAny(lower, " not found") ||
-		startsWithAny(lower, agents.FailureOpenings()...) ||
-		startsWithAny(lower, "error:", "error executing", "enoent", "file not found", "unknown skill")
+func containsAny(text string, phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 }

@@ -94,7 +94,7 @@ func effectOfProgram(name string, args []string) Effect {
 		if editsInPlace(args) {
 			return Write
 		}
-	case "tee", "mv", "cp", "rm", "touch", "mkdir", "rmdir", "ln", "chmod", "truncate":
+	case "tee", "mv", "cp", "touch", "ln":
 		return Write
 	case "cd", "ls", "pwd", "grep", "egrep", "fgrep", "rg", "wc", "sort", "uniq", "cut", "tr", "tree", "which",
 		"echo", "printf", "stat", "file", "diff", "cmp", "test", "[", "true", ":", "sleep", "set", "jq", "awk",
@@ -148,7 +148,7 @@ func effectOfGit(args []string) Effect {
 		if len(rest) == 0 || len(rest) == 1 && hasAny(rest, "-a", "-r", "-v", "-vv", "--show-current") {
 			return Lookup
 		}
-	case "mv", "rm":
+	case "mv":
 		return Write
 	case "push":
 		if !hasAny(rest, "-n") && !onlyPretends(rest) {
@@ -212,7 +212,7 @@ func sendsToAPI(args []string) bool {
 		case "GET", "HEAD":
 			return false
 		}
-		hasBody = hasBody || startsWithAny([]byte(arg), "-f", "-F", "--field", "--raw-field", "--input")
+		hasBody = hasBody || hasAnyPrefix(arg, "-f", "-F", "--field", "--raw-field", "--input")
 	}
 	return hasBody
 }
@@ -240,18 +240,6 @@ func sendsData(args []string) bool {
 	return sends
 }
 
-// answersByExitCode reports whether exit code 1 means "no" rather than a failure.
-func answersByExitCode(name string, args []string) bool {
-	if name == "git" {
-		name, _ = gitSubcommand(args)
-	}
-	switch name {
-	case "grep", "egrep", "fgrep", "rg", "diff", "cmp", "test", "[", "which", "pgrep":
-		return true
-	}
-	return false
-}
-
 func filesReadBy(name string, args []string) []string {
 	switch name {
 	case "sed":
@@ -274,22 +262,17 @@ func filesAfterScript(args []string) []string {
 	return files[min(1, len(files)):]
 }
 
-func filesChangedBy(name string, args []string) []string {
+func filesWrittenBy(name string, args []string) []string {
 	if name == "git" {
 		name, args = gitSubcommand(args)
 	}
 	switch name {
 	case "sed", "perl":
 		return filesAfterScript(args)
-	case "cp", "ln":
+	case "cp", "ln", "mv":
 		return destinations(operands(args))
-	case "mv":
-		files := operands(args)
-		return slices.Concat(files[:max(0, len(files)-1)], destinations(files))
-	case "mkdir", "rmdir", "chmod":
-		return nil
 	}
-	return operands(args, "-s")
+	return operands(args)
 }
 
 // destinations returns the files that a copy makes: the last operand, or the others inside it if it is a folder.

@@ -28,19 +28,17 @@ var weights = [...]int{Think: 1, Plan: 2, Lookup: 3, Read: 4, Recall: 5, Write: 
 func describeScript(source string) Use {
 	calls := callsIn(source)
 	if len(calls) == 0 {
-		return Use{Effect: Unknown, Subject: source[:min(len(source), maxSubjectBytes)], traits: isScript}
+		return Use{Effect: Unknown, Subject: shortSubject(source), isScript: true}
 	}
-	all := Use{Effect: Think, traits: isScript}
-	var subjects, programs []string
+	// A script that makes several calls may print the exit codes of only some.
+	all := Use{Effect: Think, Nested: calls, isScript: true, hidesExit: len(calls) > 1}
+	var subjects []string
 	for _, call := range calls {
-		all.Nested = append(all.Nested, call)
 		use, subject := describeNested(call, source)
 		if call.Conditional {
-			use.Changed = nil // nothing shows that the script got there
-			use.Runs = nil
-			use.kills = nil
+			use.Written = nil // nothing shows that the script got there
 			if use.Effect == Write {
-				use.Effect = Unknown
+				use.Effect = Run
 			}
 		}
 		if use.Effect == Act && all.Effect != Act {
@@ -48,22 +46,12 @@ func describeScript(source string) Use {
 		} else if use.Effect != Plan || len(calls) == 1 {
 			subjects = append(subjects, subject)
 		}
-		if use.Program != "" {
-			programs = append(programs, use.Program)
-		}
 		all.include(use)
-	}
-	if all.Effect == Write {
-		all.Paths = all.Changed
 	}
 	if all.Effect == Ask && len(calls) > 1 {
 		all.Effect = Unknown // not all of the result is the user's words
 	}
-	if len(calls) > 1 && !all.onlyLooks() {
-		all.traits |= hidesExit // the script may print the exit codes of only some
-	}
-	all.Subject = strings.Join(subjects, "; ")
-	all.Program = strings.Join(programs, "; ")
+	all.Subject = shortSubject(strings.Join(subjects, "; "))
 	return all
 }
 
@@ -71,11 +59,11 @@ func describeScript(source string) Use {
 func describeNested(call NestedCall, source string) (Use, string) {
 	use := describeCall(call.Tool, call.Args)
 	effect, _ := effectOf(call.Tool)
-	needsArguments := effect == Run || effect == Write
-	if call.Computed && needsArguments && !use.has(isCommand) && use.Effect != Write {
-		return Use{Effect: Unknown}, source[:min(len(source), maxSubjectBytes)]
+	needsArguments := effect == Run || effect == Write || call.Tool == ""
+	if call.Computed && needsArguments && !use.isCommand && use.Effect != Write {
+		return Use{Effect: Unknown, isCommand: effect == Run}, shortSubject(source)
 	}
-	if use.has(isCommand) && use.Handles == nil {
+	if use.isCommand && !use.isScript {
 		return use, use.Subject
 	}
 	return use, strings.TrimSpace(call.Tool + " " + use.Subject)
@@ -85,26 +73,19 @@ func (u *Use) include(part Use) {
 	if weights[part.Effect] > weights[u.Effect] {
 		u.Effect = part.Effect
 	}
-	u.traits |= part.traits
-	u.Changed = appendNew(u.Changed, part.Changed...)
-	u.Handles = appendNew(u.Handles, part.Handles...)
-	u.whole = appendNew(u.whole, part.whole...)
-	u.Runs = append(u.Runs, part.Runs...)
-	u.kills = append(u.kills, part.kills...)
-	if part.Effect != Write {
-		u.Paths = appendNew(u.Paths, part.Paths...)
-	}
-	if part.Effect == Read && !part.has(isCommand) {
-		u.whole = appendNew(u.whole, part.Paths...)
-	}
+	u.isCommand = u.isCommand || part.isCommand
+	u.hidesExit = u.hidesExit || part.hidesExit
+	u.Paths = appendNew(u.Paths, part.Paths...)
+	u.Written = appendNew(u.Written, part.Written...)
+	u.whole = appendNew(u.whole, part.shownWhole()...)
 }
 
 // RanToEnd reports whether a script's result shows that it got past its last statement, even if a command failed.
-func RanToEnd(result []byte, outcome Outcome) bool {
-	for _, status := range agents.ScriptStatuses() {
-		if hasPrefix(result, status.Start) {
-			return hasPrefix(result, status.Completed)
+func RanToEnd(result string, outcome Outcome) bool {
+	for _, status := range agents.Wordings().ScriptStatuses {
+		if strings.HasPrefix(result, status.Start) {
+			return strings.HasPrefix(result, status.Completed)
 		}
 	}
-	return outcome.Finished() && outcome.Ending != Failed
+	return outcome.IsClean()
 }

@@ -7,48 +7,40 @@ import (
 	"strings"
 )
 
-// describeCommand says what a shell script does. Whatever it does not recognise may do anything.
-func describeCommand(script string) Use {
-	r := shellReader{use: Use{Effect: Lookup, traits: isCommand}}
+// describeCommand says what a shell script does, which starts in a folder that may be
+// unknown, and then is "". Whatever it does not recognise may do anything.
+func describeCommand(script, folder string) Use {
+	r := shellReader{use: Use{Effect: Lookup, isCommand: true}, start: folder}
 	r.read(script)
 	use := r.use
 	use.Subject = withoutChangeOfFolder(script)
-	use.Program = strings.Join(r.programs, "; ")
 	switch {
 	case r.action != "":
 		use.Effect = Act
 		use.Subject = showingAction(use.Subject, r.action)
-	case len(r.programs) > 0:
+	case r.runs:
 		use.Effect = Run
-	case r.patches:
+	case r.patched != nil:
 		use.Effect = Write
-		use.Paths = use.Changed
-		use.Subject = strings.Join(use.Changed, " ")
-	case r.edits:
-		use.Effect = Run
+		use.Paths = r.patched
+		use.Subject = strings.Join(r.patched, " ")
 	case len(use.Paths) > 0:
 		use.Effect = Read
 	}
-	if r.hiddenAction || r.hiddenProgram && r.action == "" {
-		use.traits |= hidesExit
-	}
-	use.Subject = use.Subject[:min(len(use.Subject), maxSubjectBytes)]
+	use.Subject = shortSubject(use.Subject)
 	return use
 }
 
 // shellReader adds up what the steps of a script do.
 type shellReader struct {
 	use Use
-	// programs are the steps that do more than show or edit files, and action is the first that is known to act.
-	programs []string
-	action   string
-	// hiddenProgram and hiddenAction are true when the script's exit code says nothing of such a step.
-	hiddenProgram, hiddenAction bool
-	edits, patches              bool
-	// folder is where the script has moved to, if that is relative to where it started.
-	folder string
-	// root is the absolute folder that it has moved to, if any, and from which folder then counts.
-	root string
+	// runs is true if a step does more than show something, and action is the first that is known to act.
+	runs   bool
+	action string
+	// patched are the files that apply_patch names.
+	patched []string
+	// start is the folder in which the script starts, and folder is where it has moved to from there.
+	start, folder string
 	// optional is true while a step is read that the script may skip.
 	optional bool
 	depth    int
@@ -58,8 +50,7 @@ func (r *shellReader) read(script string) {
 	const deepest = 4
 	steps, ok := stepsOf(script)
 	if !ok || r.depth > deepest {
-		r.programs = append(r.programs, script)
-		r.hiddenProgram = true
+		r.runs = true
 		return
 	}
 	inOptional := r.optional
@@ -71,100 +62,56 @@ func (r *shellReader) read(script string) {
 }
 
 func (r *shellReader) readStep(s step, later []step) {
-	r.change(s.outputs)
+	r.runs = r.runs || len(s.outputs) > 0
+	r.write(s.outputs)
 	if len(s.words) == 0 {
 		return
 	}
 	if script, ok := innerScript(s); ok {
-		r.readInner(script, s)
+		r.depth++
+		r.read(script)
+		r.depth--
+		r.use.hidesExit = r.use.hidesExit || s.hidden
 		return
 	}
 	name := programName(s.words[0])
 	args := s.words[1:]
-	r.use.traits &^= asksQuestion
-	if answersByExitCode(name, args) {
-		r.use.traits |= asksQuestion
-	}
 	switch effect := effectOfProgram(name, args); {
 	case name == "cd" && len(args) == 1:
 		r.moveTo(args[0])
 	case name == "apply_patch":
-		r.change(patchedPaths(s.input + strings.Join(args, "\n")))
-		r.patches = len(r.use.Changed) > 0
-		r.edits = true
+		named, written := patchedPaths(s.input + strings.Join(args, "\n"))
+		r.patched = appendNew(r.patched, named...)
+		r.runs = r.runs || named == nil
+		r.write(written)
 	case effect == Write:
-		r.change(filesChangedBy(name, args))
-		r.edits = true
+		r.runs = true
+		r.write(filesWrittenBy(name, args))
 	case effect == Read && len(s.outputs) == 0 && !s.captured:
 		r.show(filesReadBy(name, args), showsAll(name, args) && passesAll(s, later))
 	case effect == Run, effect == Act:
-		r.run(name, s, effect)
+		r.runs = true
+		r.use.hidesExit = r.use.hidesExit || s.hidden
+		if effect == Act && r.action == "" {
+			r.action = strings.Join(s.words, " ")
+		}
 	}
 }
 
 func (r *shellReader) moveTo(folder string) {
-	switch {
-	case !isLiteralPath(folder):
-		r.root = ""
+	// No system has longer paths. Without a bound, each of many moves would copy all the moves before it.
+	const longestPath = 4096
+	r.folder = within(r.folder, folder)
+	if !isLiteralPath(folder) || len(r.folder) > longestPath {
+		r.start = ""
 		r.folder = ""
-	case isAbsolute(folder):
-		r.root = folder
-		r.folder = ""
-	default:
-		r.folder = r.locate(folder)
 	}
 }
 
-func (r *shellReader) readInner(script string, s step) {
-	r.depth++
-	r.read(script)
-	r.depth--
-	r.hiddenProgram = r.hiddenProgram || s.hidden
-	r.hiddenAction = r.hiddenAction || s.hidden && r.action != ""
-}
-
-func (r *shellReader) run(name string, s step, effect Effect) {
-	program := strings.Join(s.words, " ")
-	if effect == Act {
-		if r.action == "" {
-			r.action = program
-		}
-		// An HTTP client exits with 0 when the server refuses.
-		r.hiddenAction = r.hiddenAction || s.hidden || name == "curl"
-	}
-	if r.folder != "" {
-		program = r.folder + ": " + program
-	}
-	if s.input != "" {
-		program += " " + s.input
-	}
-	r.programs = append(r.programs, program)
-	if !r.optional {
-		r.use.Runs = append(r.use.Runs, program)
-	}
-	r.hiddenProgram = r.hiddenProgram || s.hidden
-	r.use.traits &^= detaches
-	if s.background {
-		r.use.traits |= detaches
-	}
-	switch args := s.words[1:]; {
-	case name == "git":
-		r.change(filesRestoredBy(args))
-	case name == "kill" && !onlySignals(args):
-		r.use.traits |= stops
-		r.use.Handles = append(r.use.Handles, operands(args)...)
-	case (name == "pkill" || name == "killall") && !onlySignals(args):
-		for _, text := range operands(args, "-u", "-U", "-s", "-P", "--signal") {
-			r.use.kills = append(r.use.kills, processPattern{text: text, inArguments: hasAny(args, "-f", "--full")})
-		}
-	}
-}
-
-func (r *shellReader) change(files []string) {
+func (r *shellReader) write(files []string) {
 	for _, file := range files {
-		r.edits = true
 		if isLiteralPath(file) && !r.optional {
-			r.use.Changed = appendNew(r.use.Changed, r.locate(file))
+			r.use.Written = appendNew(r.use.Written, within(r.start, within(r.folder, file)))
 		}
 	}
 }
@@ -174,23 +121,20 @@ func (r *shellReader) show(files []string, whole bool) {
 		if !isLiteralPath(file) {
 			continue
 		}
-		file = r.locate(file)
-		// Other paths stay as short as they were written, but a skill is named after its folder.
-		if r.root != "" && !isAbsolute(file) && path.Base(file) == skillFile {
-			file = path.Join(r.root, file)
-		}
-		r.use.Paths = appendNew(r.use.Paths, file)
+		file = within(r.folder, file)
+		r.use.Paths = appendNew(r.use.Paths, within(r.start, file))
 		if whole {
 			r.use.whole = appendNew(r.use.whole, file)
 		}
 	}
 }
 
-func (r *shellReader) locate(file string) string {
-	if r.folder == "" || isAbsolute(file) {
+// within returns the path of a file that is named from a folder.
+func within(folder, file string) string {
+	if folder == "" || isAbsolute(file) {
 		return file
 	}
-	return path.Join(r.folder, file)
+	return path.Join(folder, file)
 }
 
 func isAbsolute(file string) bool {

@@ -88,7 +88,7 @@ func SkillsShown(tool string, args rawjson.Value, use Use) []agents.Skill {
 
 // argumentsToShow returns the arguments with which the same tool shows one file alone.
 func argumentsToShow(file string, args rawjson.Value, use Use) (again []agents.Argument) {
-	if use.has(isCommand) {
+	if use.isCommand {
 		again = append(again, agents.Argument{Name: commandArg(args), Value: `cat "` + file + `"`})
 	}
 	for name, value := range args.Members() {
@@ -116,7 +116,7 @@ func scriptReload(tool string, call NestedCall) string {
 
 // shownWhole returns the files that a call shows in full. One end of a skill loads nothing.
 func (u Use) shownWhole() []string {
-	if u.Effect == Read && !u.has(isCommand|isScript) {
+	if u.Effect == Read && !u.isCommand && !u.isScript {
 		return u.Paths
 	}
 	return u.whole

@@ -17,8 +17,7 @@ type step struct {
 	// piped is true when its output goes to the next step, and captured when it goes into a word or a variable.
 	piped, captured bool
 	// hidden is true when the script can exit with 0 although this step failed or never ran.
-	hidden     bool
-	background bool
+	hidden bool
 	// optional is true when the script may skip it although nothing failed.
 	optional bool
 }
@@ -27,42 +26,6 @@ var parsers = sync.Pool{New: func() any { return syntax.NewParser() }}
 
 // stepsOf returns a script's simple commands in order. It reports false for a script that is not valid Bash.
 func stepsOf(script string) ([]step, bool) {
-	if steps, ok := plainSteps(script); ok {
-		return steps, true
-	}
-	if steps, ok := stepsAroundDocument(script); ok {
-		return steps, true
-	}
-	return parsedSteps(script)
-}
-
-// stepsAroundDocument spares the parser the text of a quoted here-document, which is often a whole file. It
-// parses the script with a stand-in for that text, and reports false unless the parser finds it as a document.
-func stepsAroundDocument(script string) ([]step, bool) {
-	const standIn = "compactd-document\n"
-	_, rest, _ := strings.Cut(script, "<<")
-	rest = strings.TrimLeft(rest, " ")
-	if rest == "" || rest[0] != '\'' && rest[0] != '"' {
-		return nil, false
-	}
-	delimiter, rest, _ := strings.Cut(rest[1:], rest[:1])
-	_, rest, _ = strings.Cut(rest, "\n")
-	length := strings.Index("\n"+rest+"\n", "\n"+delimiter+"\n")
-	if length <= len(standIn) {
-		return nil, false
-	}
-	steps, _ := parsedSteps(script[:len(script)-len(rest)] + standIn + rest[length:])
-	found := false
-	for i := range steps {
-		if steps[i].input == standIn {
-			steps[i].input = rest[:length]
-			found = true
-		}
-	}
-	return steps, found
-}
-
-func parsedSteps(script string) ([]step, bool) {
 	// The parser recurses, so its stack is bounded by bounding what can nest.
 	const mostBytes = 256 << 10
 	if len(script) > mostBytes {
@@ -99,7 +62,6 @@ func (w *walker) statement(statement *syntax.Stmt, around step) {
 	if statement == nil {
 		return
 	}
-	around.background = around.background || statement.Background
 	around.hidden = around.hidden || statement.Background || statement.Negated
 	for _, redirect := range statement.Redirs {
 		w.redirect(redirect, &around)

@@ -32,7 +32,6 @@ func readHostedResult(b *Block, kind string, f *fields) {
 	b.Kind = Result
 	b.source = f.output
 	b.Running = f.isRunning()
-	b.Completed = f.status.Is(`"completed"`)
 	b.Failed = f.status.Is(`"failed"`) || f.status.Is(`"incomplete"`)
 	switch {
 	case kind == "program_output":

@@ -122,8 +122,8 @@ type Block struct {
 	Kind         Kind
 	// Failed is the provider's own error flag on a result.
 	Failed bool
-	// Completed is a status that says that the call succeeded, and NoError an error flag that is expressly false.
-	Completed, NoError bool
+	// NoError is an error flag that is expressly false.
+	NoError bool
 	// Signed reasoning is valid only while all that precedes it is unchanged.
 	Signed bool
 	// Required reasoning must stay while what it led to does. It may leave with its whole round.

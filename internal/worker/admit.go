@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/compactd/compactd/internal/events"
@@ -91,7 +92,8 @@ func (j *job) decodeWithin(ctx context.Context, bytes int64) (*events.Request, e
 	}
 	// A redrive raises the attempt in the header alone.
 	request.Attempt = max(request.Attempt, j.stamp.Attempt)
-	j.stamp = queue.Stamp{InputHash: request.InputHash(), Attempt: request.Attempt}
+	// A publisher waits for the digest that it stated, which may cover settings that this release does not have.
+	j.stamp = queue.Stamp{InputHash: cmp.Or(j.stamp.InputHash, request.InputHash()), Attempt: request.Attempt}
 	j.deadline = request.Deadline.Get()
 	j.span.SetAttributes(tracing.OfRequest(request)...)
 	return request, request.Validate()

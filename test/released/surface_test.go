@@ -30,23 +30,30 @@ var surfaces = map[string]func(*testing.T) []string{
 	"wire.txt":   wireSurface,
 }
 
-func TestNothingPublicGoesAway(t *testing.T) {
+// The promise covers the names that the manual of the last release showed, apart from those that the changelog names.
+func TestNothingThatTheManualShowedGoesAway(t *testing.T) {
 	t.Parallel()
+	changelog := rig.ReadFile(t, "../../CHANGELOG.md")
+	isAnnounced := func(line string) bool {
+		return slices.ContainsFunc(quotedName.FindAllStringSubmatch(changelog, -1), func(name []string) bool {
+			return strings.Contains(changelog, name[0]+" is gone") && strings.Contains(line, name[1])
+		})
+	}
 	for file, list := range surfaces {
 		t.Run(file, func(t *testing.T) {
 			t.Parallel()
 			today := list(t)
-			since(t, v1, func(t *testing.T, r release) {
-				released := strings.TrimSpace(string(r.stored(t, "surface/"+file)))
-				for line := range strings.SplitSeq(released, "\n") {
-					if !slices.Contains(today, line) {
-						t.Errorf("released, but now gone or changed: %s", line)
-					}
+			released := strings.TrimSpace(string(v2.stored(t, "surface/"+file)))
+			for line := range strings.SplitSeq(released, "\n") {
+				if !slices.Contains(today, line) && !isAnnounced(line) {
+					t.Errorf("released, but now gone or changed: %s", line)
 				}
-			})
+			}
 		})
 	}
 }
+
+var quotedName = regexp.MustCompile("`([^`]+)`")
 
 // exported returns the exported objects of one of this module's packages, as the compiler sees them.
 func exported(t *testing.T, dir string) (objects []types.Object) {

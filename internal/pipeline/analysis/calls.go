@@ -22,13 +22,11 @@ type Call struct {
 	FollowUp *transcript.Block
 	// UpdatesTodos is true when the call, or a call in its script, is to a todo tool.
 	UpdatesTodos bool
-	// Index is the call's place in [Session.Calls].
-	Index int
+	// Index is the call's place in [Session.Calls], and Number its place in the whole session, from 1.
+	Index, Number int
 	// ArgumentsHash is equal for reads with one tool and the same arguments.
 	ArgumentsHash uint64
 
-	// retried is true when a later call of the same tool on the same subject was answered.
-	retried bool
 	outcome *toolcall.Outcome
 	label   string
 }
@@ -41,43 +39,51 @@ func (c *Call) Label() string {
 	return c.label
 }
 
-// Outcome says how a call ended. A failure that the agent has retried since keeps only its first line.
+// Outcome says how a call ended.
 func (s *Session) Outcome(c *Call) toolcall.Outcome {
 	if c.outcome == nil {
-		outcome := s.judge(c)
-		if c.retried {
-			outcome = outcome.Brief()
-		}
-		c.outcome = &outcome
+		c.outcome = new(s.judge(c))
 	}
 	return *c.outcome
 }
 
 func (s *Session) judge(c *Call) toolcall.Outcome {
 	if hosted, found := c.Block.ProviderCall(); found && hosted.Answered {
-		return toolcall.Judge(c.Use, toolcall.Result{Text: hosted.Result, IsError: hosted.Failed})
+		return toolcall.Judge(c.Use, toolcall.Result{Text: string(hosted.Result), IsError: hosted.Failed})
 	}
 	result := cmp.Or(c.FollowUp, c.Block.Pair)
 	if result == nil {
-		return toolcall.Unanswered()
+		return toolcall.Outcome{Ending: toolcall.Unanswered}
 	}
-	return toolcall.Judge(c.Use, toolcall.Result{
-		Text:       s.Output(result),
+	outcome := toolcall.Judge(c.Use, toolcall.Result{
+		Text:       string(s.Output(result)),
 		IsError:    result.Failed,
 		Running:    result.Running,
-		Completed:  result.Completed,
 		ExitedWell: result.NoError && agents.FlagsExitCode(c.Tool),
 	})
+	// A line of a skill would pass for the skill, and the user's words are quoted whole elsewhere.
+	if meaning := s.Of(result); meaning.Skill != nil || meaning.SharesSkills || meaning.Class == UserAnswer {
+		outcome.Quote = ""
+	}
+	return outcome
 }
 
-func linkRetries(calls []*Call) {
-	type key struct{ tool, subject string }
-	nextIsAnswered := make(map[key]bool, len(calls))
-	for _, c := range slices.Backward(calls) {
-		same := key{c.Tool, c.Subject}
-		c.retried = nextIsAnswered[same]
-		nextIsAnswered[same] = c.Block.Pair != nil
+// numberCalls gives each call its number, as the earlier handoff says.
+func numberCalls(s *Session) {
+	numbers := s.Previous.Log.Numbering.Numbers(len(s.Calls) + 1)
+	for i, c := range s.Calls {
+		c.Number = numbers[i]
 	}
+	s.NextCall = numbers[len(s.Calls)]
+}
+
+// CallNumberAfter returns the number of the first call after a block, which may not have been made yet.
+func (s *Session) CallNumberAfter(b *transcript.Block) int {
+	at, _ := slices.BinarySearchFunc(s.Calls, b.Index, func(c *Call, index int) int { return c.Block.Index - index })
+	if at == len(s.Calls) {
+		return s.NextCall
+	}
+	return s.Calls[at].Number
 }
 
 // hashArguments hashes a call, whatever the order and spacing of its arguments.

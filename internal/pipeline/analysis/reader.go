@@ -90,7 +90,7 @@ func (r *reader) readCall(b *transcript.Block) {
 	r.todos.readCall(c, args)
 }
 
-// readProviderCall reads a tool that the provider ran itself, so that an action of its gets a receipt too.
+// readProviderCall reads a tool that the provider ran itself, so that the log has it too.
 func (r *reader) readProviderCall(b *transcript.Block) {
 	call, found := b.ProviderCall()
 	if !found {
@@ -173,6 +173,6 @@ func isStub(s *Session, b *transcript.Block) bool {
 	if !isShort || !bytes.Contains(b.Escaped(), []byte(notes.StubPrefix)) {
 		return false
 	}
-	_, ok := notes.ReadStub(s.Output(b))
+	_, ok := notes.ReadStub(string(s.Output(b)))
 	return ok
 }

@@ -19,8 +19,8 @@ func (s *Session) IsReport(round int) bool {
 	})
 }
 
-// readReplies makes passages of the assistant's words that the record quotes: its reports, and all that it said
-// in a turn without calls. The words that announce a call leave with that call, unless the request keeps them all.
+// readReplies makes passages of the assistant's words that the handoff quotes: its reports, and all that it said
+// in a turn without calls. The words that announce a call leave with that call.
 func (r *reader) readReplies() {
 	s := r.session
 	turnHasCalls := false
@@ -37,7 +37,7 @@ func (r *reader) readReplies() {
 			}
 			s.meanings[b.Index].isReport = turnHasCalls
 			switch {
-			case s.Options.KeepAssistantWords || !turnHasCalls:
+			case !turnHasCalls:
 				r.addReply(b, notes.Reply)
 			case !announces:
 				r.addReply(b, notes.Report)

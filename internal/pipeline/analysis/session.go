@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/compactd/compactd/internal/events"
-	"github.com/compactd/compactd/internal/identifiers"
 	"github.com/compactd/compactd/internal/notes"
 	"github.com/compactd/compactd/internal/scratch"
 	"github.com/compactd/compactd/internal/transcript"
@@ -24,6 +23,8 @@ type Session struct {
 	Flaws  map[string]int
 
 	Calls []*Call
+	// NextCall is the number that the next call will have.
+	NextCall int
 	// Skills are in the order first seen.
 	Skills []*Skill
 	Todos  Todos
@@ -43,9 +44,9 @@ type Session struct {
 	meanings             []Meaning
 	skillsByName         map[skillKey]*Skill
 	// pointers holds, for a file's or a skill's text, the later results that only refer to it.
-	pointers     map[*transcript.Block][]*transcript.Block
-	lastMentions *identifiers.Index[int]
-	buffer       []byte
+	pointers      map[*transcript.Block][]*transcript.Block
+	workingFolder *string
+	buffer        []byte
 }
 
 // Class is how the phases may treat a block.
@@ -151,7 +152,7 @@ func read(ctx context.Context, t *transcript.Transcript, request *events.Request
 	r.readReplies()
 	r.finishPassages()
 	s.Todos = r.todos.open(request.Todos)
-	linkRetries(s.Calls)
+	numberCalls(s)
 	protectSkills(s)
 	return s
 }

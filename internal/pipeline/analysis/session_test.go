@@ -101,17 +101,9 @@ func TestAnEarlierHandoffIsNoPartOfTheRequest(t *testing.T) {
 	Equal(t, "request", s.Request.Blocks[0].Text(), "Fix it.")
 }
 
-func TestMentionedLater(t *testing.T) {
-	t.Parallel()
-	for reply, want := range map[string]bool{"I will edit tax_rules.go next.": true, "I will edit it next.": false} {
-		s := analyse(t, User("Go."), Tool("read_file", "text", "path", "src/tax_rules.go"), Say(reply))
-		Equal(t, reply, s.MentionedLater(s.Calls[0].Block.Pair), want)
-	}
-}
-
 func TestAnErrorFlagThatIsFalseIsAnExitCodeOnlyForToolsThatSetItSo(t *testing.T) {
 	t.Parallel()
-	for tool, want := range map[string]toolcall.Ending{"Bash": toolcall.Succeeded, "shell": toolcall.Unclear} {
+	for tool, want := range map[string]toolcall.Ending{"Bash": toolcall.Exited, "shell": toolcall.Returned} {
 		body := `[{"role":"assistant","content":[{"type":"tool_use","id":"a","name":"` + tool +
 			`","input":{"command":"make"}}]},` +
 			`{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","content":"x","is_error":false}]}]`

@@ -76,7 +76,7 @@ func (r *skillReader) readResult(b *transcript.Block) bool {
 		return true
 	case load == agents.Repeated:
 		r.addRepeat(skill, b)
-	case load == agents.Loaded && !toolcall.Refused(text):
+	case load == agents.Loaded && !toolcall.Refused(string(text)):
 		const longerThanAnyMarker = 4096
 		r.addLoad(launch{skill, b.Pair}, b, string(text[:min(len(text), longerThanAnyMarker)]))
 		return true

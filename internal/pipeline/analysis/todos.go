@@ -53,13 +53,13 @@ func (r *todoReplay) readCall(c *Call, args rawjson.Value) {
 	ranToEnd := isDirect || len(calls) == 1 && calls[0].Leading // a call that still waits for its result counts
 	if answer := c.Block.Pair; answer != nil {
 		result = answer.AppendText(nil)
-		outcome := toolcall.Judge(c.Use, toolcall.Result{Text: result})
+		outcome := toolcall.Judge(c.Use, toolcall.Result{Text: string(result)})
 		// A script that also runs a command has updated the list even if that command failed.
-		refused := answer.Failed || c.Effect == toolcall.Plan && toolcall.Refused(result)
+		refused := answer.Failed || c.Effect == toolcall.Plan && toolcall.Refused(string(result))
 		if refused && len(calls) == 1 || outcome.Ending == toolcall.NotRun {
 			return
 		}
-		ranToEnd = isDirect || !refused && toolcall.RanToEnd(result, outcome)
+		ranToEnd = isDirect || !refused && toolcall.RanToEnd(string(result), outcome)
 	}
 	for _, call := range calls {
 		ran := !call.Conditional && (ranToEnd || call.Leading && c.Effect != toolcall.Plan)

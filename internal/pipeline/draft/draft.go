@@ -21,9 +21,9 @@ type Draft struct {
 	archive  record.Archive
 	thinking thinking
 	costs    quoteCosts
-	// maxLists is the most room that the handoff's lists may take.
-	maxLists int
-	state    state
+	// events holds what the log says of each block that has left, or was tried.
+	events map[*transcript.Block]record.Event
+	state  state
 }
 
 // state is all that edits change, apart from the blocks themselves. A rollback restores it by copying.
@@ -32,9 +32,9 @@ type state struct {
 	summarized bool
 	// lead is the latest request, when its turn was summarized and it stands beside the handoff.
 	lead *transcript.Row
-	// lists are empty until Finish writes them into the room that was held for them.
-	lists  notes.Lists
-	room   listRoom
+	// log is empty until Finish writes it into the room that was held for it.
+	log    notes.Log
+	room   logRoom
 	quoted quoted
 
 	// boundThinking counts the signed reasoning blocks that precede every edit, and so are still valid.
@@ -45,7 +45,7 @@ type state struct {
 
 // Limits bound the parts of the handoff, in tokens.
 type Limits struct {
-	Lists, Reports int
+	Log, Reports int
 	// Standing bounds the instructions and the user's words that no summary may omit.
 	Standing int
 }
@@ -57,14 +57,14 @@ func New(s *analysis.Session, request *events.Request, limits Limits) *Draft {
 		request:  request,
 		thinking: thinkingOf(s),
 		costs:    costsOf(s, limits.Standing),
-		maxLists: limits.Lists,
+		events:   map[*transcript.Block]record.Event{},
 	}
 	if s.Options.Archive {
 		d.archive = record.Archive(archive.ID(request.Transcript))
 	}
 	d.state = state{summary: s.Previous.Summary, boundThinking: len(d.thinking.signed)}
 	d.state.quoted.maxReports = limits.Reports
-	d.state.room.carryOver(s.Previous.Lists, d.maxLists)
+	d.state.room = logRoom{wanted: record.SizeOf(s.Previous.Log), most: limits.Log, ranges: len(s.Previous.Log.Numbering)}
 	d.addQuotes(slices.DeleteFunc(slices.Clone(s.Passages), func(p analysis.Passage) bool { return !hasLeft(p) }))
 	for _, b := range s.Transcript.Blocks {
 		if b.Superseded && !s.Hidden(b) {
@@ -77,7 +77,7 @@ func New(s *analysis.Session, request *events.Request, limits Limits) *Draft {
 
 // Size is an upper bound on the output's estimate, with all that compactd adds to it.
 func (d *Draft) Size() int {
-	return d.session.Transcript.Tokens() + d.state.room.reserved + d.quoteTokens() + d.measureNotes().tokens
+	return d.session.Transcript.Tokens() + d.state.room.tokens() + d.quoteTokens() + d.measureNotes().tokens
 }
 
 // Fits reports whether [Draft.Size] is within the limit. Phases edit until it is, so
@@ -86,7 +86,7 @@ func (d *Draft) Fits(limit int) bool {
 	if d.session.Err() != nil {
 		return true
 	}
-	atLeast := d.session.Transcript.Tokens() + d.state.room.reserved + d.quoteTokens() + d.notesAtLeast()
+	atLeast := d.session.Transcript.Tokens() + d.state.room.tokens() + d.quoteTokens() + d.notesAtLeast()
 	return atLeast <= limit && d.Size() <= limit
 }
 
@@ -103,7 +103,7 @@ func (d *Draft) Checkpoint() (rollBack func()) {
 	}
 }
 
-// Encode returns the output. Call [Draft.Finish] first, or the handoff has no lists.
+// Encode returns the output. Call [Draft.Finish] first, or the handoff has no log.
 func (d *Draft) Encode() []byte { return d.session.Transcript.Encode(d.layout(d.quotes())) }
 
 // replace and remove are the only two ways in which a block changes. Neither loses a
@@ -115,9 +115,10 @@ func (d *Draft) replace(b *transcript.Block, text string) {
 }
 
 func (d *Draft) remove(b *transcript.Block) {
-	if !b.Removed() {
+	if !b.Removed() && !b.Pinned {
 		d.state.changes.count(d.session.Of(b))
 		d.addQuotes(d.session.PassagesIn(b))
+		d.logRemoval(b)
 		d.session.Transcript.Remove(b)
 		d.correctPointers(b)
 	}

@@ -24,9 +24,6 @@ func (d *Draft) Stub(b *transcript.Block, elsewhere string) {
 	if b.Irreplaceable || b.Pinned || tokens.Estimate(text+s.KeptText(b))+MinSaving > b.Tokens() {
 		return
 	}
-	if elsewhere == "" {
-		d.reserve(d.roomForNames(b))
-	}
 	d.replace(b, text)
 	d.dropInvalidThinking()
 }
@@ -34,7 +31,7 @@ func (d *Draft) Stub(b *transcript.Block, elsewhere string) {
 func labelOf(s *analysis.Session, b *transcript.Block) string {
 	switch meaning := s.Of(b); {
 	case meaning.Call != nil:
-		return meaning.Call.Label()
+		return notes.Reference(meaning.Call.Number, meaning.Call.Number) + " " + meaning.Call.Label()
 	case meaning.SharesSkills:
 		return "skill text"
 	case meaning.Outdated:
@@ -48,17 +45,17 @@ func labelOf(s *analysis.Session, b *transcript.Block) string {
 func outcomeOf(s *analysis.Session, b *transcript.Block) string {
 	switch meaning := s.Of(b); {
 	case meaning.Call != nil:
-		return s.Outcome(meaning.Call).Text
+		return s.Outcome(meaning.Call).String()
 	case meaning.SharesSkills, b.Kind == transcript.Media:
 		return "removed"
 	case meaning.Outdated:
 		return "replaced by a later copy"
 	}
 	if toolcall.IsEndNotice(b.Escaped()) {
-		return toolcall.Announced(s.Text(b)).Text
+		return toolcall.QuoteNotice(b.Text())
 	}
 	const shownBytes = 100
-	return toolcall.Excerpt(s.Output(b), shownBytes)
+	return toolcall.Excerpt(string(s.Output(b)), shownBytes)
 }
 
 // Clip keeps an output's start and end, in about size tokens. If that would show too little, it stubs the output.

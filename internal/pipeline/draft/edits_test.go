@@ -24,7 +24,7 @@ func TestEachEdit(t *testing.T) {
 	}{
 		"a stub says what ran": {
 			func(s *analysis.Session, d *Draft) { d.Stub(resultOf(s, 1), "") },
-			[]string{"[pruned: read_file a.go → ok"}, []string{"START"},
+			[]string{"[pruned: #1 read_file a.go → returned"}, []string{"START"},
 		},
 		"a stub that saves nothing is not made": {
 			func(s *analysis.Session, d *Draft) { d.Stub(resultOf(s, 2), "") },
@@ -36,7 +36,7 @@ func TestEachEdit(t *testing.T) {
 		},
 		"a clip with no room is a stub": {
 			func(s *analysis.Session, d *Draft) { d.Clip(resultOf(s, 1), 10) },
-			[]string{"[pruned: read_file a.go"}, []string{"START"},
+			[]string{"[pruned: #1 read_file a.go"}, []string{"START"},
 		},
 		"a pruned skill brings its marker and the rule": {
 			func(s *analysis.Session, d *Draft) { d.PruneSkill(s.Skills[0]) },
@@ -48,7 +48,7 @@ func TestEachEdit(t *testing.T) {
 		},
 		"a folded call is listed": {
 			func(_ *analysis.Session, d *Draft) { d.Fold(1) },
-			[]string{"Files read:\n- a.go"}, []string{"START", "WHY"},
+			[]string{"#1 read_file a.go → returned [read]\nThe calls below are #2 and on."}, []string{"START", "WHY"},
 		},
 		"a summary quotes the user and marks the skill": {
 			func(_ *analysis.Session, d *Draft) { d.Summarize(Cut{Before: 4}, "SUMMARY", 1000, 0) },
@@ -66,17 +66,6 @@ func TestEachEdit(t *testing.T) {
 	}
 }
 
-func TestAnActionStaysWhenItsReceiptHasNoRoom(t *testing.T) {
-	t.Parallel()
-	body := Render("chat", User("Go."), Tool("send_refund", "refund re_12345 sent", "order", "7"), Say("Sent."))
-	for maxLists, folds := range map[int]bool{70: false, 400: true} {
-		_, d := draftOf(t, body, events.Options{}, maxLists)
-		Equal(t, "folded", d.Fold(1), folds)
-		d.Finish(5000)
-		Has(t, Read(d.Encode()).Text(), "re_12345")
-	}
-}
-
 func TestSignedThinkingAfterAnEdit(t *testing.T) {
 	t.Parallel()
 	body := Render("anthropic",
@@ -85,7 +74,6 @@ func TestSignedThinkingAfterAnEdit(t *testing.T) {
 		Say("Read.").Thinking("AFTER"),
 	)
 	for policy, want := range map[string]string{events.ThinkingDrop: "BEFORE", events.ThinkingKeep: "BEFORE\nAFTER"} {
-		// With no room for lists, no handoff goes in front of all the thinking.
 		s, d := draftOf(t, body, events.Options{Thinking: policy}, 0)
 		d.Stub(resultOf(s, 1), "")
 		Equal(t, policy, finished(d).Text("reasoning"), want)

@@ -15,11 +15,11 @@ func measured(t T, body []byte) *transcript.Transcript {
 	return parsed
 }
 
-func draftOf(t T, body []byte, options events.Options, maxLists int) (*analysis.Session, *Draft) {
+func draftOf(t T, body []byte, options events.Options, maxLog int) (*analysis.Session, *Draft) {
 	t.Helper()
 	request := &events.Request{Transcript: body, Options: options}
 	s := analysis.New(measured(t, body), request)
-	return s, New(s, request, Limits{Lists: maxLists, Standing: 1000})
+	return s, New(s, request, Limits{Log: maxLog, Standing: 1000})
 }
 
 // resultOf returns the first result of a round.

@@ -16,7 +16,7 @@ func (d *Draft) layout(quotes notes.Quotes) transcript.Layout {
 	handoff := notes.Handoff{
 		Summary:  d.state.summary,
 		Quotes:   quotes,
-		Lists:    d.state.lists,
+		Log:      d.state.log,
 		Archived: d.archiveNote(),
 	}
 	snapshot := notes.Snapshot{Todos: s.Todos.Open, Age: s.Todos.Age, InDoubt: s.Todos.InDoubt}
@@ -54,10 +54,10 @@ func (d *Draft) layout(quotes notes.Quotes) transcript.Layout {
 }
 
 // needsFrame reports whether there must be a handoff even if it has no section yet: to
-// hold the lists or the quotes, or to open the conversation in the place of a first turn that has gone.
+// hold the log or the quotes, or to open the conversation in the place of a first turn that has gone.
 func (d *Draft) needsFrame() bool {
 	opening := d.session.Transcript.Opening()
-	return d.state.room.isUseful() || d.quoteTokens() > 0 || opening != nil && !opening.Live()
+	return d.state.room.tokens() > 0 || d.quoteTokens() > 0 || opening != nil && !opening.Live()
 }
 
 func (d *Draft) archiveNote() notes.Archived {
@@ -67,7 +67,7 @@ func (d *Draft) archiveNote() notes.Archived {
 	s := d.session
 	all := archive.Ref{ID: string(d.archive), From: 1, To: len(s.Transcript.Rows)}
 	// Attempts at one input can end in different outputs, and each needs its own restore point.
-	output := fmt.Append(nil, all.ID, s.Transcript.Tokens(), d.state.room.reserved, d.state.summary,
+	output := fmt.Append(nil, all.ID, s.Transcript.Tokens(), d.state.room.tokens(), d.state.summary,
 		d.quoteTokens(), s.Todos.Open, s.Options, d.request.Threshold)
 	return notes.Archived{All: all.String(), Point: archive.ID(output)}
 }

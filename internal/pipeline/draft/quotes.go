@@ -79,7 +79,6 @@ func (d *Draft) addQuotes(passages []analysis.Passage) {
 }
 
 var instructionsOverhead, messagesOverhead = func() (int, int) {
-	const separatorTokens = 2
 	instructions, messages := notes.QuoteHeadings()
 	return tokens.Estimate(instructions) + separatorTokens, tokens.Estimate(messages) + separatorTokens
 }()

@@ -83,7 +83,6 @@ func (d *Draft) notesAtLeast() int {
 
 // SectionOverhead is what adding a section to the handoff costs beyond the section itself.
 func (d *Draft) SectionOverhead() int {
-	const separatorTokens = 3
 	// The first test spares a measurement, which takes long if there are many skills.
 	if d.needsFrame() || d.measureNotes().hasHandoff {
 		return separatorTokens

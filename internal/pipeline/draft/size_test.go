@@ -73,7 +73,7 @@ func editAtRandom(t *rapid.T, s *analysis.Session, d *Draft) {
 	case edit == 5 && len(s.Skills) > 0:
 		d.RetireMarkers(s.Skills[0])
 	case edit == 5:
-		d.ShrinkLists(100)
+		d.ShrinkLog(100)
 	case round < s.Rounds()-1:
 		d.RemoveReasoning(round)
 	}
@@ -91,7 +91,7 @@ func checkSize(t *rapid.T, d *Draft) {
 	Equal(t, "size", d.Size(), size)
 	Equal(t, "the output after asking for the size", string(d.Encode()), string(output))
 	const slack = 50 // for rows and headings that the added texts may need
-	written := measured(t, output).Tokens() + d.state.room.reserved
+	written := measured(t, output).Tokens() + d.state.room.tokens()
 	if written > size || written < size-slack-2*len(d.session.Transcript.Rows) {
 		t.Fatalf("the size is %d, but the output has %d tokens", size, written)
 	}
@@ -122,7 +122,7 @@ func TestTheSizeIsAlwaysTrue(t *testing.T) {
 		d.Finish(0)
 		checkSize(t, d)
 		if d.Size() > held {
-			t.Fatalf("writing the lists took the size from %d to %d", held, d.Size())
+			t.Fatalf("writing the log took the size from %d to %d", held, d.Size())
 		}
 	})
 }

@@ -44,9 +44,6 @@ func (d *Draft) removeRound(round int, spared bool) {
 		if spared && !isReplacedPlan(s, call) {
 			continue
 		}
-		if call != nil && call.Block == b && !b.Removed() {
-			d.reserve(minLists + d.roomForNames(b))
-		}
 		if !SurvivesSummary(s, b) {
 			d.remove(b)
 		}
@@ -69,11 +66,13 @@ func (d *Draft) Summarize(cut Cut, summary string, limit, leastQuotes int) {
 	d.setSummary(summary)
 	d.state.summarized = true
 	d.dropReplies()
+	// A summary tells what was learnt, so the calls that only read get no room of their own.
+	d.state.room.wanted.All -= d.state.room.wanted.Reads
 	if s.Request != nil && s.Request.Index < s.FirstRow(cut.Before) && !cut.Spared[s.RoundOf(s.Request)] {
 		d.leadWithRequest()
 	}
 	d.dropInvalidThinking()
-	d.ShrinkLists(max(0, d.Size()-limit)) // the user's words outrank them
+	d.ShrinkLog(max(0, d.Size()-limit)) // the user's words outrank it
 	room := max(leastQuotes, limit-d.Size()+d.OptionalQuotes())
 	d.state.quoted.otherWords, d.state.quoted.omitted = d.chooseQuotes(room)
 }
