@@ -7,7 +7,6 @@ linters:
     - copyloopvar
     - depguard
     - errorlint
-    - forbidigo
     - gocognit
     - gocritic
     - intrange
@@ -22,13 +21,6 @@ linters:
     lll:
       line-length: 120
       tab-width: 4
-    forbidigo:
-      analyze-types: true
-      forbid:
-        - pattern: ^transcript\.Transcript\.(Replace|Remove|Checkpoint)$
-          msg: only a Draft edits a transcript, which is what keeps its size true
-        - pattern: ^transcript\.Transcript\.Detach$
-          msg: separating compactd's own text is part of reading, and must come before any draft
     gocognit:
       min-complexity: 30
     errcheck:
@@ -82,13 +74,6 @@ linters:
 
   exclusions:
     rules:
-      - linters: [forbidigo]
-        # A splice edits a finished output, where no size is tracked. Tests build damaged outputs on purpose.
-        path: (internal/(transcript|splice|pipeline/draft|gateway/history)/|_test\.go$)
-      - linters: [forbidigo]
-        # The two readers of compactd's own earlier blocks.
-        path: internal/(pipeline/analysis/previous|archive/point)\.go
-        text: Detach
       - linters: [lll]
         # A struct tag cannot be broken, and a flag's help text has to be in one.
         source: '`[^`]*help:"[^`]*`$'

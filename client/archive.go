@@ -8,6 +8,7 @@ import (
 
 	"github.com/compactd/compactd/internal/agents"
 	"github.com/compactd/compactd/internal/archive"
+	"github.com/compactd/compactd/internal/rawjson"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
@@ -47,7 +48,7 @@ const RecallToolName = agents.RecallTool
 
 const (
 	recallPage        = 20_000
-	recallDescription = `"Read back text that was removed when this conversation was compacted."`
+	recallDescription = "Read back text that was removed when this conversation was compacted."
 	recallSchema      = `{"type":"object","properties":{` +
 		`"ref":{"type":"string","description":"The reference after the word recall, ` +
 		`such as 123456789012345678:12.1. ID:FROM-TO is a range of messages."},` +
@@ -59,19 +60,11 @@ const (
 // RecallTool returns the tool's definition for a format: "chat", "anthropic", "responses" or "gemini".
 // Gemini's is an entry for "tools", with one function declaration.
 func RecallTool(format string) (json.RawMessage, error) {
-	const named = `"name":"` + RecallToolName + `","description":` + recallDescription
-	switch transcript.Format(format) {
-	case transcript.Chat:
-		return json.RawMessage(`{"type":"function","function":{` + named + `,"parameters":` + recallSchema + `}}`), nil
-	case transcript.Anthropic:
-		return json.RawMessage(`{` + named + `,"input_schema":` + recallSchema + `}`), nil
-	case transcript.Responses:
-		const parameters = `"parameters":` + recallSchema + `,"strict":false`
-		return json.RawMessage(`{"type":"function",` + named + `,` + parameters + `}`), nil
-	case transcript.Gemini:
-		return json.RawMessage(`{"functionDeclarations":[{` + named + `,"parameters":` + recallSchema + `}]}`), nil
+	tool, err := transcript.Format(format).DeclareTool(RecallToolName, recallDescription, rawjson.Value(recallSchema))
+	if err != nil {
+		return nil, invalid(err)
 	}
-	return nil, invalid(fmt.Errorf("the format is %q; use chat, anthropic, responses or gemini", format))
+	return json.RawMessage(tool), nil
 }
 
 // HandleRecall answers the model's call of the recall tool, a page at a time.

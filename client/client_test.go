@@ -161,7 +161,7 @@ func TestSplice(t *testing.T) {
 	}
 }
 
-func TestSpliceAnswersAWaitingCallAndKeepsFourCacheMarks(t *testing.T) {
+func TestSpliceAnswersAWaitingCallAndKeepsOnlyTheCurrentCacheMarks(t *testing.T) {
 	t.Parallel()
 	url := rig.Server(t)
 	rig.Worker(t, url, worker.Config{})
@@ -180,7 +180,7 @@ func TestSpliceAnswersAWaitingCallAndKeepsFourCacheMarks(t *testing.T) {
 	joined, err := result.Splice(marked(Render("anthropic", old, Do(pay),
 		Say("Paid.").Thinking("kept"), User("Ok."), Talk("new", 3, 5)), "question new"))
 	Must(t, err)
-	Equal(t, "marks", strings.Count(string(joined), "cache_control"), 4)
+	Equal(t, "marks", strings.Count(string(joined), "cache_control"), 3)
 	Equal(t, "waiting calls", Read(joined).Flaws()["call without a result"], 0)
 	Has(t, Read(joined).Text("reasoning"), "kept")
 }

@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/compactd/compactd/internal/cli"
 	"github.com/compactd/compactd/internal/embedded"
+	"github.com/compactd/compactd/internal/local"
 	"github.com/compactd/compactd/internal/worker"
 )
 
@@ -32,22 +32,20 @@ func (s *service) connect(ctx context.Context, f *gatewayFlags, config worker.Co
 	if config.Summarizer, err = f.LLM.Summarizer(config.Tracer, config.Metrics); err != nil {
 		return nil, err
 	}
-	server, err := startServer(ctx, f.Store, config.Log)
+	config.Drain = workerDrain
+	fleet, err := startFleet(ctx, f.Store, config)
 	if err != nil {
 		return nil, err
 	}
-	s.onStop(server.Close)
-	if nc, err = server.Connect(); err != nil {
-		return nil, err
-	}
-	s.onStop(func() error { nc.Close(); return nil })
-	return nc, s.startWorker(ctx, nc, config)
+	s.onStop(fleet.Close)
+	fleet.Work(context.WithoutCancel(ctx)) // the service stops it, after the last request has ended
+	return fleet.Conn, nil
 }
 
-// startServer takes the first default store that no other gateway has, so that several can run at once.
-func startServer(ctx context.Context, store string, log *slog.Logger) (*embedded.Server, error) {
+// startFleet takes the first default store that no other gateway has, so that several can run at once.
+func startFleet(ctx context.Context, store string, config worker.Config) (*local.Fleet, error) {
 	if store != "" {
-		return embedded.Start(ctx, embedded.Config{Store: store, Log: log})
+		return local.Start(ctx, embedded.Config{Store: store, Log: config.Log}, config)
 	}
 	name := "gateway"
 	for n := 2; ; n++ {
@@ -55,29 +53,12 @@ func startServer(ctx context.Context, store string, log *slog.Logger) (*embedded
 		if err != nil {
 			return nil, err
 		}
-		server, err := embedded.Start(ctx, embedded.Config{Store: store, Log: log})
+		fleet, err := local.Start(ctx, embedded.Config{Store: store, Log: config.Log}, config)
 		if !errors.Is(err, embedded.ErrStoreInUse) {
-			return server, err
+			return fleet, err
 		}
 		name = fmt.Sprintf("gateway-%d", n)
 	}
-}
-
-// startWorker runs a worker until the service stops, which is after the last request has ended.
-func (s *service) startWorker(ctx context.Context, nc *nats.Conn, config worker.Config) error {
-	config.Drain = workerDrain
-	w, err := worker.New(ctx, nc, config)
-	if err != nil {
-		return err
-	}
-	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
-	stopped := make(chan error, 1)
-	go func() { stopped <- w.Run(ctx) }()
-	s.onStop(func() error {
-		stop()
-		return <-stopped
-	})
-	return nil
 }
 
 // workerDrain is short, because an unfinished job stays in the store and no agent is left to wait for it.

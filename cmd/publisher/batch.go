@@ -53,7 +53,7 @@ func (c *batchCommand) Run(ctx context.Context, streams cli.Streams) error {
 	if c.Server.NATS.URL == "" {
 		config.Model = c.LLM.Model
 	}
-	inProcess := &local{llm: &c.LLM, store: c.Store, persistent: request.Options.Archive || c.FromOriginals}
+	inProcess := &localOptions{llm: &c.LLM, store: c.Store, persistent: request.Options.Archive || c.FromOriginals}
 	switch {
 	case c.DryRun:
 		config.Mode = batch.DryRun

@@ -41,7 +41,7 @@ func (c *compactCommand) Run(ctx context.Context, streams cli.Streams) error {
 		return cli.Usagef("%s holds %d sessions, and --todos and --reported-tokens describe one",
 			c.Job.File, len(file.Transcripts))
 	}
-	inProcess := &local{llm: &c.LLM, store: c.Store, persistent: request.Options.Archive, inMemory: true}
+	inProcess := &localOptions{llm: &c.LLM, store: c.Store, persistent: request.Options.Archive, inMemory: true}
 	s, err := c.Server.open(ctx, streams, inProcess)
 	if err != nil {
 		return err

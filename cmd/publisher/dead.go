@@ -28,7 +28,7 @@ func (f *deadFlags) each(
 	ctx context.Context,
 	streams cli.Streams,
 	id string,
-	act func(*queue.Store, queue.DeadLetter) error,
+	act func(queue.DeadLetters, queue.DeadLetter) error,
 ) error {
 	job := events.Job{Tenant: "*", ID: "*"}
 	if id != "" {
@@ -44,10 +44,10 @@ func (f *deadFlags) each(
 	defer s.close()
 
 	letters := []queue.DeadLetter{}
-	for letter, readErr := range s.store.DeadLetters(ctx, job) {
+	for letter, readErr := range s.store.DeadLetters().List(ctx, job) {
 		err = readErr
 		if err == nil {
-			err = act(s.store, letter)
+			err = act(s.store.DeadLetters(), letter)
 		}
 		if err != nil {
 			break
@@ -76,7 +76,7 @@ type deadList struct {
 }
 
 func (c *deadList) Run(ctx context.Context, streams cli.Streams) error {
-	return c.Flags.each(ctx, streams, "", func(*queue.Store, queue.DeadLetter) error { return nil })
+	return c.Flags.each(ctx, streams, "", func(queue.DeadLetters, queue.DeadLetter) error { return nil })
 }
 
 type deadShow struct {
@@ -90,8 +90,8 @@ func (c *deadShow) Run(ctx context.Context, streams cli.Streams) error {
 		return err
 	}
 	written := false
-	return c.Flags.each(ctx, streams, c.ID, func(store *queue.Store, letter queue.DeadLetter) error {
-		event, err := store.Open(ctx, letter)
+	return c.Flags.each(ctx, streams, c.ID, func(letters queue.DeadLetters, letter queue.DeadLetter) error {
+		event, err := letters.Open(ctx, letter)
 		if err != nil {
 			streams.Say("The event cannot be opened: %v", err)
 			return nil
@@ -119,13 +119,13 @@ type deadChoice struct {
 func (c *deadChoice) apply(
 	ctx context.Context,
 	streams cli.Streams,
-	act func(*queue.Store, context.Context, queue.DeadLetter) error,
+	act func(queue.DeadLetters, context.Context, queue.DeadLetter) error,
 ) error {
 	if c.All == (c.ID != "") {
 		return cli.Usagef("name one job, or pass --all")
 	}
-	return c.Flags.each(ctx, streams, c.ID, func(store *queue.Store, letter queue.DeadLetter) error {
-		return act(store, ctx, letter)
+	return c.Flags.each(ctx, streams, c.ID, func(letters queue.DeadLetters, letter queue.DeadLetter) error {
+		return act(letters, ctx, letter)
 	})
 }
 
@@ -134,7 +134,7 @@ type deadRedrive struct {
 }
 
 func (c *deadRedrive) Run(ctx context.Context, streams cli.Streams) error {
-	return c.Choice.apply(ctx, streams, (*queue.Store).Redrive)
+	return c.Choice.apply(ctx, streams, queue.DeadLetters.Redrive)
 }
 
 type deadPurge struct {
@@ -142,5 +142,5 @@ type deadPurge struct {
 }
 
 func (c *deadPurge) Run(ctx context.Context, streams cli.Streams) error {
-	return c.Choice.apply(ctx, streams, (*queue.Store).Discard)
+	return c.Choice.apply(ctx, streams, queue.DeadLetters.Discard)
 }

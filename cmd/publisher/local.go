@@ -1,14 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"os"
 	"time"
 
 	"github.com/compactd/compactd/internal/cli"
 	"github.com/compactd/compactd/internal/embedded"
+	"github.com/compactd/compactd/internal/local"
 	"github.com/compactd/compactd/internal/queue"
 	"github.com/compactd/compactd/internal/tracing"
 	"github.com/compactd/compactd/internal/worker"
@@ -19,8 +17,8 @@ type storeFlags struct {
 	Dir string `name:"store" group:"NATS" placeholder:"DIR" help:"Without --nats, where the archive is kept. The default is compactd/publisher in the user's cache folder."`
 }
 
-// local is the server and worker that run inside this process when no server is named.
-type local struct {
+// localOptions shape the server and worker that run inside this process when no server is named.
+type localOptions struct {
 	// llm is nil for a command that only reads, and so needs no worker.
 	llm   *cli.LLMFlags
 	store storeFlags
@@ -30,7 +28,7 @@ type local struct {
 	inMemory bool
 }
 
-func (s *session) startLocal(ctx context.Context, streams cli.Streams, options *local) (err error) {
+func (s *session) startLocal(ctx context.Context, streams cli.Streams, options *localOptions) (err error) {
 	store := options.store.Dir
 	if store == "" && options.persistent {
 		store, err = cli.DefaultStore("publisher")
@@ -54,50 +52,16 @@ func (s *session) startLocal(ctx context.Context, streams cli.Streams, options *
 	}
 
 	// Only one server can use a store, so a second command waits for the first to end.
-	server, err := embedded.Start(ctx, embedded.Config{Store: store, StoreWait: 10 * time.Minute, Log: s.log})
+	fleet, err := local.Start(ctx, embedded.Config{Store: store, StoreWait: 10 * time.Minute, Log: s.log}, config)
 	if err != nil {
 		return err
 	}
-	s.closers = append(s.closers, server.Close)
-	s.watch(server)
-	if err := s.useConnection(server.Connect()); err != nil {
-		return err
+	s.closers = append(s.closers, fleet.Close)
+	s.up = fleet.Up
+	if options.llm != nil {
+		fleet.Work(ctx)
 	}
-	w, err := worker.New(ctx, s.nc, config)
-	if err != nil {
-		// The server does not always say why it could not create its files.
-		return fmt.Errorf("%w; check that %s has room and can be written", err, cmp.Or(store, os.TempDir()))
-	}
-	if options.llm == nil {
-		return nil
-	}
-	ctx, stop := context.WithCancel(ctx)
-	stopped := make(chan error, 1)
-	go func() { stopped <- w.Run(ctx) }()
-	s.closers = append(s.closers, func() error {
-		stop()
-		select {
-		case err := <-stopped:
-			return err
-		case <-s.up.Done():
-			return nil // the worker would only keep trying to store its results
-		}
-	})
-	return nil
-}
-
-// watch ends s.up if the local server fails.
-func (s *session) watch(server *embedded.Server) {
-	up, end := context.WithCancelCause(context.Background())
-	s.up = up
-	s.closers = append(s.closers, func() error { end(nil); return nil })
-	go func() {
-		select {
-		case err := <-server.Failed():
-			end(fmt.Errorf("%w; free that disk, or pass --store with a folder on another", err))
-		case <-up.Done():
-		}
-	}()
+	return s.useConnection(fleet.Conn, nil)
 }
 
 // whileUp returns a context that also ends, with the cause, if the local server fails. No result would come then.

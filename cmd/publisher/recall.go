@@ -18,7 +18,7 @@ type recallCommand struct {
 }
 
 func (c *recallCommand) Run(ctx context.Context, streams cli.Streams) error {
-	s, err := c.Server.open(ctx, streams, &local{store: c.Store, persistent: true})
+	s, err := c.Server.open(ctx, streams, &localOptions{store: c.Store, persistent: true})
 	if err != nil {
 		return err
 	}

@@ -25,7 +25,7 @@ func (c *restoreCommand) Run(ctx context.Context, streams cli.Streams) error {
 	if err != nil {
 		return err
 	}
-	s, err := c.Server.open(ctx, streams, &local{store: c.Store, persistent: true})
+	s, err := c.Server.open(ctx, streams, &localOptions{store: c.Store, persistent: true})
 	if err != nil {
 		return err
 	}

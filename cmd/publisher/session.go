@@ -35,7 +35,7 @@ type session struct {
 }
 
 // open connects. With no server named it starts the local one, or fails if that is nil.
-func (f *serverFlags) open(ctx context.Context, streams cli.Streams, inProcess *local) (_ *session, err error) {
+func (f *serverFlags) open(ctx context.Context, streams cli.Streams, inProcess *localOptions) (_ *session, err error) {
 	s := &session{log: f.Log.Logger(streams.Err, slog.LevelWarn)}
 	defer func() {
 		if err != nil {

@@ -22,7 +22,7 @@ func (c *statusCommand) Run(ctx context.Context, streams cli.Streams) error {
 	defer s.close()
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	status, err := s.store.Status(ctx)
+	status, err := s.store.Monitor().Status(ctx)
 	if err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func findTodoTool(tool string, args rawjson.Value) (todoTool, bool) {
 	if isKnown && (t.listArg == "" || args.Get(t.listArg) != nil) {
 		return t, true
 	}
-	if todoName.MatchString(tool) && !actsOnItems.MatchString(tool) {
+	if mentions(tool, "do", "task", "list", "plan") && todoName.MatchString(tool) && !actsOnItems.MatchString(tool) {
 		for name, value := range args.Members() {
 			if isTodoList(decoded(value), todoName.Match(name)) {
 				return todoTool{tool: tool, listArg: string(name), idKey: "id"}, true

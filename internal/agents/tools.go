@@ -3,6 +3,7 @@ package agents
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/compactd/compactd/internal/rawjson"
 )
@@ -16,7 +17,13 @@ var askTool = regexp.MustCompile(`(?i)(?:^|[_.])` +
 
 // IsAskTool reports whether a tool's result is the user speaking.
 func IsAskTool(tool string) bool {
-	return slices.Contains(known.askTools, tool) || askTool.MatchString(tool)
+	return slices.Contains(known.askTools, tool) || mentions(tool, "ask", "input") && askTool.MatchString(tool)
+}
+
+// mentions reports whether a name holds one of some words, in any case. It spares most calls a slower pattern.
+func mentions(name string, words ...string) bool {
+	name = strings.ToLower(name)
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(name, word) })
 }
 
 // IsDelegateTool reports whether a tool's result is another agent's report.
@@ -30,6 +37,3 @@ func IsTodoTool(tool string, args rawjson.Value) bool {
 
 // IsStub reports whether text is what an agent's own compactor leaves in the place of a result.
 func IsStub(text string) bool { return hasAnyPrefix(text, known.stubPrefixes) }
-
-// StubPrefixes start the texts that [IsStub] knows.
-func StubPrefixes() []string { return known.stubPrefixes }

@@ -43,9 +43,7 @@ func Save(ctx context.Context, to Writer, format transcript.Format, input, outpu
 	out.Measure()
 	p := point{Version: pointVersion, Input: ID(input), Messages: len(out.Rows)}
 	// A snapshot in a row of its own may be joined to the user's next message, so it is left out.
-	last := out.Rows[len(out.Rows)-1]
-	hadSnapshot := trimSnapshot(out, last)
-	if hadSnapshot && !last.Live() {
+	if withoutSnapshot(out, len(out.Rows)-1) == nil {
 		p.Messages--
 	}
 	p.Fingerprint = out.TurnsFingerprint(p.Messages)
@@ -138,8 +136,8 @@ func undo(ctx context.Context, from Reader, current []byte, id string) ([]byte, 
 		return nil, err
 	}
 	later := transcript.RawRows(t.Rows[p.Messages:])
-	if len(later) > 0 && trimSnapshot(t, t.Rows[p.Messages]) {
-		later[0] = t.EncodeRow(t.Rows[p.Messages])
+	if len(later) > 0 {
+		later[0] = withoutSnapshot(t, p.Messages)
 	}
 	later = slices.DeleteFunc(later, func(row rawjson.Value) bool { return row == nil })
 	return original.Rewrite(append(transcript.RawRows(original.Rows), later...), nil), nil
@@ -162,7 +160,7 @@ func readPoint(ctx context.Context, from Reader, id string) (p point, err error)
 func PointIn(data []byte) (string, error) {
 	formats := []transcript.Format{""}
 	if bytes.Contains(data, []byte(notes.HandoffEnd)) {
-		formats = append(formats, transcript.Chat, transcript.Anthropic, transcript.Responses, transcript.Gemini)
+		formats = append(formats, transcript.Formats()...)
 	}
 	var failures []error
 	for _, format := range formats {
@@ -192,15 +190,13 @@ func pointOf(t *transcript.Transcript) string {
 	return ""
 }
 
-// trimSnapshot trims the snapshot that a row starts with, and reports whether there was one.
-func trimSnapshot(t *transcript.Transcript, row *transcript.Row) bool {
-	if !row.Blocks[0].IsText(transcript.RoleUser) {
-		return false
+// withoutSnapshot returns a row less the snapshot that it starts with, if it does. It returns nil if that was all.
+func withoutSnapshot(t *transcript.Transcript, row int) rawjson.Value {
+	if first := t.Rows[row].Blocks[0]; first.IsText(transcript.RoleUser) {
+		if found := notes.FindSnapshots(first.Text()); len(found) > 0 && found[0].From == 0 {
+			rest := first.Escaped().CutText(rawjson.Span{To: found[0].To})
+			t = t.Trim(map[*transcript.Block]rawjson.Value{first: rest})
+		}
 	}
-	found := notes.FindSnapshots(row.Blocks[0].Text())
-	if len(found) == 0 || found[0].From > 0 {
-		return false
-	}
-	t.Detach(row.Blocks[0], rawjson.Span{To: found[0].To})
-	return true
+	return t.Edit().EncodeRow(t.Rows[row])
 }

@@ -61,7 +61,7 @@ func TestDetachQueuesAJobOnceAndCancelWithdrawsIt(t *testing.T) {
 			Equal(t, "files", JSON(tally.Files), JSON(map[string]int{c.label: 1}))
 			// The server counts a consumer's backlog a moment after it stores a job.
 			rig.Eventually(t, fmt.Sprint(c.queued, " jobs are queued"), func() bool {
-				depths, err := store.Depths(ctx)
+				depths, err := store.Monitor().Depths(ctx)
 				Must(t, err)
 				var queued uint64
 				for _, depth := range depths {

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
+
 	"github.com/nats-io/nats.go"
 )
 
@@ -36,21 +38,20 @@ type NATSFlags struct {
 func (f *NATSFlags) ConnectWhenUp(ctx context.Context, name string, log *slog.Logger) (*nats.Conn, error) {
 	const logEvery = 30 * time.Second
 	var logged time.Time
-	for {
+	connect := func() (*nats.Conn, error) {
 		nc, err := f.Connect(name, log)
 		if !isDown(err) {
-			return nc, err
+			err = backoff.Permanent(err)
 		}
+		return nc, err
+	}
+	pauses := backoff.WithContext(backoff.NewConstantBackOff(reconnectWait), ctx)
+	return backoff.RetryNotifyWithData(connect, pauses, func(err error, _ time.Duration) {
 		if time.Since(logged) >= logEvery {
 			log.Warn("waiting for NATS", "error", err)
 			logged = time.Now()
 		}
-		select {
-		case <-ctx.Done():
-			return nil, fmt.Errorf("%w while waiting: %w", ctx.Err(), err)
-		case <-time.After(reconnectWait):
-		}
-	}
+	})
 }
 
 // isDown reports whether connecting failed because no server answered, as opposed to one refusing us.

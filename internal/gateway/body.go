@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
+
 	"golang.org/x/sync/semaphore"
 
 	"github.com/compactd/compactd/internal/gateway/provider"
@@ -101,13 +103,16 @@ func (b *body) read(ctx context.Context, from io.Reader, size, limit int64) ([]b
 
 // hold does not queue for its share, since a large request at the head of a queue would stall all small ones.
 func (b *body) hold(ctx context.Context, bytes int64) error {
-	const retryEvery = 20 * time.Millisecond
-	deadline := time.Now().Add(busyTimeout)
-	for !b.inflight.TryAcquire(bytes) {
-		if ctx.Err() != nil || !time.Now().Before(deadline) {
+	ctx, cancel := context.WithTimeout(ctx, busyTimeout)
+	defer cancel()
+	try := func() error {
+		if !b.inflight.TryAcquire(bytes) {
 			return errBusy
 		}
-		time.Sleep(retryEvery)
+		return nil
+	}
+	if backoff.Retry(try, backoff.WithContext(backoff.NewConstantBackOff(20*time.Millisecond), ctx)) != nil {
+		return errBusy
 	}
 	b.held += bytes
 	return nil

@@ -8,8 +8,18 @@ import (
 	"github.com/compactd/compactd/client"
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/gateway/history"
+	"github.com/compactd/compactd/internal/gateway/store"
 	"github.com/compactd/compactd/internal/pipeline"
 )
+
+// cutter finds the cuts of one exchange. It asks the fleet for them, as the budget decides.
+type cutter struct {
+	*exchange
+	// jobs and stale are those of [store.Found].
+	jobs, stale []store.Entry
+	// waited is how long the agent has waited for cuts.
+	waited time.Duration
+}
 
 // cut is a prefix that covers the whole request, and could be applied.
 type cut struct {
@@ -31,7 +41,7 @@ const (
 )
 
 // prepare cuts a prompt that is over its budget, and publishes the event for one that soon will be.
-func (e *exchange) prepare(ctx context.Context) {
+func (e *cutter) prepare(ctx context.Context) {
 	b := e.budget()
 	switch {
 	case e.record.Prefix.Covers == e.request.Turns() && e.prompt.Tokens <= b.ceiling:
@@ -47,7 +57,7 @@ func (e *exchange) prepare(ctx context.Context) {
 }
 
 // findCut looks for a cut of a prompt that is over its budget. It finds none if none is worth making.
-func (e *exchange) findCut(ctx context.Context, b budget) (c cut, found bool) {
+func (e *cutter) findCut(ctx context.Context, b budget) (c cut, found bool) {
 	started := time.Now()
 	defer func() { e.waited += time.Since(started) }()
 	deadline := started.Add(e.gateway.config.Wait - e.waited)
@@ -65,13 +75,13 @@ func (e *exchange) findCut(ctx context.Context, b budget) (c cut, found bool) {
 }
 
 // carryOver extends the cut in force to the whole request. No text leaves: only old images and invalid thinking.
-func (e *exchange) carryOver(b budget, by string) (cut, bool) {
+func (e *cutter) carryOver(b budget, by string) (cut, bool) {
 	prefix, err := e.request.Extend(e.record.Prefix, b.Size, e.thinking())
 	return cut{prefix: prefix, isProvisional: e.record.IsProvisional, base: e.record.Base, by: by}, err == nil
 }
 
 // fitBytes removes text in proportion, if a cut found too few images to get well below the limit on bytes.
-func (e *exchange) fitBytes(ctx context.Context, c cut, b budget, deadline time.Time) cut {
+func (e *cutter) fitBytes(ctx context.Context, c cut, b budget, deadline time.Time) cut {
 	const mostPercentOfLimit = 80
 	size := e.request.Join(c.prefix).Bytes
 	if size <= b.Bytes/100*mostPercentOfLimit {
@@ -86,7 +96,7 @@ func (e *exchange) fitBytes(ctx context.Context, c cut, b budget, deadline time.
 }
 
 // cutTokens uses a job that covers the older turns if that leaves enough room, and otherwise compacts them all now.
-func (e *exchange) cutTokens(ctx context.Context, b budget, deadline time.Time) (cut, bool) {
+func (e *cutter) cutTokens(ctx context.Context, b budget, deadline time.Time) (cut, bool) {
 	g, shouldCut := b.decide(e.prompt.Tokens, e.floor(b))
 	if !shouldCut {
 		return cut{}, false
@@ -108,7 +118,7 @@ func (e *exchange) cutTokens(ctx context.Context, b budget, deadline time.Time) 
 }
 
 // floor is what no cut can remove from the prompt.
-func (e *exchange) floor(b budget) pipeline.Floor {
+func (e *cutter) floor(b budget) pipeline.Floor {
 	usual := goal{b.at(summaryShare), b.at(b.targetShare)}
 	// If the prompt cannot be read, the compaction says so.
 	floor, _ := pipeline.FloorOf(pipelineRequest(e.event(e.record.Prefix, e.request.Turns(), usual)))
@@ -117,7 +127,7 @@ func (e *exchange) floor(b budget) pipeline.Floor {
 
 // earlyCut uses the job that went out early, if that asked a model. A mere pruning is quick
 // to do again, and is then better: it reaches the target, and knows what the agent has done since.
-func (e *exchange) earlyCut(ctx context.Context, b budget, deadline time.Time) (cut, bool) {
+func (e *cutter) earlyCut(ctx context.Context, b budget, deadline time.Time) (cut, bool) {
 	job, pending := e.pendingJob()
 	if !pending {
 		return cut{}, false
@@ -129,7 +139,7 @@ func (e *exchange) earlyCut(ctx context.Context, b budget, deadline time.Time) (
 }
 
 // cutTurns compacts the first so many turns. It asks the fleet, and runs the pipeline here if no result comes in time.
-func (e *exchange) cutTurns(ctx context.Context, turns int, g goal, b budget, deadline time.Time) (cut, bool) {
+func (e *cutter) cutTurns(ctx context.Context, turns int, g goal, b budget, deadline time.Time) (cut, bool) {
 	start := e.newerStart(ctx, turns)
 	if start.Covers == turns && turns < e.request.Turns() {
 		return cut{}, false // a summary covers just these turns, and has been tried as it is
@@ -145,7 +155,7 @@ func (e *exchange) cutTurns(ctx context.Context, turns int, g goal, b budget, de
 }
 
 // cutOf joins a result for the first so many turns to the rest. The result may be nil.
-func (e *exchange) cutOf(result *client.Result, covers int, start history.Prefix, b budget) (c cut, ok bool) {
+func (e *cutter) cutOf(result *client.Result, covers int, start history.Prefix, b budget) (c cut, ok bool) {
 	if result == nil || result.Transcript == nil {
 		return c, false
 	}

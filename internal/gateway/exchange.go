@@ -15,8 +15,6 @@ import (
 	"github.com/compactd/compactd/internal/gateway/provider"
 	"github.com/compactd/compactd/internal/gateway/sessions"
 	"github.com/compactd/compactd/internal/gateway/store"
-	"github.com/compactd/compactd/internal/rawjson"
-	"github.com/compactd/compactd/internal/transcript"
 )
 
 // exchange is one request on its way to the provider. One goroutine uses it.
@@ -31,8 +29,6 @@ type exchange struct {
 	session sessions.ID
 	// ratio is the provider's count for each estimated token.
 	ratio float64
-	// jobs and stale are those of [store.Found].
-	jobs, stale []store.Entry
 	// isPrivate is true if what was found is for this caller alone, and so must be all that is made from it.
 	isPrivate bool
 
@@ -43,12 +39,8 @@ type exchange struct {
 	record    store.Record
 	prompt    history.Prompt
 	isChanged bool
-	// cutBy says what made the cut, if this request applied it. The agent waited so long for it.
-	cutBy  string
-	waited time.Duration
-
-	// verdict is the provider's on the last try.
-	verdict provider.Verdict
+	// cutBy says what made the cut, if this request applied it.
+	cutBy string
 }
 
 // newExchange reads a request, and applies the longest prefix that is stored for it.
@@ -57,9 +49,9 @@ func (g *Gateway) newExchange(
 	route provider.Route,
 	caller caller,
 	body []byte,
-) (*exchange, error) {
+) (*cutter, error) {
 	e := &exchange{gateway: g, route: route, caller: caller}
-	body, e.rewrap = unwrap(body, route)
+	body, e.rewrap = route.Unwrap(body)
 	// A prefix that was made under other settings, or for another tenant, must not match.
 	config := g.config
 	seed, err := json.Marshal([]any{
@@ -84,8 +76,6 @@ func (g *Gateway) newExchange(
 
 	found := g.store.Find(ctx, e.place, e.request.Matches)
 	found.Record.Lessons = found.Record.Lessons.For(model, time.Now())
-	e.jobs = found.Jobs
-	e.stale = found.Stale
 	e.isPrivate = slices.ContainsFunc(append([]store.Entry{found.Entry}, found.Jobs...), func(entry store.Entry) bool {
 		return e.request.IsPrivate(entry.Covers, entry.Key)
 	})
@@ -94,19 +84,7 @@ func (g *Gateway) newExchange(
 	e.record = found.Record
 	e.prompt = e.request.Join(e.record.Prefix)
 	e.ratio = cmp.Or(g.Sessions.Ratio(e.session, e.request.Opening()), found.Record.Ratio, 1)
-	return e, nil
-}
-
-// unwrap finds the prompt in a request to count tokens, which Gemini lets a caller nest.
-func unwrap(body []byte, route provider.Route) (prompt []byte, rewrap func([]byte) []byte) {
-	const wrapper = "generateContentRequest"
-	if route.IsSideRequest && route.Format == transcript.Gemini && rawjson.Check(body) == nil {
-		outer := rawjson.Trim(body)
-		if inner := outer.Get(wrapper); inner.IsObject() {
-			return inner, func(prompt []byte) []byte { return outer.With(wrapper, prompt) }
-		}
-	}
-	return body, func(prompt []byte) []byte { return prompt }
+	return &cutter{exchange: e, jobs: found.Jobs, stale: found.Stale}, nil
 }
 
 // change puts another record's cut in force. The lessons stay.

@@ -12,12 +12,12 @@ import (
 
 // jobID follows from the turns that a job covers, so replicas that publish at once publish one job.
 // A result is of no use once the provider has asked for another policy on thinking.
-func (e *exchange) jobID(job store.Entry) string {
+func (e *cutter) jobID(job store.Entry) string {
 	return "gateway-" + job.Key + e.record.Lessons.Thinking
 }
 
 // pendingJob returns the newest job that was published since the cut in force.
-func (e *exchange) pendingJob() (store.Entry, bool) {
+func (e *cutter) pendingJob() (store.Entry, bool) {
 	if len(e.jobs) == 0 || e.jobs[0].Covers <= e.record.Prefix.Covers {
 		return store.Entry{}, false
 	}
@@ -25,13 +25,13 @@ func (e *exchange) pendingJob() (store.Entry, bool) {
 }
 
 // jobFor names a job for the first so many turns, and reports false if that has been published before.
-func (e *exchange) jobFor(turns int) (job store.Entry, isNew bool) {
+func (e *cutter) jobFor(turns int) (job store.Entry, isNew bool) {
 	job = store.Entry{IsJob: true, Covers: turns, Key: e.request.Key(turns, e.isPrivate)}
 	return job, !slices.ContainsFunc(e.jobs, func(earlier store.Entry) bool { return earlier.Covers == turns })
 }
 
 // askFleet publishes an event for the first so many turns, and returns its result if that comes by the deadline.
-func (e *exchange) askFleet(ctx context.Context, event client.Request, turns int, deadline time.Time) *client.Result {
+func (e *cutter) askFleet(ctx context.Context, event client.Request, turns int, deadline time.Time) *client.Result {
 	if !time.Now().Before(deadline) {
 		return nil
 	}
@@ -52,7 +52,7 @@ func (e *exchange) askFleet(ctx context.Context, event client.Request, turns int
 }
 
 // publishEarly sends the event while the request goes on to the provider.
-func (e *exchange) publishEarly(ctx context.Context, b budget) {
+func (e *cutter) publishEarly(ctx context.Context, b budget) {
 	fleet := e.gateway.fleet
 	if _, pending := e.pendingJob(); pending || !fleet.isReachable() {
 		return
@@ -69,6 +69,7 @@ func (e *exchange) publishEarly(ctx context.Context, b budget) {
 	e.gateway.store.NoteJob(ctx, e.place, job, e.request.Trail(turns))
 	ctx = context.WithoutCancel(ctx)
 	copied := *e
+	copied.exchange = new(*e.exchange)
 	fleet.publishing.Go(func() {
 		event := copied.event(copied.newerStart(ctx, turns), turns, b.earlyGoal())
 		event.JobID = copied.jobID(job)
@@ -78,7 +79,7 @@ func (e *exchange) publishEarly(ctx context.Context, b budget) {
 
 // newerStart is where a compaction of so many turns starts. It looks
 // for a summary that was too late or too little for its own cut, and so has not been used yet.
-func (e *exchange) newerStart(ctx context.Context, turns int) history.Prefix {
+func (e *cutter) newerStart(ctx context.Context, turns int) history.Prefix {
 	// An older one was found by an earlier cut.
 	const newestJobs = 2
 	start := e.record.Start()
@@ -99,7 +100,7 @@ func (e *exchange) newerStart(ctx context.Context, turns int) history.Prefix {
 
 // findRewrite looks among the entries that do not match for one whose turns the agent has changed since.
 // The zero value means that there is none.
-func (e *exchange) findRewrite(ctx context.Context) history.Rewrite {
+func (e *cutter) findRewrite(ctx context.Context) history.Rewrite {
 	// Most are other branches, and each costs a read.
 	const mostReads = 4
 	earlier := slices.DeleteFunc(slices.Clone(e.stale), func(entry store.Entry) bool {

@@ -1,18 +1,11 @@
 package gateway
 
 import (
-	"context"
 	"errors"
 	"net/http"
 	"strconv"
-	"time"
-
-	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/trace"
 
 	"github.com/compactd/compactd/internal/gateway/provider"
-	"github.com/compactd/compactd/internal/gateway/sessions"
-	"github.com/compactd/compactd/internal/tracing"
 )
 
 // servePrompt serves a request that holds a transcript.
@@ -52,10 +45,11 @@ func (g *Gateway) servePrompt(w http.ResponseWriter, r *http.Request, route prov
 		if accepted := out.Header.Get("Accept-Encoding"); accepted != "" {
 			out.Header.Set("Accept-Encoding", provider.ReadableEncodings(accepted))
 		}
-		response, err := e.send(out, body.sent)
-		e.report(ctx)
+		s := &sender{exchange: e.exchange, cutter: e}
+		response, err := s.send(out, body.sent)
+		report(ctx, e.exchange, e.waited)
 		if err == nil {
-			e.describe(response)
+			s.describe(response)
 		}
 		return response, err
 	})
@@ -74,7 +68,7 @@ func (e *exchange) status() string {
 }
 
 // describe adds the gateway's headers to a response, and has its usage read as it passes.
-func (e *exchange) describe(response *http.Response) {
+func (e *sender) describe(response *http.Response) {
 	g := e.gateway
 	response.Header.Set(headerStatus, e.status())
 	response.Header.Set(headerBefore, strconv.Itoa(e.corrected(e.request.Tokens())))
@@ -93,36 +87,4 @@ func (e *exchange) describe(response *http.Response) {
 		g.metrics.usage(ctx, ending.Usage)
 		e.learnTooLate(ctx, ending.Verdict)
 	})
-}
-
-// report tells the metrics, the trace, the page and the log what was done. None of them gets any of the prompt's text.
-func (e *exchange) report(ctx context.Context) {
-	g := e.gateway
-	before := e.corrected(e.request.Tokens())
-	after := e.corrected(e.prompt.Tokens)
-	g.metrics.request(ctx, e.route, e.status())
-	trace.SpanFromContext(ctx).SetAttributes(
-		tracing.Tenant.String(e.caller.tenant),
-		tracing.TokensBefore.Int(before),
-		tracing.TokensAfter.Int(after),
-		attribute.String("compactd.gateway.status", e.status()),
-		attribute.String("compactd.gateway.session", e.label()),
-	)
-	if e.route.IsSideRequest {
-		return
-	}
-	g.metrics.prompt(ctx, before, after, e.prompt.PutBack)
-	g.Sessions.Add(e.session, sessions.Request{
-		At: time.Now(), Label: e.caller.label, Threshold: e.caller.threshold,
-		Original: before, Forwarded: after, Compacted: e.cutBy != "",
-	})
-	if e.cutBy != "" {
-		g.metrics.compaction(ctx, e.cutBy, e.waited)
-		e.log().InfoContext(ctx, "compacted", "by", e.cutBy, "tokens_before", before,
-			"tokens_after", after, "waited", e.waited, "dry_run", g.config.DryRun)
-	}
-	if tool := e.request.ReloadLoop(); tool != "" {
-		g.metrics.reloadLoops.Add(ctx, 1)
-		e.log().WarnContext(ctx, "the agent keeps loading the same skill or file", "tool", shortLabel(tool))
-	}
 }

@@ -16,9 +16,17 @@ const mostMends = 3
 // lessonLasts is how long a refusal bounds or pauses a session's cuts. Its cause may pass, as a rate limit does.
 const lessonLasts = 15 * time.Minute
 
+// sender takes one exchange's prompt to the provider, and mends it if that refuses it.
+type sender struct {
+	*exchange
+	cutter *cutter
+	// verdict is the provider's on the last try.
+	verdict provider.Verdict
+}
+
 // send forwards the prompt. No byte has gone to the agent yet, so a refusal can still be mended.
 // What was changed for this request is stored only once the provider has accepted it.
-func (e *exchange) send(out *http.Request, asSent []byte) (*http.Response, error) {
+func (e *sender) send(out *http.Request, asSent []byte) (*http.Response, error) {
 	ctx := out.Context()
 	for mends := 0; ; mends++ {
 		response, err := e.try(out, asSent)
@@ -38,7 +46,7 @@ func (e *exchange) send(out *http.Request, asSent []byte) (*http.Response, error
 }
 
 // try sends the prompt in force once, and notes the provider's verdict.
-func (e *exchange) try(out *http.Request, asSent []byte) (*http.Response, error) {
+func (e *sender) try(out *http.Request, asSent []byte) (*http.Response, error) {
 	request := withBody(out, asSent)
 	if e.isRewritten() {
 		request = withBody(out, e.rewrap(e.prompt.Body))
@@ -55,7 +63,7 @@ func (e *exchange) try(out *http.Request, asSent []byte) (*http.Response, error)
 
 // sendWithoutCut undoes the cuts that the provider may have refused, so that a request which would
 // succeed without the gateway succeeds with it. It returns the refusal if that does not help.
-func (e *exchange) sendWithoutCut(out *http.Request, asSent []byte, refusal *http.Response) (*http.Response, error) {
+func (e *sender) sendWithoutCut(out *http.Request, asSent []byte, refusal *http.Response) (*http.Response, error) {
 	ctx := out.Context()
 	for e.fallBack(ctx) {
 		response, err := e.try(out, asSent)
@@ -80,26 +88,26 @@ func (e *exchange) sendWithoutCut(out *http.Request, asSent []byte, refusal *htt
 }
 
 // mend makes another cut, if the provider has named a fault that one can cure. It reports whether it did.
-func (e *exchange) mend(ctx context.Context) bool {
+func (e *sender) mend(ctx context.Context) bool {
 	switch {
 	case e.verdict.IsOverflow():
 		e.learnLimit(ctx, e.verdict)
-		c, found := e.findCut(ctx, e.budget())
+		c, found := e.cutter.findCut(ctx, e.budget())
 		return found && e.applyIfSmaller(c)
 	case !e.isRewritten():
 		return false
 	case e.verdict == provider.BadThinking:
 		// It was signed over another prefix: on another branch, or by a model that binds it against expectation.
 		e.record.Lessons.Thinking = events.ThinkingDrop
-		c, found := e.carryOver(e.budget(), byThinking)
+		c, found := e.cutter.carryOver(e.budget(), byThinking)
 		return found && e.applyIfSmaller(c)
 	case e.verdict == provider.MissingThinking && e.thinking() != events.ThinkingKeep:
 		// The prefix has lost that thinking, so the cut starts again from the agent's own turns.
 		e.record.Lessons.Thinking = events.ThinkingKeep
 		e.change(store.Record{})
 		e.cutBy = ""
-		e.jobs = nil
-		if c, found := e.findCut(ctx, e.budget()); found {
+		e.cutter.jobs = nil
+		if c, found := e.cutter.findCut(ctx, e.budget()); found {
 			e.applyIfSmaller(c)
 		}
 		return true
@@ -108,7 +116,7 @@ func (e *exchange) mend(ctx context.Context) bool {
 }
 
 // learnLimit lowers the session's budget below the prompt that the provider found too large.
-func (e *exchange) learnLimit(ctx context.Context, verdict provider.Verdict) {
+func (e *sender) learnLimit(ctx context.Context, verdict provider.Verdict) {
 	lessons := &e.record.Lessons
 	lessons.Until = time.Now().Add(lessonLasts)
 	switch verdict {
@@ -124,7 +132,7 @@ func (e *exchange) learnLimit(ctx context.Context, verdict provider.Verdict) {
 }
 
 // fallBack undoes one cut: first this request's, and then the stored one. It reports false if that cannot help.
-func (e *exchange) fallBack(ctx context.Context) bool {
+func (e *sender) fallBack(ctx context.Context) bool {
 	if !e.isRewritten() || e.verdict == provider.Accepted || e.verdict == provider.Unrelated || e.verdict.IsOverflow() {
 		return false
 	}
@@ -149,7 +157,7 @@ func (e *exchange) fallBack(ctx context.Context) bool {
 
 // keepFallback pauses the session's cuts, or each request would pay for the same failure.
 // But a cut that has been accepted before is given up only when it is refused a second time.
-func (e *exchange) keepFallback(ctx context.Context) {
+func (e *sender) keepFallback(ctx context.Context) {
 	lessons := &e.record.Lessons
 	lessons.Until = time.Now().Add(lessonLasts)
 	if e.record.Prefix.Covers < e.stored.Prefix.Covers && !lessons.IsInDoubt {
@@ -162,14 +170,14 @@ func (e *exchange) keepFallback(ctx context.Context) {
 }
 
 // keepInstead stores the lessons with another record than the one that this request was sent with.
-func (e *exchange) keepInstead(ctx context.Context, record store.Record) {
-	next := *e
+func (e *sender) keepInstead(ctx context.Context, record store.Record) {
+	next := *e.exchange
 	next.change(record)
 	next.keep(ctx)
 }
 
 // learnTooLate stores the lesson of a refusal that came after the response had started, for the agent's retry.
-func (e *exchange) learnTooLate(ctx context.Context, verdict provider.Verdict) {
+func (e *sender) learnTooLate(ctx context.Context, verdict provider.Verdict) {
 	if e.verdict != provider.Accepted || verdict == provider.Accepted {
 		return
 	}

@@ -36,13 +36,14 @@ func In(text []byte) iter.Seq[[]byte] {
 				continue
 			}
 			start := at
-			for at < len(text) && traits[text[at]] != 0 {
-				at++
+			var seen uint8
+			for ; at < len(text) && traits[text[at]] != 0; at++ {
+				seen |= traits[text[at]]
 			}
 			if at == start {
 				continue
 			}
-			if at-start >= MinLength {
+			if at-start >= MinLength && seen&inCode != 0 {
 				if word := trim(text[start:at]); isIdentifier(word) && !yield(word) {
 					return
 				}

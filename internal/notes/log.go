@@ -68,7 +68,11 @@ var unlistedCounts = regexp.MustCompile(`^(?:([\d,]+) calls? that only read(?:, 
 
 func readUnlisted(text string) Unlisted {
 	match := unlistedCounts.FindStringSubmatch(text)
-	return Unlisted{Reads: number(match[1]), Others: number(match[2]), MayHaveActed: strings.HasSuffix(text, lostActions)}
+	return Unlisted{
+		Reads:        number(match[1]),
+		Others:       number(match[2]),
+		MayHaveActed: strings.HasSuffix(text, lostActions),
+	}
 }
 
 // number is 0 for a text that is no number.

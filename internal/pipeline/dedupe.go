@@ -19,7 +19,7 @@ func dedupe(s *analysis.Session, d *draft.Draft, b budget) {
 		if s.Err() != nil {
 			return
 		}
-		if block.Kind != transcript.Result || !isPrunable(s, block) {
+		if block.Kind != transcript.Result || !isPrunable(s, d, block) {
 			continue
 		}
 		call := s.Of(block).Call

@@ -8,7 +8,7 @@ import (
 )
 
 // explain credits a phase with the blocks whose size has changed since the last one.
-func explain(s *analysis.Session, explained []events.Block, phase string) []events.Block {
+func explain(s *analysis.Session, now *transcript.View, explained []events.Block, phase string) []events.Block {
 	if explained == nil {
 		explained = make([]events.Block, 0, len(s.Transcript.Blocks))
 		for _, b := range s.Transcript.Blocks {
@@ -16,8 +16,8 @@ func explain(s *analysis.Session, explained []events.Block, phase string) []even
 		}
 	}
 	for i, b := range s.Transcript.Blocks {
-		if block := &explained[i]; block.TokensAfter != b.Tokens() {
-			block.TokensAfter = b.Tokens()
+		if block := &explained[i]; block.TokensAfter != now.Tokens(b) {
+			block.TokensAfter = now.Tokens(b)
 			block.Phase = phase
 		}
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 // finish runs the phases handoff, encode and validate, and gives the result its status.
-func (c *compaction) finish(ctx context.Context) *events.Result {
+func (c *Compaction) finish(ctx context.Context) *events.Result {
 	handoff := c.reporter.begin(ctx, "handoff")
 	c.draft.Finish(c.budget.target)
 	handoff.end(c.draft.Size())
@@ -52,7 +52,7 @@ func (c *compaction) finish(ctx context.Context) *events.Result {
 }
 
 // readBack reads the output afresh, as the next compaction would, and checks it against the input.
-func (c *compaction) readBack(ctx context.Context, encoded []byte) (*analysis.Session, error) {
+func (c *Compaction) readBack(ctx context.Context, encoded []byte) (*analysis.Session, error) {
 	t, err := transcript.ParseOutput(encoded, c.session.Transcript.Format)
 	if err != nil {
 		return nil, fmt.Errorf("it is unreadable: %w", err)
@@ -62,11 +62,11 @@ func (c *compaction) readBack(ctx context.Context, encoded []byte) (*analysis.Se
 	if err := output.Err(); err != nil {
 		return nil, err
 	}
-	return output, verify.Check(c.session, output,
-		verify.Allowed{Summary: c.draft.Summarized(), Omitted: c.draft.Omitted})
+	return output, verify.Check(c.session, output, c.draft.Now,
+		verify.Allowed{Summary: c.draft.Summarized(), Omitted: c.draft.Quotes().Omitted})
 }
 
-func (c *compaction) setOutput(encoded []byte, output *analysis.Session) {
+func (c *Compaction) setOutput(encoded []byte, output *analysis.Session) {
 	r := c.result
 	r.Transcript = encoded
 	r.TokensAfter = c.scale.Corrected(output.Tokens)
@@ -75,7 +75,7 @@ func (c *compaction) setOutput(encoded []byte, output *analysis.Session) {
 }
 
 // returnInput answers with the input, byte for byte.
-func (c *compaction) returnInput(status string) *events.Result {
+func (c *Compaction) returnInput(status string) *events.Result {
 	c.setOutput(c.request.Transcript, c.session)
 	c.result.Status = status
 	for i := range c.result.Blocks {

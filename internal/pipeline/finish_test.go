@@ -9,12 +9,11 @@ import (
 
 func TestAnOutputThatBreaksAPromiseIsWithheld(t *testing.T) {
 	t.Parallel()
-	body := kit.Render("chat", kit.System("Be careful."), kit.User("Go."), kit.Work("a", 3, 100))
+	body := kit.Render("chat", kit.System(kit.Prose("rules", 90)), kit.User("Go."), kit.Work("a", 3, 100))
 	c := newCompaction(&events.Request{Transcript: body, Threshold: 200}, Config{})
 	kit.Must(t, c.read(t.Context()))
 	c.runPrePass(t.Context())
-	damaged := c.session.Transcript
-	damaged.Replace(damaged.Blocks[0], "Be bold.")
+	c.draft.Stub(c.session.Transcript.Blocks[0], "") // as a phase with a bug might
 
 	result := c.finish(t.Context())
 	kit.Equal(t, "status", result.Status, events.Failed)

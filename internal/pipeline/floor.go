@@ -28,5 +28,5 @@ func FloorOf(request *events.Request) (Floor, error) {
 	limits.Log = 0
 	d := draft.New(s, request, limits)
 	tryCut(s, d, withLastCall(s, s.OpenRound()), 0)
-	return Floor{Tokens: d.Size() - d.OptionalQuotes(), Unread: transcript.SumTokens(lastOutputs(s))}, nil
+	return Floor{Tokens: d.Size() - d.Quotes().Optional(), Unread: transcript.SumTokens(lastOutputs(s))}, nil
 }

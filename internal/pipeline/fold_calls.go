@@ -45,7 +45,7 @@ func foldRounds(s *analysis.Session, d *draft.Draft, before, limit int, working 
 		bridge:    -1,
 		todosStay: s.Options.Snapshot == events.Off,
 	}
-	for _, round := range roundsBesideSkills(s) {
+	for _, round := range roundsBesideSkills(s, d) {
 		f.mustStay[round] = true
 	}
 	defer f.settleBridge()
@@ -109,7 +109,7 @@ func (f *folder) pass(round int) {
 	case s.HasCall(round) || f.mustStay[round]:
 		f.draft.FoldUserText(round)
 		f.turnStays = f.turnStays || f.hasLiveCall(round)
-	case s.IsReport(round) && f.turnStays && s.Transcript.Format == transcript.Chat:
+	case s.IsReport(round) && f.turnStays && s.Transcript.Traits().RefusesUserAfterResult:
 		f.dropBridge()
 		f.bridge = round
 	default:
@@ -161,15 +161,15 @@ func (f *folder) isRequest(round int) bool {
 // isEarlierMessage reports whether a block still holds words that the user said before the latest request.
 func (f *folder) isEarlierMessage(b *transcript.Block) bool {
 	s := f.session
-	return !b.Removed() && b.Index < s.RequestBlock && b.Row != s.Request && s.HoldsUserWords(b)
+	return f.draft.Now.Stays(b) && b.Index < s.RequestBlock && b.Row != s.Request && s.HoldsUserWords(b)
 }
 
 func (f *folder) isLive(round int) bool {
-	return f.holds(round, func(b *transcript.Block) bool { return !b.Removed() })
+	return f.holds(round, f.draft.Now.Stays)
 }
 
 func (f *folder) hasLiveCall(round int) bool {
-	return f.holds(round, func(b *transcript.Block) bool { return !b.Removed() && f.session.Of(b).Call != nil })
+	return f.holds(round, func(b *transcript.Block) bool { return f.draft.Now.Stays(b) && f.session.Of(b).Call != nil })
 }
 
 func (f *folder) holds(round int, matches func(*transcript.Block) bool) bool {
@@ -189,9 +189,10 @@ func (f *folder) keepsItsRound(b *transcript.Block) bool {
 	meaning := s.Of(b)
 	if meaning.Invokes != nil && b.Kind == transcript.Call {
 		// The call stays with a skill that is still loaded, whose body may be in the next round.
-		return meaning.Invokes.Intact() && s.Of(meaning.Invokes).Class == analysis.SkillBody
+		return f.draft.Now.Intact(meaning.Invokes) && s.Of(meaning.Invokes).Class == analysis.SkillBody
 	}
 	isKept := meaning.Call != nil && slices.Contains(s.Options.KeepTools, meaning.Call.Tool)
-	isLoaded := b.Intact() && b.Kind == transcript.Result && meaning.HoldsProtectedSkill
-	return isKept || isLoaded || b.FollowUp || b.Kind == transcript.Anchor || s.Hidden(b) || b.Intact() && isFresh(s, b)
+	isLoaded := f.draft.Now.Intact(b) && b.Kind == transcript.Result && meaning.HoldsProtectedSkill
+	return isKept || isLoaded || b.FollowUp || b.Kind == transcript.Anchor || s.Hidden(b) ||
+		f.draft.Now.Intact(b) && isFresh(s, b)
 }

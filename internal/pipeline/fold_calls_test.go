@@ -154,8 +154,10 @@ func TestASummaryNeverLeavesAReportWithoutACall(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inEachFormat(t, func(s *scene) {
 				s.withLLM(nil)
-				out := s.run(events.Request{Threshold: 4000, Options: events.Options{KeepTools: []string{"refund_order"}},
-					Transcript: s.body(opening(), refunds, ending, User("U2"), small(2))})
+				out := s.run(
+					events.Request{Threshold: 4000, Options: events.Options{KeepTools: []string{"refund_order"}},
+						Transcript: s.body(opening(), refunds, ending, User("U2"), small(2))},
+				)
 				_, dialogue := out.zones()
 				Equal(s, "status", out.Status, events.Summarized)
 				Equal(s, "the dialogue", dialogue, "U2 A2 C2")

@@ -5,7 +5,6 @@ package pipeline
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 
 	"go.opentelemetry.io/otel/trace"
@@ -18,53 +17,74 @@ import (
 	"github.com/compactd/compactd/internal/transcript"
 )
 
-// ErrNeedsSummary is what a pipeline that hands over returns in place of calling a summarizer.
-var ErrNeedsSummary = errors.New("the pre-pass is not enough")
-
 // Config is what a compaction may use. The zero value runs without a summarizer.
 type Config struct {
 	Summarizer summary.Summarizer
-	// HandOver stops a job that needs a summary with [ErrNeedsSummary].
-	HandOver bool
-	Tracer   trace.Tracer
-	Log      *slog.Logger
+	Tracer     trace.Tracer
+	Log        *slog.Logger
 }
 
-// Compact runs a valid request. Whatever is wrong with the transcript or the
-// summarizer is told in the result; the only errors are [ErrNeedsSummary] and the cause of ctx.
+// Compact is [Plan], [Compaction.Summarize] and [Compaction.Apply] in a row, for a valid request. Whatever
+// is wrong with the transcript or the summarizer is told in the result. The only error is the cause of ctx.
 func Compact(ctx context.Context, request *events.Request, config Config) (*events.Result, error) {
+	c := Plan(ctx, request, config)
+	return c.Apply(ctx, c.Summarize(ctx, config.Summarizer))
+}
+
+// Plan runs the pre-pass, and works out what a summary must cover if one is needed.
+func Plan(ctx context.Context, request *events.Request, config Config) *Compaction {
 	c := newCompaction(request, config)
-	result, err := c.compact(ctx)
+	c.unreadable = c.read(ctx)
+	if c.unreadable != nil || c.result.TokensBefore <= request.Threshold {
+		return c
+	}
+	defer c.session.LendBuffer()()
+	c.runPrePass(ctx)
+	if ctx.Err() == nil {
+		c.planSummary(ctx)
+	}
+	return c
+}
+
+// NeedsSummary reports whether the pre-pass was not enough, and a summary would be.
+func (c *Compaction) NeedsSummary() bool { return c.result.LLMNeeded }
+
+// Apply finishes the compaction, with the summary if one was needed. The only error is the cause of ctx.
+func (c *Compaction) Apply(ctx context.Context, written Summary) (*events.Result, error) {
+	result := c.apply(ctx, written)
+	c.endSummarizing()
 	// A phase that was stopped left its work unfinished, so whatever came of it is dropped.
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	if result != nil {
-		addExcerpts(c.session, result.Blocks)
-	}
-	return result, err
+	addExcerpts(c.session, result.Blocks)
+	return result, nil
 }
 
-func (c *compaction) compact(ctx context.Context) (*events.Result, error) {
-	if err := c.read(ctx); err != nil {
-		return c.result.Explain(events.Failed, events.AsFailure(err, events.InvalidTranscript)), nil
-	}
-	if c.result.TokensBefore <= c.request.Threshold {
-		return c.returnInput(events.Unchanged), nil
+func (c *Compaction) apply(ctx context.Context, written Summary) *events.Result {
+	switch {
+	case ctx.Err() != nil:
+		return nil
+	case c.unreadable != nil:
+		return c.result.Explain(events.Failed, events.AsFailure(c.unreadable, events.InvalidTranscript))
+	case c.draft == nil:
+		return c.returnInput(events.Unchanged)
 	}
 	defer c.session.LendBuffer()()
-	c.runPrePass(ctx)
-	if err := c.runLastResorts(ctx); err != nil {
-		return nil, err
+	if c.NeedsSummary() {
+		c.applySummary(ctx, written)
+	}
+	if !c.draft.Fits(c.budget.threshold) {
+		c.run(ctx, phase{"relieve_tail", relieveTail})
 	}
 	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+		return nil
 	}
-	return c.finish(ctx), nil
+	return c.finish(ctx)
 }
 
-// compaction runs the phases in order, and fills in the result. The rules are in the phases.
-type compaction struct {
+// Compaction runs the phases in order, and fills in the result. The rules are in the phases.
+type Compaction struct {
 	config   Config
 	request  *events.Request
 	result   *events.Result
@@ -75,11 +95,16 @@ type compaction struct {
 	budget  budget
 	draft   *draft.Draft
 
+	plan summaryPlan
+	// summarizing is the phase that asks a model, from [Compaction.Summarize] until its text is applied.
+	summarizing *runningPhase
+	// unreadable is what is wrong with the transcript.
+	unreadable error
 	// whyNoSummary is set when the draft needed a summary and got none from a model.
 	whyNoSummary *events.Failure
 }
 
-func newCompaction(request *events.Request, config Config) *compaction {
+func newCompaction(request *events.Request, config Config) *Compaction {
 	if config.Tracer == nil {
 		config.Tracer = noop.NewTracerProvider().Tracer("")
 	}
@@ -88,7 +113,7 @@ func newCompaction(request *events.Request, config Config) *compaction {
 	}
 	result := events.NewResult()
 	result.Attempt = max(1, request.Attempt)
-	return &compaction{
+	return &Compaction{
 		config:   config,
 		request:  request,
 		result:   result,
@@ -97,7 +122,7 @@ func newCompaction(request *events.Request, config Config) *compaction {
 }
 
 // read runs the phases decode and estimate.
-func (c *compaction) read(ctx context.Context) error {
+func (c *Compaction) read(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -125,6 +150,7 @@ func (c *compaction) read(ctx context.Context) error {
 	}
 	c.scale = scale
 	c.reporter.session = c.session
+	c.reporter.now = &c.session.Transcript.Edit().View
 	c.reporter.scale = scale
 	decode.end(c.session.Tokens)
 	estimate.end(c.session.Tokens)
@@ -132,15 +158,16 @@ func (c *compaction) read(ctx context.Context) error {
 }
 
 // run runs a phase with its span and its line in the result.
-func (c *compaction) run(ctx context.Context, p phase) {
+func (c *Compaction) run(ctx context.Context, p phase) {
 	running := c.reporter.begin(ctx, p.name)
 	p.run(c.session, c.draft, c.budget)
 	running.end(c.draft.Size())
 }
 
-func (c *compaction) runPrePass(ctx context.Context) {
+func (c *Compaction) runPrePass(ctx context.Context) {
 	c.budget = budgetFor(c.session, c.request, c.scale)
 	c.draft = draft.New(c.session, c.request, c.budget.draftLimits(c.session))
+	c.reporter.now = c.draft.Now
 	if c.draft.DroppedThinking() {
 		// compactd's own text invalidates it before any phase has run, so the first must not get the credit.
 		c.reporter.begin(ctx, "prune_reasoning").end(c.draft.Size())
@@ -154,46 +181,27 @@ func (c *compaction) runPrePass(ctx context.Context) {
 	}
 }
 
-// runLastResorts deals with a draft that the pre-pass left above the threshold.
-func (c *compaction) runLastResorts(ctx context.Context) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
+// planSummary deals with a draft that the pre-pass may have left above the threshold.
+func (c *Compaction) planSummary(ctx context.Context) {
 	threshold := c.budget.threshold
-	relieve := phase{"relieve_tail", relieveTail}
 	if c.budget.excess > 0 && c.draft.Fits(threshold+c.budget.excess) {
-		c.run(ctx, relieve)
+		c.run(ctx, phase{"relieve_tail", relieveTail})
 	}
 	if c.draft.Fits(threshold) {
 		c.logDecision(ctx, "no LLM: the transcript fits")
-		return nil
+		return
 	}
-
-	plan, useless := planSummary(c.session, c.draft, c.budget)
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	c.result.LLMNeeded = useless == nil
-	switch {
-	case useless != nil:
-		c.whyNoSummary = useless
+	c.plan, c.whyNoSummary = planSummary(c.session, c.draft, c.budget)
+	if c.whyNoSummary != nil {
 		c.logDecision(ctx, "no LLM: a summary would not make it fit")
-	case c.config.HandOver:
-		c.logDecision(ctx, "hand over to the summarize stage")
-		return ErrNeedsSummary
-	default:
-		if err := c.summarizeOrFallBack(ctx, plan); err != nil {
-			return err
-		}
+		return
 	}
-	if !c.draft.Fits(threshold) {
-		c.run(ctx, relieve)
-	}
-	return nil
+	c.result.LLMNeeded = true
+	c.logDecision(ctx, "a summary is needed")
 }
 
 // logDecision is the pre-pass's one line in the log.
-func (c *compaction) logDecision(ctx context.Context, decision string) {
+func (c *Compaction) logDecision(ctx context.Context, decision string) {
 	if !c.config.Log.Enabled(ctx, slog.LevelInfo) {
 		return
 	}

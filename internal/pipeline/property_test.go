@@ -246,7 +246,9 @@ func (s *session) checkLog(t *rapid.T, out outcome) {
 }
 
 // callLine matches a stub or an entry, up to the end of its outcome.
-var callLine = regexp.MustCompile(`(?m)^(?:\[pruned: )?(#\d+) (\w+ .*?→ .*?)(?: \| [\d,]+ chars.*| · .*| \[[a-z ]+\])?$`)
+var callLine = regexp.MustCompile(
+	`(?m)^(?:\[pruned: )?(#\d+) (\w+ .*?→ .*?)(?: \| [\d,]+ chars.*| · .*| \[[a-z ]+\])?$`,
+)
 
 // checkRepeatable covers promise 6, and that the reported size is the output's.
 func checkRepeatable(t *rapid.T, request events.Request, config pipeline.Config, out outcome) {

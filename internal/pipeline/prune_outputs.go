@@ -26,7 +26,7 @@ func pruneOutputs(s *analysis.Session, d *draft.Draft, b budget) {
 			return
 		}
 		for _, block := range s.Round(round) {
-			if !isPrunable(s, block) || isFresh(s, block) || b.working.results[block] {
+			if !isPrunable(s, d, block) || isFresh(s, block) || b.working.results[block] {
 				continue
 			}
 			staleness := float64(s.Rounds()-round) * math.Sqrt(float64(block.Tokens()))
@@ -45,9 +45,12 @@ func pruneOutputs(s *analysis.Session, d *draft.Draft, b budget) {
 }
 
 // isPrunable reports whether a block is output that still has its text, and enough of it to matter.
-func isPrunable(s *analysis.Session, b *transcript.Block) bool {
+func isPrunable(s *analysis.Session, d *draft.Draft, b *transcript.Block) bool {
 	const bulkyMachineText = 200
-	if meaning := s.Of(b); meaning.Class != analysis.Output || meaning.HoldsProtectedSkill || !b.Intact() || b.Pinned {
+	if meaning := s.Of(
+		b,
+	); meaning.Class != analysis.Output || meaning.HoldsProtectedSkill || !d.Now.Intact(b) ||
+		b.Pinned {
 		return false
 	}
 	return b.Tokens() > bulkyMachineText || b.Kind == transcript.Result && b.Tokens() > 2*draft.MinSaving

@@ -14,7 +14,7 @@ func pruneSkills(s *analysis.Session, d *draft.Draft, _ budget) {
 		}
 		// A message that holds only skills and the user's words loses the skills.
 		for _, b := range skill.Shared {
-			if b.Kind == transcript.Text && isPrunable(s, b) {
+			if b.Kind == transcript.Text && isPrunable(s, d, b) {
 				d.Stub(b, "")
 			}
 		}

@@ -40,7 +40,7 @@ func giveUpSkill(s *analysis.Session, d *draft.Draft, skill *analysis.Skill) {
 		d.PruneSkill(skill)
 	}
 	for _, b := range skill.Shared {
-		if b.Intact() && s.Of(b).Class == analysis.Output {
+		if d.Now.Intact(b) && s.Of(b).Class == analysis.Output {
 			d.Stub(b, "")
 		}
 	}
@@ -53,7 +53,7 @@ func shrinkTail(s *analysis.Session, d *draft.Draft, b budget, limit int) bool {
 		if block.Row.Index >= s.FirstRow(open) || d.Fits(limit) {
 			break
 		}
-		if isPrunable(s, block) {
+		if isPrunable(s, d, block) {
 			d.Stub(block, "")
 		}
 	}
@@ -67,7 +67,7 @@ func shrinkTail(s *analysis.Session, d *draft.Draft, b budget, limit int) bool {
 		d.ShrinkLog(d.Size() - limit)
 	}
 	if !d.Fits(limit) {
-		d.ShrinkReports(d.Size() - limit)
+		d.Quotes().ShrinkReports(d.Size() - limit)
 	}
 	clipLastOutputs(s, d, limit, 0)
 	return d.Fits(limit)
@@ -77,7 +77,7 @@ func shrinkTail(s *analysis.Session, d *draft.Draft, b budget, limit int) bool {
 func lastOutputs(s *analysis.Session) []*transcript.Block {
 	rows := transcript.Round{From: s.FirstRow(s.OpenRound()), To: len(s.Transcript.Rows)}
 	return slices.DeleteFunc(slices.Clone(s.Transcript.BlocksOf(rows)), func(b *transcript.Block) bool {
-		return s.Of(b).Class != analysis.Output || b.Removed() || s.Of(b).HoldsProtectedSkill &&
+		return s.Of(b).Class != analysis.Output || s.Of(b).HoldsProtectedSkill &&
 			b.Kind == transcript.Text
 	})
 }
@@ -88,13 +88,13 @@ func clipLastOutputs(s *analysis.Session, d *draft.Draft, limit, floor int) {
 	if d.Fits(limit) {
 		return
 	}
-	outputs := lastOutputs(s)
-	room := max(floor, transcript.SumTokens(outputs)-(d.Size()-limit))
-	slices.SortStableFunc(outputs, func(a, b *transcript.Block) int { return a.Tokens() - b.Tokens() })
+	outputs := slices.DeleteFunc(lastOutputs(s), d.Now.Removed)
+	room := max(floor, d.Now.Tokens(outputs...)-(d.Size()-limit))
+	slices.SortStableFunc(outputs, func(a, b *transcript.Block) int { return d.Now.Tokens(a) - d.Now.Tokens(b) })
 	for i, b := range outputs {
-		if share := room / (len(outputs) - i); b.Tokens() > share {
+		if share := room / (len(outputs) - i); d.Now.Tokens(b) > share {
 			d.Clip(b, share)
 		}
-		room -= b.Tokens()
+		room -= d.Now.Tokens(b)
 	}
 }

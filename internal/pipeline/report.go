@@ -10,14 +10,16 @@ import (
 	"github.com/compactd/compactd/internal/pipeline/analysis"
 	"github.com/compactd/compactd/internal/pipeline/draft"
 	"github.com/compactd/compactd/internal/tracing"
+	"github.com/compactd/compactd/internal/transcript"
 )
 
 // reporter gives each phase its span and its line in the result, so that a phase is only its rule.
 type reporter struct {
 	tracer trace.Tracer
 	result *events.Result
-	// session and scale are unset until the transcript has been read.
+	// session, now and scale are unset until the transcript has been read.
 	session *analysis.Session
+	now     *transcript.View
 	scale   draft.Scale
 	// edits are those that earlier spans have reported.
 	edits editCounts
@@ -49,7 +51,7 @@ func (p *runningPhase) end(size int) {
 	}
 	r := p.reporter
 	if r.session != nil && r.session.Options.Explain {
-		r.result.Blocks = explain(r.session, r.result.Blocks, p.name)
+		r.result.Blocks = explain(r.session, r.now, r.result.Blocks, p.name)
 	}
 	before := r.result.TokensBefore
 	if n := len(r.result.Phases); n > 0 {
@@ -62,7 +64,7 @@ func (p *runningPhase) end(size int) {
 	if p.span.IsRecording() {
 		edits := r.edits
 		if before != after {
-			edits = countEdits(r.session)
+			edits = countEdits(r.session, r.now)
 		}
 		p.span.SetAttributes(
 			tracing.Phase.String(p.name),
@@ -79,18 +81,18 @@ func (p *runningPhase) end(size int) {
 
 type editCounts struct{ replaced, removed, skillsPruned int }
 
-func countEdits(s *analysis.Session) (edits editCounts) {
+func countEdits(s *analysis.Session, now *transcript.View) (edits editCounts) {
 	for _, b := range s.Transcript.Blocks {
 		switch {
 		case b.Blank(): // it held only an earlier handoff or snapshot, or nothing
-		case b.Removed():
+		case now.Removed(b):
 			edits.removed++
-		case !b.Intact():
+		case !now.Intact(b):
 			edits.replaced++
 		}
 	}
 	for _, skill := range s.Skills {
-		if skill.WasAvailable() && !skill.Available() {
+		if skill.WasAvailable() && !skill.Available(now) {
 			edits.skillsPruned++
 		}
 	}

@@ -41,7 +41,7 @@ func addsToRequest(s *analysis.Session, b *transcript.Block) bool {
 
 // roundsBesideSkills returns the assistant's rounds that keep a message with a loaded skill apart from the
 // user's other messages. Neighbours are joined into one text, in which nothing shows where the skill starts or ends.
-func roundsBesideSkills(s *analysis.Session) []int {
+func roundsBesideSkills(s *analysis.Session, d *draft.Draft) []int {
 	var rounds []int
 	// smallest is the cheapest round to keep since the user's last message, or -1.
 	smallest := -1
@@ -50,11 +50,11 @@ func roundsBesideSkills(s *analysis.Session) []int {
 		blocks := s.Round(round)
 		// A report would not do, since it cannot stay without a call.
 		mayStayAlone := blocks[0].Row.Role == transcript.RoleAssistant && !s.IsReport(round) &&
-			slices.ContainsFunc(blocks, func(b *transcript.Block) bool { return !b.Removed() })
-		if mayStayAlone && (smallest < 0 || s.RoundTokens(round) < s.RoundTokens(smallest)) {
+			slices.ContainsFunc(blocks, d.Now.Stays)
+		if mayStayAlone && (smallest < 0 || roundTokens(s, d, round) < roundTokens(s, d, smallest)) {
 			smallest = round
 		}
-		isSkill := slices.ContainsFunc(blocks, func(b *transcript.Block) bool { return isSkillMessage(s, b) })
+		isSkill := slices.ContainsFunc(blocks, func(b *transcript.Block) bool { return isSkillMessage(s, d, b) })
 		isWords := blocks[0].Row.Role == transcript.RoleUser && slices.ContainsFunc(blocks, s.HoldsUserWords)
 		if !isSkill && !isWords {
 			continue
@@ -72,9 +72,9 @@ func roundsBesideSkills(s *analysis.Session) []int {
 }
 
 // isSkillMessage reports whether a block is a message of its own with a skill's text, which folding leaves in place.
-func isSkillMessage(s *analysis.Session, b *transcript.Block) bool {
+func isSkillMessage(s *analysis.Session, d *draft.Draft, b *transcript.Block) bool {
 	meaning := s.Of(b)
-	isLoaded := b.Intact() && (meaning.Class == analysis.SkillBody || meaning.HoldsProtectedSkill)
+	isLoaded := d.Now.Intact(b) && (meaning.Class == analysis.SkillBody || meaning.HoldsProtectedSkill)
 	return isLoaded && b.IsText(transcript.RoleUser) && !b.Row.Answers() && b.Row != s.Request
 }
 
@@ -101,4 +101,10 @@ func mayBeSpared(s *analysis.Session, round int) bool {
 			!s.Todos.IsUnapplied(call)
 		return s.HoldsUserWords(b) && b.Index < s.RequestBlock || b.FollowUp || plansInScript
 	})
+}
+
+// roundTokens is a round's estimate as edited so far.
+func roundTokens(s *analysis.Session, d *draft.Draft, round int) int {
+	blocks := s.Round(round)
+	return s.RoundTokens(round) - transcript.SumTokens(blocks) + d.Now.Tokens(blocks...)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/notes"
 	"github.com/compactd/compactd/internal/secrets"
+	"github.com/compactd/compactd/internal/summary"
 	"github.com/compactd/compactd/internal/tracing"
 )
 
@@ -20,67 +21,78 @@ var (
 		"only a summary could make it fit, and the worker has no LLM; give it --llm-model, or raise the threshold")
 )
 
-// summarizeOrFallBack asks the model, and failing that writes a digest if the request allows
-// one. Otherwise the draft stays as it was. It fails only when ctx ends.
-func (c *compaction) summarizeOrFallBack(ctx context.Context, plan summaryPlan) error {
-	deadline := c.request.Deadline.Get()
-	switch {
-	case c.config.Summarizer == nil:
-		c.logDecision(ctx, "a summary is needed, but there is no summarizer")
-		c.whyNoSummary = errNoSummarizer
-	case !deadline.IsZero() && !time.Now().Before(deadline):
-		c.logDecision(ctx, "a summary is needed, but the deadline has passed")
-		c.whyNoSummary = errDeadline
-	default:
-		c.logDecision(ctx, "summarize")
-		c.whyNoSummary = c.summarize(ctx, plan, deadline)
-	}
-	if c.whyNoSummary == nil {
-		return nil
-	}
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	c.result.LLMError = c.whyNoSummary.Error()
-	if c.request.Options.Fallback == events.FallbackDigest {
-		running := c.reporter.begin(ctx, "digest")
-		c.applySummary(plan, writeDigest(c.session, plan))
-		running.end(c.draft.Size())
-	}
-	return nil
+// Summary is the text that a compaction needed, or the reason why there is none.
+type Summary struct {
+	Text    string
+	Failure *events.Failure
 }
 
-func (c *compaction) summarize(ctx context.Context, plan summaryPlan, deadline time.Time) *events.Failure {
-	running := c.reporter.begin(ctx, "summarize")
-	defer func() { running.end(c.draft.Size()) }()
-	ctx = trace.ContextWithSpan(ctx, running.span)
+// Summarize asks a summarizer for the summary, if one is needed. The summarizer may be nil.
+func (c *Compaction) Summarize(ctx context.Context, summarizer summary.Summarizer) Summary {
+	deadline := c.request.Deadline.Get()
+	switch {
+	case !c.NeedsSummary(), ctx.Err() != nil:
+		return Summary{}
+	case summarizer == nil:
+		return Summary{Failure: errNoSummarizer}
+	case !deadline.IsZero() && !time.Now().Before(deadline):
+		return Summary{Failure: errDeadline}
+	}
+	c.summarizing = c.reporter.begin(ctx, "summarize")
+	ctx = trace.ContextWithSpan(ctx, c.summarizing.span)
 	if !deadline.IsZero() {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadlineCause(ctx, deadline, errDeadline)
 		defer cancel()
 	}
-
-	response, err := c.config.Summarizer.Summarize(ctx, summaryRequest(c.session, plan))
+	response, err := summarizer.Summarize(ctx, summaryRequest(c.session, c.plan))
 	c.result.LLMCalls = response.Calls
 	c.result.LLMInputTokens = response.InputTokens
 	c.result.LLMOutputTokens = response.OutputTokens
-	running.span.SetAttributes(tracing.LLMCalls.Int(response.Calls))
-	text, _ := notes.CleanSummary(secrets.Mask(response.Text))
-	text = notes.Shorten(text, plan.maxTokens)
+	c.summarizing.span.SetAttributes(tracing.LLMCalls.Int(response.Calls))
 	switch {
-	case err != nil && errors.Is(context.Cause(ctx), errDeadline):
-		err = errDeadline
-	case err == nil && text == "":
-		err = events.Fail(events.LLMBadOutput, "the summary was empty; try again, or use another model")
 	case err == nil:
-		c.applySummary(plan, text)
-		return nil
+		return Summary{Text: response.Text}
+	case errors.Is(context.Cause(ctx), errDeadline):
+		return Summary{Failure: errDeadline}
 	}
-	failure := events.AsFailure(err, events.LLMUnavailable)
-	running.fail(failure.Code)
-	return failure
+	return Summary{Failure: events.AsFailure(err, events.LLMUnavailable)}
 }
 
-func (c *compaction) applySummary(plan summaryPlan, text string) {
-	c.draft.Summarize(plan.cut, text, c.budget.halfway(), plan.quotes)
+// applySummary puts a summary in the place of the planned rounds. With none, it writes a digest if the request allows.
+func (c *Compaction) applySummary(ctx context.Context, written Summary) {
+	text, _ := notes.CleanSummary(secrets.Mask(written.Text))
+	text = notes.Shorten(text, c.plan.maxTokens)
+	c.whyNoSummary = written.Failure
+	if text == "" && c.whyNoSummary == nil {
+		c.whyNoSummary = events.Fail(events.LLMBadOutput, "the summary was empty; try again, or use another model")
+	}
+	if c.whyNoSummary == nil {
+		c.replaceRounds(text)
+		c.endSummarizing()
+		return
+	}
+	c.endSummarizing()
+	c.result.LLMError = c.whyNoSummary.Error()
+	if c.request.Options.Fallback == events.FallbackDigest {
+		running := c.reporter.begin(ctx, "digest")
+		c.replaceRounds(writeDigest(c.session, c.plan))
+		running.end(c.draft.Size())
+	}
+}
+
+// endSummarizing ends the phase that asked a model, if one has begun.
+func (c *Compaction) endSummarizing() {
+	if c.summarizing == nil {
+		return
+	}
+	if c.whyNoSummary != nil {
+		c.summarizing.fail(c.whyNoSummary.Code)
+	}
+	c.summarizing.end(c.draft.Size())
+	c.summarizing = nil
+}
+
+func (c *Compaction) replaceRounds(text string) {
+	c.draft.Summarize(c.plan.cut, text, c.budget.halfway(), c.plan.quotes)
 }

@@ -41,7 +41,7 @@ func planSummary(s *analysis.Session, d *draft.Draft, b budget) (summaryPlan, *e
 	}
 	rollBack := d.Checkpoint()
 	defer rollBack()
-	roomBelow := func(limit int) int { return limit - d.Size() + d.OptionalQuotes() - d.SectionOverhead() }
+	roomBelow := func(limit int) int { return limit - d.Size() + d.Quotes().Optional() - d.SectionOverhead() }
 
 	plan := summaryPlan{tokens: max(minSummary, b.share(summaryShare))}
 	plan.cut = tryCut(s, d, withLastCall(s, b.tail), b.threshold-plan.tokens)
@@ -55,7 +55,7 @@ func planSummary(s *analysis.Session, d *draft.Draft, b budget) (summaryPlan, *e
 		room = roomBelow(b.threshold) / 2
 	}
 	// However little room there is, the user's words get up to half of it.
-	plan.quotes = d.OptionalQuotesWithin(min(plan.tokens, room/2, room-minSummary))
+	plan.quotes = d.Quotes().OptionalWithin(min(plan.tokens, room/2, room-minSummary))
 	room -= plan.quotes
 	plan.tokens = min(plan.tokens, room)
 	if plan.tokens < minSummary || !removesAnything(s, plan.cut) {
@@ -64,11 +64,15 @@ func planSummary(s *analysis.Session, d *draft.Draft, b budget) (summaryPlan, *e
 	plan.maxTokens = min(overshoot*plan.tokens, room)
 	// The user's words come first, as far as they fit.
 	roomForSkills := roomBelow(b.halfway()) - plan.tokens
-	plan.omitsWords = d.OptionalQuotesWithin(max(roomForSkills, plan.quotes)) < d.OptionalQuotesWithin(math.MaxInt)
-	roomForSkills -= d.OptionalQuotesWithin(roomForSkills)
+	plan.omitsWords = d.Quotes().OptionalWithin(
+		max(roomForSkills, plan.quotes),
+	) < d.Quotes().OptionalWithin(
+		math.MaxInt,
+	)
+	roomForSkills -= d.Quotes().OptionalWithin(roomForSkills)
 	rollBack()
 	if !tailMustShrink {
-		spareSkills(s, &plan.cut, roomForSkills)
+		spareSkills(s, d, &plan.cut, roomForSkills)
 	}
 	return plan, nil
 }
@@ -78,7 +82,7 @@ func tryCut(s *analysis.Session, d *draft.Draft, tail, limit int) draft.Cut {
 	last := s.OpenRound()
 	cut := draft.Cut{Before: tail, Spared: roundsThatMustStay(s, d, tail)}
 	d.RemoveRounds(cut, 0)
-	for cut.Before < last && !d.Fits(limit+d.OptionalQuotes()-d.SectionOverhead()) {
+	for cut.Before < last && !d.Fits(limit+d.Quotes().Optional()-d.SectionOverhead()) {
 		cut.Before++
 		d.RemoveRounds(cut, cut.Before-1)
 	}
@@ -120,13 +124,13 @@ func withLastCall(s *analysis.Session, tail int) int {
 }
 
 // spareSkills lets protected skills cross the summary whole, the newest first, as far as there is room.
-func spareSkills(s *analysis.Session, cut *draft.Cut, room int) {
+func spareSkills(s *analysis.Session, d *draft.Draft, cut *draft.Cut, room int) {
 	// If the tail starts with a user message, that would follow a spared skill's result, which
 	// some providers refuse. So the assistant's round before it stays too.
 	before := cut.Before
 	if before > 0 && s.Round(before)[0].Row.Role == transcript.RoleUser {
 		before--
-		room -= s.RoundTokens(before)
+		room -= roundTokens(s, d, before)
 	}
 	sparedAny := false
 	for _, skill := range slices.Backward(s.Skills) {
@@ -136,7 +140,7 @@ func spareSkills(s *analysis.Session, cut *draft.Cut, room int) {
 		}
 		size := 0
 		for round := first; round <= last; round++ {
-			size += s.RoundTokens(round)
+			size += roundTokens(s, d, round)
 		}
 		if size <= room {
 			cut.Spared[first] = true

@@ -128,7 +128,7 @@ func pruneWorkingSet(s *analysis.Session, d *draft.Draft, b budget) {
 		if d.Fits(b.prePassLimit()) {
 			return
 		}
-		if result := call.Block.Pair; isPrunable(s, result) && !isFresh(s, result) {
+		if result := call.Block.Pair; isPrunable(s, d, result) && !isFresh(s, result) {
 			d.Stub(result, "")
 		}
 	}

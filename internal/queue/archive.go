@@ -57,20 +57,17 @@ func expiredOr(err error) error {
 
 // Put implements [archive.Writer].
 func (a *Archive) Put(ctx context.Context, id string, piece archive.Piece) error {
-	compressed, err := compress(piece.Data)
-	if err != nil {
+	msg := nats.NewMsg(a.subjects(id)("head"))
+	msg.Data = piece.Data
+	msg.Header.Set(headerFormat, string(piece.Format))
+	if err := Compress(msg); err != nil {
 		return err
 	}
-	msg := nats.NewMsg(a.subjects(id)("head"))
-	msg.Data = compressed
-	msg.Header.Set(HeaderEncoding, "zstd")
-	msg.Header.Set(HeaderSize, strconv.Itoa(len(piece.Data)))
-	msg.Header.Set(headerFormat, string(piece.Format))
-	if len(compressed) > a.conn.inlineLimit() {
-		if err := a.checkRoom(ctx, int64(len(compressed))); err != nil {
+	if len(msg.Data) > a.conn.inlineLimit() {
+		if err := a.checkRoom(ctx, int64(len(msg.Data))); err != nil {
 			return err
 		}
-		if err := a.conn.storeChunks(ctx, msg, checksum(compressed), a.subjects(id)); err != nil {
+		if err := a.conn.storeChunks(ctx, msg, a.subjects(id)); err != nil {
 			return err
 		}
 	}

@@ -28,28 +28,34 @@ func (d DeadLetter) Detached() DeadLetter {
 	return d
 }
 
-// PutDeadLetter keeps an event, and its chunks, for an operator.
-func (s *Store) PutDeadLetter(
+// DeadLetters are the events that workers gave up.
+type DeadLetters struct{ store *Store }
+
+// DeadLetters returns those of all tenants.
+func (s *Store) DeadLetters() DeadLetters { return DeadLetters{s} }
+
+// Put keeps an event, and its chunks, for an operator.
+func (d DeadLetters) Put(
 	ctx context.Context, event *Message, lane events.Lane, stamp Stamp, why *events.Failure,
 ) error {
 	msg := copyOf(event, events.JobOf(event.Subject).DeadSubject(lane))
 	stamp.Write(msg.Header)
 	msg.Header.Set(HeaderReason, why.Error())
-	if err := s.conn.Pack(ctx, msg, Packing{}); err != nil {
+	if err := d.store.conn.Pack(ctx, msg, Packing{}); err != nil {
 		return err
 	}
-	return s.conn.Publish(ctx, msg)
+	return d.store.conn.Publish(ctx, msg)
 }
 
-// DeadLetters yields the dead letters of a job, oldest first. Either name may be "*".
-func (s *Store) DeadLetters(ctx context.Context, job events.Job) iter.Seq2[DeadLetter, error] {
+// List yields the dead letters of a job, oldest first. Either name may be "*".
+func (d DeadLetters) List(ctx context.Context, job events.Job) iter.Seq2[DeadLetter, error] {
 	return func(yield func(DeadLetter, error) bool) {
 		subject := job.DeadSubject("*")
 		// Stop at the letter that is last now, or a job that is redriven and dies again would be listed for ever.
-		last, err := s.Latest(ctx, subject)
+		last, err := d.store.Latest(ctx, subject)
 		for next := uint64(1); err == nil && next <= last.Sequence; {
 			var m *Message
-			m, err = s.getMessage(ctx, subject, map[string]any{"seq": next, "next_by_subj": subject})
+			m, err = d.store.getMessage(ctx, subject, map[string]any{"seq": next, "next_by_subj": subject})
 			if err != nil {
 				break
 			}
@@ -75,8 +81,8 @@ func deadLetter(m *Message) DeadLetter {
 }
 
 // Open decodes a dead letter's event.
-func (s *Store) Open(ctx context.Context, letter DeadLetter) (*events.Request, error) {
-	body, err := s.Unpack(ctx, letter.event)
+func (d DeadLetters) Open(ctx context.Context, letter DeadLetter) (*events.Request, error) {
+	body, err := d.store.Unpack(ctx, letter.event)
 	if err != nil {
 		return nil, err
 	}
@@ -84,10 +90,10 @@ func (s *Store) Open(ctx context.Context, letter DeadLetter) (*events.Request, e
 }
 
 // Redrive queues the event again as the next attempt, whose result will replace the failed one.
-func (s *Store) Redrive(ctx context.Context, letter DeadLetter) error {
+func (d DeadLetters) Redrive(ctx context.Context, letter DeadLetter) error {
 	job := events.JobOf(letter.event.Subject)
 	stamp := StampOf(letter.event.Header)
-	stored, err := s.StoredResult(ctx, job)
+	stored, err := d.store.StoredResult(ctx, job)
 	if err != nil {
 		return err
 	}
@@ -97,17 +103,17 @@ func (s *Store) Redrive(ctx context.Context, letter DeadLetter) error {
 	stamp.Attempt++
 	msg := copyOf(letter.event, job.WorkSubject(events.PrePass, letter.Lane))
 	stamp.Write(msg.Header)
-	err = s.conn.Publish(ctx, msg)
+	err = d.store.conn.Publish(ctx, msg)
 	if errors.Is(err, ErrOccupied) {
 		return errors.New("the job is in the queue again; wait for its result")
 	}
 	if err != nil {
 		return err
 	}
-	return s.Discard(ctx, letter)
+	return d.Discard(ctx, letter)
 }
 
 // Discard deletes a dead letter, and its chunks unless it was redriven.
-func (s *Store) Discard(ctx context.Context, letter DeadLetter) error {
-	return s.RemoveEvent(ctx, letter.event)
+func (d DeadLetters) Discard(ctx context.Context, letter DeadLetter) error {
+	return d.store.RemoveEvent(ctx, letter.event)
 }

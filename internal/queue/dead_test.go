@@ -46,7 +46,7 @@ func TestARedriveIsAboveEveryEarlierAttempt(t *testing.T) {
 		if c.answered > 0 {
 			f.answer(Stamp{Attempt: c.answered}, true)
 		}
-		Must(t, f.store.Redrive(t.Context(), f.deadLetters(testJob)[0]))
+		Must(t, f.store.DeadLetters().Redrive(t.Context(), f.deadLetters(testJob)[0]))
 		Equal(t, name+": attempt", StampOf(f.latest(requestSubject).Header).Attempt, c.want)
 		Equal(t, name+": dead letters", f.count(deadStream), 0)
 		Equal(t, name+": chunks", f.count(blobStream), 3)
@@ -57,7 +57,7 @@ func TestARedriveOfAQueuedJobKeepsItsLetter(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, Settings{})
 	f.deadLetter(f.put(requestSubject, first, nil))
-	Has(t, fmt.Sprint(f.store.Redrive(t.Context(), f.deadLetters(testJob)[0])), "in the queue again")
+	Has(t, fmt.Sprint(f.store.DeadLetters().Redrive(t.Context(), f.deadLetters(testJob)[0])), "in the queue again")
 	Equal(t, "dead letters", f.count(deadStream), 1)
 }
 
@@ -70,9 +70,9 @@ func TestDiscardSparesALaterDeathOfTheSameJob(t *testing.T) {
 	earlier := f.deadLetters(testJob)[0]
 	f.deadLetter(event)
 
-	Must(t, f.store.Discard(t.Context(), earlier))
+	Must(t, f.store.DeadLetters().Discard(t.Context(), earlier))
 	Equal(t, "dead letters", f.count(deadStream), 1)
 	Equal(t, "chunks", f.count(blobStream), 3)
-	Must(t, f.store.Discard(t.Context(), f.deadLetters(testJob)[0]))
+	Must(t, f.store.DeadLetters().Discard(t.Context(), f.deadLetters(testJob)[0]))
 	Equal(t, "what is left", f.count(deadStream)+f.count(blobStream), 0)
 }

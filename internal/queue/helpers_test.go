@@ -103,13 +103,13 @@ func (f fixture) answer(stamp Stamp, retryable bool) bool {
 func (f fixture) deadLetter(event *Message) {
 	f.t.Helper()
 	why := events.Fail(events.DeadLettered, "it crashed")
-	Must(f.t, f.store.PutDeadLetter(f.t.Context(), event, events.Live, StampOf(event.Header), why))
+	Must(f.t, f.store.DeadLetters().Put(f.t.Context(), event, events.Live, StampOf(event.Header), why))
 }
 
 func (f fixture) deadLetters(job events.Job) []DeadLetter {
 	f.t.Helper()
 	var letters []DeadLetter
-	for letter, err := range f.store.DeadLetters(f.t.Context(), job) {
+	for letter, err := range f.store.DeadLetters().List(f.t.Context(), job) {
 		Must(f.t, err)
 		letters = append(letters, letter)
 	}

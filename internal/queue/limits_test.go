@@ -66,7 +66,7 @@ func setUp(t *testing.T, conn *Conn, settings Settings) (fixture, string) {
 
 func (f fixture) status() Status {
 	f.t.Helper()
-	status, err := f.store.Status(f.t.Context())
+	status, err := f.store.Monitor().Status(f.t.Context())
 	Must(f.t, err)
 	return status
 }
@@ -168,7 +168,7 @@ func TestBatchWorkLeavesRoomForLiveJobsAndResults(t *testing.T) {
 			Has(t, err.Error(), stream, "--max-storage-mib")
 		}
 	}
-	Must(t, f.store.Check(t.Context()))
+	Must(t, f.store.Monitor().Check(t.Context()))
 	_, err := f.putResult("large", noise())
 	Must(t, err)
 }
@@ -196,7 +196,7 @@ func TestTheOldestResultsMakeRoomAndTheirClientIsTold(t *testing.T) {
 	t.Parallel()
 	for name, transcript := range map[string][]byte{"inline": noise()[:500<<10], "chunked": noise()} {
 		f := newFixture(t, Settings{MaxStorage: 20 * mib})
-		f.store.grace = 0
+		f.store.room.grace = 0
 		queued := f.put(requestSubject, first, noise())
 		for n := range 20 {
 			_, err := f.putResult(fmt.Sprint(n), transcript)
@@ -260,10 +260,10 @@ func TestCheckNamesWhatIsFull(t *testing.T) {
 		conn := configuredServer(t, config)
 		releasedStreams(t, conn)
 		f, _ := setUp(t, conn, Settings{})
-		Must(t, f.store.Check(t.Context()))
+		Must(t, f.store.Monitor().Check(t.Context()))
 		_, err := f.fill(events.Batch, noise()[:100<<10])
 		Has(t, fmt.Sprint(err), cause)
-		wantError(t, f.store.Check(t.Context()), ErrStorageFull)
+		wantError(t, f.store.Monitor().Check(t.Context()), ErrStorageFull)
 	}
 }
 
@@ -287,13 +287,13 @@ func TestOnlyASenderThatAllowsItGetsASmallResultCompressed(t *testing.T) {
 func TestASubmissionDisplacesNoResult(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, Settings{MaxStorage: 20 * mib})
-	f.store.grace = 0
+	f.store.room.grace = 0
 	for _, id := range []string{"a", "b"} {
 		_, err := f.putResult(id, noise())
 		Must(t, err)
 	}
 	for _, lane := range events.Lanes() {
-		Equal(t, "the answer", f.store.admit(t.Context(), lane, largeBytes), answerFull)
+		Equal(t, "the answer", f.store.room.admit(t.Context(), lane, largeBytes), answerFull)
 	}
 	Equal(t, "results", f.count(resultStream), 2)
 }

@@ -50,17 +50,9 @@ func (c *Conn) Pack(ctx context.Context, msg *nats.Msg, how Packing) error {
 	if len(msg.Data) <= c.inlineLimit() && !eager {
 		return nil
 	}
-	if header(msg.Header, HeaderSize) == "" {
-		msg.Header.Set(HeaderSize, strconv.Itoa(len(msg.Data)))
-	}
-	if !how.Uncompressed && header(msg.Header, HeaderEncoding) == "" {
-		compressed, err := compress(msg.Data)
-		if err != nil {
+	if !how.Uncompressed {
+		if err := Compress(msg); err != nil {
 			return err
-		}
-		if len(compressed) < len(msg.Data) {
-			msg.Data = compressed
-			msg.Header.Set(HeaderEncoding, "zstd")
 		}
 	}
 	if len(msg.Data) <= c.inlineLimit() {
@@ -70,8 +62,7 @@ func (c *Conn) Pack(ctx context.Context, msg *nats.Msg, how Packing) error {
 	// The id starts with the job's, so that a sweep can find who still needs it.
 	// It ends in the content's hash, so that sending the same body again stores nothing new.
 	job := events.JobOf(msg.Subject)
-	sum := checksum(msg.Data)
-	blob := job.ID + "_" + sum[:24]
+	blob := job.ID + "_" + checksum(msg.Data)[:24]
 	if how.Ask {
 		if err := c.askForRoom(ctx, msg, blob); err != nil {
 			return err
@@ -82,7 +73,7 @@ func (c *Conn) Pack(ctx context.Context, msg *nats.Msg, how Packing) error {
 		options = append(options, jetstream.WithMsgTTL(how.TTL))
 	}
 	msg.Header.Set(HeaderBlob, blob)
-	return c.storeChunks(ctx, msg, sum, blobSubjects(job.Tenant, blob), options...)
+	return c.storeChunks(ctx, msg, blobSubjects(job.Tenant, blob), options...)
 }
 
 // chunkSubjects returns the subject of a body's nth chunk.
@@ -92,30 +83,48 @@ func blobSubjects(tenant, blob string) chunkSubjects {
 	return func(n string) string { return events.BlobSubject(tenant, blob, n) }
 }
 
-func compress(data []byte) ([]byte, error) {
+// Compress compresses a message's body, unless that has been done or would save nothing.
+func Compress(msg *nats.Msg) error {
 	zstd, err := encoder()
-	if err != nil {
-		return nil, err
+	if err != nil || header(msg.Header, HeaderEncoding) != "" {
+		return err
 	}
-	return zstd.EncodeAll(data, make([]byte, 0, len(data)/4)), nil
+	if compressed := zstd.EncodeAll(msg.Data, make([]byte, 0, len(msg.Data)/4)); len(compressed) < len(msg.Data) {
+		msg.Header.Set(HeaderSize, strconv.Itoa(len(msg.Data)))
+		msg.Header.Set(HeaderEncoding, "zstd")
+		msg.Data = compressed
+	}
+	return nil
 }
 
-// storeChunks moves a message's body into chunks, numbered from 0.
+// Split takes a message's body out, as chunks of at most so many bytes. [Assemble] puts it together again.
+func Split(msg *nats.Msg, size int) [][]byte {
+	chunks := slices.Collect(slices.Chunk(msg.Data, size))
+	if header(msg.Header, HeaderSize) == "" {
+		msg.Header.Set(HeaderSize, strconv.Itoa(len(msg.Data)))
+	}
+	msg.Header.Set(HeaderChunks, strconv.Itoa(len(chunks)))
+	msg.Header.Set(HeaderChecksum, checksum(msg.Data))
+	msg.Data = nil
+	return chunks
+}
+
+// storeChunks moves a message's body into chunks, numbered from 0. If that fails, the message keeps its body.
 func (c *Conn) storeChunks(
-	ctx context.Context, msg *nats.Msg, sum string, subjectOf chunkSubjects, options ...jetstream.PublishOpt,
+	ctx context.Context,
+	msg *nats.Msg,
+	subjectOf chunkSubjects,
+	options ...jetstream.PublishOpt,
 ) error {
-	n := 0
-	for chunk := range slices.Chunk(msg.Data, min(maxChunk, c.inlineLimit())) {
+	body := msg.Data
+	for n, chunk := range Split(msg, min(maxChunk, c.inlineLimit())) {
 		err := c.Publish(ctx, &nats.Msg{Subject: subjectOf(strconv.Itoa(n)), Data: chunk}, options...)
 		// A taken subject means that an earlier try did arrive.
 		if err != nil && !errors.Is(err, ErrOccupied) {
+			msg.Data = body
 			return err
 		}
-		n++
 	}
-	msg.Header.Set(HeaderChunks, strconv.Itoa(n))
-	msg.Header.Set(HeaderChecksum, sum)
-	msg.Data = nil
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -35,6 +36,15 @@ const (
 	chunkOverhead = 64 << 10
 )
 
+// room shares out the chunks' stream.
+type room struct {
+	store *Store
+	// grace is [resultGrace], except in tests.
+	grace time.Duration
+	// searched is the sequence up to which the chunks' stream is known to hold no result's chunk.
+	searched atomic.Uint64
+}
+
 func askSubject(tenant, blob, question string) string {
 	return events.BlobSubject(tenant, blob, "ask") + "." + question
 }
@@ -51,7 +61,7 @@ func (c *Conn) ask(ctx context.Context, subject, body string) string {
 	case err == nil:
 		return string(reply.Data)
 	case noResponders(err):
-		return c.Store().answer(ctx, subject, body)
+		return c.Store().room.answer(ctx, subject, body)
 	}
 	return ""
 }
@@ -80,19 +90,19 @@ func (c *Conn) abandon(ctx context.Context, event *nats.Msg) {
 }
 
 // serveSenders answers senders' questions until the connection closes.
-func (s *Store) serveSenders(ctx context.Context) error {
+func (r *room) serveSenders(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
-	_, err := s.conn.nc.QueueSubscribe(askSubject("*", "*", "*"), consumerName, func(question *nats.Msg) {
+	_, err := r.store.conn.nc.QueueSubscribe(askSubject("*", "*", "*"), consumerName, func(question *nats.Msg) {
 		ctx, cancel := context.WithTimeout(ctx, askTimeout)
 		defer cancel()
 		// A sender that hears nothing goes ahead.
-		_ = question.Respond([]byte(s.answer(ctx, question.Subject, string(question.Data))))
+		_ = question.Respond([]byte(r.answer(ctx, question.Subject, string(question.Data))))
 	})
 	return err
 }
 
 // answer says yes to what it cannot find out: the stream's own limit still holds.
-func (s *Store) answer(ctx context.Context, subject, body string) string {
+func (r *room) answer(ctx context.Context, subject, body string) string {
 	tokens := strings.Split(subject, ".")
 	blob := tokens[3]
 	id, _ := splitBlob(blob)
@@ -101,7 +111,7 @@ func (s *Store) answer(ctx context.Context, subject, body string) string {
 		return ""
 	}
 	if tokens[5] == askRelease {
-		_ = s.releaseUnused(ctx, job, blob) // a sweep will try again
+		_ = r.store.releaseUnused(ctx, job, blob) // a sweep will try again
 		return ""
 	}
 	lane, size, _ := strings.Cut(body, " ")
@@ -109,12 +119,12 @@ func (s *Store) answer(ctx context.Context, subject, body string) string {
 	if tokens[5] != askRoom || err != nil {
 		return ""
 	}
-	return s.admit(ctx, events.Lane(lane), bytes)
+	return r.admit(ctx, events.Lane(lane), bytes)
 }
 
 // admit deletes nothing: a submission must not cost another sender its result.
-func (s *Store) admit(ctx context.Context, lane events.Lane, bytes int64) string {
-	info, err := s.conn.streamInfo(ctx, blobStream)
+func (r *room) admit(ctx context.Context, lane events.Lane, bytes int64) string {
+	info, err := r.store.conn.streamInfo(ctx, blobStream)
 	if err != nil || info.Config.MaxBytes <= 0 {
 		return ""
 	}
@@ -140,56 +150,56 @@ func (s *Store) ResultsAreCrowded(ctx context.Context) (bool, error) {
 }
 
 // makeRoomForResult reports whether a result's chunks fit now.
-func (s *Store) makeRoomForResult(ctx context.Context, bytes int64) bool {
-	info, err := s.conn.streamInfo(ctx, blobStream)
+func (r *room) makeRoomForResult(ctx context.Context, bytes int64) bool {
+	info, err := r.store.conn.streamInfo(ctx, blobStream)
 	if err != nil || info.Config.MaxBytes < bytes+chunkOverhead {
 		return false
 	}
-	return s.dropResults(ctx, info.Config.MaxBytes-bytes-chunkOverhead)
+	return r.dropResults(ctx, info.Config.MaxBytes-bytes-chunkOverhead)
 }
 
 // dropResults deletes the oldest chunked results until the chunks' stream holds
 // no more than so many bytes, and reports whether it got there. It deletes no job's chunks.
-func (s *Store) dropResults(ctx context.Context, downTo int64) bool {
+func (r *room) dropResults(ctx context.Context, downTo int64) bool {
 	for {
-		info, err := s.conn.streamInfo(ctx, blobStream)
+		info, err := r.store.conn.streamInfo(ctx, blobStream)
 		if err != nil {
 			return false
 		}
 		if int64(info.State.Bytes) <= downTo {
 			return true
 		}
-		if s.searched.Load() > info.State.LastSeq {
-			s.searched.Store(0) // the stream was created anew
+		if r.searched.Load() > info.State.LastSeq {
+			r.searched.Store(0) // the stream was created anew
 		}
-		chunk, err := s.oldestResultChunk(ctx)
-		if err != nil || time.Since(chunk.Time) < s.grace || s.dropResult(ctx, chunk) != nil {
+		chunk, err := r.oldestResultChunk(ctx)
+		if err != nil || time.Since(chunk.Time) < r.grace || r.dropResult(ctx, chunk) != nil {
 			return false
 		}
 	}
 }
 
 // oldestResultChunk knows a result's chunk by its TTL, which a job's chunk does not have.
-func (s *Store) oldestResultChunk(ctx context.Context) (*Message, error) {
+func (r *room) oldestResultChunk(ctx context.Context) (*Message, error) {
 	all := events.BlobSubject("*", "*", "*")
 	for {
-		chunk, err := s.getMessage(ctx, all, map[string]any{"seq": s.searched.Load() + 1, "next_by_subj": all})
+		chunk, err := r.store.getMessage(ctx, all, map[string]any{"seq": r.searched.Load() + 1, "next_by_subj": all})
 		if err != nil || chunk.Header.Get(jetstream.MsgTTLHeader) != "" {
 			return chunk, err
 		}
-		s.searched.Store(chunk.Sequence)
+		r.searched.Store(chunk.Sequence)
 	}
 }
 
 // dropResult deletes the result before its chunks, so that a client finds all of it or nothing.
-func (s *Store) dropResult(ctx context.Context, chunk *Message) error {
+func (r *room) dropResult(ctx context.Context, chunk *Message) error {
 	job, blob := ownerOf(chunk.Subject)
-	result, err := s.StoredResult(ctx, job)
+	result, err := r.store.StoredResult(ctx, job)
 	if result != nil && result.blob() == blob {
-		err = s.remove(ctx, result)
+		err = r.store.remove(ctx, result)
 	}
 	if err != nil {
 		return err
 	}
-	return s.purge(ctx, events.BlobSubject(job.Tenant, blob, "*"))
+	return r.store.purge(ctx, events.BlobSubject(job.Tenant, blob, "*"))
 }

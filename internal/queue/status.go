@@ -46,20 +46,20 @@ type Usage struct {
 }
 
 // Status reads the state of every stream.
-func (s *Store) Status(ctx context.Context) (Status, error) {
+func (m Monitor) Status(ctx context.Context) (Status, error) {
 	var status Status
 	streams := map[string]*jetstream.StreamInfo{}
 	for _, stream := range (Settings{}).withDefaults().streams() {
 		info := &jetstream.StreamInfo{}
-		if err := s.api(ctx, "STREAM.INFO", stream.Subjects[0], struct{}{}, info); err != nil {
+		if err := m.store.api(ctx, "STREAM.INFO", stream.Subjects[0], struct{}{}, info); err != nil {
 			return status, err
 		}
 		streams[stream.Name] = info
 		status.add(info)
 	}
-	if !s.noDeadlines.Load() {
+	if !m.store.noDeadlines.Load() {
 		// The timers' stream need not exist.
-		if info, err := s.conn.streamInfo(ctx, deadlineStream); err == nil {
+		if info, err := m.store.conn.streamInfo(ctx, deadlineStream); err == nil {
 			status.add(info)
 		}
 	}
@@ -67,7 +67,7 @@ func (s *Store) Status(ctx context.Context) (Status, error) {
 	status.DeadLetters = streams[deadStream].State.Msgs
 	for _, stage := range events.Stages() {
 		for _, lane := range events.Lanes() {
-			depth, err := s.depth(ctx, stage, lane, streams[streamOf(anyJob.WorkSubject(stage, lane))])
+			depth, err := m.depth(ctx, stage, lane, streams[streamOf(anyJob.WorkSubject(stage, lane))])
 			if err != nil {
 				return status, err
 			}
@@ -85,7 +85,7 @@ func (s *Status) add(stream *jetstream.StreamInfo) {
 	})
 }
 
-func (s *Store) depth(
+func (m Monitor) depth(
 	ctx context.Context, stage events.Stage, lane events.Lane, stream *jetstream.StreamInfo,
 ) (Depth, error) {
 	depth := Depth{Stage: stage.Name(), Lane: lane, Backlog: stream.State.Msgs}
@@ -93,7 +93,7 @@ func (s *Store) depth(
 		// Both times are the server's, so this machine's clock does not matter.
 		depth.OldestSeconds = max(0, stream.TimeStamp.Sub(stream.State.FirstTime).Seconds())
 	}
-	consumer, err := s.conn.js.Consumer(ctx, stream.Config.Name, consumerName)
+	consumer, err := m.store.conn.js.Consumer(ctx, stream.Config.Name, consumerName)
 	if errors.Is(err, jetstream.ErrConsumerNotFound) {
 		return depth, nil // every event waits, until a worker creates the consumer again
 	}
@@ -110,14 +110,14 @@ func (s *Store) depth(
 }
 
 // Depths reads the state of each stage and lane.
-func (s *Store) Depths(ctx context.Context) ([]Depth, error) {
-	status, err := s.Status(ctx)
+func (m Monitor) Depths(ctx context.Context) ([]Depth, error) {
+	status, err := m.Status(ctx)
 	return status.Queues, err
 }
 
 // Gauges is [Store.Status] for [metrics.Recorder.WatchQueue].
-func (s *Store) Gauges(ctx context.Context) (metrics.Queue, error) {
-	status, err := s.Status(ctx)
+func (m Monitor) Gauges(ctx context.Context) (metrics.Queue, error) {
+	status, err := m.Status(ctx)
 	var gauges metrics.Queue
 	for _, depth := range status.Queues {
 		gauges.Backlogs = append(gauges.Backlogs, metrics.Backlog{
@@ -131,3 +131,9 @@ func (s *Store) Gauges(ctx context.Context) (metrics.Queue, error) {
 	}
 	return gauges, err
 }
+
+// Monitor reads how the queue is doing.
+type Monitor struct{ store *Store }
+
+// Monitor returns the store's.
+func (s *Store) Monitor() Monitor { return Monitor{s} }

@@ -24,10 +24,7 @@ type Store struct {
 	settings Settings
 	// These remember a refusal, so that the server is not asked again and again.
 	noDeadlines, noAccountInfo atomic.Bool
-	// grace is [resultGrace], except in tests.
-	grace time.Duration
-	// searched is the sequence up to which the chunks' stream is known to hold no result's chunk.
-	searched atomic.Uint64
+	room                       room
 
 	// mu guards what [Conn.Setup] and [Store.Repair] found, by stream.
 	mu        sync.Mutex
@@ -37,10 +34,9 @@ type Store struct {
 
 // Store returns a store that creates nothing and takes no jobs, for an operator's commands.
 func (c *Conn) Store() *Store {
-	return &Store{
-		conn: c, grace: resultGrace,
-		consumers: map[string]jetstream.Consumer{}, maxAge: map[string]time.Duration{},
-	}
+	s := &Store{conn: c, consumers: map[string]jetstream.Consumer{}, maxAge: map[string]time.Duration{}}
+	s.room = room{store: s, grace: resultGrace}
+	return s
 }
 
 // Consumer returns the current consumer of a stage and lane.
@@ -206,7 +202,7 @@ func (s *Store) packResult(ctx context.Context, event *Message, result *events.R
 	err = s.conn.Pack(ctx, msg, packing)
 	if errors.Is(err, ErrStorageFull) {
 		s.releaseUnsent(ctx, msg)
-		if s.makeRoomForResult(ctx, int64(len(msg.Data))) {
+		if s.room.makeRoomForResult(ctx, int64(len(msg.Data))) {
 			err = s.conn.Pack(ctx, msg, packing)
 		}
 	}

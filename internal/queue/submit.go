@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
+
 	"github.com/nats-io/nats.go"
 
 	"github.com/compactd/compactd/internal/events"
@@ -75,18 +77,13 @@ func (c *Conn) Enqueue(ctx context.Context, job events.Job, lane events.Lane, st
 }
 
 func (c *Conn) publishEvent(ctx context.Context, msg *nats.Msg, stamp Stamp) error {
-	for {
+	return backoff.Retry(func() error {
 		if err := c.Publish(ctx, msg); !errors.Is(err, ErrOccupied) {
-			return err
+			return backoff.Permanent(err)
 		}
-		repeat, err := c.isRepeatOf(ctx, msg.Subject, stamp)
-		if repeat || err != nil {
-			return err
+		if repeat, err := c.isRepeatOf(ctx, msg.Subject, stamp); repeat || err != nil {
+			return backoff.Permanent(err)
 		}
-		select {
-		case <-time.After(50 * time.Millisecond):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
+		return ErrOccupied
+	}, backoff.WithContext(backoff.NewConstantBackOff(50*time.Millisecond), ctx))
 }

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
+
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/compactd/compactd/internal/events"
@@ -75,13 +77,18 @@ func (c *Conn) unpack(ctx context.Context, m *Message, recheck reader) ([]byte, 
 }
 
 func (c *Conn) assemble(ctx context.Context, m *Message, subjectOf chunkSubjects, recheck reader) ([]byte, error) {
+	return Assemble(m, func(n int) (*Message, error) { return c.readFresh(ctx, subjectOf(strconv.Itoa(n)), recheck) })
+}
+
+// Assemble returns the body of a message that may be compressed, and may have its body in chunks.
+func Assemble(m *Message, readChunk func(n int) (*Message, error)) ([]byte, error) {
 	size, err := m.DecodedSize()
 	if err != nil {
 		return nil, err
 	}
 	data := m.Data
 	if header(m.Header, HeaderChunks) != "" {
-		data, err = c.readChunks(ctx, m, size, subjectOf, recheck)
+		data, err = readChunks(m, size, readChunk)
 		if err != nil {
 			return nil, err
 		}
@@ -108,9 +115,7 @@ func (c *Conn) assemble(ctx context.Context, m *Message, subjectOf chunkSubjects
 	return data, nil
 }
 
-func (c *Conn) readChunks(
-	ctx context.Context, m *Message, size int, subjectOf chunkSubjects, recheck reader,
-) ([]byte, error) {
+func readChunks(m *Message, size int, readChunk func(n int) (*Message, error)) ([]byte, error) {
 	chunks, err := strconv.Atoi(header(m.Header, HeaderChunks))
 	if err != nil || chunks < 1 || chunks > maxChunks {
 		return nil, events.Fail(events.InvalidEvent,
@@ -118,7 +123,7 @@ func (c *Conn) readChunks(
 	}
 	var data []byte
 	for n := range chunks {
-		chunk, err := c.readFresh(ctx, subjectOf(strconv.Itoa(n)), recheck)
+		chunk, err := readChunk(n)
 		switch {
 		case errors.Is(err, ErrNotFound):
 			return nil, events.Fail(events.PayloadMissing,
@@ -142,14 +147,18 @@ func (c *Conn) readChunks(
 
 // readFresh looks again for a message that should be there, since a replica can lag.
 func (c *Conn) readFresh(ctx context.Context, subject string, recheck reader) (*Message, error) {
-	m, err := c.Read(ctx, subject)
-	for pause := 5 * time.Millisecond; errors.Is(err, ErrNotFound) && pause < 400*time.Millisecond; pause *= 2 {
-		select {
-		case <-time.After(pause):
-			m, err = recheck(ctx, subject)
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+	pauses := backoff.NewExponentialBackOff(
+		backoff.WithInitialInterval(5*time.Millisecond),
+		backoff.WithMultiplier(2),
+		backoff.WithMaxElapsedTime(time.Second),
+	)
+	read := reader(c.Read)
+	return backoff.RetryWithData(func() (*Message, error) {
+		m, err := read(ctx, subject)
+		read = recheck
+		if !errors.Is(err, ErrNotFound) {
+			err = backoff.Permanent(err)
 		}
-	}
-	return m, err
+		return m, err
+	}, backoff.WithContext(pauses, ctx))
 }

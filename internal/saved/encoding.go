@@ -5,37 +5,17 @@ import (
 	"fmt"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/transform"
 )
 
-// ToUTF8 returns a file's text with no byte-order mark. JSON starts with ASCII,
-// so the zero bytes around that tell UTF-16 and UTF-32 even without a mark.
+// ToUTF8 returns a file's text. It is UTF-8, unless a byte-order mark says that it is UTF-16.
 func ToUTF8(data []byte) ([]byte, error) {
-	starts := func(prefix string) bool { return bytes.HasPrefix(data, []byte(prefix)) }
-	var wide encoding.Encoding
-	switch {
-	case len(data) < 4:
-	case starts("\x00\x00"):
-		wide = utf32.UTF32(utf32.BigEndian, utf32.UseBOM)
-	case data[2] == 0 && data[3] == 0:
-		wide = utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)
-	case starts("\xfe\xff"), data[0] == 0:
-		wide = unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
-	case starts("\xff\xfe"), data[1] == 0:
-		wide = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, fmt.Errorf("read the file's encoding: %w", err)
 	}
-	if wide != nil {
-		var err error
-		if data, err = wide.NewDecoder().Bytes(data); err != nil {
-			return nil, fmt.Errorf("read the file's encoding: %w", err)
-		}
-	}
-	for starts("\ufeff") {
-		data = data[len("\ufeff"):]
-	}
-	return bytes.TrimRight(data, "\x00\x1a"), checkUTF8(data)
+	return text, checkUTF8(text)
 }
 
 // checkUTF8 refuses a code page, since nothing says which one it is.

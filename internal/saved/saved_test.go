@@ -112,7 +112,7 @@ func TestAFileAsPeopleSaveItReadsTheSame(t *testing.T) {
 	for name, text := range map[string]string{
 		"byte-order mark":      "\ufeff" + plainLines,
 		"PowerShell":           utf16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16 with no mark":  utf16(unicode.BigEndian, unicode.IgnoreBOM),
+		"big-endian UTF-16":    utf16(unicode.BigEndian, unicode.UseBOM),
 		"CRLF and blank lines": strings.ReplaceAll(plainLines, "\n", "\r\n\r\n"),
 		"pretty-printed":       strings.ReplaceAll(plainLines, ",", ",\n  "),
 		"still being written":  plainLines + "{\"role\":\"user\",\"content\":\"\xe6\x97",

@@ -3,9 +3,7 @@ package splice
 
 import (
 	"errors"
-	"slices"
 
-	"github.com/compactd/compactd/internal/rawjson"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
@@ -41,35 +39,23 @@ func (c Compacted) Join(current []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	compacted := transcript.RawRows(out.Rows)
-	added := transcript.RawRows(now.Rows[c.Messages:])
-	if now.Format == transcript.Anthropic {
-		marks := cacheMarks(now.Rewrite(slices.Concat(compacted, added), out.System()))
-		removeCacheMarks(compacted, marks-transcript.MaxCacheMarks)
+	joint := Joint{
+		Whole:  now,
+		Covers: c.Messages,
+		Prompt: transcript.RawRows(out.Rows[:out.PromptRows()]),
+		Older:  transcript.UnmarkedRows(out.Rows[out.PromptRows():]),
+		Newer:  transcript.RawRows(now.Rows[c.Messages:]),
+		System: out.System(),
 	}
-	joined, err := read(now.Rewrite(slices.Concat(compacted, added), out.System()), now.Format)
+	joined, err := read(joint.Body(), now.Format)
 	if err != nil {
 		return nil, err
 	}
-
-	var layout transcript.Layout
-	for _, row := range joined.Rows[len(compacted):] {
-		for _, b := range row.Blocks {
-			if b.Signed && !c.KeepThinking {
-				joined.Remove(b) // its signature covers the earlier messages, which have changed
-			}
-		}
+	edits := joined.Edit()
+	if !c.KeepThinking && len(joint.Newer) > 0 {
+		edits.RemoveSignedFrom(joined.Rows[len(out.Rows)].Blocks[0].Index)
 	}
-	if len(added) > 0 && now.Rows[c.Messages-1].Role != transcript.RoleUser &&
-		joined.Rows[len(compacted)].Role == transcript.RoleUser {
-		// The output may end with a user row that holds the todo snapshot, and roles must still alternate.
-		layout.Seam = joined.Rows[len(compacted)]
-	}
-	if len(added) > 0 && joined.Rows[len(compacted)-1].Role == transcript.RoleSystem {
-		// A system row that was moved to the end of the output may have to move on.
-		layout.Seam = joined.Rows[len(compacted)]
-	}
-	return joined.Encode(layout), nil
+	return edits.Encode(joint.Layout(joined)), nil
 }
 
 func read(data []byte, format transcript.Format) (*transcript.Transcript, error) {
@@ -78,32 +64,4 @@ func read(data []byte, format transcript.Format) (*transcript.Transcript, error)
 		t.Measure()
 	}
 	return t, err
-}
-
-// cacheMarks counts a body's cache marks. Agents move theirs to the newest messages
-// each turn, while the output still has them where they were.
-func cacheMarks(body rawjson.Value) (marks int) {
-	for name, text := range body.Strings() {
-		if string(name) == "type" && text.Is(`"ephemeral"`) {
-			marks++
-		}
-	}
-	return marks
-}
-
-// removeCacheMarks takes up to excess marks off the rows, oldest first.
-func removeCacheMarks(rows []rawjson.Value, excess int) {
-	for i := 0; i < len(rows) && excess > 0; i++ {
-		if cacheMarks(rows[i]) == 0 {
-			continue
-		}
-		parts := slices.Collect(rows[i].Get("content").Elements())
-		for k, part := range parts {
-			if excess > 0 && part.Get("cache_control").IsObject() {
-				parts[k] = part.Without("cache_control")
-				excess--
-				rows[i] = rows[i].With("content", rawjson.Array(parts))
-			}
-		}
-	}
 }

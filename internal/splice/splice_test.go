@@ -66,7 +66,7 @@ func TestJoinDropsNewSignedThinkingUnlessToldToKeepIt(t *testing.T) {
 	}
 }
 
-func TestJoinKeepsTheNewestFourCacheMarks(t *testing.T) {
+func TestJoinMovesTheLastCacheMarkOfTheReplacedTurnsAndAddsNone(t *testing.T) {
 	t.Parallel()
 	marked := func(role string, texts ...string) any {
 		var parts []any
@@ -80,8 +80,8 @@ func TestJoinKeepsTheNewestFourCacheMarks(t *testing.T) {
 	result := resultFor(t, body(sent), body(marked("user", "a", "b", "c")))
 	joined, err := result.Join(body(sent, marked("assistant", "d", "e")))
 	Must(t, err)
-	Equal(t, "marks", strings.Count(string(joined), "ephemeral"), 4)
-	Has(t, string(joined), `{"text":"a","type":"text"}`)
+	Equal(t, "marks", strings.Count(string(joined), "ephemeral"), 3)
+	Has(t, string(joined), `{"text":"b","type":"text"},{"text":"c","type":"text","cache_control":`)
 }
 
 func TestASystemRowAtTheSeamMovesToALegalPlace(t *testing.T) {

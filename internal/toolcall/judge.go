@@ -69,9 +69,11 @@ func (s *signals) notice(use Use) (line string, ending Ending) {
 }
 
 // objection matches the ways in which a tool that has no error flag says that it did not do what it was asked.
-var objection = regexp.MustCompile(`(?i)^\W*(?:error|fail|fatal|invalid|unknown skill|enoent|cannot|could not|unable)|` +
-	`\b(?:not (?:found|exist|been|run|executed|applied)|no (?:such|match|change)\w*|` +
-	`denied|rejected|declined|blocked|cancell?ed|aborted|skipped|timed out)(?:[\s:,;!]|\.?$|\. )`)
+var objection = regexp.MustCompile(
+	`(?i)^\W*(?:error|fail|fatal|invalid|unknown skill|enoent|cannot|could not|unable)|` +
+		`\b(?:not (?:found|exist|been|run|executed|applied)|no (?:such|match|change)\w*|` +
+		`denied|rejected|declined|blocked|cancell?ed|aborted|skipped|timed out)(?:[\s:,;!]|\.?$|\. )`,
+)
 
 // objects reports whether the first line of an answer reads as a refusal. That decides no ending.
 // It only keeps compactd from relying on a write, a skill or a todo list that may not have taken effect.

@@ -90,7 +90,8 @@ func scalar(literal *js.LiteralExpr) rawjson.Value {
 	return literal.Data
 }
 
-// unescape relies on JSON's escapes being JavaScript's common ones. The decoder takes any other for the character itself.
+// unescape relies on JSON's escapes being JavaScript's common ones. The
+// decoder takes any other for the character itself.
 func unescape(text []byte) string {
 	return rawjson.Value(slices.Concat([]byte(`"`), text, []byte(`"`))).Text()
 }

@@ -53,7 +53,8 @@ func lastWords(output string) string {
 	return Excerpt(words, mostBytes)
 }
 
-// endOf returns the last two lines. If no exit code vouches for the command, an error just before them is not passed over.
+// endOf returns the last two lines. If no exit code vouches for the
+// command, an error just before them is not passed over.
 func endOf(lines []string, o Outcome) []string {
 	const searched = 12
 	if end := lines[max(0, len(lines)-searched):]; o.Ending != Exited && slices.ContainsFunc(end, namesError) {

@@ -10,14 +10,18 @@ import (
 
 func anthropic() *syntax {
 	return &syntax{
-		format:        Anthropic,
-		systemMembers: []string{"system"},
-		contentMember: "content",
-		textPrefix:    `{"type":"text","text":`,
-		userRow:       `{"role":"user","content":[]}`,
-		readRow:       readAnthropicRow,
-		readPart:      readAnthropicPart,
-		writeResult:   writeContentResult,
+		format:           Anthropic,
+		systemMembers:    []string{"system"},
+		contentMember:    "content",
+		textPrefix:       `{"type":"text","text":`,
+		userRow:          `{"role":"user","content":[]}`,
+		Traits:           Traits{MaxCacheMarks: 4},
+		placesSystemRows: true,
+		toolTemplate:     `{%s,"input_schema":%s}`,
+		readSystem:       (*parser).readContent,
+		readRow:          readAnthropicRow,
+		readPart:         readAnthropicPart,
+		writeResult:      writeContentResult,
 	}
 }
 

@@ -14,6 +14,8 @@ func chat() *syntax {
 		contentMember: "content",
 		textPrefix:    `{"type":"text","text":`,
 		userRow:       `{"role":"user","content":""}`,
+		Traits:        Traits{RefusesUserAfterResult: true},
+		toolTemplate:  `{"type":"function","function":{%s,"parameters":%s}}`,
 		readRow:       readChatRow,
 		readPart:      readOpenAIPart,
 		writeResult:   writeContentResult,
@@ -54,14 +56,14 @@ func readChatRow(p *parser, row *Row) error {
 	if row.Role == RoleAssistant {
 		readChatReasoning(p, row, &f)
 	}
-	before := row.liveBlocks
+	before := len(row.Blocks)
 	if err := p.readContent(row, f.content); err != nil {
 		return err
 	}
 	if err := readChatCalls(p, row, &f); err != nil {
 		return err
 	}
-	if row.liveBlocks == before {
+	if len(row.Blocks) == before {
 		// An empty text block keeps the row in place when its reasoning is removed.
 		p.add(row, Block{Kind: Text})
 	}
@@ -88,7 +90,7 @@ func readChatReasoning(p *parser, row *Row, f *fields) {
 		if field.name == "reasoning_details" {
 			readEncryptedEntries(&block)
 		}
-		if row.liveBlocks == 0 {
+		if len(row.Blocks) == 0 {
 			block.source = field.value
 		}
 		p.add(row, block)

@@ -10,23 +10,25 @@ import (
 
 // encoder writes rows and their content as JSON, in one format.
 type encoder struct {
+	view   *View
 	syntax *syntax
 	// parts holds one list of parts at a time, until that is copied into its row.
 	parts *[]byte
 }
 
 // Encode writes the edited transcript in the shape it came in.
-func (t *Transcript) Encode(layout Layout) []byte {
-	e := encoder{t.syntax, new([]byte)}
+func (v *View) Encode(layout Layout) []byte {
+	t := v.t
+	e := encoder{v, t.syntax, new([]byte)}
 	defer scratch.Lend(e.parts)()
-	output := arrange(t, layout)
+	output := arrange(v, layout)
 	rows := make([]rawjson.Value, len(output))
 	for i, out := range output {
 		rows[i] = e.encodeRow(out)
 	}
 	var system rawjson.Value
 	if t.system != nil && layout.System != "" {
-		blocks := append(slices.Clone(t.system.Blocks), added(layout.System))
+		blocks := append(v.remaining(t.system), added(layout.System))
 		if parts := t.system.raw.Get("parts"); parts != nil {
 			system = t.system.raw.With("parts", e.encodeContent(parts, blocks))
 		} else {
@@ -37,11 +39,11 @@ func (t *Transcript) Encode(layout Layout) []byte {
 }
 
 // EncodeRow writes one edited row, or returns nil if it is gone.
-func (t *Transcript) EncodeRow(row *Row) rawjson.Value {
-	if !row.Live() {
+func (v *View) EncodeRow(row *Row) rawjson.Value {
+	if !v.Live(row) {
 		return nil
 	}
-	return encoder{t.syntax, new([]byte)}.encodeRow(outputOf(row))
+	return encoder{v, v.t.syntax, new([]byte)}.encodeRow(v.outputOf(row))
 }
 
 // Rewrite returns the input with other rows in its list, and with another
@@ -90,28 +92,28 @@ func (e encoder) encodeRow(out outputRow) rawjson.Value {
 	for _, later := range out.later {
 		row = withSettings(row, later)
 	}
-	if out.original.reasoning != nil && out.original.reasoning.Removed() {
+	if out.original.reasoning != nil && e.view.Removed(out.original.reasoning) {
 		// The provider would look the item up by its id, and miss its reasoning.
 		row = row.Without("id")
 	}
 	switch {
-	case out.blocks == nil:
+	case !out.isChanged:
 		return row
 	case out.blocks[0].slot == wholeRow:
 		return e.syntax.writeResult(e, row, out.blocks[0])
 	}
 
 	content := inSlot(out.blocks, inContent)
-	if differ(content, inSlot(out.original.Blocks, inContent)) {
+	if differs(content, out.original, inContent) {
 		row = row.With(member, e.encodeContent(out.original.raw.Get(member), content)).Without("api_content")
 	}
 	calls := inSlot(out.blocks, inToolCalls)
-	if differ(calls, inSlot(out.original.Blocks, inToolCalls)) {
+	if differs(calls, out.original, inToolCalls) {
 		row = withCalls(row, calls)
 	}
 	for _, b := range out.original.Blocks {
 		switch {
-		case b.slot != inMember || !b.Removed():
+		case b.slot != inMember || e.view.Stays(b):
 		case b.raw.IsString():
 			row = row.With(b.member.Value(), rawjson.Quote("")) // some providers insist on the field
 		default:
@@ -121,15 +123,21 @@ func (e encoder) encodeRow(out outputRow) rawjson.Value {
 	return row
 }
 
-func inSlot(blocks []*Block, s slot) []*Block {
-	return slices.DeleteFunc(slices.Clone(blocks), func(b *Block) bool { return b.slot != s })
+func inSlot(blocks []outputBlock, s slot) []outputBlock {
+	return slices.DeleteFunc(slices.Clone(blocks), func(b outputBlock) bool { return b.slot != s })
 }
 
-func differ(now, original []*Block) bool {
-	return !slices.EqualFunc(now, original, func(a, b *Block) bool { return a == b && a.edit == untouched })
+// differs reports whether the blocks of a slot are no longer those that a row had there.
+func differs(now []outputBlock, row *Row, s slot) bool {
+	original := slices.DeleteFunc(slices.Clone(row.Blocks), func(b *Block) bool { return b.slot != s })
+	return !slices.EqualFunc(
+		now,
+		original,
+		func(a outputBlock, b *Block) bool { return a.Block == b && a.state.edit == untouched },
+	)
 }
 
-func withCalls(row rawjson.Value, calls []*Block) rawjson.Value {
+func withCalls(row rawjson.Value, calls []outputBlock) rawjson.Value {
 	if len(calls) == 0 {
 		return row.Without("tool_calls")
 	}
@@ -141,9 +149,9 @@ func withCalls(row rawjson.Value, calls []*Block) rawjson.Value {
 }
 
 // encodeContent keeps a string a string, unless parts have moved into it. The next call may overwrite its result.
-func (e encoder) encodeContent(original rawjson.Value, blocks []*Block) rawjson.Value {
-	asParts := original.IsArray() || original == nil && e.syntax.format == Gemini ||
-		slices.ContainsFunc(blocks, func(b *Block) bool { return b.raw != nil })
+func (e encoder) encodeContent(original rawjson.Value, blocks []outputBlock) rawjson.Value {
+	asParts := original.IsArray() || original == nil && e.syntax.needsParts ||
+		slices.ContainsFunc(blocks, func(b outputBlock) bool { return b.raw != nil })
 	var values []rawjson.Value
 	for _, b := range blocks {
 		switch {
@@ -164,36 +172,33 @@ func (e encoder) encodeContent(original rawjson.Value, blocks []*Block) rawjson.
 	return rawjson.JoinStrings(values)
 }
 
-func (e encoder) encodePart(b *Block) rawjson.Value {
+func (e encoder) encodePart(b outputBlock) rawjson.Value {
 	switch {
 	case b.raw == nil:
-		return e.textPart(b.text())
-	case b.edit == untouched:
+		return e.syntax.textPart(b.text())
+	case b.state.edit == untouched:
 		return b.raw
 	case b.Kind == Result:
 		return e.syntax.writeResult(e, b.raw, b)
 	case b.Kind == Media:
-		return e.textPart(b.text())
+		return e.syntax.textPart(b.text())
 	case b.raw.IsString():
 		return b.text()
 	}
 	return b.raw.With("text", b.text())
 }
 
-func writeContentResult(e encoder, object rawjson.Value, b *Block) rawjson.Value {
+func writeContentResult(e encoder, object rawjson.Value, b outputBlock) rawjson.Value {
 	return object.With("content", e.resultContent(b))
 }
 
-// CacheMarkNames are the members with which Anthropic's and OpenAI's parts ask to be cached.
-var CacheMarkNames = [...]string{"cache_control", "prompt_cache_breakpoint"}
-
 // resultContent is the content of a replaced result. A list of parts stays a list and keeps its cache mark.
-func (e encoder) resultContent(b *Block) rawjson.Value {
+func (e encoder) resultContent(b outputBlock) rawjson.Value {
 	if !b.source.IsArray() {
 		return b.text()
 	}
-	part := e.textPart(b.text())
-	for _, name := range CacheMarkNames {
+	part := e.syntax.textPart(b.text())
+	for _, name := range cacheMarkNames {
 		if !bytes.Contains(b.source, []byte(name)) {
 			continue
 		}
@@ -206,6 +211,6 @@ func (e encoder) resultContent(b *Block) rawjson.Value {
 	return rawjson.Array([]rawjson.Value{part})
 }
 
-func (e encoder) textPart(text rawjson.Value) rawjson.Value {
-	return rawjson.Join(e.syntax.textPrefix, []rawjson.Value{text}, "", "}")
+func (s *syntax) textPart(text rawjson.Value) rawjson.Value {
+	return rawjson.Join(s.textPrefix, []rawjson.Value{text}, "", "}")
 }

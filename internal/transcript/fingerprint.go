@@ -8,7 +8,7 @@ import (
 )
 
 // Fingerprint identifies what a model reads in the system prompt and the first
-// rows, before any edit. Spacing, escapes, bookkeeping and cache marks do not change it.
+// rows. Spacing, escapes, bookkeeping and cache marks do not change it.
 //
 // Stored results hold fingerprints, so what goes into one is part of the protocol.
 func (t *Transcript) Fingerprint(rows int) string { return t.fingerprint(rows, true) }

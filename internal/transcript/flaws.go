@@ -5,9 +5,6 @@ import (
 	"slices"
 )
 
-// MaxCacheMarks is how many cache marks Anthropic allows in a request.
-const MaxCacheMarks = 4
-
 // flawCounts counts flaws by kind.
 type flawCounts map[string]int
 
@@ -33,27 +30,13 @@ func (t *Transcript) Flaws() map[string]int {
 		flaws.countBetweenRows(t, row)
 	}
 	flaws.countMissingSignatures(t)
-	if t.Format == Anthropic {
-		if excess := countCacheMarks(t.source) - MaxCacheMarks; excess > 0 {
-			flaws["a cache mark beyond the fourth"] = excess
-		}
+	if t.syntax.countFlaws != nil {
+		t.syntax.countFlaws(flaws, t)
+	}
+	if excess := t.excessMarks(); excess > 0 {
+		flaws["a cache mark beyond the fourth"] = excess
 	}
 	return flaws
-}
-
-// countCacheMarks counts the members named cache_control. Inside a string the quote after it would be escaped.
-func countCacheMarks(source []byte) (n int) {
-	// A search stops at each copy of its first byte, and an underscore is much rarer than a "c".
-	for {
-		before, after, found := bytes.Cut(source, []byte(`_control"`))
-		if !found {
-			return n
-		}
-		if bytes.HasSuffix(before, []byte("cache")) {
-			n++
-		}
-		source = after
-	}
 }
 
 func (f flawCounts) countInRow(row *Row) {
@@ -85,16 +68,13 @@ func (f flawCounts) countBetweenRows(t *Transcript, row *Row) {
 	f.count("an item after the compaction trigger", previous.isTrigger)
 	f.count("reasoning that leads to nothing",
 		t.syntax.itemized && previous.Blocks[0].Kind == Reasoning && row.Role == RoleUser)
-	if t.Format == Gemini {
-		f.count("a call turn after a model turn", previous.Role == RoleAssistant && row.countOf(Call) > 0)
-		f.count("a turn with more or fewer responses than calls", previous.countOf(Call) != row.countOf(Result))
-	}
 }
 
 // countMissingSignatures counts the steps of the open turn that lack Gemini's signature, if any step has one.
 func (f flawCounts) countMissingSignatures(t *Transcript) {
+	// A relay's member for reasoning may hold the signatures of other vendors too.
 	isSignature := func(b *Block) bool {
-		return b.hasSignature && (t.Format == Gemini || bytes.Contains(b.raw, []byte("google-gemini")))
+		return b.hasSignature && (b.slot != inMember || bytes.Contains(b.raw, []byte("google-gemini")))
 	}
 	if !slices.ContainsFunc(t.Blocks, isSignature) {
 		return

@@ -18,9 +18,48 @@ func gemini() *syntax {
 		contentMember: "parts",
 		textPrefix:    `{"text":`,
 		userRow:       `{"role":"user","parts":[]}`,
+		needsParts:    true,
+		pairsByName:   true,
+		toolTemplate:  `{"functionDeclarations":[{%s,"parameters":%s}]}`,
+		refuse:        refuseGemini,
+		countFlaws:    countGeminiFlaws,
+		readSystem:    readGeminiSystem,
 		readRow:       readGeminiRow,
 		writeResult:   writeGeminiResult,
 	}
+}
+
+func refuseGemini(p *parser) error {
+	t := p.t
+	first := t.Rows[0]
+	isCached := !t.Setting("cachedContent").IsBlank() || !t.Setting("cached_content").IsBlank()
+	switch {
+	case either(t.Setting("config"), "systemInstruction", "system_instruction") != nil:
+		return shapeError{`the body has its system prompt in "config", as the arguments of Gemini's SDK do`,
+			`move "systemInstruction" and "tools" to the top of the body`}
+	case isCached && (first.Role != RoleUser || first.Answers()):
+		return heldByProvider(`the body has "cachedContent" and starts in the middle of a turn`)
+	case first.raw.Get("role") == nil && len(first.raw.Map()) > 1:
+		// Another field may name the speaker. Gemini takes a row without a role
+		// for the user's, so the whole exchange would be read as the user's words.
+		return p.explain(first, errors.New(`it has no "role", and other fields beside "parts"; `+sendTheRequest))
+	}
+	return nil
+}
+
+func countGeminiFlaws(f flawCounts, t *Transcript) {
+	for i, row := range t.Rows[1:] {
+		previous := t.Rows[i]
+		f.count("a call turn after a model turn", previous.Role == RoleAssistant && row.countOf(Call) > 0)
+		f.count("a turn with more or fewer responses than calls", previous.countOf(Call) != row.countOf(Result))
+	}
+}
+
+func readGeminiSystem(p *parser, row *Row, prompt rawjson.Value) error {
+	if parts := prompt.Get("parts"); parts != nil {
+		prompt = parts
+	}
+	return p.readGeminiParts(row, prompt)
 }
 
 func readGeminiRow(p *parser, row *Row) error {
@@ -166,7 +205,7 @@ func readGeminiResponse(b *Block, result map[string]rawjson.Value) {
 }
 
 // writeGeminiResult wraps the text, since a response must be an object.
-func writeGeminiResult(_ encoder, part rawjson.Value, b *Block) rawjson.Value {
+func writeGeminiResult(_ encoder, part rawjson.Value, b outputBlock) rawjson.Value {
 	wrapper := "output"
 	if b.Failed {
 		wrapper = "error"

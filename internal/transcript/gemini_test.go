@@ -19,7 +19,7 @@ func TestGeminiIsDetectedAndTakesAddedText(t *testing.T) {
 			`[{"text":"s"},{"text":"rule"}]},` + written,
 		`{"systemInstruction":"s",` + rest: `{"systemInstruction":"s\n\nrule",` + written,
 	} {
-		Equal(t, in, string(parse(t, in).Encode(transcript.Layout{System: "rule", First: "first"})), want)
+		Equal(t, in, string(parse(t, in).Edit().Encode(transcript.Layout{System: "rule", First: "first"})), want)
 	}
 	for _, in := range []string{list(ask), list(ask, turn("model", geminiText)), `[{"parts":[{"text":"hi"}]}]`} {
 		Equal(t, in, parse(t, in).Format, transcript.Gemini)
@@ -41,9 +41,10 @@ func TestAGeminiResponseReadsAsItsTextAndIsStubbedAsAnObject(t *testing.T) {
 			return contents(turn("model", geminiCall), turn("user", part))
 		}
 		parsed := parse(t, body(c.response))
+		edits := parsed.Edit()
 		Equal(t, "text", lastBlock(parsed).Text(), c.text)
-		parsed.Replace(lastBlock(parsed), "stub")
-		Equal(t, "written", string(parsed.Encode(transcript.Layout{})), body(c.stub))
+		edits.Replace(lastBlock(parsed), "stub")
+		Equal(t, "written", string(edits.Encode(transcript.Layout{})), body(c.stub))
 		Equal(t, "read back", lastBlock(parse(t, body(c.stub))).Text(), "stub")
 	}
 }

@@ -97,7 +97,7 @@ func shellOutcome(commands rawjson.Value) (outcome rawjson.Value) {
 	return outcome
 }
 
-func writeResponsesResult(e encoder, item rawjson.Value, b *Block) rawjson.Value {
+func writeResponsesResult(e encoder, item rawjson.Value, b outputBlock) rawjson.Value {
 	if !b.hashedWhole {
 		return item.With("output", e.resultContent(b))
 	}

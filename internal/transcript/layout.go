@@ -23,8 +23,9 @@ const AddedTokens = RowTokens + 2
 type outputRow struct {
 	original *Row // nil for a row that the layout created
 	role     Role
-	// blocks is nil while the row is the original, unchanged.
-	blocks []*Block
+	blocks   []outputBlock
+	// isChanged is false while the row is the original.
+	isChanged bool
 	// later are the system rows that merged into this one.
 	later []*Row
 }
@@ -45,33 +46,34 @@ func (t *Transcript) lastPromptRow() int {
 
 // arranger decides which rows the output has, and which blocks go in each.
 type arranger struct {
-	t      *Transcript
+	*View
 	layout Layout
 	rows   []outputRow
 	// previous is the index in the transcript of the row that was placed last.
 	previous int
 	// carried holds the blocks of merged rows, which go into the last row. They are inserted once, when
 	// no more rows merge: copying them at every merge would take quadratic time.
-	carried []*Block
+	carried []outputBlock
 	// systemRows and trigger have rules for their places, so they are placed after all other rows.
 	systemRows []*Row
 	trigger    *Row
 }
 
 // arrange returns the output's rows: those that remain, with the layout's texts in place.
-func arrange(t *Transcript, layout Layout) []outputRow {
+func arrange(v *View, layout Layout) []outputRow {
+	t := v.t
 	live := 0
 	for _, row := range t.Rows {
-		if row.Live() {
+		if v.Live(row) {
 			live++
 		}
 	}
 	const mostAdded = 2
-	a := arranger{t: t, layout: layout, rows: make([]outputRow, 0, live+mostAdded), previous: -1}
+	a := arranger{View: v, layout: layout, rows: make([]outputRow, 0, live+mostAdded), previous: -1}
 	a.placeLiveRows()
 	if layout.System != "" && t.system == nil {
 		prompt := &a.rows[t.lastPromptRow()]
-		prompt.insert(len(prompt.content()), added(layout.System))
+		prompt.insert(len(prompt.blocks), added(layout.System))
 	}
 	if layout.First != "" {
 		a.placeFirst(added(layout.First))
@@ -81,7 +83,7 @@ func arrange(t *Transcript, layout Layout) []outputRow {
 	}
 	a.placeSystemRows()
 	if a.trigger != nil {
-		a.rows = append(a.rows, outputOf(a.trigger))
+		a.rows = append(a.rows, a.outputOf(a.trigger))
 	}
 	return a.rows
 }
@@ -89,16 +91,16 @@ func arrange(t *Transcript, layout Layout) []outputRow {
 func (a *arranger) placeLiveRows() {
 	firstTurn := a.t.firstTurn()
 	// A transcript that nothing changes is written as it came, even if its system rows are misplaced.
-	changes := a.t.firstEdit < len(a.t.Blocks) || a.layout != Layout{}
+	changes := a.firstEdit < len(a.t.Blocks) || a.layout != Layout{}
 	for _, row := range a.t.Rows {
 		if row.Index == firstTurn && a.layout.Lead != nil {
 			a.place(a.layout.Lead)
 		}
 		switch {
-		case !row.Live(), row == a.layout.Lead:
-		case row.isTrigger && changes && !slices.ContainsFunc(a.t.Rows[row.Index+1:], (*Row).Live):
+		case !a.Live(row), row == a.layout.Lead:
+		case row.isTrigger && changes && !slices.ContainsFunc(a.t.Rows[row.Index+1:], a.Live):
 			a.trigger = row
-		case changes && a.t.Format == Anthropic && row.Role == RoleSystem && row.Index >= firstTurn &&
+		case changes && a.t.syntax.placesSystemRows && row.Role == RoleSystem && row.Index >= firstTurn &&
 			!a.staysAfterServerResult(row):
 			a.systemRows = append(a.systemRows, row)
 		default:
@@ -113,7 +115,7 @@ func (a *arranger) place(row *Row) {
 	last := len(a.rows) - 1
 	newNeighbours := row.Index != a.previous+1 || row == a.layout.Seam
 	if last >= 0 && newNeighbours && a.mustMerge(a.rows[last], row) {
-		blocks := a.rows[last].content()
+		blocks := a.rows[last].blocks
 		leading := a.rows[last].leading()
 		a.carried = slices.Insert(a.carried, 0, movable(blocks[:leading])...)
 		a.carried = append(a.carried, movable(blocks[leading:])...)
@@ -121,7 +123,7 @@ func (a *arranger) place(row *Row) {
 	} else {
 		a.insertCarried()
 	}
-	a.rows = append(a.rows, outputOf(row))
+	a.rows = append(a.rows, a.outputOf(row))
 	a.previous = row.Index
 }
 
@@ -164,12 +166,12 @@ func (a *arranger) mustMerge(first outputRow, second *Row) bool {
 }
 
 // placeFirst puts text at the start of the first user row.
-func (a *arranger) placeFirst(text *Block) {
+func (a *arranger) placeFirst(text outputBlock) {
 	t := a.t
 	first := t.firstTurn()
 	at := min(first, len(a.rows)) // no row before the first turn is ever removed
 	otherRoleOpens := at < len(a.rows) && a.rows[at].role != RoleUser
-	if otherRoleOpens && t.Start == 0 && first == t.PromptRows() && t.Rows[first].Live() {
+	if otherRoleOpens && t.Start == 0 && first == t.PromptRows() && a.Live(t.Rows[first]) {
 		// The assistant opens this conversation, so the first user row comes later.
 		isUserTurn := func(out outputRow) bool { return out.role == RoleUser && !out.original.Answers() }
 		if later := slices.IndexFunc(a.rows, isUserTurn); later >= 0 {
@@ -185,7 +187,7 @@ func (a *arranger) placeFirst(text *Block) {
 }
 
 // placeLast puts text at the end, or before an unfinished round: nothing may come between a call and its result.
-func (a *arranger) placeLast(text *Block) {
+func (a *arranger) placeLast(text outputBlock) {
 	at := len(a.rows)
 	if a.t.Unfinished() {
 		from := a.t.lastStep().From
@@ -198,43 +200,39 @@ func (a *arranger) placeLast(text *Block) {
 		return
 	}
 	row := &a.rows[at-1]
-	row.insert(len(row.content()), text)
+	row.insert(len(row.blocks), text)
 }
 
-func (a *arranger) insertUserRow(at int, text *Block) {
-	a.rows = slices.Insert(a.rows, at, outputRow{role: RoleUser, blocks: []*Block{text}})
+func (a *arranger) insertUserRow(at int, text outputBlock) {
+	a.rows = slices.Insert(a.rows, at, outputRow{role: RoleUser, blocks: []outputBlock{text}, isChanged: true})
 }
 
 // added returns a block for text that the input did not have.
-func added(text string) *Block {
-	return &Block{Kind: Text, blockState: replacedBy(text, 0)}
+func added(text string) outputBlock {
+	return outputBlock{&Block{Kind: Text}, replacedBy(text, 0)}
 }
 
 // movable leaves out what cannot move to another row: reasoning, and text that says nothing.
-func movable(blocks []*Block) []*Block {
-	return slices.DeleteFunc(slices.Clone(blocks), func(b *Block) bool { return b.Kind == Reasoning || b.isBlankNow() })
+func movable(blocks []outputBlock) []outputBlock {
+	return slices.DeleteFunc(
+		slices.Clone(blocks),
+		func(b outputBlock) bool { return b.Kind == Reasoning || b.isBlankNow() },
+	)
 }
 
-func (b *Block) isBlankNow() bool { return b.Kind == Text && b.text().IsBlank() }
-
-func outputOf(row *Row) outputRow {
-	out := outputRow{original: row, role: row.Role}
-	if slices.ContainsFunc(row.Blocks, func(b *Block) bool { return b.edit != untouched }) {
-		out.blocks = slices.DeleteFunc(slices.Clone(row.Blocks), (*Block).Removed)
+func (v *View) outputOf(row *Row) outputRow {
+	isEdited := func(b *Block) bool { return v.states[b.Index].edit != untouched }
+	return outputRow{
+		original:  row,
+		role:      row.Role,
+		blocks:    v.remaining(row),
+		isChanged: slices.ContainsFunc(row.Blocks, isEdited),
 	}
-	return out
-}
-
-func (out *outputRow) content() []*Block {
-	if out.blocks == nil {
-		return out.original.Blocks
-	}
-	return out.blocks
 }
 
 // leading counts the leading blocks that providers want first in a row.
 func (out *outputRow) leading() int {
-	blocks := out.content()
+	blocks := out.blocks
 	n := 0
 	for n < len(blocks) && (blocks[n].Kind == Reasoning || blocks[n].Kind == Result || blocks[n].Kind == Anchor) {
 		n++
@@ -242,8 +240,9 @@ func (out *outputRow) leading() int {
 	return n
 }
 
-func (out *outputRow) insert(at int, blocks ...*Block) {
+func (out *outputRow) insert(at int, blocks ...outputBlock) {
 	if len(blocks) > 0 {
-		out.blocks = slices.Concat(out.content()[:at], blocks, out.content()[at:])
+		out.blocks = slices.Concat(out.blocks[:at], blocks, out.blocks[at:])
+		out.isChanged = true
 	}
 }

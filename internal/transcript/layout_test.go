@@ -43,10 +43,11 @@ func TestRowsWithRulesForTheirPlaceKeepThem(t *testing.T) {
 			transcript.Layout{System: "new"}, input(note(`s\n\nnew`), tools, u("1"))},
 	} {
 		parsed := parse(t, c.input)
+		edits := parsed.Edit()
 		for _, row := range c.remove {
-			parsed.Remove(parsed.Rows[row].Blocks[0])
+			edits.Remove(parsed.Rows[row].Blocks[0])
 		}
-		Equal(t, c.rule, string(parsed.Encode(c.layout)), c.want)
+		Equal(t, c.rule, string(edits.Encode(c.layout)), c.want)
 	}
 }
 
@@ -109,17 +110,18 @@ func TestRemovingAnyRoundsAddsNoFlaw(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			in := s.generate(random)
 			parsed := parse(t, in)
+			edits := parsed.Edit()
 			flaws := parsed.Flaws()
 			for _, round := range parsed.Rounds {
 				if random.IntN(2) == 0 || parsed.Rows[round.From].Role == transcript.RoleSystem {
 					continue
 				}
 				for _, b := range parsed.BlocksOf(round) {
-					parsed.Remove(b)
+					edits.Remove(b)
 				}
 			}
 			layout := transcript.Layout{First: "handoff", Last: []string{"", "snapshot"}[random.IntN(2)]}
-			out := string(parsed.Encode(layout))
+			out := string(edits.Encode(layout))
 			for flaw, count := range parse(t, out).Flaws() {
 				if count > flaws[flaw] {
 					t.Fatalf("%s, seed %d: %s\n%s\n%s", format, seed, flaw, in, out)

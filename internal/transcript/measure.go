@@ -25,14 +25,14 @@ type measurer struct {
 }
 
 // Measure estimates and hashes every block, and pins the results whose parts carry state.
-// Call it once, before any edit.
+// Call it once, before the transcript is used.
 func (t *Transcript) Measure() {
 	m := measurer{largestImage: t.Model().largestImage()}
 	defer scratch.Lend(&m.scratch)()
 	t.readsAllTurns = t.readsEarlierReasoning()
 	for _, b := range t.Blocks {
 		m.measure(b)
-		if b.sealed > 0 && t.readsSealed(b) {
+		if b.sealed > 0 && t.readsSealed(b, t.openTurn) {
 			b.OriginalTokens = b.withSealed(b.OriginalTokens)
 		}
 		if t.Shows(b) {

@@ -43,7 +43,7 @@ func (k Kind) String() string {
 	return [...]string{"text", "reasoning", "call", "result", "media", "opaque", "anchor"}[k]
 }
 
-// Transcript is a parsed message list, with the edits made to it so far.
+// Transcript is a parsed message list. Once it is measured it never changes: an [Overlay] holds the edits.
 type Transcript struct {
 	Format Format
 	// Rows are the messages in order. A system prompt outside the list is not among them.
@@ -60,10 +60,10 @@ type Transcript struct {
 	// listOffset is where the message list starts in the source.
 	listOffset int
 	system     *Row
-	opening    *Row
+	// opening is the index of the row that [Transcript.Opening] returns, or -1.
+	opening    int
 	tokens     int
 	toolTokens int
-	firstEdit  int
 	// openTurn is the row after the one in which the user last spoke.
 	openTurn int
 	// readsAllTurns means that the provider reads the encrypted reasoning of earlier turns too.
@@ -95,8 +95,6 @@ type Row struct {
 	reasoning *Block
 	// overhead is the tokens that the row costs beyond its blocks.
 	overhead int32
-	// liveBlocks counts the blocks that have not been removed.
-	liveBlocks int32
 }
 
 // Block is the smallest thing that can be replaced or removed. A job holds two for each block of its
@@ -126,8 +124,6 @@ type Block struct {
 	NoError bool
 	// Signed reasoning is valid only while all that precedes it is unchanged.
 	Signed bool
-	// Required reasoning must stay while what it led to does. It may leave with its whole round.
-	Required bool
 	// Pinned blocks carry state, or are of a type that is not known. No edit may remove, replace or
 	// reorder one. A call and its result are pinned together.
 	Pinned bool
@@ -143,6 +139,10 @@ type Block struct {
 
 	slot    slot
 	answers bool // a result, or an opaque block that acts as one
+	// required marks reasoning that its Responses items cannot do without; see [View.Requires].
+	required bool
+	// trimmed marks text that [Transcript.Trim] has shortened.
+	trimmed bool
 	// hasSignature marks a block with reasoning that the provider wants back during the open turn.
 	hasSignature bool
 	// newestOnly marks a Responses item that holds until the next one of its type.
@@ -155,47 +155,16 @@ type Block struct {
 	byProvider bool
 	// byProgram marks a call that the provider's code execution made, and that the model never sees answered.
 	byProgram bool
+	tokens    int32
 	sealed    int32         // the tokens of its encrypted reasoning
 	member    memberName    // the member that holds an inMember block, or a Gemini result
 	id        []byte        // the call id
 	raw       rawjson.Value // the block's own object, if it has one
 	source    rawjson.Value // its original text: a string, a list of parts, or a call's input
-	blockState
-}
-
-// blockState is the part of a block that edits change.
-type blockState struct {
-	// replacement is nil unless the block was replaced.
-	replacement *rawjson.Value
-	tokens      int32
-	edit        edit
-}
-
-// text is the block's current text, as JSON.
-func (b *Block) text() rawjson.Value {
-	if b.replacement != nil {
-		return *b.replacement
-	}
-	return b.source
-}
-
-func replacedBy(text string, estimate int) blockState {
-	quoted := rawjson.Quote(text)
-	return blockState{replacement: &quoted, tokens: int32(estimate), edit: replaced}
 }
 
 // memberName is the name of a JSON member, in half the room of a string.
 type memberName = unique.Handle[string]
-
-type edit uint8
-
-const (
-	untouched edit = iota
-	// trimmed text has lost only what compactd added to it earlier; see [Transcript.Detach].
-	trimmed
-	replaced
-	removed
-)
 
 // slot is where in its row a block is written.
 type slot uint8
@@ -218,21 +187,24 @@ func (t *Transcript) BlocksOf(round Round) []*Block {
 }
 
 // Opening returns the first row after the system prompt that the provider reads, or nil.
-func (t *Transcript) Opening() *Row { return t.opening }
+func (t *Transcript) Opening() *Row {
+	if t.opening < 0 {
+		return nil
+	}
+	return t.Rows[t.opening]
+}
 
 // Setting returns a member of the request body, or nil.
 func (t *Transcript) Setting(name string) rawjson.Value { return t.body[name].Value }
 
-// Tokens is the estimate for the transcript as edited, less what a [Layout] adds.
+// Tokens is the estimate for the whole transcript.
 func (t *Transcript) Tokens() int { return t.tokens }
 
 // PromptTokens is the part of the estimate that is the system prompt and the tools.
 func (t *Transcript) PromptTokens() int {
 	total := t.tokens
 	for _, row := range t.Rows[t.PromptRows():] {
-		if row.Live() {
-			total -= row.Tokens()
-		}
+		total -= row.Tokens()
 	}
 	return total
 }
@@ -240,10 +212,10 @@ func (t *Transcript) PromptTokens() int {
 // ToolTokens is the part of the estimate that is the body's tool definitions.
 func (t *Transcript) ToolTokens() int { return t.toolTokens }
 
-// Tokens is the block's current estimate; 0 once it is removed.
+// Tokens is the block's estimate; 0 if the provider does not show it to the model.
 func (b *Block) Tokens() int { return int(b.tokens) }
 
-// SumTokens is the current estimate of the blocks.
+// SumTokens is the estimate of the blocks.
 func SumTokens(blocks []*Block) int {
 	total := 0
 	for _, b := range blocks {
@@ -251,12 +223,6 @@ func SumTokens(blocks []*Block) int {
 	}
 	return total
 }
-
-// Removed reports whether the block has left the transcript.
-func (b *Block) Removed() bool { return b.edit == removed }
-
-// Intact reports whether the block was neither replaced nor removed.
-func (b *Block) Intact() bool { return b.edit < replaced }
 
 // IsText reports whether the block is text in a row of the role.
 func (b *Block) IsText(role Role) bool { return b.Kind == Text && b.Row.Role == role }
@@ -271,7 +237,7 @@ func (b *Block) pin() {
 		if linked.Pair != nil {
 			linked.Pair.Pinned = true // the first result, if b is a follow-up
 		}
-		if reasoning := linked.Row.reasoning; reasoning != nil && reasoning.Required {
+		if reasoning := linked.Row.reasoning; reasoning != nil && reasoning.required {
 			reasoning.Pinned = true
 		}
 	}
@@ -286,13 +252,10 @@ func RawRows(rows []*Row) []rawjson.Value {
 	return raw
 }
 
-// Tokens is the row's current estimate.
+// Tokens is the row's estimate.
 func (r *Row) Tokens() int {
 	return int(r.overhead) + SumTokens(r.Blocks)
 }
-
-// Live reports whether any of the row's blocks remain.
-func (r *Row) Live() bool { return r.liveBlocks > 0 }
 
 // Answers reports whether the row holds a tool result.
 func (r *Row) Answers() bool { return r.answers }

@@ -48,7 +48,7 @@ func (p *pairer) addCall(call *Block) {
 			p.joinRoundsFrom(waiting[len(waiting)-1].Row)
 		}
 	}
-	if p.t.Format != Gemini {
+	if !p.t.syntax.pairsByName {
 		p.waiting[string(call.id)] = append(p.waiting[string(call.id)], call)
 		return
 	}
@@ -62,7 +62,7 @@ func (p *pairer) addCall(call *Block) {
 func (p *pairer) addResult(result *Block) {
 	earlier := p.running[string(result.id)]
 	switch {
-	case p.pairByName(result), p.t.Format != Gemini && p.pairByID(result):
+	case p.pairByName(result), !p.t.syntax.pairsByName && p.pairByID(result):
 		p.open--
 	case earlier != nil:
 		// The rounds between them stay apart, or a long job would make one round of the whole session.

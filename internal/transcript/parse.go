@@ -79,12 +79,8 @@ func (p parser) parse(data []byte, format Format) (*Transcript, error) {
 	}
 	pairCalls(t)
 	t.markSuperseded()
-	t.openTurn = len(t.Rows)
-	t.extendOpenTurn()
-	t.firstEdit = len(t.Blocks)
-	if at := slices.IndexFunc(t.Rows[t.Start:], func(row *Row) bool { return row.Role != RoleSystem }); at >= 0 {
-		t.opening = t.Rows[t.Start+at]
-	}
+	t.openTurn = t.turnStart(len(t.Rows), func(*Block) bool { return false })
+	t.opening = slices.IndexFunc(t.Rows, func(row *Row) bool { return row.Index >= t.Start && row.Role != RoleSystem })
 	return t, nil
 }
 
@@ -146,7 +142,7 @@ func (p *parser) readRows(rows []rawjson.Item) error {
 		if err := p.t.syntax.readRow(p, row); err != nil {
 			return p.explain(row, err)
 		}
-		if row.liveBlocks == 0 {
+		if len(row.Blocks) == 0 {
 			p.add(row, Block{Kind: Text}) // so that even an empty row can be removed
 		}
 		if p.tooManyBlocks {
@@ -174,13 +170,7 @@ func (p *parser) readSystem(prompt rawjson.Item) error {
 	}
 	row := &Row{Index: -1, Role: RoleSystem, raw: prompt.Value, offset: prompt.Offset}
 	p.t.system = row
-	if p.t.Format != Gemini {
-		return p.readContent(row, prompt.Value)
-	}
-	if parts := prompt.Get("parts"); parts != nil {
-		return p.readGeminiParts(row, parts)
-	}
-	return p.readGeminiParts(row, prompt.Value)
+	return p.t.syntax.readSystem(p, row, prompt.Value)
 }
 
 // explain places a row's error. If the row has a shape with a name, that says more than the error does.
@@ -210,6 +200,5 @@ func (p *parser) add(row *Row, block Block) {
 	}
 	p.t.Blocks = append(p.t.Blocks, new(block))
 	row.answers = row.answers || block.answers
-	row.liveBlocks++
-	row.Blocks = slices.Clip(p.t.Blocks[len(p.t.Blocks)-int(row.liveBlocks):])
+	row.Blocks = slices.Clip(p.t.Blocks[block.Index-len(row.Blocks):])
 }

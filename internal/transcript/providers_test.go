@@ -59,11 +59,12 @@ func TestStateAndUnknownTypesArePinned(t *testing.T) {
 		{"an unknown Gemini part", contents(turn("user", geminiText, `{"hologram":{}}`)), "-x"},
 	} {
 		parsed := parse(t, c.input)
+		edits := parsed.Edit()
 		Equal(t, c.name, marks(parsed, func(b *transcript.Block) bool { return b.Pinned }), c.want)
 		for _, b := range parsed.Blocks {
-			parsed.Remove(b)
+			edits.Remove(b)
 		}
-		Equal(t, c.name+", after removal", marks(parsed, (*transcript.Block).Intact), c.want)
+		Equal(t, c.name+", after removal", marks(parsed, edits.Intact), c.want)
 	}
 }
 
@@ -96,8 +97,9 @@ func TestHostedCallsAreCallsLikeAnyOther(t *testing.T) {
 		Equal(t, "arguments", result.Pair.Text(), c.args)
 		Equal(t, "text", result.Text(), c.text)
 		Equal(t, "failed", result.Failed, c.failed)
-		parsed.Replace(result, stub)
-		Equal(t, "the stub read back", lastBlock(parse(t, string(parsed.Encode(transcript.Layout{})))).Text(), stub)
+		edits := parsed.Edit()
+		edits.Replace(result, stub)
+		Equal(t, "the stub read back", lastBlock(parse(t, string(edits.Encode(transcript.Layout{})))).Text(), stub)
 	}
 
 	screenshot := lastBlock(parse(t, input(`{"type":"computer_call","call_id":"a","action":{}}`,
@@ -139,11 +141,11 @@ func TestARunningResultMayBeFollowedUp(t *testing.T) {
 
 func TestEncryptedReasoningIsRequiredInTheOpenTurn(t *testing.T) {
 	t.Parallel()
-	required := func(b *transcript.Block) bool { return b.Required }
 	parsed := parse(t, list(user("one"), encryptedStep, result("a"), user("two"), encryptedStep, result("a")))
-	Equal(t, "as read", marks(parsed, required), "-----x--")
-	parsed.Remove(parsed.Rows[3].Blocks[0])
-	Equal(t, "once the turns have joined", marks(parsed, required), "-x---x--")
+	edits := parsed.Edit()
+	Equal(t, "as read", marks(parsed, edits.Requires), "-----x--")
+	edits.Remove(parsed.Rows[3].Blocks[0])
+	Equal(t, "once the turns have joined", marks(parsed, edits.Requires), "-x---x--")
 }
 
 func TestFlawsKnowTheProvidersRules(t *testing.T) {
@@ -214,12 +216,13 @@ func TestTheEstimateFollowsTheOpenTurnThroughEdits(t *testing.T) {
 	t.Parallel()
 	sealed := `{"type":"reasoning","summary":[],"encrypted_content":"` + strings.Repeat("QUJD", 3000) + `"}`
 	parsed := parse(t, input(user("go"), sealed, callItem, outputItem, user("a reminder")))
+	edits := parsed.Edit()
 	before := parsed.Tokens()
 	for range 2 {
-		undo := parsed.Checkpoint()
-		parsed.Remove(lastBlock(parsed))
-		Equal(t, "as predicted", parse(t, string(parsed.Encode(transcript.Layout{}))).Tokens(), parsed.Tokens())
+		undo := edits.Checkpoint()
+		edits.Remove(lastBlock(parsed))
+		Equal(t, "as predicted", parse(t, string(edits.Encode(transcript.Layout{}))).Tokens(), edits.Size())
 		undo()
-		Equal(t, "undone", parsed.Tokens(), before)
+		Equal(t, "undone", edits.Size(), before)
 	}
 }

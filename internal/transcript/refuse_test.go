@@ -90,6 +90,6 @@ func TestWhatIsOnlyUnusualIsAccepted(t *testing.T) {
 		`{"thread":{"type":"create"},"messages":` + list(user("hi")) + `}`,
 		`{"cachedContent":"c","toolConfig":{},"contents":[{"role":"user","parts":[{"text":"hi"}]}]}`,
 	} {
-		Equal(t, "written back", string(parse(t, input).Encode(transcript.Layout{})), input)
+		Equal(t, "written back", string(parse(t, input).Edit().Encode(transcript.Layout{})), input)
 	}
 }

@@ -15,6 +15,11 @@ func responses() *syntax {
 		textPrefix:    `{"type":"input_text","text":`,
 		itemized:      true,
 		userRow:       `{"type":"message","role":"user","content":[]}`,
+		Traits:        Traits{DropsItemIDs: true},
+		toolTemplate:  `{"type":"function",%s,"parameters":%s,"strict":false}`,
+		refuse:        refuseResponses,
+		markedList:    markedListOfItem,
+		readSystem:    (*parser).readContent,
 		readRow:       readResponsesItem,
 		readPart:      readOpenAIPart,
 		writeResult:   writeResponsesResult,
@@ -116,7 +121,7 @@ func readSpecialItem(p *parser, row *Row, f *fields, block Block) error {
 	}
 	if row.Role == RoleAssistant && block.Kind != Anchor && reasoning != nil {
 		row.reasoning = reasoning
-		reasoning.Required = reasoning.Required || needsID
+		reasoning.required = reasoning.required || needsID
 		reasoning.Pinned = reasoning.Pinned || block.Pinned
 	}
 	p.knownRows++
@@ -138,4 +143,25 @@ func (p *parser) reasoningBefore(row *Row) *Block {
 		return previous.Blocks[0]
 	}
 	return previous.reasoning
+}
+
+func refuseResponses(p *parser) error {
+	switch {
+	case !p.t.Setting("conversation").IsBlank():
+		return heldByProvider(`the body has "conversation"`)
+	case p.knownRows == 0:
+		return shapeError{"no row is a message, a call or a result, so this looks like an event log", sendTheRequest}
+	}
+	return nil
+}
+
+// markedListOfItem knows that only input parts take a cache mark.
+func markedListOfItem(row rawjson.Value) string {
+	switch kind := row.Get("type").Text(); {
+	case kind == "function_call_output", kind == "custom_tool_call_output":
+		return "output"
+	case kind != "" && kind != "message", row.Get("role").Is(`"assistant"`):
+		return ""
+	}
+	return "content"
 }

@@ -141,7 +141,7 @@ func TestAddedTextGoesWhereAProviderAcceptsIt(t *testing.T) {
 			`{"messages":` + list(user("q")) + `,"system":"s\n\nhi"}`,
 		},
 	} {
-		Equal(t, c.name, string(parse(t, c.input).Encode(c.layout)), c.want)
+		Equal(t, c.name, string(parse(t, c.input).Edit().Encode(c.layout)), c.want)
 	}
 }
 

@@ -34,44 +34,18 @@ func readEncryptedEntries(b *Block) {
 	}
 }
 
-// opensTurn reports whether the user speaks in the row, and does not only return results.
-func (r *Row) opensTurn() bool {
-	speaks := func(b *Block) bool { return !b.answers && !b.Removed() }
-	return r.Role == RoleUser && slices.ContainsFunc(r.Blocks, speaks)
+// turnStart returns the row after the last one before end in which the user speaks, and does not only return results.
+func (t *Transcript) turnStart(end int, isRemoved func(*Block) bool) int {
+	speaks := func(b *Block) bool { return b.Row.Role == RoleUser && !b.answers && !isRemoved(b) }
+	for end > t.Start && !slices.ContainsFunc(t.Rows[end-1].Blocks, speaks) {
+		end--
+	}
+	return end
 }
 
-// extendOpenTurn moves the start of the open turn back to the newest user row that remains.
-// It returns the blocks that the turn gained.
-func (t *Transcript) extendOpenTurn() []*Block {
-	end := t.openTurn
-	for t.openTurn > t.Start && !t.Rows[t.openTurn-1].opensTurn() {
-		t.openTurn--
-	}
-	if t.openTurn == end {
-		return nil
-	}
-	gained := t.BlocksOf(Round{From: t.openTurn, To: end})
-	for _, b := range gained {
-		// Gemini checks the signature of every step of the open turn.
-		b.Required = b.Required || b.Kind == Reasoning && b.hasSignature
-	}
-	return gained
-}
-
-// readsSealed reports whether the provider reads a block's encrypted reasoning.
-func (t *Transcript) readsSealed(b *Block) bool {
-	return b.Signed || t.readsAllTurns || b.Row.Index >= t.openTurn
-}
-
-// reopenTurn counts the reasoning that the provider reads again once the user row after it is gone.
-func (t *Transcript) reopenTurn() {
-	for _, b := range t.extendOpenTurn() {
-		if b.sealed > 0 && !b.Removed() && !b.Signed && !t.readsAllTurns {
-			state := b.blockState
-			state.tokens = int32(b.withSealed(b.Tokens()))
-			t.set(b, state)
-		}
-	}
+// readsSealed reports whether the provider reads a block's encrypted reasoning, if the open turn starts at a row.
+func (t *Transcript) readsSealed(b *Block, openTurn int) bool {
+	return b.Signed || t.readsAllTurns || b.Row.Index >= openTurn
 }
 
 // withSealed adds a block's encrypted reasoning to the estimate of its visible text.

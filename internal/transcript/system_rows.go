@@ -12,13 +12,15 @@ import (
 // staysAfterServerResult reports whether a system row follows a server tool's result, and keeps both its neighbours.
 func (a *arranger) staysAfterServerResult(row *Row) bool {
 	rows := a.t.Rows
-	keepsNext := row.Index == len(rows)-1 || rows[row.Index+1].Live() && rows[row.Index+1].Role == RoleAssistant
-	return row.Index > 0 && rows[row.Index-1].endsInServerResult() && keepsNext
+	keepsNext := row.Index == len(rows)-1 || a.Live(rows[row.Index+1]) && rows[row.Index+1].Role == RoleAssistant
+	followsResult := row.Index > 0 && rows[row.Index-1].endsInServerResult() &&
+		a.Stays(a.t.Blocks[row.Blocks[0].Index-1])
+	return followsResult && keepsNext
 }
 
 func (r *Row) endsInServerResult() bool {
 	last := r.Blocks[len(r.Blocks)-1]
-	return r.Role == RoleAssistant && last.answers && !last.Removed()
+	return r.Role == RoleAssistant && last.answers
 }
 
 // placeSystemRows puts each row in the first legal place that is not before its own.
@@ -57,10 +59,10 @@ func (a *arranger) placeSystemRows() {
 	for at, group := range groups {
 		clearing, lasting := splitByClearing(group)
 		if len(lasting) > 0 {
-			rows = append(rows, mergeSystemRows(lasting))
+			rows = append(rows, a.mergeSystemRows(lasting))
 		}
 		for _, row := range clearing {
-			rows = append(rows, outputOf(row))
+			rows = append(rows, a.outputOf(row))
 		}
 		if at < len(a.rows) {
 			rows = append(rows, a.rows[at])
@@ -81,18 +83,18 @@ func splitByClearing(rows []*Row) (clearing, lasting []*Row) {
 }
 
 // mergeSystemRows joins the rows' content in order. Of a setting that several have, the last holds.
-func mergeSystemRows(rows []*Row) outputRow {
-	merged := outputOf(rows[0])
+func (a *arranger) mergeSystemRows(rows []*Row) outputRow {
+	merged := a.outputOf(rows[0])
 	if len(rows) == 1 {
 		return merged
 	}
-	var blocks []*Block
+	var blocks []outputBlock
 	for _, row := range rows {
-		out := outputOf(row)
-		blocks = append(blocks, movable(out.content())...)
+		blocks = append(blocks, movable(a.remaining(row))...)
 	}
 	if len(blocks) > 0 {
 		merged.blocks = blocks
+		merged.isChanged = true
 	}
 	merged.later = rows[1:]
 	return merged
@@ -117,7 +119,7 @@ func withSettings(row rawjson.Value, later *Row) rawjson.Value {
 
 // isMisplacedSystemRow reports whether Anthropic would refuse a row for where it stands.
 func (t *Transcript) isMisplacedSystemRow(row *Row) bool {
-	if t.Format != Anthropic || row.Role != RoleSystem {
+	if !t.syntax.placesSystemRows || row.Role != RoleSystem {
 		return false
 	}
 	if row.Index == 0 {

@@ -27,16 +27,17 @@ func TestAnEditKeepsEveryOtherByte(t *testing.T) {
 	  {"role": "tool", "tool_call_id": "1", "content": "LONG", "mine": [ 1 ]}
 	], "z": "<>" }` + "\n"
 	parsed := parse(t, in)
-	Equal(t, "with no edit", string(parsed.Encode(transcript.Layout{})), in)
+	edits := parsed.Edit()
+	Equal(t, "with no edit", string(edits.Encode(transcript.Layout{})), in)
 
-	parsed.Replace(parsed.Blocks[3], "short")
+	edits.Replace(parsed.Blocks[3], "short")
 	want := strings.NewReplacer(
 		`"LONG"`, `"short"`,
 		`\ud83d"`, `\ud83d\n\nrule"`,
 		`"hi \/"`, `"first\n\nhi \/"`,
 		`, "api_content": "hi!"`, "",
 	).Replace(in)
-	Equal(t, "with edits", string(parsed.Encode(transcript.Layout{System: "rule", First: "first"})), want)
+	Equal(t, "with edits", string(edits.Encode(transcript.Layout{System: "rule", First: "first"})), want)
 }
 
 func TestTextLeftByARemovedCallMovesIntoTheNextAssistantRow(t *testing.T) {
@@ -45,13 +46,14 @@ func TestTextLeftByARemovedCallMovesIntoTheNextAssistantRow(t *testing.T) {
 		`{"role":"assistant","content":"one","tool_calls":[{"id":"1","function":{"name":"f","arguments":"{}"}}]},`+
 		`{"role":"tool","tool_call_id":"1","content":"r"},`+
 		`{"role":"assistant","content":"two","reasoning_content":"why"}]`)
-	parsed.Remove(parsed.Blocks[2])
-	parsed.Remove(parsed.Blocks[3])
-	parsed.Remove(parsed.Blocks[4])
+	edits := parsed.Edit()
+	edits.Remove(parsed.Blocks[2])
+	edits.Remove(parsed.Blocks[3])
+	edits.Remove(parsed.Blocks[4])
 	Equal(
 		t,
 		"output",
-		string(parsed.Encode(transcript.Layout{})),
+		string(edits.Encode(transcript.Layout{})),
 		`[{"role":"user","content":"go"},{"role":"assistant","content":"one\n\ntwo","reasoning_content":""}]`,
 	)
 }

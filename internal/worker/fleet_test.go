@@ -90,7 +90,7 @@ func TestJobsQueueUpForMemory(t *testing.T) {
 	}
 	<-asked
 	rig.Eventually(t, "all three are fetched", func() bool {
-		status, err := store.Status(ctx)
+		status, err := store.Monitor().Status(ctx)
 		return err == nil && status.Queues[2].InFlight == 3
 	})
 	_, err := c.Compact(ctx, prunable())
@@ -132,9 +132,9 @@ func TestADeadLetterKeepsItsPayloadAndCanBeRedriven(t *testing.T) {
 		return streamInfo(t, js, "COMPACT_REQUEST_LIVE").State.Msgs == 0
 	})
 	Must(t, store.Sweep(ctx, 0))
-	for letter, err := range store.DeadLetters(ctx, events.Job{Tenant: "*", ID: "*"}) {
+	for letter, err := range store.DeadLetters().List(ctx, events.Job{Tenant: "*", ID: "*"}) {
 		Must(t, err)
-		Must(t, store.Redrive(ctx, letter))
+		Must(t, store.DeadLetters().Redrive(ctx, letter))
 	}
 	job.Attempt = 2
 	result, err = c.Wait(ctx, job)

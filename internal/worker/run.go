@@ -12,7 +12,6 @@ import (
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/pipeline"
 	"github.com/compactd/compactd/internal/queue"
-	"github.com/compactd/compactd/internal/summary"
 	"github.com/compactd/compactd/internal/tracing"
 	"github.com/compactd/compactd/internal/transcript"
 )
@@ -79,31 +78,29 @@ func (j *job) checkUnanswered(ctx context.Context) error {
 }
 
 func (j *job) compact(ctx context.Context, request *events.Request) (*events.Result, error) {
-	config := pipeline.Config{Summarizer: j.config.Summarizer, Tracer: j.config.Tracer, Log: j.log}
-	switch {
-	case j.deadlinePassed():
-		config.Summarizer = noSummary{events.Fail(events.DeadlinePassed, "the deadline has passed")}
-	case j.handsOver():
-		config.HandOver = true
-	case j.src.stage == events.Summarize:
+	if j.src.stage == events.Summarize && !j.deadlinePassed() {
 		// The next step costs money.
 		if err := j.checkUnanswered(ctx); err != nil {
 			return nil, err
 		}
 	}
-	result, err := pipeline.Compact(ctx, request, config)
-	if !errors.Is(err, pipeline.ErrNeedsSummary) {
-		return result, err
+	c := pipeline.Plan(ctx, request, pipeline.Config{Tracer: j.config.Tracer, Log: j.log})
+	var written pipeline.Summary
+	switch {
+	case !c.NeedsSummary(), ctx.Err() != nil:
+	case j.deadlinePassed():
+		written.Failure = events.Fail(events.DeadlinePassed, "the deadline has passed")
+	case j.handsOver():
+		err := j.handOver(ctx)
+		failure, cannotWait := errors.AsType[*events.Failure](err)
+		if !cannotWait {
+			return nil, err
+		}
+		written.Failure = failure
+	default:
+		written = c.Summarize(ctx, j.config.Summarizer)
 	}
-
-	err = j.handOver(ctx)
-	failure, cannotWait := errors.AsType[*events.Failure](err)
-	if !cannotWait {
-		return nil, err
-	}
-	config.HandOver = false
-	config.Summarizer = noSummary{failure}
-	return pipeline.Compact(ctx, request, config)
+	return c.Apply(ctx, written)
 }
 
 // handsOver reports whether a job that needs a summary goes on to the next
@@ -146,13 +143,6 @@ func afterHandOver(lane events.Lane, err error) error {
 		return err
 	}
 	return events.Fail(events.QueueError, "the job could not be queued for a summary: %v", err)
-}
-
-// noSummary stands in for the summarizer when the job has to be answered with what it has.
-type noSummary struct{ why *events.Failure }
-
-func (n noSummary) Summarize(context.Context, summary.Request) (summary.Response, error) {
-	return summary.Response{}, n.why
 }
 
 func (j *job) deadlinePassed() bool { return !j.deadline.IsZero() && !time.Now().Before(j.deadline) }

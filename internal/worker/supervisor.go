@@ -50,7 +50,7 @@ func (s *supervisor) check(ctx context.Context) {
 	defer cancel()
 	err := s.store.Repair(checkCtx)
 	if err == nil {
-		err = s.store.Check(checkCtx)
+		err = s.store.Monitor().Check(checkCtx)
 	}
 	switch before := s.err(); {
 	case ctx.Err() != nil:

@@ -96,7 +96,7 @@ func New(ctx context.Context, nc *nats.Conn, config Config) (*Worker, error) {
 	w.memory.addShared(slices.Collect(maps.Values(w.timerSources)), w.config.MaxBytes/4)
 	w.supervisor = newSupervisor(w.store, w.config.Log)
 	w.brake = &brake{store: w.store, log: w.config.Log}
-	return w, config.Metrics.WatchQueue(w.store.Gauges)
+	return w, config.Metrics.WatchQueue(w.store.Monitor().Gauges)
 }
 
 // Ready returns nil if the worker could answer a job, and otherwise why not.

@@ -132,7 +132,7 @@ func (j *job) deadLetter(ctx context.Context, failure *events.Failure) error {
 	j.log.Error("the event was dead-lettered", "reason", failure.Code)
 	j.config.Metrics.DeadLettered(ctx, j.src.lane)
 	err := j.keepWriting(ctx, j.givesUp, func(ctx context.Context) error {
-		return j.store.PutDeadLetter(ctx, j.event, j.src.lane, j.stamp, failure)
+		return j.store.DeadLetters().Put(ctx, j.event, j.src.lane, j.stamp, failure)
 	})
 	if err != nil && outcomeOf(err) == answered {
 		j.log.Error("the dead letter could not be stored, so the event is not kept", "error", err)

@@ -18,7 +18,7 @@ type Size struct {
 
 // removeImages takes images out until the excess of bytes and of images is gone: those of tools first, and the
 // oldest first. It spares those of the user's latest request, and those that the model has not seen yet.
-func removeImages(t *transcript.Transcript, meanings *analysis.Session, excess Size) {
+func removeImages(t *transcript.Transcript, edits *transcript.Overlay, meanings *analysis.Session, excess Size) {
 	seen := t.Blocks[:meanings.Round(meanings.OpenRound())[0].Index]
 	for _, ofUser := range []bool{false, true} {
 		for _, b := range seen {
@@ -29,10 +29,10 @@ func removeImages(t *transcript.Transcript, meanings *analysis.Session, excess S
 			if b.Media == 0 || meaning.InRequest || (meaning.Class == analysis.UserWords) != ofUser {
 				continue
 			}
-			before := len(t.EncodeRow(b.Row))
-			t.Replace(b, withoutImages(b))
-			if !b.Intact() {
-				excess.Bytes -= before - len(t.EncodeRow(b.Row))
+			before := len(edits.EncodeRow(b.Row))
+			edits.Replace(b, withoutImages(b))
+			if !edits.Intact(b) {
+				excess.Bytes -= before - len(edits.EncodeRow(b.Row))
 				excess.Images -= int(b.Media)
 			}
 		}
@@ -50,13 +50,8 @@ func withoutImages(b *transcript.Block) string {
 	return note
 }
 
-// analyse reads a body of its own, because analysing a transcript edits it.
-func (r *Request) analyse(body []byte) (*analysis.Session, error) {
-	t, err := r.parse(body)
-	if err != nil {
-		return nil, err
-	}
-	return analysis.New(t, &events.Request{Options: r.options}), nil
+func (r *Request) analyse(t *transcript.Transcript) *analysis.Session {
+	return analysis.New(t, &events.Request{Options: r.options})
 }
 
 func imagesIn(rows []*transcript.Row) (total int) {

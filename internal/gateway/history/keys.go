@@ -78,7 +78,7 @@ type hasher struct {
 
 func (h *hasher) turn(row rawjson.Value) (sum digest) {
 	h.hash.Reset()
-	members := membersOf(withoutCacheMarks(row))
+	members := membersOf(transcript.WithoutCacheMarks(row))
 	members = slices.DeleteFunc(members, func(m member) bool {
 		isOmitted := h.omit.itemIDs && (m.is("id") || m.is("status") && m.value.Is(`"completed"`))
 		h.hasOmitted = h.hasOmitted || isOmitted

@@ -1,12 +1,11 @@
 package history
 
 import (
-	"bytes"
 	"errors"
-	"slices"
 
 	"github.com/compactd/compactd/internal/pipeline/draft"
 	"github.com/compactd/compactd/internal/rawjson"
+	"github.com/compactd/compactd/internal/splice"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
@@ -56,14 +55,21 @@ func (r *Request) join(p Prefix, turns int) Prompt {
 	if p.Covers == 0 && turns == len(r.turns) {
 		return Prompt{Body: r.body, Size: Size{Tokens: r.Tokens(), Bytes: len(r.body), Images: images}}
 	}
-	older := slices.Clone(p.Rows)
-	if mark := lastCacheMark(r.turns[:p.Covers]); mark.value != nil {
-		mark.placeOn(older, r.t.Format)
-	}
 	newer := r.putBack(p, turns)
-	body := r.t.Rewrite(slices.Concat(transcript.RawRows(r.t.Rows[:r.t.PromptRows()]), older, newer.rows), nil)
+	body := r.joint(p, newer.rows).Body()
 	size := Size{Tokens: r.Fixed() + p.Tokens + newer.tokens, Bytes: len(body), Images: images}
 	return Prompt{Body: body, Size: size, PutBack: newer.inLastRound}
+}
+
+func (r *Request) joint(p Prefix, newer []rawjson.Value) splice.Joint {
+	prompt := r.t.Rows[:r.t.PromptRows()]
+	return splice.Joint{
+		Whole:  r.t,
+		Covers: len(prompt) + p.Covers,
+		Prompt: transcript.RawRows(prompt),
+		Older:  p.Rows,
+		Newer:  newer,
+	}
 }
 
 // PrefixOf takes the output of a compaction of the request's first so many turns.
@@ -76,10 +82,7 @@ func (r *Request) PrefixOf(output []byte, covers int) (Prefix, error) {
 	if len(turns) == 0 {
 		return Prefix{}, errors.New("the output has no turns")
 	}
-	p := Prefix{Covers: covers, Tokens: tokensOf(turns), Images: imagesIn(turns)}
-	for _, row := range transcript.RawRows(turns) {
-		p.Rows = append(p.Rows, bytes.Clone(withoutCacheMarks(row))) // or it would keep the whole output in memory
-	}
+	p := Prefix{Covers: covers, Rows: transcript.UnmarkedRows(turns), Tokens: tokensOf(turns), Images: imagesIn(turns)}
 	for _, b := range t.Blocks {
 		if b.Kind == transcript.Result || b.IsText(transcript.RoleUser) {
 			p.Texts = append(p.Texts, b.Hash)
@@ -98,25 +101,15 @@ func (r *Request) Extend(p Prefix, limit Size, thinking string) (Prefix, error) 
 		return Prefix{}, err
 	}
 	excess := Size{Bytes: excessOf(prompt.Bytes, limit.Bytes), Images: excessOf(prompt.Images, limit.Images)}
+	edits := t.Edit()
 	if excess != (Size{}) {
-		meanings, err := r.analyse(prompt.Body)
-		if err != nil {
-			return Prefix{}, err
-		}
-		removeImages(t, meanings, excess)
+		removeImages(t, edits, r.analyse(t), excess)
 	}
 	if !draft.KeepsThinking(t, thinking) {
-		for _, b := range t.Blocks {
-			if b.Signed {
-				t.Remove(b) // it was signed over other messages than now precede it
-			}
-		}
+		edits.RemoveSignedFrom(0)
 	}
-	var layout transcript.Layout
-	if at := t.PromptRows() + len(p.Rows); len(p.Rows) > 0 && at < len(t.Rows) {
-		layout.Seam = t.Rows[at]
-	}
-	return r.PrefixOf(t.Encode(layout), r.Turns())
+	joint := r.joint(p, transcript.RawRows(r.turns[p.Covers:r.lasting]))
+	return r.PrefixOf(edits.Encode(joint.Layout(t)), r.Turns())
 }
 
 // excessOf is how much must go of an amount that is near its limit, so that the next cut is not soon.

@@ -30,11 +30,9 @@ func (r *Request) putBack(p Prefix, upTo int) newerTurns {
 	if p.Covers == 0 || !slices.ContainsFunc(turns, mayPointBack) {
 		return newer
 	}
-	s, err := r.analyse(r.body)
-	if err != nil {
-		return newer
-	}
+	s := r.analyse(r.t)
 	t := s.Transcript
+	edits := t.Edit()
 	firstNewer := turns[0].Index
 	for _, original := range t.Blocks {
 		pointers := s.PointersTo(original)
@@ -44,10 +42,10 @@ func (r *Request) putBack(p Prefix, upTo int) newerTurns {
 			continue
 		}
 		pointer := pointers[at]
-		newer.tokens -= pointer.Tokens()
-		t.Replace(pointer, answerWith(s, pointer, original)+s.KeptText(pointer))
-		newer.tokens += pointer.Tokens()
-		newer.rows[pointer.Row.Index-firstNewer] = t.EncodeRow(pointer.Row)
+		newer.tokens -= edits.Tokens(pointer)
+		edits.Replace(pointer, answerWith(s, pointer, original)+s.KeptText(pointer))
+		newer.tokens += edits.Tokens(pointer)
+		newer.rows[pointer.Row.Index-firstNewer] = edits.EncodeRow(pointer.Row)
 		if pointer.Row.Index > r.lastAnswer() {
 			newer.inLastRound++
 		}

@@ -63,16 +63,13 @@ func Read(body []byte, origin Origin) (*Request, error) {
 		// It also names an archive, which holds the caller's system prompt.
 		seed = slices.Concat(seed, []byte(agents.RecallTool), origin.Credential)
 	}
-	omit := omissions{itemIDs: t.Format == transcript.Responses, resultBytes: lastingResultBytes(t)}
+	omit := omissions{itemIDs: t.Traits().DropsItemIDs, resultBytes: lastingResultBytes(t)}
 	r.keys = keysOf(turns, seed, origin.Credential, omit)
 	return r, nil
 }
 
 // lastingResultBytes is how much of each result the agent is sure to send again, or 0 if all of it.
 func lastingResultBytes(t *transcript.Transcript) int {
-	if t.Format != transcript.Gemini {
-		return 0
-	}
 	first := slices.IndexFunc(t.Blocks, func(b *transcript.Block) bool { return b.IsText(transcript.RoleUser) })
 	if first < 0 {
 		return 0

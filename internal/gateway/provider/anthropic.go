@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/compactd/compactd/internal/rawjson"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
@@ -18,6 +19,21 @@ var Anthropic = &Provider{
 	ownsKey:   hasAnthropicKey,
 	errorBody: anthropicError,
 	tooLong:   "prompt is too long",
+}
+
+var messagesAPI = &api{
+	format:           transcript.Anthropic,
+	prompts:          []string{"/messages"},
+	sideRequests:     []string{"/messages/count_tokens"},
+	usageMember:      "usage",
+	readUsage:        anthropicUsage,
+	trustsFirstUsage: true,
+}
+
+func anthropicUsage(report rawjson.Value) Usage {
+	read := count(report.Get("cache_read_input_tokens"))
+	written := count(report.Get("cache_creation_input_tokens"))
+	return Usage{Prompt: count(report.Get("input_tokens")) + read + written, CacheRead: read, CacheWrite: written}
 }
 
 func claimsAnthropic(r *http.Request, format transcript.Format) bool {

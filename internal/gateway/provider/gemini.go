@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/compactd/compactd/internal/rawjson"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
@@ -18,6 +19,19 @@ var Gemini = &Provider{
 	ownsKey:   hasGoogleKey,
 	errorBody: googleError,
 	tooLong:   "The input token count exceeds the maximum number of tokens allowed",
+}
+
+var geminiAPI = &api{
+	format:       transcript.Gemini,
+	prompts:      []string{":generateContent", ":streamGenerateContent"},
+	sideRequests: []string{":countTokens"},
+	envelope:     "generateContentRequest",
+	usageMember:  "usageMetadata",
+	readUsage:    geminiUsage,
+}
+
+func geminiUsage(report rawjson.Value) Usage {
+	return Usage{Prompt: count(report.Get("promptTokenCount")), CacheRead: count(report.Get("cachedContentTokenCount"))}
 }
 
 func claimsGemini(r *http.Request, format transcript.Format) bool {

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/compactd/compactd/internal/rawjson"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
@@ -18,6 +19,32 @@ var OpenAI = &Provider{
 	ownsKey:   hasOpenAIKey,
 	errorBody: openAIError,
 	tooLong:   "Your input exceeds the context window",
+}
+
+var chatAPI = &api{
+	format:      transcript.Chat,
+	prompts:     []string{"/chat/completions"},
+	usageMember: "usage",
+	readUsage:   openAIUsage("prompt_tokens"),
+}
+
+var responsesAPI = &api{
+	format:       transcript.Responses,
+	prompts:      []string{"/responses"},
+	sideRequests: []string{"/responses/input_tokens", "/responses/compact"},
+	usageMember:  "usage",
+	readUsage:    openAIUsage("input_tokens"),
+}
+
+func openAIUsage(prompt string) func(rawjson.Value) Usage {
+	return func(report rawjson.Value) Usage {
+		details := report.Get(prompt + "_details")
+		return Usage{
+			Prompt:     count(report.Get(prompt)),
+			CacheRead:  count(details.Get("cached_tokens")),
+			CacheWrite: count(details.Get("cache_write_tokens")),
+		}
+	}
 }
 
 // openAIResources matches the paths of OpenAI's API, with or without a version before them.

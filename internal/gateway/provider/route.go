@@ -3,8 +3,10 @@ package provider
 import (
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
+	"github.com/compactd/compactd/internal/rawjson"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
@@ -21,20 +23,35 @@ type Route struct {
 	Model string
 }
 
-var endpoints = []struct {
-	suffix        string
-	format        transcript.Format
-	isSideRequest bool
-}{
-	{"/chat/completions", transcript.Chat, false},
-	{"/responses", transcript.Responses, false},
-	{"/responses/input_tokens", transcript.Responses, true},
-	{"/responses/compact", transcript.Responses, true},
-	{"/messages", transcript.Anthropic, false},
-	{"/messages/count_tokens", transcript.Anthropic, true},
-	{":generateContent", transcript.Gemini, false},
-	{":streamGenerateContent", transcript.Gemini, false},
-	{":countTokens", transcript.Gemini, true},
+// api is how requests and responses of one format travel over HTTP. Its vendor's file has it, and [apis] a line.
+type api struct {
+	format transcript.Format
+	// prompts and sideRequests hold the ends of paths; see [Route.IsSideRequest].
+	prompts, sideRequests []string
+	// envelope is a member in which a side request may have its prompt.
+	envelope string
+	// usageMember holds a response's usage, which readUsage reads.
+	usageMember string
+	readUsage   func(rawjson.Value) Usage
+	// trustsFirstUsage is true if a stream's first report precedes any tool that the provider runs.
+	trustsFirstUsage bool
+}
+
+var apis = []*api{chatAPI, responsesAPI, messagesAPI, geminiAPI}
+
+func apiOf(format transcript.Format) *api {
+	return apis[slices.IndexFunc(apis, func(a *api) bool { return a.format == format })]
+}
+
+// Unwrap finds the prompt in a request's body, and returns a function that puts another in its place.
+func (r Route) Unwrap(body []byte) (prompt []byte, rewrap func([]byte) []byte) {
+	if envelope := apiOf(r.Format).envelope; r.IsSideRequest && envelope != "" && rawjson.Check(body) == nil {
+		outer := rawjson.Trim(body)
+		if inner := outer.Get(envelope); inner.IsObject() {
+			return inner, func(prompt []byte) []byte { return outer.With(envelope, prompt) }
+		}
+	}
+	return body, func(prompt []byte) []byte { return prompt }
 }
 
 // Route finds a request's format by the end of its path, since a base URL may have a path of its own.
@@ -43,10 +60,12 @@ func (u Upstreams) Route(r *http.Request) (route Route, err error) {
 	path := strings.TrimSuffix(r.URL.Path, "/")
 	// OpenAI's threads have messages too.
 	if r.Method == http.MethodPost && !strings.Contains(path, "/threads/") {
-		for _, endpoint := range endpoints {
-			if strings.HasSuffix(path, endpoint.suffix) {
-				route.Format = endpoint.format
-				route.IsSideRequest = endpoint.isSideRequest
+		endsPath := func(suffix string) bool { return strings.HasSuffix(path, suffix) }
+		for _, a := range apis {
+			isSideRequest := slices.ContainsFunc(a.sideRequests, endsPath)
+			if isSideRequest || slices.ContainsFunc(a.prompts, endsPath) {
+				route.Format = a.format
+				route.IsSideRequest = isSideRequest
 			}
 		}
 	}

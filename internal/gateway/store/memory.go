@@ -1,11 +1,13 @@
 package store
 
 import (
-	"container/list"
 	"maps"
+	"math"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
 )
 
 // maxRemembered bounds the bytes of records that one replica holds. The least recently used leave first.
@@ -14,24 +16,27 @@ const maxRemembered = 128 << 20
 type memory struct {
 	ttl time.Duration
 
-	mu     sync.Mutex
-	places map[Place]map[Entry]*list.Element
-	// byUse holds a remembered for each entry, the most recently used at the front.
-	byUse list.List
-	bytes int
+	mu      sync.Mutex
+	records *simplelru.LRU[address, remembered]
+	places  map[Place]map[Entry]bool
+	bytes   int
+}
+
+type address struct {
+	place Place
+	entry Entry
 }
 
 type remembered struct {
-	place  Place
-	entry  Entry
 	record Record
-	bytes  int
 	// expiry forgets the entry, also when no request comes. Records hold transcript text.
 	expiry *time.Timer
 }
 
 func newMemory(ttl time.Duration) *memory {
-	return &memory{ttl: ttl, places: map[Place]map[Entry]*list.Element{}}
+	m := &memory{ttl: ttl, places: map[Place]map[Entry]bool{}}
+	m.records, _ = simplelru.NewLRU(math.MaxInt, m.unlist) // it fails only for a size below one
+	return m
 }
 
 func (m *memory) list(place Place) []Entry {
@@ -43,52 +48,43 @@ func (m *memory) list(place Place) []Entry {
 func (m *memory) get(place Place, entry Entry) (Record, bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	element := m.places[place][entry]
-	if element == nil {
-		return Record{}, false
-	}
-	m.byUse.MoveToFront(element)
-	return element.Value.(remembered).record, true
+	item, found := m.records.Get(address{place, entry})
+	return item.record, found
 }
 
 func (m *memory) put(place Place, entry Entry, record Record) {
-	const bookkeeping = 1 << 10
-	item := remembered{place: place, entry: entry, record: record}
-	item.bytes = bookkeeping + record.Prefix.Bytes() + record.Base.Bytes() + 4*len(record.Trail)
-
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if earlier := m.places[place][entry]; earlier != nil {
-		item.expiry = earlier.Value.(remembered).expiry
-		m.remove(earlier)
-	} else {
-		item.expiry = time.AfterFunc(m.ttl, func() { m.forget(place, entry) })
-	}
+	at := address{place, entry}
+	m.records.Remove(at)
+	m.records.Add(at, remembered{record, time.AfterFunc(m.ttl, func() { m.forget(at) })})
 	if m.places[place] == nil {
-		m.places[place] = map[Entry]*list.Element{}
+		m.places[place] = map[Entry]bool{}
 	}
-	m.places[place][entry] = m.byUse.PushFront(item)
-	m.bytes += item.bytes
-	for m.bytes > maxRemembered && m.byUse.Len() > 1 {
-		oldest := m.byUse.Back()
-		oldest.Value.(remembered).expiry.Stop()
-		m.remove(oldest)
+	m.places[place][entry] = true
+	m.bytes += sizeOf(record)
+	for m.bytes > maxRemembered && m.records.Len() > 1 {
+		m.records.RemoveOldest()
 	}
 }
 
-func (m *memory) forget(place Place, entry Entry) {
+func (m *memory) forget(at address) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if element := m.places[place][entry]; element != nil {
-		m.remove(element)
+	m.records.Remove(at)
+}
+
+// unlist is called for each record that leaves.
+func (m *memory) unlist(at address, item remembered) {
+	item.expiry.Stop()
+	m.bytes -= sizeOf(item.record)
+	delete(m.places[at.place], at.entry)
+	if len(m.places[at.place]) == 0 {
+		delete(m.places, at.place)
 	}
 }
 
-func (m *memory) remove(element *list.Element) {
-	item := m.byUse.Remove(element).(remembered)
-	m.bytes -= item.bytes
-	delete(m.places[item.place], item.entry)
-	if len(m.places[item.place]) == 0 {
-		delete(m.places, item.place)
-	}
+func sizeOf(record Record) int {
+	const bookkeeping = 1 << 10
+	return bookkeeping + record.Prefix.Bytes() + record.Base.Bytes() + 4*len(record.Trail)
 }

@@ -171,6 +171,8 @@ func TestAReplicaUsesWhatItRemembersAndSharesItAgain(t *testing.T) {
 func TestACutThatCannotBeReadGivesWayToAShorterOne(t *testing.T) {
 	t.Parallel()
 	subject := here.subject(cut(7, 0).token())
+	noise := make([]byte, 1<<20) // so that the record has chunks
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	for name, damage := range map[string]func(*testing.T, *Store) error{
 		"its chunks have expired": func(t *testing.T, s *Store) error {
 			return s.handle(t).Purge(t.Context(), jetstream.WithPurgeSubject(subject+".>"))
@@ -190,7 +192,7 @@ func TestACutThatCannotBeReadGivesWayToAShorterOne(t *testing.T) {
 			broker := rig.Server(t)
 			s := replica(t, broker)
 			s.Put(t.Context(), here, cut(4, 0), recordOf(4, "shorter"))
-			s.Put(t.Context(), here, cut(7, 0), recordOf(7, "longer"))
+			s.Put(t.Context(), here, cut(7, 0), recordOf(7, string(noise)))
 			Must(t, damage(t, s))
 			Equal(t, "found", textOf(replica(t, broker).Find(t.Context(), here, matches).Record), "shorter")
 		})
@@ -212,7 +214,7 @@ func TestMemoryForgetsAnEntryAtItsTTLEvenIfItIsInUse(t *testing.T) {
 		m := newMemory(time.Hour)
 		m.put(here, cut(4, 0), Record{})
 		time.Sleep(time.Hour - time.Second) // on a fake clock
-		m.put(here, cut(4, 0), Record{})
+		m.get(here, cut(4, 0))
 		Equal(t, "entries before the TTL", len(m.list(here)), 1)
 		time.Sleep(2 * time.Second)
 		Equal(t, "entries after it", len(m.list(here)), 0)

@@ -2,24 +2,23 @@ package store
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
-	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/vmihailenco/msgpack/v5"
+
+	"github.com/compactd/compactd/internal/queue"
 )
 
 // An entry's head is on compact.prefix.TENANT.CONVERSATION.KIND-COVERS-DEPTH-KEY, where
-// KIND is "cut" or "job". A record's bytes are in chunks below that, and are written first.
+// KIND is "cut" or "job". A large record has chunks below that, which are written first.
 const (
 	streamName    = "COMPACT_PREFIX"
 	subjectPrefix = "compact.prefix."
@@ -28,15 +27,9 @@ const (
 // restAfterFailure keeps a broker that hangs from delaying every request.
 const restAfterFailure = 2 * time.Second
 
-// head is the body of an entry's own subject.
-type head struct {
-	// Writer keeps apart the chunks of two replicas that store one entry at once.
-	Writer string `msgpack:"writer"`
-	Chunks int    `msgpack:"chunks"`
-}
-
-func (h head) chunkSubject(entry string, chunk int) string {
-	return entry + "." + h.Writer + "." + strconv.Itoa(chunk)
+// chunkSubject has the body's checksum, which keeps apart the chunks of two replicas that store one entry at once.
+func chunkSubject(entry string, head nats.Header, chunk int) string {
+	return entry + "." + head.Get(queue.HeaderChecksum) + "." + strconv.Itoa(chunk)
 }
 
 type stream struct {
@@ -154,30 +147,31 @@ func (s *stream) list(ctx context.Context, place Place) (entries []Entry, ok boo
 func (s *stream) get(ctx context.Context, place Place, entry Entry) (record Record, ok bool) {
 	subject := place.subject(entry.token())
 	ok = s.use(ctx, s.transferTimeout(), func(ctx context.Context, handle jetstream.Stream) error {
-		message, err := handle.GetLastMsgForSubject(ctx, subject)
+		head, err := handle.GetLastMsgForSubject(ctx, subject)
 		if err != nil {
 			return err
 		}
-		var h head
-		if err := msgpack.Unmarshal(message.Data, &h); err != nil {
-			return fmt.Errorf("%w: %w", errDamaged, err)
-		}
-		var packed []byte
-		for i := range h.Chunks {
-			chunk, err := handle.GetLastMsgForSubject(ctx, h.chunkSubject(subject, i))
-			if err != nil {
-				return err
-			}
-			packed = append(packed, chunk.Data...)
-		}
-		data, err := s2.Decode(nil, packed)
+		var readErr error
+		data, err := queue.Assemble(
+			&queue.Message{Header: head.Header, Data: head.Data},
+			func(n int) (*queue.Message, error) {
+				var chunk *jetstream.RawStreamMsg
+				if chunk, readErr = handle.GetLastMsgForSubject(
+					ctx,
+					chunkSubject(subject, head.Header, n),
+				); readErr != nil {
+					return nil, readErr
+				}
+				return &queue.Message{Data: chunk.Data}, nil
+			},
+		)
 		if err == nil {
 			err = msgpack.Unmarshal(data, &record)
 		}
-		if err != nil {
+		if err != nil && readErr == nil {
 			return fmt.Errorf("%w: %w", errDamaged, err)
 		}
-		return nil
+		return readErr
 	})
 	covers := record.Prefix.Covers
 	return record, ok && covers >= 0 && covers <= entry.Covers && (covers == 0) == (len(record.Prefix.Rows) == 0)
@@ -195,16 +189,12 @@ const (
 func (s *stream) put(ctx context.Context, place Place, entry Entry, record Record) outcome {
 	subject := place.subject(entry.token())
 	result := failed
-	s.use(ctx, s.transferTimeout(), func(ctx context.Context, _ jetstream.Stream) (err error) {
-		h := head{Writer: rand.Text()}
-		if h.Chunks, err = s.putChunks(ctx, subject, h, record); err != nil {
-			return err
-		}
-		data, err := msgpack.Marshal(h)
+	s.use(ctx, s.transferTimeout(), func(ctx context.Context, _ jetstream.Stream) error {
+		head, err := s.putBody(ctx, subject, record)
 		if err != nil {
 			return err
 		}
-		err = s.putHead(ctx, subject, data)
+		err = s.putHead(ctx, head)
 		switch {
 		case err == nil:
 			result = stored
@@ -219,10 +209,10 @@ func (s *stream) put(ctx context.Context, place Place, entry Entry, record Recor
 
 // putHead publishes to a subject that must be empty. A replicated stream refuses that while another replica's
 // write is on its way, and that write may yet fail or be unreadable. Trying again gives a settled answer.
-func (s *stream) putHead(ctx context.Context, subject string, data []byte) error {
+func (s *stream) putHead(ctx context.Context, head *nats.Msg) error {
 	const pause = 10 * time.Millisecond
 	return backoff.Retry(func() error {
-		_, err := s.js.Publish(ctx, subject, data, jetstream.WithExpectLastSequencePerSubject(0))
+		_, err := s.js.PublishMsg(ctx, head, jetstream.WithExpectLastSequencePerSubject(0))
 		if errors.Is(err, errWriteInFlight) {
 			return err
 		}
@@ -230,18 +220,21 @@ func (s *stream) putHead(ctx context.Context, subject string, data []byte) error
 	}, backoff.WithContext(backoff.NewConstantBackOff(pause), ctx))
 }
 
-func (s *stream) putChunks(ctx context.Context, subject string, h head, record Record) (chunks int, err error) {
-	data, err := msgpack.Marshal(record)
-	if err != nil {
-		return 0, err
+// putBody returns a record's head. If the record does not fit in that, it stores its chunks.
+func (s *stream) putBody(ctx context.Context, subject string, record Record) (head *nats.Msg, err error) {
+	head = nats.NewMsg(subject)
+	if head.Data, err = msgpack.Marshal(record); err != nil {
+		return nil, err
 	}
-	// The server answers a read with the chunk in base64, and that too must fit in a message.
-	size := int(min(s.nc.MaxPayload(), 1<<20) / 2)
-	for chunk := range slices.Chunk(s2.Encode(nil, data), max(size, 1<<10)) {
-		if _, err := s.js.Publish(ctx, h.chunkSubject(subject, chunks), chunk); err != nil {
-			return 0, err
+	// The server answers a read with the message in base64, and that too must fit in a message.
+	size := max(int(min(s.nc.MaxPayload(), 1<<20)/2), 1<<10)
+	if err := queue.Compress(head); err != nil || len(head.Data) <= size {
+		return head, err
+	}
+	for n, chunk := range queue.Split(head, size) {
+		if _, err := s.js.Publish(ctx, chunkSubject(subject, head.Header, n), chunk); err != nil {
+			return nil, err
 		}
-		chunks++
 	}
-	return chunks, nil
+	return head, nil
 }

@@ -21,6 +21,8 @@ type reader struct {
 	// handoffs are the earlier handoffs and summaries that have been read.
 	handoffs []notes.Handoff
 	known    known
+	// texts is what [liftAll] has read.
+	texts map[int]*lifted
 	// resultHeader is the last text that only announced a tool's result, whose output is the next block.
 	resultHeader *transcript.Block
 	// lastReads holds the newest result that showed each file.
@@ -62,10 +64,8 @@ func (r *reader) read(b *transcript.Block) {
 		r.readProviderCall(b)
 	case b.IsText(transcript.RoleSystem):
 		r.readSystemText(b)
-	case b.IsText(transcript.RoleAssistant):
-		r.readAssistantText(b)
-	case b.IsText(transcript.RoleUser):
-		r.readUserText(b)
+	case b.IsText(transcript.RoleAssistant), b.IsText(transcript.RoleUser):
+		r.readText(b)
 	}
 	if row := b.Row; row.Role == transcript.RoleUser && b == row.Blocks[len(row.Blocks)-1] {
 		r.readMedia(row)

@@ -105,8 +105,8 @@ type Meaning struct {
 
 // New analyses a measured transcript. The request supplies the options and the agent's own todo list.
 //
-// Earlier handoffs and snapshots are compactd's text and not the conversation's. So New
-// separates them from the messages that carry them, and keeps what they say in the session.
+// Earlier handoffs and snapshots are compactd's text and not the conversation's. So the session
+// keeps what they say, and its Transcript is a copy without them.
 func New(t *transcript.Transcript, request *events.Request) *Session {
 	return read(context.Background(), t, request, known{})
 }
@@ -136,9 +136,12 @@ func read(ctx context.Context, t *transcript.Transcript, request *events.Request
 		skillsByName: map[skillKey]*Skill{},
 		pointers:     map[*transcript.Block][]*transcript.Block{},
 	}
+	defer s.LendBuffer()()
+	t, texts := liftAll(s, k)
+	s.Transcript = t
 	r := newReader(s, request.Threshold)
 	r.known = k
-	defer s.LendBuffer()()
+	r.texts = texts
 	for _, b := range t.Blocks {
 		if s.Err() != nil {
 			return s
@@ -244,7 +247,7 @@ func (s *Session) RoundOf(row *transcript.Row) int {
 	return min(at, s.Rounds()-1)
 }
 
-// RoundTokens is a round's current estimate.
+// RoundTokens is a round's estimate, before any edit.
 func (s *Session) RoundTokens(i int) int {
 	round := s.Transcript.Rounds[i]
 	return transcript.SumTokens(s.Round(i)) + (round.To-round.From)*transcript.RowTokens

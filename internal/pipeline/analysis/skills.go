@@ -38,15 +38,15 @@ func (s *Session) FindSkill(skill agents.Skill) *Skill {
 func (k *Skill) WasAvailable() bool { return len(k.Bodies) > 0 || len(k.Shared) > 0 }
 
 // Available reports whether the skill's text has survived the edits so far.
-func (k *Skill) Available() bool {
-	return slices.ContainsFunc(k.Bodies, (*transcript.Block).Intact) ||
-		slices.ContainsFunc(k.Shared, (*transcript.Block).Intact)
+func (k *Skill) Available(now *transcript.View) bool {
+	return slices.ContainsFunc(k.Bodies, now.Intact) ||
+		slices.ContainsFunc(k.Shared, now.Intact)
 }
 
 // MarkedInPlace reports whether a marker now stands where one of its bodies was.
-func (k *Skill) MarkedInPlace() bool {
-	return slices.ContainsFunc(k.Bodies, func(b *transcript.Block) bool { return !b.Intact() && !b.Removed() }) ||
-		slices.ContainsFunc(k.Markers, (*transcript.Block).Intact)
+func (k *Skill) MarkedInPlace(now *transcript.View) bool {
+	return slices.ContainsFunc(k.Bodies, func(b *transcript.Block) bool { return !now.Intact(b) && now.Stays(b) }) ||
+		slices.ContainsFunc(k.Markers, now.Intact)
 }
 
 // LongerThanMarker reports whether pruning the skill would save anything.

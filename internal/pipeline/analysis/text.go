@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
@@ -10,29 +9,30 @@ import (
 	"github.com/compactd/compactd/internal/transcript"
 )
 
-// readAssistantText looks for a summary, which an agent may put in whichever role keeps the turns alternating.
-func (r *reader) readAssistantText(b *transcript.Block) {
-	r.skills.stopAwaiting()
-	const searched = 40
-	head := b.Escaped()[:min(len(b.Escaped()), searched)]
-	mayBeSummary := bytes.Contains(head, []byte(notes.HandoffStart)) || agents.MayHoldSummary(head)
-	if mayBeSummary && !r.session.Hidden(b) {
-		r.liftHandoffs(b, b.Text())
+// readText reads a message's text, in order with the handoffs and snapshots that were lifted out of it.
+func (r *reader) readText(b *transcript.Block) {
+	if b.Row.Role == transcript.RoleAssistant {
+		r.skills.stopAwaiting()
 	}
+	text := r.texts[b.Index]
+	if text == nil {
+		return
+	}
+	for _, handoff := range text.handoffs {
+		r.handoffs = append(r.handoffs, handoff)
+		r.skills.readMarkers(handoff.Reloads)
+		r.readSnapshots(notes.FindSnapshots(handoff.Snapshot), b.Row)
+	}
+	r.readSnapshots(text.opening, b.Row)
+	if b.Row.Role == transcript.RoleUser && strings.TrimSpace(text.rest) != "" {
+		r.classifyUserText(b, text.rest)
+	}
+	r.readSnapshots(text.trailing, b.Row)
 }
 
-func (r *reader) readUserText(b *transcript.Block) {
-	text := r.known.text(r.session, b)
-	var trailing []notes.Found
-	if !r.session.Hidden(b) {
-		text = r.liftHandoffs(b, text)
-		text, trailing = r.liftSnapshots(b, text)
-	}
-	if strings.TrimSpace(text) != "" {
-		r.classifyUserText(b, text)
-	}
-	for _, found := range trailing {
-		r.todos.readSnapshot(found.Snapshot, b.Row)
+func (r *reader) readSnapshots(snapshots []notes.Found, row *transcript.Row) {
+	for _, found := range snapshots {
+		r.todos.readSnapshot(found.Snapshot, row)
 	}
 }
 

@@ -3,8 +3,6 @@
 package draft
 
 import (
-	"slices"
-
 	"github.com/compactd/compactd/internal/archive"
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/notes"
@@ -16,11 +14,14 @@ import (
 // Draft is a session with the edits made to it so far. Every edit leaves it valid for
 // the provider and keeps [Draft.Size] true. Sizes are uncorrected estimates; see [Scale].
 type Draft struct {
+	// Now is the transcript as edited so far.
+	Now *transcript.View
+
+	edits    *transcript.Overlay
 	session  *analysis.Session
 	request  *events.Request
 	archive  record.Archive
 	thinking thinking
-	costs    quoteCosts
 	// events holds what the log says of each block that has left, or was tried.
 	events map[*transcript.Block]record.Event
 	state  state
@@ -35,12 +36,10 @@ type state struct {
 	// log is empty until Finish writes it into the room that was held for it.
 	log    notes.Log
 	room   logRoom
-	quoted quoted
+	quotes Quotes
 
-	// boundThinking counts the signed reasoning blocks that precede every edit, and so are still valid.
-	boundThinking int
-	changes       changes
-	measured      measurement
+	changes  changes
+	measured measurement
 }
 
 // Limits bound the parts of the handoff, in tokens.
@@ -52,20 +51,24 @@ type Limits struct {
 
 // New starts a draft.
 func New(s *analysis.Session, request *events.Request, limits Limits) *Draft {
+	edits := s.Transcript.Edit()
 	d := &Draft{
+		Now:      &edits.View,
+		edits:    edits,
 		session:  s,
 		request:  request,
-		thinking: thinkingOf(s),
-		costs:    costsOf(s, limits.Standing),
+		thinking: thinkingOf(s, edits),
 		events:   map[*transcript.Block]record.Event{},
 	}
 	if s.Options.Archive {
 		d.archive = record.Archive(archive.ID(request.Transcript))
 	}
-	d.state = state{summary: s.Previous.Summary, boundThinking: len(d.thinking.signed)}
-	d.state.quoted.maxReports = limits.Reports
-	d.state.room = logRoom{wanted: record.SizeOf(s.Previous.Log), most: limits.Log, ranges: len(s.Previous.Log.Numbering)}
-	d.addQuotes(slices.DeleteFunc(slices.Clone(s.Passages), func(p analysis.Passage) bool { return !hasLeft(p) }))
+	d.state = state{summary: s.Previous.Summary, quotes: newQuotes(s, d.Now, limits)}
+	d.state.room = logRoom{
+		wanted: record.SizeOf(s.Previous.Log),
+		most:   limits.Log,
+		ranges: len(s.Previous.Log.Numbering),
+	}
 	for _, b := range s.Transcript.Blocks {
 		if b.Superseded && !s.Hidden(b) {
 			d.remove(b)
@@ -77,7 +80,7 @@ func New(s *analysis.Session, request *events.Request, limits Limits) *Draft {
 
 // Size is an upper bound on the output's estimate, with all that compactd adds to it.
 func (d *Draft) Size() int {
-	return d.session.Transcript.Tokens() + d.state.room.tokens() + d.quoteTokens() + d.measureNotes().tokens
+	return d.Now.Size() + d.state.room.tokens() + d.state.quotes.tokens() + d.measureNotes().tokens
 }
 
 // Fits reports whether [Draft.Size] is within the limit. Phases edit until it is, so
@@ -86,16 +89,19 @@ func (d *Draft) Fits(limit int) bool {
 	if d.session.Err() != nil {
 		return true
 	}
-	atLeast := d.session.Transcript.Tokens() + d.state.room.tokens() + d.quoteTokens() + d.notesAtLeast()
+	atLeast := d.Now.Size() + d.state.room.tokens() + d.state.quotes.tokens() + d.notesAtLeast()
 	return atLeast <= limit && d.Size() <= limit
 }
+
+// Quotes are the passages that the handoff will quote.
+func (d *Draft) Quotes() *Quotes { return &d.state.quotes }
 
 // Summarized reports whether a summary has replaced turns.
 func (d *Draft) Summarized() bool { return d.state.summarized }
 
 // Checkpoint returns a function that undoes all later edits. It may be called more than once.
 func (d *Draft) Checkpoint() (rollBack func()) {
-	restoreBlocks := d.session.Transcript.Checkpoint()
+	restoreBlocks := d.edits.Checkpoint()
 	saved := d.state
 	return func() {
 		restoreBlocks()
@@ -104,22 +110,22 @@ func (d *Draft) Checkpoint() (rollBack func()) {
 }
 
 // Encode returns the output. Call [Draft.Finish] first, or the handoff has no log.
-func (d *Draft) Encode() []byte { return d.session.Transcript.Encode(d.layout(d.quotes())) }
+func (d *Draft) Encode() []byte { return d.Now.Encode(d.layout(d.state.quotes.items())) }
 
 // replace and remove are the only two ways in which a block changes. Neither loses a
 // passage: it stays after the replacement, or moves to the handoff.
 func (d *Draft) replace(b *transcript.Block, text string) {
-	d.state.changes.count(d.session.Of(b))
-	d.session.Transcript.Replace(b, text+d.session.KeptText(b))
+	d.state.changes.count(d.session.Of(b), d.Now)
+	d.edits.Replace(b, text+d.session.KeptText(b))
 	d.correctPointers(b)
 }
 
 func (d *Draft) remove(b *transcript.Block) {
-	if !b.Removed() && !b.Pinned {
-		d.state.changes.count(d.session.Of(b))
-		d.addQuotes(d.session.PassagesIn(b))
+	if d.Now.Stays(b) && !b.Pinned {
+		d.state.changes.count(d.session.Of(b), d.Now)
+		d.state.quotes.add(d.session.PassagesIn(b))
 		d.logRemoval(b)
-		d.session.Transcript.Remove(b)
+		d.edits.Remove(b)
 		d.correctPointers(b)
 	}
 }
@@ -127,7 +133,7 @@ func (d *Draft) remove(b *transcript.Block) {
 // correctPointers rewrites the results that say "unchanged" or "already loaded" of a text that has just gone.
 func (d *Draft) correctPointers(gone *transcript.Block) {
 	for _, pointer := range d.session.PointersTo(gone) {
-		if pointer.Intact() {
+		if d.Now.Intact(pointer) {
 			const outcome = "referred to an earlier copy, which has been removed"
 			d.replace(pointer, notes.Stub{Call: labelOf(d.session, pointer), Outcome: outcome,
 				Chars: pointer.Chars}.String())

@@ -21,7 +21,7 @@ func (d *Draft) Stub(b *transcript.Block, elsewhere string) {
 	stub.Call = labelOf(s, b)
 	stub.Outcome = outcomeOf(s, b)
 	text := stub.String()
-	if b.Irreplaceable || b.Pinned || tokens.Estimate(text+s.KeptText(b))+MinSaving > b.Tokens() {
+	if b.Irreplaceable || b.Pinned || tokens.Estimate(text+s.KeptText(b))+MinSaving > d.Now.Tokens(b) {
 		return
 	}
 	d.replace(b, text)
@@ -84,7 +84,7 @@ func (d *Draft) Clip(b *transcript.Block, size int) {
 // PruneSkill replaces each body of a skill with its marker.
 func (d *Draft) PruneSkill(skill *analysis.Skill) {
 	for _, body := range skill.Bodies {
-		if body.Intact() {
+		if d.Now.Intact(body) {
 			d.replace(body, notes.PrunedSkill(skill.Skill, body.Chars))
 		}
 	}
@@ -94,7 +94,7 @@ func (d *Draft) PruneSkill(skill *analysis.Skill) {
 // RetireMarkers rewrites the old markers of a skill that is loaded again, so that they stop asking for it.
 func (d *Draft) RetireMarkers(skill *analysis.Skill) {
 	for _, marker := range skill.Markers {
-		if marker.Intact() && skill.Available() {
+		if d.Now.Intact(marker) && skill.Available(d.Now) {
 			d.replace(marker, notes.ReloadedSkill(skill.Skill))
 		}
 	}
@@ -104,7 +104,8 @@ func (d *Draft) RetireMarkers(skill *analysis.Skill) {
 // RemoveReasoning removes a round's reasoning, as far as the provider allows.
 func (d *Draft) RemoveReasoning(round int) {
 	for _, b := range d.session.Round(round) {
-		if b.Kind == transcript.Reasoning && !d.needsReasoning(b, round) && !d.session.Hidden(b) {
+		if b.Kind == transcript.Reasoning && !d.Now.Requires(b) && !d.thinking.needs(b, d.session.HasCall(round)) &&
+			!d.session.Hidden(b) {
 			d.remove(b)
 		}
 	}

@@ -47,7 +47,7 @@ func (d *Draft) logRemoval(b *transcript.Block) {
 		room.wanted.Add(event)
 	}
 	if call := s.Of(b).Call; call != nil && call.Block == b {
-		if call.Index == 0 || !s.Calls[call.Index-1].Block.Removed() {
+		if call.Index == 0 || !d.Now.Removed(s.Calls[call.Index-1].Block) {
 			room.ranges++
 		}
 	}
@@ -74,25 +74,30 @@ func (d *Draft) ShrinkLog(tokens int) {
 // Finish writes the reports and the log. The log may also use what the edits
 // left free below the target. No edit may follow.
 func (d *Draft) Finish(target int) {
-	d.fitReports()
+	d.state.quotes.fitReports()
 	if room := d.state.room.tokens(); room > 0 {
 		var events []record.Event
 		for _, b := range d.session.Transcript.Blocks {
-			if event, found := d.events[b]; found && b.Removed() {
+			if event, found := d.events[b]; found && d.Now.Removed(b) {
 				events = append(events, event)
 			}
 		}
-		d.state.log = record.Log(d.session, events, numberingOf(d.session), room-separatorTokens+max(0, target-d.Size()))
+		d.state.log = record.Log(
+			d.session,
+			events,
+			numberingOf(d.session, d.Now),
+			room-separatorTokens+max(0, target-d.Size()),
+		)
 	}
 	d.state.room = logRoom{}
 	d.state.changes.others++
 	d.dropInvalidThinking()
 }
 
-func numberingOf(s *analysis.Session) notes.Numbering {
+func numberingOf(s *analysis.Session, now *transcript.View) notes.Numbering {
 	var staying []int
 	for _, call := range s.Calls {
-		if !call.Block.Removed() {
+		if now.Stays(call.Block) {
 			staying = append(staying, call.Number)
 		}
 	}

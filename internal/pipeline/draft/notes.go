@@ -22,8 +22,8 @@ func (d *Draft) layout(quotes notes.Quotes) transcript.Layout {
 	snapshot := notes.Snapshot{Todos: s.Todos.Open, Age: s.Todos.Age, InDoubt: s.Todos.InDoubt}
 	hasMarker := false
 	for _, skill := range s.Skills {
-		missing := !skill.Available()
-		markedInPlace := skill.MarkedInPlace()
+		missing := !skill.Available(d.Now)
+		markedInPlace := skill.MarkedInPlace(d.Now)
 		hasMarker = hasMarker || missing || markedInPlace
 		if missing {
 			snapshot.Reloads = append(snapshot.Reloads, skill.Reload)
@@ -57,7 +57,7 @@ func (d *Draft) layout(quotes notes.Quotes) transcript.Layout {
 // hold the log or the quotes, or to open the conversation in the place of a first turn that has gone.
 func (d *Draft) needsFrame() bool {
 	opening := d.session.Transcript.Opening()
-	return d.state.room.tokens() > 0 || d.quoteTokens() > 0 || opening != nil && !opening.Live()
+	return d.state.room.tokens() > 0 || d.state.quotes.tokens() > 0 || opening != nil && !d.Now.Live(opening)
 }
 
 func (d *Draft) archiveNote() notes.Archived {
@@ -67,7 +67,7 @@ func (d *Draft) archiveNote() notes.Archived {
 	s := d.session
 	all := archive.Ref{ID: string(d.archive), From: 1, To: len(s.Transcript.Rows)}
 	// Attempts at one input can end in different outputs, and each needs its own restore point.
-	output := fmt.Append(nil, all.ID, s.Transcript.Tokens(), d.state.room.tokens(), d.state.summary,
-		d.quoteTokens(), s.Todos.Open, s.Options, d.request.Threshold)
+	output := fmt.Append(nil, all.ID, d.Now.Size(), d.state.room.tokens(), d.state.summary,
+		d.state.quotes.tokens(), s.Todos.Open, s.Options, d.request.Threshold)
 	return notes.Archived{All: all.String(), Point: archive.ID(output)}
 }

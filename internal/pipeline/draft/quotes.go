@@ -7,6 +7,7 @@ import (
 	"github.com/compactd/compactd/internal/pipeline/analysis"
 	"github.com/compactd/compactd/internal/pipeline/record"
 	"github.com/compactd/compactd/internal/tokens"
+	"github.com/compactd/compactd/internal/transcript"
 )
 
 // The handoff quotes each passage whose block has gone. There can be thousands,
@@ -48,8 +49,12 @@ func costsOf(s *analysis.Session, maxStanding int) quoteCosts {
 	return costs
 }
 
-// quoted is the running size of the handoff's quotes.
-type quoted struct {
+// Quotes is the running size of the handoff's quotes. A copy of it is a checkpoint.
+type Quotes struct {
+	session *analysis.Session
+	now     *transcript.View
+	costs   quoteCosts
+
 	instructions, standingWords, otherWords, replies int
 	// reports is their size if all stayed whole. They are shortened to maxReports.
 	reports, maxReports int
@@ -61,19 +66,25 @@ type quoted struct {
 	omitted []bool
 }
 
-func (d *Draft) addQuotes(passages []analysis.Passage) {
+func newQuotes(s *analysis.Session, now *transcript.View, limits Limits) Quotes {
+	q := Quotes{session: s, now: now, costs: costsOf(s, limits.Standing), maxReports: limits.Reports}
+	q.add(slices.DeleteFunc(slices.Clone(s.Passages), func(p analysis.Passage) bool { return !q.hasLeft(p) }))
+	return q
+}
+
+func (q *Quotes) add(passages []analysis.Passage) {
 	for _, passage := range passages {
-		switch cost := d.costs.tokens[passage.Index]; {
+		switch cost := q.costs.tokens[passage.Index]; {
 		case passage.Source.IsInstruction():
-			d.state.quoted.instructions += cost
-		case d.costs.standing[passage.Index]:
-			d.state.quoted.standingWords += cost
+			q.instructions += cost
+		case q.costs.standing[passage.Index]:
+			q.standingWords += cost
 		case passage.Source == notes.Reply:
-			d.state.quoted.replies += cost
+			q.replies += cost
 		case passage.Source == notes.Report:
-			d.state.quoted.reports += cost
+			q.reports += cost
 		default:
-			d.state.quoted.otherWords += cost
+			q.otherWords += cost
 		}
 	}
 }
@@ -83,33 +94,34 @@ var instructionsOverhead, messagesOverhead = func() (int, int) {
 	return tokens.Estimate(instructions) + separatorTokens, tokens.Estimate(messages) + separatorTokens
 }()
 
-func (d *Draft) quoteTokens() int {
-	q := d.state.quoted
+func (q *Quotes) tokens() int {
 	turns := q.standingWords + q.otherWords + q.replies + q.reportTokens()
 	total := q.instructions + turns
 	if q.instructions > 0 {
 		total += instructionsOverhead
 	}
-	if turns > 0 || d.hasOmitted() {
+	if turns > 0 || q.hasOmitted() {
 		total += messagesOverhead
 	}
 	return total
 }
 
-func (d *Draft) hasOmitted() bool {
-	return d.state.quoted.omitted != nil || d.session.Previous.Quotes.Omitted > 0
+func (q *Quotes) hasOmitted() bool {
+	return q.omitted != nil || q.session.Previous.Quotes.Omitted > 0
 }
 
-func hasLeft(passage analysis.Passage) bool { return passage.Block == nil || passage.Block.Removed() }
+func (q *Quotes) hasLeft(passage analysis.Passage) bool {
+	return passage.Block == nil || q.now.Removed(passage.Block)
+}
 
-func (d *Draft) quotes() notes.Quotes {
-	quotes := notes.Quotes{Omitted: d.session.Previous.Quotes.Omitted}
-	omitted := d.state.quoted.omitted
-	for i, passage := range d.session.Passages {
+func (q *Quotes) items() notes.Quotes {
+	quotes := notes.Quotes{Omitted: q.session.Previous.Quotes.Omitted}
+	omitted := q.omitted
+	for i, passage := range q.session.Passages {
 		switch {
-		case !hasLeft(passage), d.isSummarizedReply(i):
+		case !q.hasLeft(passage), q.isSummarizedReply(i):
 		case passage.Source == notes.Report:
-			if text := d.state.quoted.fittedReports[i]; text != "" {
+			if text := q.fittedReports[i]; text != "" {
 				quotes.Items = append(quotes.Items, notes.Quote{Source: notes.Report, Text: text})
 			}
 		case omitted != nil && omitted[i]:
@@ -121,17 +133,17 @@ func (d *Draft) quotes() notes.Quotes {
 	return quotes
 }
 
-// chooseQuotes takes, newest first, the user's ordinary messages that fit in the room.
+// choose takes, newest first, the user's ordinary messages that fit in the room.
 // It returns their size, and marks for the others, or nil if all fit.
-func (d *Draft) chooseQuotes(room int) (size int, omitted []bool) {
-	for i, passage := range slices.Backward(d.session.Passages) {
+func (q *Quotes) choose(room int) (size int, omitted []bool) {
+	for i, passage := range slices.Backward(q.session.Passages) {
 		switch {
-		case !hasLeft(passage), d.costs.standing[i], passage.Source.IsAssistants():
-		case size+d.costs.tokens[i] <= room:
-			size += d.costs.tokens[i]
+		case !q.hasLeft(passage), q.costs.standing[i], passage.Source.IsAssistants():
+		case size+q.costs.tokens[i] <= room:
+			size += q.costs.tokens[i]
 		default:
 			if omitted == nil {
-				omitted = make([]bool, len(d.session.Passages))
+				omitted = make([]bool, len(q.session.Passages))
 			}
 			omitted[i] = true
 		}
@@ -139,21 +151,23 @@ func (d *Draft) chooseQuotes(room int) (size int, omitted []bool) {
 	return size, omitted
 }
 
-// OptionalQuotes is the part of the size that a summary may stand in for: the user's ordinary
+// Optional is the part of the size that a summary may stand in for: the user's ordinary
 // earlier messages, and the assistant's replies.
-func (d *Draft) OptionalQuotes() int {
-	q := d.state.quoted
+func (q *Quotes) Optional() int {
 	return q.otherWords + q.replies + q.reportTokens()
 }
 
-// OptionalQuotesWithin is how much of a room the user's ordinary messages would take.
-func (d *Draft) OptionalQuotesWithin(room int) int {
-	size, _ := d.chooseQuotes(room)
+// OptionalWithin is how much of a room the user's ordinary messages would take.
+func (q *Quotes) OptionalWithin(room int) int {
+	size, _ := q.choose(room)
 	return size
 }
 
 // Omitted reports whether only the summary covers a passage.
-func (d *Draft) Omitted(passage analysis.Passage) bool {
-	omitted := d.state.quoted.omitted
-	return omitted != nil && omitted[passage.Index] || d.isSummarizedReply(passage.Index)
+func (q *Quotes) Omitted(passage analysis.Passage) bool {
+	omitted := q.omitted
+	return omitted != nil && omitted[passage.Index] || q.isSummarizedReply(passage.Index)
 }
+
+// limitWords quotes only those of the user's ordinary messages that fit in the room.
+func (q *Quotes) limitWords(room int) { q.otherWords, q.omitted = q.choose(room) }

@@ -19,9 +19,9 @@ type changes struct {
 }
 
 // count records that a block is about to change.
-func (c *changes) count(block analysis.Meaning) {
+func (c *changes) count(block analysis.Meaning, now *transcript.View) {
 	switch {
-	case block.Class == analysis.SkillMarker && block.Skill.Available():
+	case block.Class == analysis.SkillMarker && block.Skill.Available(now):
 		c.others++ // the Skill Safety Rule leaves with the last marker
 	case block.Skill != nil || block.SharesSkills:
 		c.skillsLost++
@@ -43,12 +43,8 @@ type measurement struct {
 	hasHandoff, hasSnapshot, hasRule bool
 }
 
-func (d *Draft) notesInputs() notesInputs {
-	return notesInputs{changes: d.state.changes, needsFrame: d.needsFrame()}
-}
-
 func (d *Draft) measureNotes() measurement {
-	inputs := d.notesInputs()
+	inputs := notesInputs{d.state.changes, d.needsFrame()}
 	if last := d.state.measured; last.taken && last.inputs == inputs {
 		return last
 	}
@@ -73,7 +69,7 @@ func (d *Draft) measureNotes() measurement {
 // a thousand skills would write and measure a thousand markers a thousand times.
 func (d *Draft) notesAtLeast() int {
 	last := d.state.measured
-	now := d.notesInputs()
+	now := notesInputs{d.state.changes, d.needsFrame()}
 	now.changes.skillsLost = last.inputs.changes.skillsLost
 	if last.inputs == now {
 		return last.tokens

@@ -65,7 +65,7 @@ func (d *Draft) Summarize(cut Cut, summary string, limit, leastQuotes int) {
 	d.RemoveRounds(cut, 0)
 	d.setSummary(summary)
 	d.state.summarized = true
-	d.dropReplies()
+	d.state.quotes.dropReplies()
 	// A summary tells what was learnt, so the calls that only read get no room of their own.
 	d.state.room.wanted.All -= d.state.room.wanted.Reads
 	if s.Request != nil && s.Request.Index < s.FirstRow(cut.Before) && !cut.Spared[s.RoundOf(s.Request)] {
@@ -73,8 +73,7 @@ func (d *Draft) Summarize(cut Cut, summary string, limit, leastQuotes int) {
 	}
 	d.dropInvalidThinking()
 	d.ShrinkLog(max(0, d.Size()-limit)) // the user's words outrank it
-	room := max(leastQuotes, limit-d.Size()+d.OptionalQuotes())
-	d.state.quoted.otherWords, d.state.quoted.omitted = d.chooseQuotes(room)
+	d.state.quotes.limitWords(max(leastQuotes, limit-d.Size()+d.state.quotes.Optional()))
 }
 
 func (d *Draft) setSummary(summary string) {

@@ -15,22 +15,17 @@ import (
 type thinking struct {
 	// keep is false for the first kind, and staysWithCalls true for the third.
 	keep, staysWithCalls bool
-	signed               []*transcript.Block
 	// openTurn is the first row after the user last spoke.
 	openTurn int
 }
 
-func thinkingOf(s *analysis.Session) thinking {
+func thinkingOf(s *analysis.Session, edits *transcript.Overlay) thinking {
 	t := thinking{keep: KeepsThinking(s.Transcript, s.Options.Thinking)}
-	for _, b := range s.Transcript.Blocks {
-		if b.Signed && !s.Hidden(b) {
-			t.signed = append(t.signed, b)
-		}
-	}
+	signed, _ := edits.Signed()
 	t.staysWithCalls = s.Options.Thinking == events.ThinkingKeep ||
-		s.Options.Thinking == "" && wantsReasoningOfCalls(s.Transcript, len(t.signed) > 0)
+		s.Options.Thinking == "" && wantsReasoningOfCalls(s.Transcript, signed > 0)
 	for _, row := range s.Transcript.Rows {
-		if row.Role == transcript.RoleUser && !row.Answers() && row.Live() {
+		if row.Role == transcript.RoleUser && !row.Answers() && edits.Live(row) {
 			t.openTurn = row.Index + 1
 		}
 	}
@@ -72,11 +67,10 @@ func wantsReasoningOfCalls(t *transcript.Transcript, hasSigned bool) bool {
 		modelsThatReadAllReasoning.MatchString(string(model))
 }
 
-// needsReasoning reports whether the provider wants a reasoning block for as long as its round stays.
-func (d *Draft) needsReasoning(b *transcript.Block, round int) bool {
-	t := d.thinking
+// needs reports whether the provider wants a reasoning block for as long as its round stays.
+func (t thinking) needs(b *transcript.Block, roundHasCall bool) bool {
 	inOpenTurn := t.keep && b.Signed && b.Row.Index >= t.openTurn
-	return b.Required || inOpenTurn || t.staysWithCalls && d.session.HasCall(round)
+	return inOpenTurn || t.staysWithCalls && roundHasCall
 }
 
 // ThinkingPolicy is the policy in force, as a result names it.
@@ -88,7 +82,10 @@ func (d *Draft) ThinkingPolicy() string {
 }
 
 // DroppedThinking reports whether signed reasoning has been removed because the prompt before it changed.
-func (d *Draft) DroppedThinking() bool { return d.state.boundThinking < len(d.thinking.signed) }
+func (d *Draft) DroppedThinking() bool {
+	_, gone := d.edits.Signed()
+	return gone > 0
+}
 
 // OpensSignedTurn reports whether a round must stay because the model wants the open turn to start with its thinking.
 func (d *Draft) OpensSignedTurn(round int) bool {
@@ -98,13 +95,8 @@ func (d *Draft) OpensSignedTurn(round int) bool {
 
 // dropInvalidThinking removes the signed reasoning after the first change to the prompt. Every edit ends with it.
 func (d *Draft) dropInvalidThinking() {
-	for !d.thinking.keep && d.state.boundThinking > 0 {
-		last := d.thinking.signed[d.state.boundThinking-1]
-		if last.Index < d.firstChange() {
-			return
-		}
-		d.remove(last)
-		d.state.boundThinking--
+	if signed, _ := d.edits.Signed(); signed > 0 && !d.thinking.keep {
+		d.edits.RemoveSignedFrom(d.firstChange())
 	}
 }
 
@@ -116,7 +108,7 @@ func (d *Draft) firstChange() int {
 		return 0
 	case added.hasSnapshot && s.Transcript.Unfinished():
 		// The snapshot goes before a round that is unfinished.
-		return min(s.Transcript.FirstEdit(), s.Round(s.LastRound())[0].Index)
+		return min(d.Now.FirstEdit(), s.Round(s.LastRound())[0].Index)
 	}
-	return s.Transcript.FirstEdit()
+	return d.Now.FirstEdit()
 }

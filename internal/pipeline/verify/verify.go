@@ -24,16 +24,17 @@ type Allowed struct {
 }
 
 // Check returns the promises that the output breaks. The output must have been parsed afresh from its bytes.
-func Check(input, output *analysis.Session, allowed Allowed) error {
+// Now shows the edits that were meant.
+func Check(input, output *analysis.Session, now *transcript.View, allowed Allowed) error {
 	if err := checkFlaws(input, output); err != nil {
 		return err
 	}
 	return errors.Join(
 		checkImmutable(input, output),
-		checkPinned(input, output),
-		checkWords(input, output),
+		checkPinned(input, output, now),
+		checkWords(input, output, now),
 		checkPassages(input, output, allowed),
-		checkRounds(input),
+		checkRounds(input, now),
 		checkSkills(input, output),
 		checkTodos(input, output),
 	)
@@ -90,7 +91,7 @@ func isSame(a, b *transcript.Block) bool {
 
 // checkPinned requires the blocks that carry state, and those of unknown types, to be there
 // unchanged and in order. It also requires each call that stays to keep the reasoning that it needs.
-func checkPinned(input, output *analysis.Session) error {
+func checkPinned(input, output *analysis.Session, now *transcript.View) error {
 	rest := output.Transcript.Blocks
 	for _, b := range input.Transcript.Blocks {
 		// System messages that had to merge may have joined their texts, which checkWords looks for.
@@ -106,9 +107,9 @@ func checkPinned(input, output *analysis.Session) error {
 	for round := range input.Rounds() {
 		blocks := input.Round(round)
 		lostReasoning := slices.ContainsFunc(blocks,
-			func(b *transcript.Block) bool { return b.Required && b.Removed() })
+			func(b *transcript.Block) bool { return now.Requires(b) && now.Removed(b) })
 		keptCall := slices.ContainsFunc(blocks, func(b *transcript.Block) bool {
-			return (b.Kind == transcript.Call || b.Kind == transcript.Opaque) && !b.Removed()
+			return (b.Kind == transcript.Call || b.Kind == transcript.Opaque) && now.Stays(b)
 		})
 		if lostReasoning && keptCall {
 			return fmt.Errorf("it kept a call of message %d without the reasoning that it needs",
@@ -119,19 +120,19 @@ func checkPinned(input, output *analysis.Session) error {
 }
 
 // checkRounds requires the words that announce a call to have left with it.
-func checkRounds(input *analysis.Session) error {
+func checkRounds(input *analysis.Session, now *transcript.View) error {
 	for round := range input.Rounds() {
 		var calls, keptCalls, keptWords int
 		for _, b := range input.Round(round) {
 			switch {
-			case b.Kind == transcript.Call && b.Removed():
+			case b.Kind == transcript.Call && now.Removed(b):
 				// The snapshot speaks for a todo call, which may leave alone.
 				if !input.Of(b).Call.UpdatesTodos {
 					calls++
 				}
 			case b.Kind == transcript.Call:
 				keptCalls++
-			case b.IsText(transcript.RoleAssistant) && !b.Removed() && !b.Blank() && !b.Pinned:
+			case b.IsText(transcript.RoleAssistant) && now.Stays(b) && !b.Blank() && !b.Pinned:
 				keptWords++
 			}
 		}
@@ -144,13 +145,13 @@ func checkRounds(input *analysis.Session) error {
 
 // checkWords requires the system prompt and the latest request to be there
 // byte for byte, and so all that stays in the dialogue. What left is for checkPassages.
-func checkWords(input, output *analysis.Session) error {
+func checkWords(input, output *analysis.Session, now *transcript.View) error {
 	var cursors [transcript.RoleTool + 1]cursor
 	for _, b := range input.Transcript.Blocks {
 		meaning := input.Of(b)
 		spoken := meaning.Class == analysis.UserWords || b.Row.Role == transcript.RoleAssistant
 		isSystem := b.Row.Role == transcript.RoleSystem && !meaning.Outdated
-		required := isSystem || spoken && (!b.Removed() || b.Row == input.Request)
+		required := isSystem || spoken && (now.Stays(b) || b.Row == input.Request)
 		if b.Kind != transcript.Text || !required || b.Blank() {
 			continue
 		}
@@ -185,8 +186,8 @@ func (c *cursor) advancePast(wanted *transcript.Block, output []*transcript.Bloc
 
 func checkSkills(input, output *analysis.Session) error {
 	for _, skill := range input.Skills {
-		now := output.FindSkill(skill.Skill)
-		if now == nil || !now.WasAvailable() && len(now.Markers) == 0 && !now.MarkedInHandoff {
+		after := output.FindSkill(skill.Skill)
+		if after == nil || !after.WasAvailable() && len(after.Markers) == 0 && !after.MarkedInHandoff {
 			return errors.New("it lost a skill and left no marker")
 		}
 	}

@@ -22,14 +22,15 @@ func analyse(t *testing.T, body []byte) *analysis.Session {
 	return analysis.New(parsed, &events.Request{})
 }
 
-// without removes from a session, as a draft would, each block that holds one of the texts.
-func without(s *analysis.Session, texts ...string) *analysis.Session {
-	for _, b := range s.Transcript.Blocks {
-		if slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(b.Text(), text) }) {
-			s.Transcript.Remove(b)
+// check verifies an output for which a draft has removed each block that holds one of the texts.
+func check(input, output *analysis.Session, allowed verify.Allowed, removed ...string) error {
+	edits := input.Transcript.Edit()
+	for _, b := range input.Transcript.Blocks {
+		if slices.ContainsFunc(removed, func(text string) bool { return strings.Contains(b.Text(), text) }) {
+			edits.Remove(b)
 		}
 	}
-	return s
+	return verify.Check(input, output, &edits.View, allowed)
 }
 
 func TestEachPromise(t *testing.T) {
@@ -65,7 +66,7 @@ func TestEachPromise(t *testing.T) {
 			output := slices.Clone(input)
 			output[c.step] = c.becomes
 			allowed := verify.Allowed{Summary: c.summarized, Omitted: func(analysis.Passage) bool { return true }}
-			err := verify.Check(analyse(t, Render("chat", input)), analyse(t, Render("chat", output)), allowed)
+			err := check(analyse(t, Render("chat", input)), analyse(t, Render("chat", output)), allowed)
 			Has(t, fmt.Sprint(err), c.want)
 		})
 	}
@@ -76,14 +77,13 @@ func TestPassagesMustSurviveASummary(t *testing.T) {
 	const rule = "<system-reminder>Use tabs.</system-reminder>"
 	const steer = "[OUT-OF-BAND USER MESSAGE]\nStop.\n[/OUT-OF-BAND USER MESSAGE]"
 	input := analyse(t, Render("chat", User(rule), Tool("f", "text\n"+steer), Say("Ok."), User("Go.")))
-	input = without(input, "Ok.")
 	allowed := verify.Allowed{Summary: true, Omitted: func(analysis.Passage) bool { return false }}
 	for kept, want := range map[string]string{
 		rule + steer: "<nil>",
 		rule:         "the words of a conversation from message 3",
 		steer:        "an instruction or the words of a conversation from message 1",
 	} {
-		Has(t, fmt.Sprint(verify.Check(input, analyse(t, Render("chat", User(kept+"\nGo."))), allowed)), want)
+		Has(t, fmt.Sprint(check(input, analyse(t, Render("chat", User(kept+"\nGo."))), allowed, "Ok.")), want)
 	}
 }
 
@@ -120,7 +120,7 @@ func TestWhatMayLeaveTheDialogue(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			allowed := verify.Allowed{Summary: c.summarized, Omitted: func(analysis.Passage) bool { return true }}
-			err := verify.Check(without(analyse(t, input), c.removed...), analyse(t, Render("chat", c.output)), allowed)
+			err := check(analyse(t, input), analyse(t, Render("chat", c.output)), allowed, c.removed...)
 			Has(t, fmt.Sprint(err), c.want)
 		})
 	}
@@ -136,7 +136,7 @@ func TestWordsMayOutliveSomeCallsOfTheirRound(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			input := analyse(t, Render("chat", User("Go."), c.round.Saying("Next:"), User("More.")))
 			output := analyse(t, Render("chat", User("Go."), c.left.Saying("Next:"), User("More.")))
-			Must(t, verify.Check(without(input, "LEAVES"), output, verify.Allowed{}))
+			Must(t, check(input, output, verify.Allowed{}, "LEAVES"))
 		})
 	}
 }
@@ -152,8 +152,8 @@ func TestPinnedItemsMustStayInOrder(t *testing.T) {
 		return analyse(t, []byte(`{"input":[`+strings.Join(items, ",")+`]}`))
 	}
 	input := body(user, setting, unknown)
-	Must(t, verify.Check(input, body(user, setting, unknown), verify.Allowed{}))
+	Must(t, check(input, body(user, setting, unknown), verify.Allowed{}))
 	for _, output := range []*analysis.Session{body(user, setting), body(user, unknown), body(user, unknown, setting)} {
-		Has(t, fmt.Sprint(verify.Check(input, output, verify.Allowed{})), "that must stay")
+		Has(t, fmt.Sprint(check(input, output, verify.Allowed{})), "that must stay")
 	}
 }

@@ -1,15 +1,14 @@
-package history
+package transcript
 
 import (
 	"bytes"
 	"slices"
 
 	"github.com/compactd/compactd/internal/rawjson"
-	"github.com/compactd/compactd/internal/transcript"
 )
 
-// Agents move their cache marks on every request. So a prefix holds none, and the last mark on the
-// turns that it replaces goes on its end. That keeps the marks' lifetimes in order, and never adds one.
+// cacheMarkNames are the members with which Anthropic's and OpenAI's parts ask to be cached.
+var cacheMarkNames = [...]string{"cache_control", "prompt_cache_breakpoint"}
 
 // cacheMark is a member that asks for the prompt to be cached up to its part. The zero value is none.
 type cacheMark struct {
@@ -23,11 +22,11 @@ var partLists = [...]string{"content", "output", "tool_calls"}
 // mayHaveCacheMark runs over the whole history on each request. A search stops wherever
 // it meets its first byte, so these start at the underscore, which is rarer than a letter.
 func mayHaveCacheMark(object rawjson.Value) bool {
-	return bytes.Contains(object, []byte(`_control"`)) || bytes.Contains(object, []byte(`_breakpoint"`))
+	return bytes.Contains(object, markEnd) || bytes.Contains(object, []byte(`_breakpoint"`))
 }
 
-func lastCacheMark(rows []*transcript.Row) cacheMark {
-	for _, row := range slices.Backward(transcript.RawRows(rows)) {
+func lastCacheMark(rows []*Row) cacheMark {
+	for _, row := range slices.Backward(RawRows(rows)) {
 		if mark := lastMarkIn(row, 0); mark.value != nil {
 			return mark
 		}
@@ -42,7 +41,7 @@ func lastMarkIn(object rawjson.Value, depth int) (mark cacheMark) {
 	if depth > deepestMark || !mayHaveCacheMark(object) {
 		return mark
 	}
-	for _, name := range transcript.CacheMarkNames {
+	for _, name := range cacheMarkNames {
 		if own := object.Get(name); own.IsObject() {
 			return cacheMark{name, own}
 		}
@@ -57,13 +56,23 @@ func lastMarkIn(object rawjson.Value, depth int) (mark cacheMark) {
 	return mark
 }
 
-func withoutCacheMarks(row rawjson.Value) rawjson.Value { return removeMarks(row, 0) }
+// UnmarkedRows returns copies of rows, with no cache marks.
+func UnmarkedRows(rows []*Row) []rawjson.Value {
+	unmarked := make([]rawjson.Value, len(rows))
+	for i, row := range rows {
+		unmarked[i] = bytes.Clone(WithoutCacheMarks(row.raw))
+	}
+	return unmarked
+}
+
+// WithoutCacheMarks returns a row with no cache mark in it.
+func WithoutCacheMarks(row rawjson.Value) rawjson.Value { return removeMarks(row, 0) }
 
 func removeMarks(object rawjson.Value, depth int) rawjson.Value {
 	if depth > deepestMark || !object.IsObject() || !mayHaveCacheMark(object) {
 		return object
 	}
-	for _, name := range transcript.CacheMarkNames {
+	for _, name := range cacheMarkNames {
 		object = object.Without(name)
 	}
 	for _, list := range partLists {
@@ -78,11 +87,16 @@ func removeMarks(object rawjson.Value, depth int) rawjson.Value {
 	return object
 }
 
-// placeOn marks the last of the rows that can take a mark.
-func (m cacheMark) placeOn(rows []rawjson.Value, format transcript.Format) {
-	for i, row := range slices.Backward(rows) {
-		if marked := m.on(row, format); marked != nil {
-			rows[i] = marked
+// MoveCacheMark puts the last cache mark of some rows on the last of the others that can take one.
+// That keeps the marks' lifetimes in order, and never adds one.
+func (t *Transcript) MoveCacheMark(from []*Row, to []rawjson.Value) {
+	mark := lastCacheMark(from)
+	if mark.value == nil {
+		return
+	}
+	for i, row := range slices.Backward(to) {
+		if marked := mark.on(row, t.syntax); marked != nil {
+			to[i] = marked
 			return
 		}
 	}
@@ -92,21 +106,15 @@ func (m cacheMark) placeOn(rows []rawjson.Value, format transcript.Format) {
 var unmarkable = []string{"thinking", "redacted_thinking", "fallback", "mcp_tool_listing", "encrypted_content"}
 
 // on returns a message with the mark on its last part, or nil if that can take none.
-func (m cacheMark) on(row rawjson.Value, format transcript.Format) rawjson.Value {
-	list, textType := "content", "text"
-	if format == transcript.Responses {
-		textType = "input_text"
-		switch kind := row.Get("type").Text(); {
-		case kind == "function_call_output", kind == "custom_tool_call_output":
-			list = "output"
-		case kind != "" && kind != "message", row.Get("role").Is(`"assistant"`):
-			return nil // only input parts take a mark
-		}
+func (m cacheMark) on(row rawjson.Value, s *syntax) rawjson.Value {
+	list := "content"
+	if s.markedList != nil {
+		list = s.markedList(row)
 	}
 	content := row.Get(list)
 	parts := slices.Collect(content.Elements())
 	if content.IsString() && !content.IsBlank() {
-		parts = []rawjson.Value{rawjson.Value(`{}`).With("type", rawjson.Quote(textType)).With("text", content)}
+		parts = []rawjson.Value{s.textPart(content)}
 	}
 	if len(parts) == 0 || row.Get("clear_at").Is(`"next_user_message"`) {
 		return nil
@@ -118,3 +126,20 @@ func (m cacheMark) on(row rawjson.Value, format transcript.Format) rawjson.Value
 	parts[len(parts)-1] = last.With(m.name, m.value)
 	return row.With(list, rawjson.Array(parts))
 }
+
+// excessMarks is how many more cache marks the request has than its format allows.
+func (t *Transcript) excessMarks() int {
+	if t.syntax.MaxCacheMarks == 0 {
+		return 0
+	}
+	marks := 0
+	// Inside a string the quote after the name would be escaped.
+	for before, rest, found := bytes.Cut(t.source, markEnd); found; before, rest, found = bytes.Cut(rest, markEnd) {
+		if bytes.HasSuffix(before, []byte("cache")) {
+			marks++
+		}
+	}
+	return max(0, marks-t.syntax.MaxCacheMarks)
+}
+
+var markEnd = []byte(`_control"`)

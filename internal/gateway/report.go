@@ -1,0 +1,44 @@
+package gateway
+
+import (
+	"context"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/compactd/compactd/internal/gateway/sessions"
+	"github.com/compactd/compactd/internal/tracing"
+)
+
+// report tells the metrics, the trace, the page and the log what was done. None of them gets any of the prompt's text.
+func report(ctx context.Context, e *exchange, waited time.Duration) {
+	g := e.gateway
+	before := e.corrected(e.request.Tokens())
+	after := e.corrected(e.prompt.Tokens)
+	g.metrics.request(ctx, e.route, e.status())
+	trace.SpanFromContext(ctx).SetAttributes(
+		tracing.Tenant.String(e.caller.tenant),
+		tracing.TokensBefore.Int(before),
+		tracing.TokensAfter.Int(after),
+		attribute.String("compactd.gateway.status", e.status()),
+		attribute.String("compactd.gateway.session", e.label()),
+	)
+	if e.route.IsSideRequest {
+		return
+	}
+	g.metrics.prompt(ctx, before, after, e.prompt.PutBack)
+	g.Sessions.Add(e.session, sessions.Request{
+		At: time.Now(), Label: e.caller.label, Threshold: e.caller.threshold,
+		Original: before, Forwarded: after, Compacted: e.cutBy != "",
+	})
+	if e.cutBy != "" {
+		g.metrics.compaction(ctx, e.cutBy, waited)
+		e.log().InfoContext(ctx, "compacted", "by", e.cutBy, "tokens_before", before,
+			"tokens_after", after, "waited", waited, "dry_run", g.config.DryRun)
+	}
+	if tool := e.request.ReloadLoop(); tool != "" {
+		g.metrics.reloadLoops.Add(ctx, 1)
+		e.log().WarnContext(ctx, "the agent keeps loading the same skill or file", "tool", shortLabel(tool))
+	}
+}
