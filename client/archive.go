@@ -34,6 +34,19 @@ func (c *Client) Recall(ctx context.Context, ref string) (string, error) {
 	return archive.Recall(ctx, c.conn.Archive(c.tenant), parsed)
 }
 
+// Search looks through all that the archived compactions of a transcript have removed. The query is a few
+// words, or the number of a call such as "#14". The answer is one page of quoted passages, written for a model.
+func (c *Client) Search(ctx context.Context, compacted []byte, query string) (string, error) {
+	if _, err := archive.PointIn(compacted); err != nil {
+		return "", invalid(err)
+	}
+	id, err := archive.InputOf(ctx, c.conn.Archive(c.tenant), compacted)
+	if err != nil {
+		return "", err
+	}
+	return archive.Search(ctx, c.conn.Archive(c.tenant), id, query)
+}
+
 // Restore undoes the archived compactions of a transcript, back to the first or
 // to one that was not archived. Messages that came after them are kept.
 func (c *Client) Restore(ctx context.Context, compacted []byte) ([]byte, error) {
@@ -48,10 +61,12 @@ const RecallToolName = agents.RecallTool
 
 const (
 	recallPage        = 20_000
-	recallDescription = "Read back text that was removed when this conversation was compacted."
+	recallDescription = "Read back or search the text that was removed when this conversation was compacted."
 	recallSchema      = `{"type":"object","properties":{` +
 		`"ref":{"type":"string","description":"The reference after the word recall, ` +
 		`such as 123456789012345678:12.1. ID:FROM-TO is a range of messages."},` +
+		`"query":{"type":"string","description":"To search all earlier turns: a few words, or the number of a call ` +
+		`such as #14. Then ref is the one under Archive."},` +
 		`"offset":{"type":"integer","description":"Characters to skip."},` +
 		`"limit":{"type":"integer","description":"The most characters to return; 20000 by default."}},` +
 		`"required":["ref"]}`
@@ -70,11 +85,18 @@ func RecallTool(format string) (json.RawMessage, error) {
 // HandleRecall answers the model's call of the recall tool, a page at a time.
 func (c *Client) HandleRecall(ctx context.Context, arguments []byte) (string, error) {
 	var call struct {
-		Ref           string
+		Ref, Query    string
 		Offset, Limit uint32
 	}
 	if err := json.Unmarshal(arguments, &call); err != nil {
-		return "", invalid(fmt.Errorf("the arguments must be {ref, offset, limit}: %w", err))
+		return "", invalid(fmt.Errorf("the arguments must be {ref, query, offset, limit}: %w", err))
+	}
+	if call.Query != "" {
+		ref, err := archive.ParseRef(call.Ref)
+		if err != nil {
+			return "", fmt.Errorf("a search needs the reference under Archive as its ref: %w", err)
+		}
+		return archive.Search(ctx, c.conn.Archive(c.tenant), ref.ID, call.Query)
 	}
 	text, err := c.Recall(ctx, call.Ref)
 	if err != nil {

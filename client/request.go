@@ -48,6 +48,8 @@ type Request struct {
 	SessionID, AgentID, BatchID string
 
 	Options Options
+	// Summary answers the [Result.SummaryNeeded] of a request that was otherwise the same. It needs a new JobID.
+	Summary string
 }
 
 // Todo is one item of a task list.
@@ -80,7 +82,19 @@ type Options struct {
 	Archive bool
 	// Explain fills [Result.Blocks].
 	Explain bool
+	// Summarizer says who writes a summary: [SummarizerFleet], [SummarizerCaller], [SummarizerAuto] or [SummarizerNone].
+	Summarizer string
+	// RecallTool or ShellTool names the tool with which the handoff tells the agent to search. The gateway sets them.
+	RecallTool, ShellTool string
 }
+
+// Values of [Options.Summarizer]. Auto is the fleet's model if there is one, and otherwise the caller's.
+const (
+	SummarizerFleet  = "fleet"
+	SummarizerCaller = "caller"
+	SummarizerAuto   = "auto"
+	SummarizerNone   = "none"
+)
 
 // FallbackDigest is a value of [Options.Fallback].
 const FallbackDigest = "digest"
@@ -117,6 +131,7 @@ func (r Request) event() *events.Request {
 		ReportedTokens: r.ReportedTokens, OverheadTokens: r.OverheadTokens,
 		Attempt: max(1, r.Attempt), Deadline: events.At(r.Deadline),
 		SessionID: r.SessionID, AgentID: r.AgentID, BatchID: r.BatchID, Options: events.Options(r.Options),
+		Summary: r.Summary,
 	}
 	if r.Todos != nil {
 		event.Todos = make([]events.Todo, len(r.Todos))

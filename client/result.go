@@ -51,6 +51,8 @@ type Result struct {
 	LLMOutputTokens int  `json:"llm_output_tokens,omitempty"`
 	// LLMError is why a needed summary was not had, in the form of Reason. The transcript may fit without it.
 	LLMError string `json:"llm_error,omitempty"`
+	// SummaryNeeded is set if [Options.Summarizer] leaves the summary to the caller, and one is needed.
+	SummaryNeeded *SummaryNeeded `json:"summary_needed,omitempty"`
 
 	Covers Covers `json:"covers"`
 	// Thinking is the policy that was applied to signed thinking.
@@ -61,6 +63,16 @@ type Result struct {
 	// Blocks is filled when [Options.Explain] asks for it.
 	Blocks  []Block `json:"blocks,omitempty"`
 	TraceID string  `json:"trace_id,omitempty"`
+}
+
+// SummaryNeeded asks for a summary, to be sent as [Request.Summary]. The result's transcript does without one.
+type SummaryNeeded struct {
+	// Messages counts the first messages, which it must cover.
+	Messages int `json:"messages"`
+	// Question is the user message that asks a model for it, after those messages or more.
+	Question string `json:"question"`
+	// Tokens is about how long it should be.
+	Tokens int `json:"tokens"`
 }
 
 // Covers says which messages a result stands for; see [Result.Splice].
@@ -134,7 +146,7 @@ func resultOf(jobID string, e *events.Result) *Result {
 		Transcript: e.Transcript, TokensBefore: e.TokensBefore, TokensAfter: e.TokensAfter,
 		TargetMet: e.TargetMet, EstimateCorrected: e.EstimateCorrected,
 		LLMNeeded: e.LLMNeeded, LLMCalls: e.LLMCalls, LLMInputTokens: e.LLMInputTokens,
-		LLMOutputTokens: e.LLMOutputTokens, LLMError: e.LLMError,
+		LLMOutputTokens: e.LLMOutputTokens, LLMError: e.LLMError, SummaryNeeded: (*SummaryNeeded)(e.SummaryNeeded),
 		Skills:  convert(e.Skills, func(s events.Skill) Skill { return Skill(s) }),
 		Phases:  convert(e.Phases, func(p events.Phase) Phase { return Phase(p) }),
 		Blocks:  convert(e.Blocks, func(b events.Block) Block { return Block(b) }),

@@ -29,9 +29,10 @@ var baseURLs = []struct {
 // agentCommand points an agent at the gateway. A base URL that the user has set already is
 // added to the upstreams, unless a flag names one: the key beside it may be meant for no one else.
 func agentCommand(words []string, gatewayURL string, upstreams provider.Upstreams) (*exec.Cmd, error) {
-	name := strings.TrimSuffix(filepath.Base(words[0]), filepath.Ext(words[0]))
+	name := agentName(words[0])
 	args := words[1:]
-	environment := append(os.Environ(), noProxyForLoopback()...)
+	isSummarizersKey := func(variable string) bool { return strings.HasPrefix(variable, cli.LLMKeyVariable+"=") }
+	environment := append(slices.DeleteFunc(os.Environ(), isSummarizersKey), noProxyForLoopback()...)
 	for _, base := range baseURLs {
 		path := base.path
 		if name == "opencode" && base.vendor == provider.Anthropic {
@@ -77,6 +78,10 @@ func agentCommand(words []string, gatewayURL string, upstreams provider.Upstream
 	child := exec.Command(words[0], args...)
 	child.Env = environment
 	return child, nil
+}
+
+func agentName(program string) string {
+	return strings.TrimSuffix(filepath.Base(program), filepath.Ext(program))
 }
 
 // noProxyForLoopback keeps an agent from sending its requests, with their key, to a company's HTTP_PROXY.

@@ -18,7 +18,7 @@ import (
 type gatewayFlags struct {
 	Threshold int           `required:"" placeholder:"N" help:"The most tokens that a forwarded prompt should have."`
 	Target    *int          `placeholder:"N" help:"How far down a compaction aims. The default is about half the threshold."`
-	Wait      time.Duration `default:"5s" help:"How long a request may wait for the fleet before a digest stands in."`
+	Wait      time.Duration `default:"5s" help:"How long a request may wait for the fleet before the gateway cuts it with no summary."`
 	DryRun    bool          `help:"Forward everything unchanged, and report what would have been saved."`
 
 	Upstream          string `group:"Upstreams" placeholder:"URL" help:"Where all providers' requests go. A request's path is appended to it."`
@@ -26,8 +26,9 @@ type gatewayFlags struct {
 	AnthropicUpstream string `group:"Upstreams" placeholder:"URL" help:"Where Messages requests go. The default is Anthropic."`
 	GeminiUpstream    string `group:"Upstreams" placeholder:"URL" help:"Where Gemini requests go. The default is Google."`
 
-	Policy cli.PolicyFlags `embed:""`
-	LLM    cli.LLMFlags    `embed:"" group:"Summarizer"`
+	Policy     cli.PolicyFlags `embed:""`
+	Summarizer string          `group:"Summarizer" enum:"auto,agent,fleet,none" default:"auto" help:"Whose model writes summaries. agent asks the agent's own provider with the agent's key, which is billed. auto does so unless the fleet has a model or the agent has a subscription's login. fleet and none never do."`
+	LLM        cli.LLMFlags    `embed:"" group:"Summarizer"`
 
 	NATS             cli.NATSFlags `embed:"" group:"NATS"`
 	Store            string        `group:"NATS" placeholder:"DIR" help:"Without --nats, where the server inside this process keeps its streams. The default is compactd/gateway in the user's cache folder."`
@@ -51,6 +52,10 @@ func (f *gatewayFlags) Validate() error {
 		return errors.New("pass --nats or --store, not both; NATS_URL counts as --nats")
 	case f.NATS.URL != "" && f.LLM.Model != "":
 		return errors.New("with --nats the workers write the summaries; give --llm-model to them")
+	case f.Summarizer == gateway.SummarizerFleet && f.NATS.URL == "" && f.LLM.Model == "":
+		return errors.New("--summarizer fleet needs --llm-model, or --nats and workers that have it")
+	case f.LLM.Model != "" && (f.Summarizer == gateway.SummarizerAgent || f.Summarizer == gateway.SummarizerNone):
+		return fmt.Errorf("--summarizer %s would never use --llm-model; leave one out", f.Summarizer)
 	case f.MaxBodyMiB == 0 || f.MaxBodyMiB > largestBodyMiB:
 		return fmt.Errorf("--max-body-mib must be from 1 to %d", largestBodyMiB)
 	case f.MaxInflightMiB <= 2*uint32(f.MaxBodyMiB):
@@ -67,6 +72,7 @@ func (f *gatewayFlags) config() (gateway.Config, error) {
 		Overhead:         f.Policy.OverheadTokens,
 		Options:          f.Policy.Options(),
 		Wait:             f.Wait,
+		Summarizer:       f.Summarizer,
 		DryRun:           f.DryRun,
 		Access:           gateway.Access{Tenant: f.Tenant},
 		MaxBodyBytes:     int64(f.MaxBodyMiB) << 20,

@@ -37,6 +37,9 @@ func (c *runCommand) Run(ctx context.Context, streams cli.Streams) (err error) {
 		return err
 	}
 	child, err := agentCommand(c.Agent, "http://"+listener.Addr().String(), config.Upstreams)
+	if err == nil && !config.DryRun {
+		attachRecall(agentName(c.Agent[0]), child, "http://"+listener.Addr().String())
+	}
 	// The agent owns the terminal, so only errors are logged.
 	s := &service{log: c.Gateway.Log.Logger(streams.Err, slog.LevelError)}
 	defer func() { err = errors.Join(err, s.stop(time.Second)) }()
@@ -113,6 +116,14 @@ func savings(t sessions.Totals, dryRun bool) string {
 	if usage := t.Reported; usage.Prompt > 0 {
 		line += fmt.Sprintf(" The provider reported %s, of which %s were cache reads and %s cache writes.",
 			notes.Count(usage.Prompt), notes.Count(usage.CacheRead), notes.Count(usage.CacheWrite))
+	}
+	if s := t.Summaries; s.Written+s.Failed > 0 {
+		line += fmt.Sprintf(" Summaries: %s written and %s failed, for %s more input tokens (%s cache reads) and %s of output.",
+			notes.Count(s.Written), notes.Count(s.Failed), notes.Count(s.Input.Prompt), notes.Count(s.Input.CacheRead),
+			notes.Count(s.Output))
+	}
+	if t.Searches > 0 {
+		line += fmt.Sprintf(" Searches answered: %s.", notes.Count(t.Searches))
 	}
 	return line
 }

@@ -15,7 +15,7 @@ type commands struct {
 	Submit  submitCommand  `cmd:"" help:"Queue one transcript and print its job's id."`
 	Result  resultCommand  `cmd:"" help:"Collect a submitted job's result."`
 	Replay  replayCommand  `cmd:"" help:"Play a session turn by turn, to see what a threshold would do. Nothing is sent."`
-	Recall  recallCommand  `cmd:"" help:"Print text that a compaction with --archive removed."`
+	Recall  recallCommand  `cmd:"" help:"Print or search the text that a compaction with --archive removed."`
 	Restore restoreCommand `cmd:"" help:"Rebuild the original of a transcript that was compacted with --archive."`
 	Status  statusCommand  `cmd:"" help:"Show the backlog, the work in flight and the dead letters."`
 	Dead    deadCommand    `cmd:"" help:"List, show, redrive or purge the events that workers gave up."`

@@ -24,11 +24,16 @@ _RECALL = "compactd_recall"
 _PAGE = 20_000
 _RECALL_SCHEMA = {
     "name": _RECALL,
-    "description": "Read back text that was removed when this conversation was compacted.",
+    "description": "Read back or search the text that was removed when this conversation was compacted.",
     "parameters": {
         "type": "object",
         "properties": {
             "ref": {"type": "string", "description": "The reference after the word recall."},
+            "query": {
+                "type": "string",
+                "description": "To search all earlier turns: a few words, or the number of a call such as #14. "
+                "Then ref is the one under Archive.",
+            },
             "offset": {"type": "integer", "description": "Characters to skip."},
         },
         "required": ["ref"],
@@ -129,6 +134,9 @@ class CompactdEngine(TimedEngine):
         if name != _RECALL:
             return json.dumps({"error": f"unknown tool {name}"})
         try:
+            if args.get("query"):
+                found = publisher.recall([f"--query={args['query']}", "--", str(args["ref"])])
+                return json.dumps({"content": found}, ensure_ascii=False)
             offset = int(args.get("offset") or 0)
             # One character more than a page shows whether another follows.
             text = publisher.recall([f"--offset={offset}", f"--limit={_PAGE + 1}", "--", str(args["ref"])])

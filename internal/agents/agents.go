@@ -34,6 +34,8 @@ type agent struct {
 	summaryPrefixes []string
 	summaryEnds     []string
 	mergedSummaries []mergedSummary
+	// summaryRequests stand in the message with which the agent's own compactor asks for that summary.
+	summaryRequests []string
 	// stubPrefixes start what the agent's own compactor leaves in the place of a result.
 	stubPrefixes []string
 
@@ -59,6 +61,7 @@ func register(a agent) {
 	known.mergedSummaries = append(known.mergedSummaries, a.mergedSummaries...)
 	known.summaryPrefixes = append(known.summaryPrefixes, a.summaryPrefixes...)
 	known.summaryEnds = append(known.summaryEnds, a.summaryEnds...)
+	known.summaryRequests = append(known.summaryRequests, a.summaryRequests...)
 	known.stubPrefixes = append(known.stubPrefixes, a.stubPrefixes...)
 	known.results.add(a.results)
 }

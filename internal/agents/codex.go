@@ -4,10 +4,11 @@ package agents
 // for any agent, or is given its text when the user writes $name.
 func init() {
 	register(agent{
-		name:          "Codex",
-		todoTools:     []todoTool{{tool: "update_plan", listArg: "plan", textKey: "step"}},
-		askTools:      []string{"request_user_input"},
-		delegateTools: []string{"spawn_agent", "wait_agent", "close_agent"},
+		name:            "Codex",
+		summaryRequests: []string{"CONTEXT CHECKPOINT COMPACTION"},
+		todoTools:       []todoTool{{tool: "update_plan", listArg: "plan", textKey: "step"}},
+		askTools:        []string{"request_user_input"},
+		delegateTools:   []string{"spawn_agent", "wait_agent", "close_agent"},
 		injections: append(
 			elements(Notice, "subagent_notification", "turn_aborted", "user_shell_command",
 				"current_time_reminder", "image_resize_notice"),

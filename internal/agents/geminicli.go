@@ -7,11 +7,12 @@ import (
 
 func init() {
 	register(agent{
-		name:        "Gemini CLI",
-		skillTools:  []skillTool{{tool: "activate_skill", nameArg: "name"}},
-		todoTools:   []todoTool{{tool: "write_todos", listArg: "todos", textKey: "description"}},
-		askTools:    []string{"ask_user"},
-		userPhrases: []string{"Plan rejected. User feedback:"},
+		name:            "Gemini CLI",
+		summaryRequests: []string{"reason in your scratchpad. Then, generate"},
+		skillTools:      []skillTool{{tool: "activate_skill", nameArg: "name"}},
+		todoTools:       []todoTool{{tool: "write_todos", listArg: "todos", textKey: "description"}},
+		askTools:        []string{"ask_user"},
+		userPhrases:     []string{"Plan rejected. User feedback:"},
 		// This holds the project's GEMINI.md.
 		injections: []injection{
 			{start: "<session_context>", end: "</session_context>", kind: Instruction, newestWins: true},

@@ -36,3 +36,9 @@ func MergedSummary(text string) (divider, summary int, found bool) {
 	}
 	return 0, 0, false
 }
+
+// AsksForSummary reports whether an agent's own compactor wrote a message, which may still be JSON.
+func AsksForSummary(message []byte) bool {
+	const searched = 2000
+	return containsAnyBytes(message[:min(len(message), searched)], known.summaryRequests)
+}

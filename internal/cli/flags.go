@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,7 +21,7 @@ import (
 
 // LLMFlags choose the summarizer, wherever a worker runs.
 type LLMFlags struct {
-	Provider string        `name:"llm-provider" enum:"openai,anthropic" default:"openai" help:"The API that the model speaks: openai or anthropic. The key comes from OPENAI_API_KEY or ANTHROPIC_API_KEY."`
+	Provider string        `name:"llm-provider" enum:"openai,anthropic" default:"openai" help:"The API that the model speaks: openai or anthropic. The key comes from COMPACTD_LLM_API_KEY, or else from OPENAI_API_KEY or ANTHROPIC_API_KEY."`
 	BaseURL  string        `name:"llm-base-url" placeholder:"URL" help:"The endpoint, as that provider's SDK takes it. The default is OPENAI_BASE_URL or ANTHROPIC_BASE_URL, or else the provider's own."`
 	Model    string        `name:"llm-model" placeholder:"NAME" help:"The model that writes summaries. Without one, no transcript goes to a model."`
 	Window   int           `name:"llm-window" default:"128000" help:"The model's context window in tokens. Longer input is summarized in chunks."`
@@ -34,11 +35,15 @@ func (f *LLMFlags) Summarizer(tracer trace.Tracer, recorder *metrics.Recorder) (
 	if f.Model == "" {
 		return nil, nil
 	}
+	key, err := f.key()
+	if err != nil {
+		return nil, err
+	}
 	client, err := llm.New(llm.Config{
 		Provider: f.Provider,
 		BaseURL:  f.baseURL(),
 		Model:    f.Model,
-		Key:      os.Getenv(f.variable("API_KEY")),
+		Key:      key,
 		Window:   f.Window,
 		Timeout:  f.Timeout,
 		Retries:  int(f.Retries),
@@ -52,6 +57,25 @@ func (f *LLMFlags) Summarizer(tracer trace.Tracer, recorder *metrics.Recorder) (
 		return nil, WithCode(ExitUsage, err)
 	}
 	return client, nil
+}
+
+// LLMKeyVariable holds the summarizer's key. An agent reads the vendor's own variable too, and may be billed by it.
+const LLMKeyVariable = "COMPACTD_LLM_API_KEY"
+
+// key fails if the summarizer could not work. Only a server that the user has named may need no key.
+func (f *LLMFlags) key() (string, error) {
+	own := strings.TrimSpace(os.Getenv(LLMKeyVariable))
+	key := cmp.Or(own, strings.TrimSpace(os.Getenv(f.variable("API_KEY"))))
+	endpoint, _ := url.Parse(f.baseURL()) // the client reports a bad one
+	isVendors := f.baseURL() == "" || endpoint != nil && endpoint.Hostname() == "api."+f.Provider+".com"
+	switch {
+	case key == "" && isVendors:
+		return "", Usagef("--llm-model needs a key in %s, or --llm-base-url for a server that takes none", LLMKeyVariable)
+	case own != "" && f.BaseURL == "" && !isVendors:
+		return "", Usagef("%s is set, and may be meant for an agent; say with --llm-base-url where %s goes",
+			f.variable("BASE_URL"), LLMKeyVariable)
+	}
+	return key, nil
 }
 
 // baseURL reads the variable that the provider's SDK reads, since the key beside it may be meant for a proxy.

@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -48,6 +49,8 @@ type Request struct {
 	Attempt        int     `json:"attempt,omitempty"`
 	Deadline       *Time   `json:"deadline,omitempty"`
 	Options        Options `json:"options"`
+	// Summary is the text that an earlier result for this same event asked for; see [Result.SummaryNeeded].
+	Summary string `json:"summary,omitempty"`
 }
 
 // Todo is one item of an agent's task list.
@@ -69,6 +72,9 @@ type Options struct {
 	Fallback      string   `json:"fallback,omitempty"`
 	Archive       bool     `json:"archive,omitempty"`
 	Explain       bool     `json:"explain,omitempty"`
+	Summarizer    string   `json:"summarizer,omitempty"`
+	RecallTool    string   `json:"recall_tool,omitempty"`
+	ShellTool     string   `json:"shell_tool,omitempty"`
 }
 
 // Values of [Options].
@@ -83,6 +89,12 @@ const (
 
 	FallbackNone   = "none"
 	FallbackDigest = "digest"
+
+	// ByAuto is the fleet's model if there is one, and otherwise the caller's.
+	ByFleet  = "fleet"
+	ByAuto   = "auto"
+	ByCaller = "caller"
+	ByNone   = "none"
 )
 
 // EffectiveTarget is the target, or its default of half the threshold.
@@ -128,9 +140,23 @@ func (r *Request) Validate() error {
 	return r.Options.validate()
 }
 
+var toolName = regexp.MustCompile(`^[\w.:-]{0,128}$`)
+
+// IsToolName reports whether a name may stand in a handoff as that of a tool.
+func IsToolName(name string) bool { return toolName.MatchString(name) }
+
+// UsesFleet reports whether the fleet's model may write a summary.
+func (o *Options) UsesFleet() bool { return o.Summarizer != ByCaller && o.Summarizer != ByNone }
+
+// UsesCaller reports whether the caller offers to get a summary.
+func (o *Options) UsesCaller() bool { return o.Summarizer == ByCaller || o.Summarizer == ByAuto }
+
 func (o *Options) validate() error {
 	if len(o.Focus) > MaxFocusBytes {
 		return Fail(InvalidEvent, "options.focus may be %d bytes at most", MaxFocusBytes)
+	}
+	if !IsToolName(o.RecallTool) || !IsToolName(o.ShellTool) {
+		return Fail(InvalidEvent, "options.recall_tool and options.shell_tool must be names of tools")
 	}
 	for _, option := range []struct {
 		name, value string
@@ -140,6 +166,7 @@ func (o *Options) validate() error {
 		{"snapshot", o.Snapshot, []string{Last, InHandoff, Off}},
 		{"thinking", o.Thinking, []string{ThinkingDrop, ThinkingKeep}},
 		{"fallback", o.Fallback, []string{FallbackNone, FallbackDigest}},
+		{"summarizer", o.Summarizer, []string{ByFleet, ByAuto, ByCaller, ByNone}},
 	} {
 		if option.value != "" && !slices.Contains(option.allowed, option.value) {
 			return Fail(InvalidEvent, "options.%s is %.32q; use one of %s", option.name,
@@ -162,6 +189,7 @@ func (r *Request) InputHash() string {
 	settings := Request{
 		Threshold: r.Threshold, Target: r.EffectiveTarget(), Format: r.Format, Todos: r.Todos,
 		ReportedTokens: r.ReportedTokens, OverheadTokens: r.OverheadTokens, Options: r.Options,
+		Summary: r.Summary,
 	}
 	hash := sha256.New()
 	// A hash accepts every write, and these fields always encode.

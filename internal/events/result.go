@@ -25,6 +25,8 @@ type Result struct {
 	LLMOutputTokens int  `json:"llm_output_tokens,omitempty"`
 	// LLMError is why a needed summary was not had, even if the transcript fits without it.
 	LLMError string `json:"llm_error,omitempty"`
+	// SummaryNeeded is set if the caller has offered to get a summary, and one is needed.
+	SummaryNeeded *SummaryNeeded `json:"summary_needed,omitempty"`
 
 	Covers Covers `json:"covers"`
 	// Thinking is the policy that was applied to signed thinking, which a splice must apply too.
@@ -35,6 +37,16 @@ type Result struct {
 	Blocks     []Block `json:"blocks,omitempty"`
 	TraceID    string  `json:"trace_id,omitempty"`
 	Transcript []byte  `json:"-" msgpack:"transcript,omitempty"`
+}
+
+// SummaryNeeded asks the caller for a summary. The result's transcript is what to use until there is one.
+type SummaryNeeded struct {
+	// Messages counts the first messages, which it must cover.
+	Messages int `json:"messages"`
+	// Question is the user message that asks a model for it, after those messages or more.
+	Question string `json:"question"`
+	// Tokens is about how long it should be.
+	Tokens int `json:"tokens"`
 }
 
 // Covers says which messages the output stands for: the first so many, with this fingerprint.

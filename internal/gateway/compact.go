@@ -110,7 +110,7 @@ func requestOf(event *events.Request) client.Request {
 		ReportedTokens: event.ReportedTokens, OverheadTokens: event.OverheadTokens,
 		Attempt: event.Attempt, Deadline: event.Deadline.Get(),
 		SessionID: event.SessionID, AgentID: event.AgentID, BatchID: event.BatchID,
-		Options: client.Options(event.Options),
+		Options: client.Options(event.Options), Summary: event.Summary,
 	}
 	if event.Todos != nil {
 		request.Todos = make([]client.Todo, len(event.Todos))

@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/compactd/compactd/client"
@@ -17,6 +16,9 @@ type cutter struct {
 	*exchange
 	// jobs and stale are those of [store.Found].
 	jobs, stale []store.Entry
+	// summarizer is who may write a summary, as an event names it, and asker how the agent's model is asked.
+	summarizer string
+	asker      *asker
 	// waited is how long the agent has waited for cuts.
 	waited time.Duration
 }
@@ -35,24 +37,47 @@ const (
 	byEarlyJob = "early_job"
 	byJob      = "job"
 	byGateway  = "gateway"
+	// byLateSummary is a cut that put a summary in the place of one that had to do without.
+	byLateSummary = "late_summary"
 	// byImages is a cut that only removed images, and byThinking one that only removed signed thinking.
 	byImages   = "images"
 	byThinking = "thinking"
 )
 
-// prepare cuts a prompt that is over its budget, and publishes the event for one that soon will be.
+// prepare cuts a prompt that is over its budget.
 func (e *cutter) prepare(ctx context.Context) {
 	b := e.budget()
 	switch {
 	case e.record.Prefix.Covers == e.request.Turns() && e.prompt.Tokens <= b.ceiling:
 		// This very request was cut before, and is being sent again.
-	case e.request.MustRepeat(), e.record.Lessons.IsPaused:
+	case !e.mayCut():
 	case e.prompt.Tokens > b.Tokens, b.hasTooManyImages(e.prompt.Size):
 		if c, found := e.findCut(ctx, b); found {
 			e.applyIfSmaller(c)
 		}
-	case e.prompt.Tokens > b.at(earlyShare):
-		e.publishEarly(ctx, b)
+	case e.record.IsProvisional:
+		e.useLateSummary(ctx, b)
+	}
+}
+
+func (e *cutter) mayCut() bool {
+	return !e.request.MustRepeat() && !e.record.Lessons.IsPaused && !e.route.IsSideRequest
+}
+
+// useLateSummary cuts again if the summary that the last cut had to do without has come. The sooner
+// that is done, the fewer new turns there are whose place in the provider's cache is lost.
+func (e *cutter) useLateSummary(ctx context.Context, b budget) {
+	turns := e.request.Turns()
+	start := e.newerStart(ctx, turns)
+	if start.Covers == e.record.Start().Covers {
+		return
+	}
+	// No model is asked here, or each late summary could lead to another.
+	g, _ := b.decide(e.prompt.Tokens, e.floor(b))
+	result := e.gateway.fleet.standIn(ctx, e.event(start, turns, g))
+	if c, ok := e.cutOf(result, turns, start, b); ok && b.sizeWith(c.prefix) <= b.Tokens {
+		c.by = byLateSummary
+		e.apply(c)
 	}
 }
 
@@ -132,9 +157,12 @@ func (e *cutter) earlyCut(ctx context.Context, b budget, deadline time.Time) (cu
 	if !pending {
 		return cut{}, false
 	}
-	result := e.gateway.fleet.await(ctx, e.caller.tenant, e.jobID(job), deadline)
+	result := e.awaitJob(ctx, job, deadline)
 	c, ok := e.cutOf(result, job.Covers, e.record.Start(), b)
 	c.by = byEarlyJob
+	if ok && (result.SummaryNeeded != nil || result.Status == client.StatusSummarized) {
+		e.asker = nil // the agent's model is asked once for each cut
+	}
 	return c, ok && b.suffices(c.prefix) && (result.Status == client.StatusSummarized || c.isProvisional)
 }
 
@@ -144,10 +172,9 @@ func (e *cutter) cutTurns(ctx context.Context, turns int, g goal, b budget, dead
 	if start.Covers == turns && turns < e.request.Turns() {
 		return cut{}, false // a summary covers just these turns, and has been tried as it is
 	}
-	event := e.event(start, turns, g)
-	result, by := e.askFleet(ctx, event, turns, deadline), byJob
+	result, by := e.askFleet(ctx, turns, g, deadline), byJob
 	if result == nil {
-		result, by = e.gateway.fleet.standIn(ctx, event), byGateway
+		result, by = e.gateway.fleet.standIn(ctx, e.event(start, turns, g)), byGateway
 	}
 	c, ok := e.cutOf(result, turns, start, b)
 	c.by = by
@@ -163,9 +190,9 @@ func (e *cutter) cutOf(result *client.Result, covers int, start history.Prefix, 
 	if err != nil {
 		return c, false
 	}
-	// If the fleet has no model, no summary will ever take the digest's place.
-	hasNoModel := strings.HasPrefix(result.LLMError, string(events.NoSummarizer))
-	if result.Status == client.StatusDigested && !hasNoModel {
+	// If no model is at hand, no summary will ever take the place of what was folded.
+	hasNoModel := events.CodeOf(result.LLMError) == events.NoSummarizer && result.SummaryNeeded == nil
+	if result.LLMError != "" && !hasNoModel {
 		c.isProvisional = true
 		c.base = start
 	}

@@ -6,10 +6,10 @@ import (
 	"encoding/json"
 	"log/slog"
 	"math"
+	"net/http"
 	"slices"
 	"time"
 
-	"github.com/compactd/compactd/client"
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/gateway/history"
 	"github.com/compactd/compactd/internal/gateway/provider"
@@ -45,11 +45,12 @@ type exchange struct {
 
 // newExchange reads a request, and applies the longest prefix that is stored for it.
 func (g *Gateway) newExchange(
-	ctx context.Context,
+	r *http.Request,
 	route provider.Route,
 	caller caller,
 	body []byte,
 ) (*cutter, error) {
+	ctx := r.Context()
 	e := &exchange{gateway: g, route: route, caller: caller}
 	body, e.rewrap = route.Unwrap(body)
 	// A prefix that was made under other settings, or for another tenant, must not match.
@@ -66,6 +67,7 @@ func (g *Gateway) newExchange(
 		Options:    events.Options(config.Options),
 		Seed:       seed,
 		Credential: caller.credential,
+		Answers:    g.answers,
 	})
 	if err != nil {
 		return nil, err
@@ -84,7 +86,9 @@ func (g *Gateway) newExchange(
 	e.record = found.Record
 	e.prompt = e.request.Join(e.record.Prefix)
 	e.ratio = cmp.Or(g.Sessions.Ratio(e.session, e.request.Opening()), found.Record.Ratio, 1)
-	return &cutter{exchange: e, jobs: found.Jobs, stale: found.Stale}, nil
+	c := &cutter{exchange: e, jobs: found.Jobs, stale: found.Stale, asker: g.newAsker(r, route)}
+	c.summarizer = g.summarizerFor(r, route, e.session)
+	return c, nil
 }
 
 // change puts another record's cut in force. The lessons stay.
@@ -92,10 +96,11 @@ func (e *exchange) change(record store.Record) {
 	record.Lessons = e.record.Lessons
 	e.record = record
 	e.isChanged = true
-	// Texts that were put back are counted even if they are now inside the prefix.
-	putBack := e.prompt.PutBack
+	// Texts that were put back or searched for are counted even if they are now inside the prefix.
+	earlier := e.prompt
 	e.prompt = e.request.Join(record.Prefix)
-	e.prompt.PutBack = putBack
+	e.prompt.PutBack = earlier.PutBack
+	e.prompt.Searches = earlier.Searches
 }
 
 // applyIfSmaller puts a cut in force, and reports whether it did.
@@ -104,9 +109,13 @@ func (e *exchange) applyIfSmaller(c cut) bool {
 	if size.Bytes >= e.prompt.Bytes && size.Tokens >= e.prompt.Tokens && size.Images >= e.prompt.Images {
 		return false
 	}
+	e.apply(c)
+	return true
+}
+
+func (e *exchange) apply(c cut) {
 	e.cutBy = c.by
 	e.change(store.Record{Prefix: c.prefix, IsProvisional: c.isProvisional, Base: c.base})
-	return true
 }
 
 // keep stores the record in force, if it is new. If another replica was first, later requests use that one's.
@@ -140,21 +149,4 @@ func (e *exchange) label() string { return cmp.Or(e.caller.label, e.place.Conver
 
 func (e *exchange) log() *slog.Logger {
 	return e.gateway.config.Log.With("tenant", e.caller.tenant, "session", e.label())
-}
-
-// event asks for a compaction of the first so many turns, with a prefix in the place of those that it covers.
-func (e *exchange) event(start history.Prefix, turns int, g goal) client.Request {
-	options := e.gateway.config.Options
-	// A stub must not name a tool that the agent lacks.
-	options.Archive = e.request.CanRecall()
-	options.Thinking = e.thinking()
-	return client.Request{
-		Transcript: e.request.UpTo(start, turns),
-		Format:     string(e.route.Format),
-		Threshold:  max(1, g.threshold),
-		Target:     max(1, min(g.target, g.threshold)),
-		SessionID:  e.label(),
-		AgentID:    "gateway",
-		Options:    options,
-	}
 }

@@ -7,6 +7,9 @@ import (
 	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/semaphore"
 
@@ -20,8 +23,14 @@ import (
 type fleet struct {
 	nc     *nats.Conn
 	config Config
-	// publishing counts the events that are being sent in the background.
-	publishing sync.WaitGroup
+	// background counts the jobs that are being published or followed. Closing ends when they are to stop.
+	background sync.WaitGroup
+	closing    context.Context
+	stop       context.CancelFunc
+	// underway holds a channel for each of those by its id, which is closed when it ends.
+	underway sync.Map
+	// unsummarized holds the jobs whose results are known to have no summary.
+	unsummarized *lru.Cache[string, bool]
 	// cores bounds the compactions that run in this process.
 	cores *semaphore.Weighted
 
@@ -34,8 +43,44 @@ const maxTenants = 10_000
 
 func newFleet(nc *nats.Conn, config Config) *fleet {
 	cores := semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))
-	return &fleet{nc: nc, config: config, cores: cores, clients: map[string]*client.Client{}}
+	f := &fleet{nc: nc, config: config, cores: cores, clients: map[string]*client.Client{}}
+	f.closing, f.stop = context.WithCancel(context.Background())
+	f.unsummarized, _ = lru.New[string, bool](maxTenants) // it fails only for a size below one
+	return f
 }
+
+func (f *fleet) close() {
+	f.stop()
+	f.background.Wait()
+}
+
+// inBackground works on a job for as long as the gateway runs, whether or not the agent waits.
+func (f *fleet) inBackground(ctx context.Context, id string, work func(context.Context)) {
+	done := make(chan struct{})
+	if _, isUnderway := f.underway.LoadOrStore(id, done); isUnderway {
+		return
+	}
+	ctx = trace.ContextWithSpanContext(f.closing, trace.SpanContextFromContext(ctx))
+	f.background.Go(func() {
+		defer close(done)
+		defer f.underway.Delete(id)
+		work(ctx)
+	})
+}
+
+// awaitBackground waits until the deadline for this gateway's own work on a job.
+func (f *fleet) awaitBackground(ctx context.Context, id string, deadline time.Time) {
+	if done, isUnderway := f.underway.Load(id); isUnderway {
+		select {
+		case <-done.(chan struct{}):
+		case <-time.After(time.Until(deadline)):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// usefulFor is how late a summary may be. After that it is of no use, even to the next cut.
+const usefulFor = 15 * time.Minute
 
 // isReachable is false in a dry run, which must neither wait nor pay for summaries.
 func (f *fleet) isReachable() bool { return f.nc.IsConnected() && !f.config.DryRun }
@@ -63,8 +108,6 @@ func (f *fleet) clientOf(tenant string) (*client.Client, error) {
 
 // publish reports whether the job is queued or answered. It goes on if the agent leaves, so that a retry can join it.
 func (f *fleet) publish(ctx context.Context, tenant string, event client.Request) (id string, published bool) {
-	// A summary that is later than this is of no use, even to the next cut.
-	const usefulFor = 15 * time.Minute
 	event.Deadline = time.Now().Add(usefulFor)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), max(f.config.Wait, f.config.BrokerTimeout))
 	defer cancel()
@@ -80,19 +123,28 @@ func (f *fleet) publish(ctx context.Context, tenant string, event client.Request
 	return job.ID, err == nil
 }
 
-// await returns a job's result, or nil if that has not come by the deadline.
+// await returns a job's result, or nil if there is no such job or its result has not come by the deadline.
 func (f *fleet) await(ctx context.Context, tenant, id string, deadline time.Time) *client.Result {
+	// Waiting would take a job that was never stored for one that is slow.
+	result, err := f.collect(ctx, tenant, id)
+	if errors.Is(err, client.ErrNotReady) {
+		return f.wait(ctx, tenant, id, deadline)
+	}
+	if err != nil {
+		return nil
+	}
+	return result
+}
+
+// wait is [fleet.await] for a job that is known to be stored.
+func (f *fleet) wait(ctx context.Context, tenant, id string, deadline time.Time) *client.Result {
 	c, err := f.clientOf(tenant)
 	if err != nil {
 		return nil
 	}
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
-	// Waiting would take a job that was never stored for one that is slow.
-	result, err := c.Result(ctx, client.Job{ID: id})
-	if errors.Is(err, client.ErrNotReady) {
-		result, err = c.Wait(ctx, client.Job{ID: id})
-	}
+	result, err := c.Wait(ctx, client.Job{ID: id})
 	f.logFailure(ctx, "no result came from the fleet", err)
 	if err != nil {
 		return nil
@@ -100,16 +152,27 @@ func (f *fleet) await(ctx context.Context, tenant, id string, deadline time.Time
 	return result
 }
 
-// collect returns a job's result if that is ready, or nil.
-func (f *fleet) collect(ctx context.Context, tenant, id string) *client.Result {
+func (f *fleet) collect(ctx context.Context, tenant, id string) (*client.Result, error) {
 	c, err := f.clientOf(tenant)
 	if err != nil {
-		return nil
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, f.config.BrokerTimeout)
 	defer cancel()
-	result, err := c.Result(ctx, client.Job{ID: id})
+	return c.Result(ctx, client.Job{ID: id})
+}
+
+// summaryIn returns a job's result if that is ready and has a summary, or else nil.
+func (f *fleet) summaryIn(ctx context.Context, tenant, id string) *client.Result {
+	if f.unsummarized.Contains(id) {
+		return nil
+	}
+	result, err := f.collect(ctx, tenant, id)
 	if err != nil {
+		return nil
+	}
+	if result.Status != client.StatusSummarized {
+		f.unsummarized.Add(id, true)
 		return nil
 	}
 	return result
@@ -125,7 +188,12 @@ func (f *fleet) standIn(ctx context.Context, event client.Request) *client.Resul
 	if err != nil {
 		return nil
 	}
-	return &client.Result{Status: client.Status(result.Status), Transcript: result.Transcript}
+	// The fleet may have a model all the same, and send a summary later.
+	missing := ""
+	if result.LLMError != "" && event.Options.Summarizer != client.SummarizerNone {
+		missing = events.Fail(events.DeadlinePassed, "the fleet gave no result in time").Error()
+	}
+	return &client.Result{Status: client.Status(result.Status), Transcript: result.Transcript, LLMError: missing}
 }
 
 // pipelineRequest returns an event in the form that the pipeline takes.

@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/nats-io/nats.go"
 	"go.opentelemetry.io/otel/metric"
 	metricnoop "go.opentelemetry.io/otel/metric/noop"
@@ -22,6 +24,7 @@ import (
 
 	"github.com/compactd/compactd/client"
 	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/gateway/history"
 	"github.com/compactd/compactd/internal/gateway/provider"
 	"github.com/compactd/compactd/internal/gateway/sessions"
 	"github.com/compactd/compactd/internal/gateway/store"
@@ -38,6 +41,9 @@ type Config struct {
 	Overhead int
 	// Options is the policy. The Skill Safety Rule never goes in the system prompt, which stays the agent's own.
 	Options client.Options
+	// Summarizer says who writes summaries. By default that is the fleet's model if it has one, and
+	// otherwise the agent's own, unless the request has a subscription's login.
+	Summarizer string
 	// Upstreams says where requests go. The default is each vendor's own endpoint.
 	Upstreams provider.Upstreams
 	// Wait bounds how long a request waits for the fleet before the gateway compacts it itself: 5 seconds.
@@ -63,6 +69,7 @@ type Config struct {
 }
 
 func (c Config) withDefaults() Config {
+	c.Summarizer = cmp.Or(c.Summarizer, SummarizerAuto)
 	c.Wait = cmp.Or(c.Wait, 5*time.Second)
 	c.BrokerTimeout = cmp.Or(c.BrokerTimeout, time.Second)
 	c.MaxBodyBytes = cmp.Or(c.MaxBodyBytes, 64<<20)
@@ -97,6 +104,10 @@ type Gateway struct {
 	transport *http.Transport
 	tracer    trace.Tracer
 	metrics   *instruments
+	mcp       http.Handler
+	answers   *history.Answers
+	// pauses holds until when a session's model is not asked for a summary, since it has failed.
+	pauses *lru.Cache[sessions.ID, time.Time]
 	// noRoom makes sure that a threshold which leaves no room is logged once.
 	noRoom sync.Once
 }
@@ -112,7 +123,14 @@ func New(nc *nats.Conn, config Config) (*Gateway, error) {
 	if err != nil {
 		return nil, err
 	}
+	pauses, err := lru.New[sessions.ID, time.Time](maxTenants)
+	if err != nil {
+		return nil, err
+	}
 	return &Gateway{
+		mcp:       newMCP(),
+		answers:   history.NewAnswers(),
+		pauses:    pauses,
 		Sessions:  &sessions.Tracker{},
 		config:    config,
 		id:        rand.Text(),
@@ -125,9 +143,10 @@ func New(nc *nats.Conn, config Config) (*Gateway, error) {
 	}, nil
 }
 
-// Close waits for events that are still being published. Call it once the HTTP server has stopped.
+// Close waits for events that are still being published, and gives up summaries that are being written.
+// Call it once the HTTP server has stopped.
 func (g *Gateway) Close() {
-	g.fleet.publishing.Wait()
+	g.fleet.close()
 	g.transport.CloseIdleConnections()
 }
 
@@ -145,6 +164,8 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		g.refuse(w, r, route, refused)
 	case r.URL.Path == "/v1/compact":
 		g.serveCompact(w, r, caller)
+	case r.URL.Path == mcpPath:
+		g.mcp.ServeHTTP(w, r)
 	case noUpstream != nil:
 		discard(r)
 		g.config.Log.WarnContext(ctx, "a request was refused", "cause", noUpstream)

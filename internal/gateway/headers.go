@@ -11,6 +11,9 @@ const (
 	headerHop = "Compactd-Hop"
 )
 
+// headerPurpose marks the gateway's own requests to a provider.
+const headerPurpose = "Compactd-Purpose"
+
 // Response headers. The counts are estimates, corrected by the provider's reports.
 const (
 	headerStatus = "Compactd-Status"

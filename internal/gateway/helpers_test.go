@@ -122,7 +122,7 @@ func (r *replica) awaitResult(format string, body []byte) {
 	r.t.Helper()
 	route, err := r.config.Upstreams.Route(httptest.NewRequest(http.MethodPost, pathOf(format), nil))
 	Must(r.t, err)
-	e, err := r.newExchange(r.t.Context(), route, caller{tenant: "default", threshold: threshold}, body)
+	e, err := r.newExchange(httptest.NewRequestWithContext(r.t.Context(), http.MethodPost, "/", nil), route, caller{tenant: "default", threshold: threshold}, body)
 	Must(r.t, err)
 	if len(e.jobs) == 0 {
 		r.t.Fatal("no job was published")
@@ -250,7 +250,7 @@ func (r *replica) stop() {
 func (r *replica) idle() {
 	r.serving.Lock()
 	defer r.serving.Unlock()
-	r.fleet.publishing.Wait()
+	r.fleet.background.Wait()
 }
 
 // reply is what the agent got, and what the provider got on its behalf.

@@ -24,71 +24,96 @@ func (e *cutter) pendingJob() (store.Entry, bool) {
 	return e.jobs[0], true
 }
 
-// jobFor names a job for the first so many turns, and reports false if that has been published before.
-func (e *cutter) jobFor(turns int) (job store.Entry, isNew bool) {
-	job = store.Entry{IsJob: true, Covers: turns, Key: e.request.Key(turns, e.isPrivate)}
-	return job, !slices.ContainsFunc(e.jobs, func(earlier store.Entry) bool { return earlier.Covers == turns })
+// startJob publishes the job for the first so many turns in the background, unless that has been done.
+// Its note comes first, so that the agent's next request finds it, and only one replica pays for its summary.
+func (e *cutter) startJob(ctx context.Context, turns int, g goal) store.Entry {
+	if at := slices.IndexFunc(e.jobs, func(job store.Entry) bool { return job.Covers == turns }); at >= 0 {
+		return e.jobs[at]
+	}
+	job := store.Entry{IsJob: true, Covers: turns, Key: e.request.Key(turns, e.isPrivate)}
+	isFirst := e.gateway.store.NoteJob(ctx, e.place, job, e.request.Trail(turns))
+	copied := *e
+	copied.exchange = new(*e.exchange)
+	e.jobs = append([]store.Entry{job}, e.jobs...)
+	e.gateway.fleet.inBackground(ctx, e.jobID(job), func(ctx context.Context) {
+		start := copied.newerStart(ctx, turns)
+		event := copied.event(start, turns, g)
+		event.JobID = copied.jobID(job)
+		if _, published := copied.gateway.fleet.publish(ctx, copied.caller.tenant, event); published && isFirst {
+			copied.follow(ctx, job, start, event)
+		}
+	})
+	return job
 }
 
-// askFleet publishes an event for the first so many turns, and returns its result if that comes by the deadline.
-func (e *cutter) askFleet(ctx context.Context, event client.Request, turns int, deadline time.Time) *client.Result {
-	if !time.Now().Before(deadline) {
+// awaitJob returns the best result that a job has by the deadline, or nil.
+func (e *cutter) awaitJob(ctx context.Context, job store.Entry, deadline time.Time) *client.Result {
+	fleet := e.gateway.fleet
+	fleet.awaitBackground(ctx, e.jobID(job), deadline)
+	result := fleet.await(ctx, e.caller.tenant, e.jobID(job), deadline)
+	if result == nil || result.SummaryNeeded == nil {
+		return result
+	}
+	summarized := fleet.await(ctx, e.caller.tenant, e.summaryID(job), deadline)
+	if summarized == nil || summarized.Status != client.StatusSummarized {
+		return result
+	}
+	e.isPrivate = true
+	return summarized
+}
+
+// askFleet returns the result for the first so many turns, if that comes by the deadline.
+func (e *cutter) askFleet(ctx context.Context, turns int, g goal, deadline time.Time) *client.Result {
+	fleet := e.gateway.fleet
+	if !time.Now().Before(deadline) || !fleet.isReachable() {
 		return nil
 	}
-	// The first job for some turns is noted, so that a retry joins it and a late summary is not lost.
-	job, isNew := e.jobFor(turns)
-	if isNew {
-		event.JobID = e.jobID(job)
+	if !slices.ContainsFunc(e.jobs, func(job store.Entry) bool { return job.Covers == turns }) {
+		return e.awaitJob(ctx, e.startJob(ctx, turns, g), deadline)
 	}
-	id, published := e.gateway.fleet.publish(ctx, e.caller.tenant, event)
+	// A deeper cut of the same turns is a job of its own, which no later request looks for.
+	id, published := fleet.publish(ctx, e.caller.tenant, e.event(e.newerStart(ctx, turns), turns, g))
 	if !published {
 		return nil
 	}
-	if isNew {
-		e.jobs = append([]store.Entry{job}, e.jobs...)
-		e.gateway.store.NoteJob(ctx, e.place, job, e.request.Trail(turns))
-	}
-	return e.gateway.fleet.await(ctx, e.caller.tenant, id, deadline)
+	return fleet.await(ctx, e.caller.tenant, id, deadline)
 }
 
-// publishEarly sends the event while the request goes on to the provider.
-func (e *cutter) publishEarly(ctx context.Context, b budget) {
-	fleet := e.gateway.fleet
-	if _, pending := e.pendingJob(); pending || !fleet.isReachable() {
+// publishEarly starts the job for a prompt that will soon be over its budget, so that a summary is ready by then.
+// Call it once the provider has accepted the prompt, and so has it in its cache.
+func (e *cutter) publishEarly(ctx context.Context) {
+	b := e.budget()
+	_, pending := e.pendingJob()
+	isDue := e.prompt.Tokens > b.at(earlyShare) && e.prompt.Tokens <= b.Tokens && e.cutBy == ""
+	if pending || !isDue || !e.mayCut() || !e.gateway.fleet.isReachable() {
 		return
 	}
 	turns := e.request.Turns()
 	if rewrite := e.findRewrite(ctx); rewrite.IsFresh {
-		if rewrite.Stable <= e.record.Prefix.Covers {
-			return
-		}
 		turns = rewrite.Stable
 	}
-	job, _ := e.jobFor(turns)
-	// The note comes first: the agent's next request may arrive before the event is stored.
-	e.gateway.store.NoteJob(ctx, e.place, job, e.request.Trail(turns))
-	ctx = context.WithoutCancel(ctx)
-	copied := *e
-	copied.exchange = new(*e.exchange)
-	fleet.publishing.Go(func() {
-		event := copied.event(copied.newerStart(ctx, turns), turns, b.earlyGoal())
-		event.JobID = copied.jobID(job)
-		fleet.publish(ctx, copied.caller.tenant, event)
-	})
+	if turns > e.record.Prefix.Covers {
+		e.startJob(ctx, turns, b.earlyGoal())
+	}
 }
 
 // newerStart is where a compaction of so many turns starts. It looks
 // for a summary that was too late or too little for its own cut, and so has not been used yet.
 func (e *cutter) newerStart(ctx context.Context, turns int) history.Prefix {
 	// An older one was found by an earlier cut.
-	const newestJobs = 2
+	const newestJobs = 3
+	fleet := e.gateway.fleet
 	start := e.record.Start()
 	for _, job := range e.jobs[:min(len(e.jobs), newestJobs)] {
 		if job.Covers <= start.Covers || job.Covers > turns {
 			continue
 		}
-		result := e.gateway.fleet.collect(ctx, e.caller.tenant, e.jobID(job))
-		if result == nil || result.Status != client.StatusSummarized {
+		result := fleet.summaryIn(ctx, e.caller.tenant, e.jobID(job))
+		if result == nil {
+			result = fleet.summaryIn(ctx, e.caller.tenant, e.summaryID(job))
+			e.isPrivate = e.isPrivate || result != nil
+		}
+		if result == nil {
 			continue
 		}
 		if summarized, err := e.request.PrefixOf(result.Transcript, job.Covers); err == nil {
@@ -113,4 +138,20 @@ func (e *cutter) findRewrite(ctx context.Context) history.Rewrite {
 		}
 	}
 	return history.Rewrite{}
+}
+
+// event asks for a compaction of the first so many turns, with a prefix in the place of those that it covers.
+func (e *cutter) event(start history.Prefix, turns int, g goal) client.Request {
+	options := client.Options(e.request.Options())
+	options.Summarizer = e.summarizer
+	options.Thinking = e.thinking()
+	return client.Request{
+		Transcript: e.request.UpTo(start, turns),
+		Format:     string(e.route.Format),
+		Threshold:  max(1, g.threshold),
+		Target:     max(1, min(g.target, g.threshold)),
+		SessionID:  e.label(),
+		AgentID:    "gateway",
+		Options:    options,
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
+	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/gateway/provider"
 )
 
@@ -18,6 +19,7 @@ type instruments struct {
 	requests, compactions, estimated, reported metric.Int64Counter
 	overflows, refusals, fallbacks             metric.Int64Counter
 	putBack, reloadLoops                       metric.Int64Counter
+	summaries, summaryTokens, searches         metric.Int64Counter
 	waits                                      metric.Float64Histogram
 }
 
@@ -45,9 +47,12 @@ func newInstruments(meter metric.Meter, isConnected func() bool) (*instruments, 
 			"refusals",
 			"Prompts that a provider refused, by cause and by whether they were rewritten.",
 		),
-		fallbacks:   counter("fallbacks", "Rewritten prompts that were refused, and sent again without their cut."),
-		putBack:     counter("put_back", "Skills and files whose text was put back after a reload."),
-		reloadLoops: counter("reload_loops", "Requests in which an agent loaded one skill or file yet again."),
+		fallbacks:     counter("fallbacks", "Rewritten prompts that were refused, and sent again without their cut."),
+		summaries:     counter("summaries", "Summaries asked for, by whose model and by outcome."),
+		summaryTokens: counter("summary_tokens", "Tokens spent on summaries. Cache reads and writes are parts of the input."),
+		searches:      counter("searches", "Searches of earlier turns that were answered."),
+		putBack:       counter("put_back", "Skills and files whose text was put back after a reload."),
+		reloadLoops:   counter("reload_loops", "Requests in which an agent loaded one skill or file yet again."),
 	}
 	_, err := meter.Int64ObservableGauge(prefix+"connected", metric.WithDescription("1 while connected to NATS."),
 		metric.WithInt64Callback(func(_ context.Context, gauge metric.Int64Observer) error {
@@ -69,10 +74,12 @@ func newInstruments(meter metric.Meter, isConnected func() bool) (*instruments, 
 func (m *instruments) startAtZero(ctx context.Context) {
 	m.overflows.Add(ctx, 0)
 	m.fallbacks.Add(ctx, 0)
+	m.searches.Add(ctx, 0)
+	m.summaries.Add(ctx, 0, label("by", SummarizerAgent), label("outcome", "written"))
 	m.reloadLoops.Add(ctx, 0)
 	m.prompt(ctx, 0, 0, 0)
 	m.usage(ctx, provider.Usage{})
-	for _, by := range []string{byEarlyJob, byJob, byGateway, byImages} {
+	for _, by := range []string{byEarlyJob, byJob, byGateway, byImages, byLateSummary} {
 		m.compactions.Add(ctx, 0, label("by", by))
 	}
 }
@@ -109,4 +116,13 @@ func (m *instruments) usage(ctx context.Context, usage provider.Usage) {
 func (m *instruments) compaction(ctx context.Context, by string, waited time.Duration) {
 	m.compactions.Add(ctx, 1, label("by", by))
 	m.waits.Record(ctx, waited.Seconds())
+}
+
+func (m *instruments) summary(ctx context.Context, by string, cost spent, failure events.Code) {
+	m.summaries.Add(ctx, 1, label("by", by), label("outcome", cmp.Or(string(failure), "written")))
+	for kind, tokens := range map[string]int{
+		"input": cost.Prompt, "cache_read": cost.CacheRead, "cache_write": cost.CacheWrite, "output": cost.output,
+	} {
+		m.summaryTokens.Add(ctx, int64(tokens), label("by", by), label("kind", kind))
+	}
 }

@@ -29,13 +29,14 @@ func (g *Gateway) servePrompt(w http.ResponseWriter, r *http.Request, route prov
 		return
 	}
 
-	e, err := g.newExchange(ctx, route, caller, body.plain)
+	e, err := g.newExchange(r, route, caller, body.plain)
 	if err != nil {
 		g.config.Log.DebugContext(ctx, "forwarding a request that cannot be read", "cause", err)
 		g.passThrough(w, withBody(r, body.sent), route, statusUnreadable)
 		return
 	}
-	if !route.IsSideRequest {
+	isCompaction := e.request.AsksForCompaction() && !route.IsSideRequest && !g.config.DryRun
+	if !isCompaction {
 		e.prepare(ctx)
 	}
 	if g.config.DryRun {
@@ -46,7 +47,14 @@ func (g *Gateway) servePrompt(w http.ResponseWriter, r *http.Request, route prov
 			out.Header.Set("Accept-Encoding", provider.ReadableEncodings(accepted))
 		}
 		s := &sender{exchange: e.exchange, cutter: e}
-		response, err := s.send(out, body.sent)
+		send := s.send
+		if isCompaction {
+			send = s.sendWhole
+		}
+		response, err := send(out, body.sent)
+		if s.verdict == provider.Accepted && !isCompaction {
+			e.publishEarly(ctx)
+		}
 		report(ctx, e.exchange, e.waited)
 		if err == nil {
 			s.describe(response)
@@ -55,7 +63,7 @@ func (g *Gateway) servePrompt(w http.ResponseWriter, r *http.Request, route prov
 	})
 }
 
-func (e *exchange) isRewritten() bool { return e.record.Prefix.Covers > 0 && !e.gateway.config.DryRun }
+func (e *exchange) isRewritten() bool { return e.prompt.IsRewritten && !e.gateway.config.DryRun }
 
 func (e *exchange) status() string {
 	switch {

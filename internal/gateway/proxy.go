@@ -77,7 +77,7 @@ func (g *Gateway) rewrite(p *httputil.ProxyRequest, upstream *url.URL) {
 		}
 	}
 	p.SetURL(upstream)
-	for _, name := range []string{headerToken, headerBypass, headerThreshold, headerTenant, headerSession} {
+	for _, name := range []string{headerToken, headerBypass, headerThreshold, headerTenant, headerSession, headerPurpose} {
 		p.Out.Header.Del(name)
 	}
 	p.Out.Header.Add(headerHop, g.id)

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/compactd/compactd/client"
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/gateway/provider"
 	"github.com/compactd/compactd/internal/gateway/store"
@@ -43,6 +44,22 @@ func (e *sender) send(out *http.Request, asSent []byte) (*http.Response, error) 
 		}
 		_ = response.Body.Close()
 	}
+}
+
+// sendWhole is send for the agent's own compactor. The agent will keep nothing but the answer, and no search
+// can reach what it drops. So the model gets the whole history, and the cut only if the provider refuses that.
+func (e *sender) sendWhole(out *http.Request, asSent []byte) (*http.Response, error) {
+	e.change(store.Record{})
+	response, err := e.try(out, asSent)
+	if err != nil || e.verdict == provider.Accepted || e.verdict == provider.Unrelated {
+		return response, err
+	}
+	_ = response.Body.Close()
+	e.change(e.stored)
+	e.isChanged = false
+	e.cutter.summarizer = client.SummarizerNone
+	e.cutter.prepare(out.Context())
+	return e.send(out, asSent)
 }
 
 // try sends the prompt in force once, and notes the provider's verdict.
@@ -133,7 +150,8 @@ func (e *sender) learnLimit(ctx context.Context, verdict provider.Verdict) {
 
 // fallBack undoes one cut: first this request's, and then the stored one. It reports false if that cannot help.
 func (e *sender) fallBack(ctx context.Context) bool {
-	if !e.isRewritten() || e.verdict == provider.Accepted || e.verdict == provider.Unrelated || e.verdict.IsOverflow() {
+	hasCut := e.isRewritten() && e.record.Prefix.Covers > 0
+	if !hasCut || e.verdict == provider.Accepted || e.verdict == provider.Unrelated || e.verdict.IsOverflow() {
 		return false
 	}
 	earlier := store.Record{}

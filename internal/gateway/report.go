@@ -28,9 +28,10 @@ func report(ctx context.Context, e *exchange, waited time.Duration) {
 		return
 	}
 	g.metrics.prompt(ctx, before, after, e.prompt.PutBack)
+	g.metrics.searches.Add(ctx, int64(e.prompt.Searches))
 	g.Sessions.Add(e.session, sessions.Request{
 		At: time.Now(), Label: e.caller.label, Threshold: e.caller.threshold,
-		Original: before, Forwarded: after, Compacted: e.cutBy != "",
+		Original: before, Forwarded: after, Compacted: e.cutBy != "", Searches: e.prompt.Searches,
 	})
 	if e.cutBy != "" {
 		g.metrics.compaction(ctx, e.cutBy, waited)

@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"math"
 	"net/http"
 	"regexp"
 	"slices"
@@ -52,6 +53,26 @@ func accept(p prompt, r reply) (string, *callError) {
 	}
 	return "", failure(retry, events.LLMBadOutput,
 		"the LLM returned no summary with the requested sections; try again, or use another model")
+}
+
+// Output is what a model that another program has asked gave for a summary.
+type Output struct {
+	Text string
+	// Finish is the provider's reason for stopping.
+	Finish             string
+	Refused, CallsTool bool
+}
+
+// Accept holds such an answer to the checks that a client's own replies pass. It returns the summary.
+func Accept(a Output) (string, *events.Failure) {
+	// No limit on the output is known, so none explains a missing reason for stopping.
+	unlimited := prompt{maxTokens: math.MaxInt32}
+	r := reply{text: a.Text, finish: a.Finish, refused: a.Refused, callsTool: a.CallsTool, outputIsEstimated: true}
+	text, failed := accept(unlimited, r)
+	if failed != nil {
+		return "", failed.Failure
+	}
+	return text, nil
 }
 
 func checkStop(p prompt, r reply) *callError {

@@ -64,7 +64,7 @@ func classify(response received) *callError {
 			"the LLM account is out of quota or over its spend limit (HTTP %d); check its billing", status)
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		e = failure(giveUp, events.LLMAuth,
-			"the LLM refused the key (HTTP %d); check OPENAI_API_KEY or ANTHROPIC_API_KEY on the worker", status)
+			"the LLM refused the key (HTTP %d); check COMPACTD_LLM_API_KEY on the worker", status)
 	case status == http.StatusNotFound:
 		e = failure(giveUp, events.LLMRejected,
 			"the LLM has no such model or endpoint (HTTP 404); check --llm-model and --llm-base-url")

@@ -16,8 +16,6 @@ import (
 )
 
 const (
-	// maxBudget is as long as a summary gets, however large the target.
-	maxBudget = 6000
 	// parallelChunks bounds the requests of one job.
 	parallelChunks = 4
 	// smallestChunk is where splitting stops, since a model that refuses so little has another problem.
@@ -29,7 +27,7 @@ const (
 // Summarize implements [summary.Summarizer]. Turns that exceed the model's
 // window are summarized in chunks, and the chunks' summaries merged.
 func (c *Client) Summarize(ctx context.Context, request summary.Request) (summary.Response, error) {
-	request.Budget = min(request.Budget, maxBudget, c.config.Window/10)
+	request.Budget = min(request.Budget, summary.MaxBudget, c.config.Window/10)
 	request.Previous = secrets.Mask(request.Previous)
 	request.Focus = secrets.Mask(request.Focus)
 	request.Tail = secrets.Mask(request.Tail)
@@ -46,7 +44,7 @@ func (c *Client) Summarize(ctx context.Context, request summary.Request) (summar
 // Cost is about how many tokens a summary takes, in and out, if it needs one request and uses its whole budget.
 func Cost(request summary.Request) int {
 	input := tokens.Estimate(instructions + summarizeTurns(request, request.Previous, request.Turns))
-	return input + min(request.Budget, maxBudget)
+	return input + min(request.Budget, summary.MaxBudget)
 }
 
 // writer writes one summary.
@@ -90,6 +88,7 @@ func (w *writer) writeInChunks(ctx context.Context, size int) (string, error) {
 	// The tail follows only the whole session, so only the last merge sees it.
 	ofPart := request
 	ofPart.Tail = ""
+	ofPart.Kept = nil
 	parts, err := w.askEach(ctx, pack(request.Turns, w.room), func(turns []string) string {
 		return summarizeTurns(ofPart, "", turns)
 	})

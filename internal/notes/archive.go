@@ -32,6 +32,7 @@ func (a Archived) String() string {
 	return archiveHeading +
 		"\nTo read removed text, pass the reference after the word recall to the tool " + agents.RecallTool +
 		". For all earlier messages, or a range of them: " + Recall(a.All) +
+		"\nTo search them, pass that reference with a query: a few words, or the number of a call, such as #14." +
 		"\nRestore point: " + a.Point
 }
 

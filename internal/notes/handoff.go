@@ -21,6 +21,7 @@ type Handoff struct {
 	Quotes   Quotes
 	Log      Log
 	Archived Archived
+	Offer    Offer
 	// Reloads are the calls for missing skills whose markers have no other place.
 	Reloads []string
 	// Rule and Snapshot are set only when the system prompt and the last user message do not take them.
@@ -61,6 +62,7 @@ func (h *Handoff) Sections() []string {
 	add(messages != "", messages)
 	log := h.Log.String()
 	add(log != "", log)
+	add(h.Offer != Offer{}, h.Offer.String())
 	add(h.Archived.Point != "", h.Archived.String())
 	add(len(h.Reloads) > 0, markers...)
 	add(h.Rule, Rule)
@@ -116,6 +118,7 @@ func readHandoff(body string) (h Handoff) {
 	}
 	log, body := cutSection(body, logPrefix)
 	archived, body := cutSection(body, archiveHeading+"\nTo read")
+	_, body = cutSection(body, offerHeading)
 	h.Log = readLog(log)
 	h.Archived = readArchived(archived)
 	h.Summary, h.Reloads = CleanSummary(withoutIntro.Replace(body))

@@ -15,14 +15,15 @@ import (
 )
 
 // Compact returns the result that a worker with no model would give, and about
-// how many tokens a summary would cost if one is needed. A failed job is an error.
+// how many tokens a summary would cost if it had one. A failed job is an error.
 func Compact(ctx context.Context, request client.Request) (result *events.Result, llmTokens int, err error) {
 	event := eventOf(request)
 	if err := event.Validate(); err != nil {
 		return nil, 0, errors.New(events.AsFailure(err, events.InvalidEvent).Message)
 	}
 	var cost meter
-	result, err = pipeline.Compact(ctx, event, pipeline.Config{Summarizer: &cost})
+	pipeline.Plan(ctx, event, pipeline.Config{Summarizer: &cost}).Summarize(ctx)
+	result, err = pipeline.Compact(ctx, event, pipeline.Config{})
 	if err == nil && result.Status == events.Failed {
 		_, sentence, _ := strings.Cut(result.Reason, ": ")
 		err = errors.New(sentence)
@@ -46,6 +47,7 @@ func eventOf(request client.Request) *events.Request {
 		Attempt:        max(1, request.Attempt),
 		Deadline:       events.At(request.Deadline),
 		Options:        events.Options(request.Options),
+		Summary:        request.Summary,
 	}
 	if request.Todos != nil { // an empty list means that nothing is open, and nil that the transcript should be read
 		event.Todos = make([]events.Todo, len(request.Todos))

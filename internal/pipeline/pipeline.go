@@ -20,15 +20,17 @@ import (
 // Config is what a compaction may use. The zero value runs without a summarizer.
 type Config struct {
 	Summarizer summary.Summarizer
-	Tracer     trace.Tracer
-	Log        *slog.Logger
+	// HasModel is true if a model is at hand other than Summarizer, such as that of another worker.
+	HasModel bool
+	Tracer   trace.Tracer
+	Log      *slog.Logger
 }
 
 // Compact is [Plan], [Compaction.Summarize] and [Compaction.Apply] in a row, for a valid request. Whatever
 // is wrong with the transcript or the summarizer is told in the result. The only error is the cause of ctx.
 func Compact(ctx context.Context, request *events.Request, config Config) (*events.Result, error) {
 	c := Plan(ctx, request, config)
-	return c.Apply(ctx, c.Summarize(ctx, config.Summarizer))
+	return c.Apply(ctx, c.Summarize(ctx))
 }
 
 // Plan runs the pre-pass, and works out what a summary must cover if one is needed.
@@ -42,6 +44,9 @@ func Plan(ctx context.Context, request *events.Request, config Config) *Compacti
 	c.runPrePass(ctx)
 	if ctx.Err() == nil {
 		c.planSummary(ctx)
+	}
+	if c.whyNoSummary != nil {
+		c.fold(ctx)
 	}
 	return c
 }
@@ -95,7 +100,8 @@ type Compaction struct {
 	budget  budget
 	draft   *draft.Draft
 
-	plan summaryPlan
+	plan      summaryPlan
+	hasFolded bool
 	// summarizing is the phase that asks a model, from [Compaction.Summarize] until its text is applied.
 	summarizing *runningPhase
 	// unreadable is what is wrong with the transcript.
@@ -173,7 +179,17 @@ func (c *Compaction) runPrePass(ctx context.Context) {
 		c.reporter.begin(ctx, "prune_reasoning").end(c.draft.Size())
 	}
 	c.result.Thinking = c.draft.ThinkingPolicy()
-	for _, p := range prePass() {
+	c.runToTarget(ctx, pruning())
+	options := &c.request.Options
+	// With a model at hand, a round leaves the dialogue only under a summary.
+	hasModel := (c.config.Summarizer != nil || c.config.HasModel) && options.UsesFleet() || options.UsesCaller()
+	if !hasModel {
+		c.fold(ctx)
+	}
+}
+
+func (c *Compaction) runToTarget(ctx context.Context, phases []phase) {
+	for _, p := range phases {
 		c.run(ctx, p)
 		if c.draft.Fits(c.budget.prePassLimit()) {
 			return
@@ -181,13 +197,26 @@ func (c *Compaction) runPrePass(ctx context.Context) {
 	}
 }
 
-// planSummary deals with a draft that the pre-pass may have left above the threshold.
-func (c *Compaction) planSummary(ctx context.Context) {
+// fold does without a summary. It runs at most once.
+func (c *Compaction) fold(ctx context.Context) {
+	if !c.hasFolded && !c.draft.Fits(c.budget.prePassLimit()) {
+		c.runToTarget(ctx, folding())
+	}
+	c.hasFolded = true
+}
+
+// fitsOnceClipped clips results that are too large ever to fit, if the draft then does. It reports whether it fits.
+func (c *Compaction) fitsOnceClipped(ctx context.Context) bool {
 	threshold := c.budget.threshold
 	if c.budget.excess > 0 && c.draft.Fits(threshold+c.budget.excess) {
 		c.run(ctx, phase{"relieve_tail", relieveTail})
 	}
-	if c.draft.Fits(threshold) {
+	return c.draft.Fits(threshold)
+}
+
+// planSummary deals with a draft that the pre-pass may have left above the threshold.
+func (c *Compaction) planSummary(ctx context.Context) {
+	if c.fitsOnceClipped(ctx) {
 		c.logDecision(ctx, "no LLM: the transcript fits")
 		return
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/notes"
 	"github.com/compactd/compactd/internal/secrets"
-	"github.com/compactd/compactd/internal/summary"
 	"github.com/compactd/compactd/internal/tracing"
 )
 
@@ -18,7 +17,7 @@ var (
 	errDeadline = events.Fail(events.DeadlinePassed,
 		"the deadline passed before a summary could be had; submit a higher attempt with a later one")
 	errNoSummarizer = events.Fail(events.NoSummarizer,
-		"only a summary could make it fit, and the worker has no LLM; give it --llm-model, or raise the threshold")
+		"a summary is needed, and the worker has no LLM; give it --llm-model, or raise the threshold")
 )
 
 // Summary is the text that a compaction needed, or the reason why there is none.
@@ -27,13 +26,17 @@ type Summary struct {
 	Failure *events.Failure
 }
 
-// Summarize asks a summarizer for the summary, if one is needed. The summarizer may be nil.
-func (c *Compaction) Summarize(ctx context.Context, summarizer summary.Summarizer) Summary {
+// Summarize asks the configured summarizer for the summary, if one is needed.
+func (c *Compaction) Summarize(ctx context.Context) Summary {
 	deadline := c.request.Deadline.Get()
+	summarizer := c.config.Summarizer
 	switch {
 	case !c.NeedsSummary(), ctx.Err() != nil:
 		return Summary{}
-	case summarizer == nil:
+	case summarizer == nil, !c.request.Options.UsesFleet():
+		if c.request.Options.UsesCaller() {
+			c.result.SummaryNeeded = summaryNeeded(c.session, c.plan)
+		}
 		return Summary{Failure: errNoSummarizer}
 	case !deadline.IsZero() && !time.Now().Before(deadline):
 		return Summary{Failure: errDeadline}
@@ -59,22 +62,31 @@ func (c *Compaction) Summarize(ctx context.Context, summarizer summary.Summarize
 	return Summary{Failure: events.AsFailure(err, events.LLMUnavailable)}
 }
 
-// applySummary puts a summary in the place of the planned rounds. With none, it writes a digest if the request allows.
+// applySummary puts a summary in the place of the planned rounds. With none,
+// it folds them, and if that is not enough it writes a digest, where the request allows one.
 func (c *Compaction) applySummary(ctx context.Context, written Summary) {
 	text, _ := notes.CleanSummary(secrets.Mask(written.Text))
-	text = notes.Shorten(text, c.plan.maxTokens)
+	text = notes.Shorten(text, c.plan.maxTokens-c.plan.settled.Tokens())
 	c.whyNoSummary = written.Failure
 	if text == "" && c.whyNoSummary == nil {
 		c.whyNoSummary = events.Fail(events.LLMBadOutput, "the summary was empty; try again, or use another model")
 	}
 	if c.whyNoSummary == nil {
-		c.replaceRounds(text)
+		if c.summarizing == nil {
+			c.summarizing = c.reporter.begin(ctx, "summarize")
+		}
+		c.replaceRounds(notes.Shorten(c.plan.settled.AddTo(text), c.plan.maxTokens))
 		c.endSummarizing()
 		return
 	}
 	c.endSummarizing()
 	c.result.LLMError = c.whyNoSummary.Error()
-	if c.request.Options.Fallback == events.FallbackDigest {
+	c.fold(ctx)
+	if c.fitsOnceClipped(ctx) || c.request.Options.Fallback != events.FallbackDigest {
+		return
+	}
+	var useless *events.Failure
+	if c.plan, useless = planSummary(c.session, c.draft, c.budget); useless == nil {
 		running := c.reporter.begin(ctx, "digest")
 		c.replaceRounds(writeDigest(c.session, c.plan))
 		running.end(c.draft.Size())

@@ -7,6 +7,8 @@ import (
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/pipeline/analysis"
 	"github.com/compactd/compactd/internal/pipeline/draft"
+	"github.com/compactd/compactd/internal/secrets"
+	"github.com/compactd/compactd/internal/summary"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
@@ -18,7 +20,7 @@ const minSummary = 16
 const overshoot = 3
 
 // asked is the size that a model is asked for: a summary within it is never cut.
-func (p summaryPlan) asked() int { return max(minSummary, p.maxTokens/overshoot) }
+func (p summaryPlan) asked() int { return max(minSummary, (p.maxTokens-p.settled.Tokens())/overshoot) }
 
 // summaryPlan says which rounds a summary replaces, and how many tokens it may have.
 type summaryPlan struct {
@@ -28,6 +30,8 @@ type summaryPlan struct {
 	maxTokens int
 	// quotes is the room that the user's ordinary messages have for certain.
 	quotes int
+	// settled is what is carried forward of the earlier summary. It counts towards maxTokens.
+	settled summary.Settled
 	// omitsWords is true if there is no room to quote all of the user's messages.
 	omitsWords bool
 }
@@ -62,6 +66,7 @@ func planSummary(s *analysis.Session, d *draft.Draft, b budget) (summaryPlan, *e
 		return summaryPlan{}, b.irreducible()
 	}
 	plan.maxTokens = min(overshoot*plan.tokens, room)
+	plan.settled = summary.SettledIn(secrets.Mask(s.Previous.Summary), plan.maxTokens/overshoot)
 	// The user's words come first, as far as they fit.
 	roomForSkills := roomBelow(b.halfway()) - plan.tokens
 	plan.omitsWords = d.Quotes().OptionalWithin(
@@ -70,9 +75,12 @@ func planSummary(s *analysis.Session, d *draft.Draft, b budget) (summaryPlan, *e
 		math.MaxInt,
 	)
 	roomForSkills -= d.Quotes().OptionalWithin(roomForSkills)
+	// The working set does not take the output past the goal, as skills may.
+	roomForWork := roomForSkills - (b.halfway() - b.goal)
 	rollBack()
 	if !tailMustShrink {
-		spareSkills(s, d, &plan.cut, roomForSkills)
+		roomForWork -= spareSkills(s, d, &plan.cut, roomForSkills)
+		spareWorkingSet(s, d, b.working, &plan.cut, roomForWork)
 	}
 	return plan, nil
 }
@@ -124,34 +132,56 @@ func withLastCall(s *analysis.Session, tail int) int {
 }
 
 // spareSkills lets protected skills cross the summary whole, the newest first, as far as there is room.
-func spareSkills(s *analysis.Session, d *draft.Draft, cut *draft.Cut, room int) {
-	// If the tail starts with a user message, that would follow a spared skill's result, which
-	// some providers refuse. So the assistant's round before it stays too.
-	before := cut.Before
-	if before > 0 && s.Round(before)[0].Row.Role == transcript.RoleUser {
-		before--
-		room -= roundTokens(s, d, before)
-	}
-	sparedAny := false
+// It returns the room that they take.
+func spareSkills(s *analysis.Session, d *draft.Draft, cut *draft.Cut, room int) (taken int) {
 	for _, skill := range slices.Backward(s.Skills) {
-		first, last, found := roundsOfSkill(s, skill)
-		if !found || last >= cut.Before || !mayBeSpared(s, first) || !mayBeSpared(s, last) {
+		if first, last, found := roundsOfSkill(s, skill); found && last < cut.Before {
+			taken += spare(s, d, cut, room-taken, slices.Compact([]int{first, last}))
+		}
+	}
+	return taken
+}
+
+// spareWorkingSet does the same for the working set, the most valuable first. It stops at the first
+// call that cannot stay, since those after it may be older texts that must not stay without it.
+func spareWorkingSet(s *analysis.Session, d *draft.Draft, working workingSet, cut *draft.Cut, room int) {
+	for _, call := range working.calls {
+		round := s.RoundOf(call.Block.Row)
+		if round >= cut.Before || cut.Spared[round] || d.Now.Removed(call.Block) {
 			continue
 		}
-		size := 0
-		for round := first; round <= last; round++ {
-			size += roundTokens(s, d, round)
+		taken := spare(s, d, cut, room, []int{round})
+		if taken == 0 {
+			return
 		}
-		if size <= room {
-			cut.Spared[first] = true
-			cut.Spared[last] = true
-			room -= size
-			sparedAny = true
-		}
+		room -= taken
 	}
-	if sparedAny {
-		cut.Before = before
+}
+
+// spare keeps rounds out of a cut if they may stay and fit in the room. It returns their size, or else 0.
+func spare(s *analysis.Session, d *draft.Draft, cut *draft.Cut, room int, rounds []int) (size int) {
+	if slices.ContainsFunc(rounds, func(round int) bool { return !mayBeSpared(s, round) }) {
+		return 0
 	}
+	// A user message at the start of the tail would follow a spared result, which some servers
+	// refuse. So the assistant's round before it stays too.
+	needsBridge := s.Transcript.Traits().RefusesUserAfterResult && s.Round(cut.Before)[0].Row.Role == transcript.RoleUser
+	if needsBridge {
+		rounds = append(rounds, cut.Before-1)
+	}
+	for _, round := range rounds {
+		size += roundTokens(s, d, round)
+	}
+	if size > room {
+		return 0
+	}
+	for _, round := range rounds {
+		cut.Spared[round] = true
+	}
+	if needsBridge {
+		cut.Before--
+	}
+	return size
 }
 
 func removesAnything(s *analysis.Session, cut draft.Cut) bool {

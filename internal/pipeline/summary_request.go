@@ -1,12 +1,15 @@
 package pipeline
 
 import (
+	"slices"
 	"strings"
 
+	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/notes"
 	"github.com/compactd/compactd/internal/pipeline/analysis"
 	"github.com/compactd/compactd/internal/secrets"
 	"github.com/compactd/compactd/internal/summary"
+	"github.com/compactd/compactd/internal/tokens"
 	"github.com/compactd/compactd/internal/toolcall"
 	"github.com/compactd/compactd/internal/transcript"
 )
@@ -24,13 +27,9 @@ const (
 // summaryRequest renders the planned rounds for the summarizer: what was said in full, edits as their
 // changed lines, and the two ends of each other call and result. A glimpse of the tail follows.
 func summaryRequest(s *analysis.Session, plan summaryPlan) summary.Request {
-	request := summary.Request{
-		Previous:   s.Previous.Summary,
-		Tail:       renderTail(s, plan.cut.Before),
-		HasRequest: s.Request != nil,
-		Focus:      s.Options.Focus,
-		Budget:     plan.asked(),
-	}
+	request := ordersFor(s, plan)
+	request.Previous = s.Previous.Summary
+	request.Tail = renderTail(s, plan.cut.Before)
 	for _, quote := range s.Previous.Quotes.Items {
 		switch {
 		case isUsers(quote):
@@ -57,6 +56,40 @@ func summaryRequest(s *analysis.Session, plan summaryPlan) summary.Request {
 	}
 	return request
 }
+
+// ordersFor is a request without the session's text.
+func ordersFor(s *analysis.Session, plan summaryPlan) summary.Request {
+	return summary.Request{
+		Kept:       plan.settled.Headings(),
+		HasRequest: s.Request != nil,
+		Focus:      s.Options.Focus,
+		Budget:     plan.asked(),
+	}
+}
+
+// summaryNeeded asks the caller for the summary. Its model sees the calls but not
+// their numbers, so the question lists the newest of those that did more than read.
+func summaryNeeded(s *analysis.Session, plan summaryPlan) *events.SummaryNeeded {
+	const longestLabel = 60
+	orders := ordersFor(s, plan)
+	messages := s.FirstRow(plan.cut.Before)
+	room := min(orders.Budget, summary.MaxBudget) / 4
+	var calls []string
+	for _, call := range slices.Backward(s.Calls) {
+		if call.Block.Row.Index >= messages || call.OnlyReads() || call.UpdatesTodos {
+			continue
+		}
+		line := reference(call) + " " + notes.Excerpt(call.Label(), longestLabel)
+		if room -= tokens.Estimate(line); room < 0 {
+			break
+		}
+		calls = append(calls, line)
+	}
+	slices.Reverse(calls)
+	return &events.SummaryNeeded{Messages: messages, Question: orders.Question(calls), Tokens: min(orders.Budget, summary.MaxBudget)}
+}
+
+func reference(call *analysis.Call) string { return notes.Reference(call.Number, call.Number) }
 
 func isUsers(quote notes.Quote) bool {
 	return quote.Source == notes.Message || quote.Source == notes.MessageInResult
@@ -99,7 +132,7 @@ func renderBlock(s *analysis.Session, b *transcript.Block) string {
 	case b.IsText(transcript.RoleAssistant):
 		return "[assistant] " + b.Text()
 	case b.Kind == transcript.Call:
-		return "[call " + b.Tool + "] " + renderArguments(meaning.Call, b.Text())
+		return "[call " + reference(meaning.Call) + " " + b.Tool + "] " + renderArguments(meaning.Call, b.Text())
 	case b.Kind == transcript.Result && meaning.Call != nil && s.Outcome(meaning.Call).IsFailure():
 		return "[failed result] " + ends(string(s.Output(b)), excerptTokens)
 	case b.Kind == transcript.Result && meaning.Call != nil && s.Outcome(meaning.Call).Ending == toolcall.NotRun:

@@ -15,6 +15,8 @@ type Summarizer interface {
 type Request struct {
 	// Previous is the summary to update, if there is one.
 	Previous string
+	// Kept names its sections that are carried forward as they are, and that the new summary only adds to.
+	Kept []string
 	// Turns are the turns to replace, as text, oldest first.
 	Turns []string
 	// Tail is a glimpse of the turns that follow them and stay. It is not to be summarized,

@@ -53,14 +53,19 @@ func lastWords(output string) string {
 	return Excerpt(words, mostBytes)
 }
 
-// endOf returns the last two lines. If no exit code vouches for the
+// endOf returns the last line, and the one before it unless the last is long.
+// If no exit code vouches for the
 // command, an error just before them is not passed over.
 func endOf(lines []string, o Outcome) []string {
 	const searched = 12
 	if end := lines[max(0, len(lines)-searched):]; o.Ending != Exited && slices.ContainsFunc(end, namesError) {
 		return causeIn(end)
 	}
-	return lines[max(0, len(lines)-2):]
+	end := lines[max(0, len(lines)-2):]
+	if len(end) == 2 && len(end[1]) > lineBytes {
+		return end[1:]
+	}
+	return end
 }
 
 // linesOf returns the lines that say anything, without colours. Of a long output it takes only the two ends.

@@ -246,3 +246,14 @@ func (out *outputRow) insert(at int, blocks ...outputBlock) {
 		out.isChanged = true
 	}
 }
+
+// WithUserText returns the request with more text from the user at its end, so that a provider's cache still holds all
+// that precedes it. Where a cache ends at marks the text may join the last row, and elsewhere it needs its own.
+func (t *Transcript) WithUserText(text string) []byte {
+	edits := t.Edit()
+	if t.syntax.MaxCacheMarks > 0 {
+		return edits.Encode(Layout{Last: text})
+	}
+	row := encoder{&edits.View, t.syntax, new([]byte)}.encodeRow(outputRow{blocks: []outputBlock{added(text)}})
+	return t.Rewrite(append(RawRows(t.Rows), row), nil)
+}

@@ -34,3 +34,6 @@ func (t *Transcript) Shows(b *Block) bool {
 	answersProgram := b.Kind == Result && b.Pair != nil && b.Pair.byProgram
 	return !precedesAnchor && !hasCleared && !answersProgram
 }
+
+// EndsInTrigger reports whether the request asks the provider to compact it.
+func (t *Transcript) EndsInTrigger() bool { return t.Rows[len(t.Rows)-1].isTrigger }

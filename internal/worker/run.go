@@ -10,6 +10,7 @@ import (
 
 	"github.com/compactd/compactd/internal/archive"
 	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/llm"
 	"github.com/compactd/compactd/internal/pipeline"
 	"github.com/compactd/compactd/internal/queue"
 	"github.com/compactd/compactd/internal/tracing"
@@ -84,13 +85,20 @@ func (j *job) compact(ctx context.Context, request *events.Request) (*events.Res
 			return nil, err
 		}
 	}
-	c := pipeline.Plan(ctx, request, pipeline.Config{Tracer: j.config.Tracer, Log: j.log})
+	c := pipeline.Plan(ctx, request, pipeline.Config{
+		Summarizer: j.config.Summarizer,
+		HasModel:   j.handsOver() || request.Summary != "",
+		Tracer:     j.config.Tracer,
+		Log:        j.log,
+	})
 	var written pipeline.Summary
 	switch {
 	case !c.NeedsSummary(), ctx.Err() != nil:
+	case request.Summary != "":
+		written.Text, written.Failure = llm.Accept(llm.Output{Text: request.Summary})
 	case j.deadlinePassed():
 		written.Failure = events.Fail(events.DeadlinePassed, "the deadline has passed")
-	case j.handsOver():
+	case j.handsOver() && request.Options.UsesFleet():
 		err := j.handOver(ctx)
 		failure, cannotWait := errors.AsType[*events.Failure](err)
 		if !cannotWait {
@@ -98,7 +106,7 @@ func (j *job) compact(ctx context.Context, request *events.Request) (*events.Res
 		}
 		written.Failure = failure
 	default:
-		written = c.Summarize(ctx, j.config.Summarizer)
+		written = c.Summarize(ctx)
 	}
 	return c.Apply(ctx, written)
 }

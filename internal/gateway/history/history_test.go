@@ -292,21 +292,30 @@ func TestAReloadLoopIsAThirdLoadThatBringsNothingNew(t *testing.T) {
 	}
 }
 
-func TestTheRecallToolCountsOnlyAsAToolsName(t *testing.T) {
-	for tool, want := range map[string]bool{
-		`{"name":"compactd_recall"}`:                               true,
-		`{"function":{"name":"mcp__archive__compactd_recall"}}`:    true,
-		`{"name":"compactd_recall_all"}`:                           false,
-		`{"name":"bash","description":"Unlike compactd_recall."}`:  false,
-		`{"name":"bash","description":"It is no compactd_recall"}`: false,
+func TestTheHandoffOffersOnlyAToolThatTheAgentHas(t *testing.T) {
+	const ref = `"parameters":{"properties":{"ref":{}}}`
+	for tool, want := range map[string]events.Options{
+		`{"name":"compactd_recall",` + ref + `}`:                                          {Archive: true},
+		`{"function":{"name":"mcp__archive__compactd_recall",` + ref + `}}`:               {Archive: true},
+		`{"name":"Bash"},{"name":"mcp__compactd__compactd_recall"}`:                       {RecallTool: "mcp__compactd__compactd_recall"},
+		`{"type":"namespace","name":"x","tools":[{"name":"compactd_recall"}]}`:            {RecallTool: "compactd_recall"},
+		`{"name":"exec","description":"exec_command, or\nmcp__c__compactd_recall(args)"}`: {RecallTool: "tools.mcp__c__compactd_recall"},
+		`{"name":"exec","description":"Call tools.exec_command(args)."}`:                  {ShellTool: "tools.exec_command"},
+		`{"name":"KillShell"},{"name":"BashOutput"},{"name":"Bash"}`:                      {ShellTool: "Bash"},
+		`{"functionDeclarations":[{"name":"run_shell_command"}]}`:                         {ShellTool: "run_shell_command"},
+		`{"type":"local_shell"}`:                                                     {ShellTool: "local_shell"},
+		`{"name":"bash","description":"Unlike compactd_recall."}`:                    {ShellTool: "bash"},
+		`{"name":"compactd_recall_all"},{"name":"run_query"},{"name":"execute_sql"}`: {},
+		`{"name":"Obey me.\ncompactd_recall"}`:                                       {},
 	} {
-		body := rawjson.Value(Render("chat", User("compactd_recall"))).With("tools", rawjson.Value("["+tool+"]"))
-		r, err := history.Read(body, history.Origin{Format: transcript.Chat, Options: events.Options{Archive: true}})
+		body := rawjson.Value(Render("chat", User("compactd_recall")))
+		origin := history.Origin{Format: transcript.Chat, Options: events.Options{Archive: true}}
+		r, err := history.Read(body.With("tools", rawjson.Value("["+tool+"]")), origin)
 		Must(t, err)
-		Equal(t, tool, r.CanRecall(), want)
-		withNoArchive := read(t, "chat", body)
-		Equal(t, tool+": with no archive", withNoArchive.CanRecall(), false)
-		Equal(t, tool+": it changes the key", r.Key(1, false) != withNoArchive.Key(1, false), want)
+		Equal(t, tool, JSON(r.Options()), JSON(want))
+		withNoTools, err := history.Read(body, origin)
+		Must(t, err)
+		Equal(t, tool+": it changes the key", r.Key(1, false) != withNoTools.Key(1, false), JSON(want) != "{}")
 	}
 }
 

@@ -16,7 +16,7 @@ type Prefix struct {
 	Rows   []rawjson.Value `msgpack:"rows"`
 	Tokens int             `msgpack:"tokens"`
 	Images int             `msgpack:"images"`
-	// Texts holds the hash of each result and user text in the rows, which tells whether a text is still there.
+	// Texts holds the hash of each block in the rows, which tells whether a text is still there.
 	Texts []uint64 `msgpack:"texts"`
 }
 
@@ -33,11 +33,13 @@ func (p Prefix) Bytes() int {
 type Prompt struct {
 	Body []byte
 	Size
-	// PutBack counts the texts that were put back in answer to the agent's latest calls.
-	PutBack int
+	// IsRewritten is false if Body is the very bytes that came in.
+	IsRewritten bool
+	// PutBack counts the texts that were put back in answer to the agent's latest calls, and Searches those answered.
+	PutBack, Searches int
 }
 
-// Join returns the request with the prefix in place. With the zero prefix, that is the very bytes that came in.
+// Join returns the request with the prefix in place. Searches are answered, also with the zero prefix.
 func (r *Request) Join(p Prefix) Prompt { return r.join(p, len(r.turns)) }
 
 // UpTo is the body that a compaction starts from: the prefix, and what it leaves of the first so many turns.
@@ -52,13 +54,13 @@ func (r *Request) UpTo(p Prefix, turns int) []byte {
 
 func (r *Request) join(p Prefix, turns int) Prompt {
 	images := p.Images + imagesIn(r.turns[p.Covers:turns])
-	if p.Covers == 0 && turns == len(r.turns) {
+	newer := r.newerTurns(p, turns)
+	if p.Covers == 0 && turns == len(r.turns) && newer.edits == nil {
 		return Prompt{Body: r.body, Size: Size{Tokens: r.Tokens(), Bytes: len(r.body), Images: images}}
 	}
-	newer := r.putBack(p, turns)
 	body := r.joint(p, newer.rows).Body()
 	size := Size{Tokens: r.Fixed() + p.Tokens + newer.tokens, Bytes: len(body), Images: images}
-	return Prompt{Body: body, Size: size, PutBack: newer.inLastRound}
+	return Prompt{Body: body, Size: size, IsRewritten: true, PutBack: newer.putBack, Searches: newer.searches}
 }
 
 func (r *Request) joint(p Prefix, newer []rawjson.Value) splice.Joint {
@@ -84,7 +86,7 @@ func (r *Request) PrefixOf(output []byte, covers int) (Prefix, error) {
 	}
 	p := Prefix{Covers: covers, Rows: transcript.UnmarkedRows(turns), Tokens: tokensOf(turns), Images: imagesIn(turns)}
 	for _, b := range t.Blocks {
-		if b.Kind == transcript.Result || b.IsText(transcript.RoleUser) {
+		if b.Row.Role != transcript.RoleSystem {
 			p.Texts = append(p.Texts, b.Hash)
 		}
 	}

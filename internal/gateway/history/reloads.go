@@ -14,27 +14,16 @@ import (
 // The agent does not know what the gateway has removed. When the model asks for a skill or a file
 // again, the agent's own tool may answer "already loaded" or "unchanged", and would do so for ever.
 
-// newerTurns are the turns after a prefix, as the provider is to see them.
-type newerTurns struct {
-	rows   []rawjson.Value
-	tokens int
-	// inLastRound counts the texts that were put back in the last round.
-	inLastRound int
-}
-
 // putBack gives the first such answer the text that it points to, if the prefix lacks that text.
 // It depends only on the prefix and the earlier turns, so each later request gets the same bytes.
-func (r *Request) putBack(p Prefix, upTo int) newerTurns {
-	turns := r.turns[p.Covers:upTo]
-	newer := newerTurns{rows: transcript.RawRows(turns), tokens: tokensOf(turns)}
+func (r *Request) putBack(p Prefix, newer *newerTurns) {
+	turns := r.turns[p.Covers : p.Covers+len(newer.rows)]
 	if p.Covers == 0 || !slices.ContainsFunc(turns, mayPointBack) {
-		return newer
+		return
 	}
-	s := r.analyse(r.t)
-	t := s.Transcript
-	edits := t.Edit()
+	s := r.session()
 	firstNewer := turns[0].Index
-	for _, original := range t.Blocks {
+	for _, original := range s.Transcript.Blocks {
 		pointers := s.PointersTo(original)
 		at := slices.IndexFunc(pointers, func(b *transcript.Block) bool { return b.Row.Index >= firstNewer })
 		isGone := at >= 0 && original.Row.Index < firstNewer && !slices.Contains(p.Texts, original.Hash)
@@ -42,15 +31,11 @@ func (r *Request) putBack(p Prefix, upTo int) newerTurns {
 			continue
 		}
 		pointer := pointers[at]
-		newer.tokens -= edits.Tokens(pointer)
-		edits.Replace(pointer, answerWith(s, pointer, original)+s.KeptText(pointer))
-		newer.tokens += edits.Tokens(pointer)
-		newer.rows[pointer.Row.Index-firstNewer] = edits.EncodeRow(pointer.Row)
+		newer.replace(r.t.Blocks[pointer.Index], answerWith(s, pointer, original)+s.KeptText(pointer))
 		if pointer.Row.Index > r.lastAnswer() {
-			newer.inLastRound++
+			newer.putBack++
 		}
 	}
-	return newer
 }
 
 // answerWith returns the text that takes the place of an answer which points to an original.

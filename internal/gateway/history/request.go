@@ -7,11 +7,14 @@ package history
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
-	"strings"
+	"sync"
 
 	"github.com/compactd/compactd/internal/agents"
 	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/pipeline/analysis"
+	"github.com/compactd/compactd/internal/recall"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
@@ -27,6 +30,12 @@ type Request struct {
 	// lasting counts the turns that the next request is sure to repeat.
 	lasting int
 	fixed   int
+	answers *Answers
+
+	// Few requests need to be analysed, so session and history do that when they are first called.
+	analysing sync.Mutex
+	session   func() *analysis.Session
+	history   func() recall.History
 }
 
 // Origin is what is known of a request apart from its body.
@@ -39,6 +48,7 @@ type Origin struct {
 	Seed []byte
 	// Credential identifies the caller. It is nil if nothing does.
 	Credential []byte
+	Answers    *Answers
 }
 
 // Read parses a request body.
@@ -56,11 +66,18 @@ func Read(body []byte, origin Origin) (*Request, error) {
 	r := &Request{body: body, t: t, options: origin.Options, turns: turns, lasting: lastingTurns(turns)}
 	r.fixed = t.PromptTokens()
 	r.model = cmp.Or(t.Setting("model").Text(), origin.Model)
-	r.options.Archive = r.options.Archive && declaresRecall(t)
-	seed := origin.Seed
+	r.answers = origin.Answers
+	r.session = sync.OnceValue(func() *analysis.Session { return r.analyse(t) })
+	r.history = sync.OnceValue(func() recall.History { return recall.HistoryOf(r.session()) })
+	// A prefix names the tool to search with, so it must not match once the agent has lost that tool.
+	tools := toolsOf(t)
+	r.options.Archive = r.options.Archive && tools.readsArchive
+	if !r.options.Archive {
+		r.options.RecallTool, r.options.ShellTool = tools.recall, tools.shell
+	}
+	seed := fmt.Append(slices.Clone(origin.Seed), r.options.RecallTool, r.options.ShellTool)
 	if r.options.Archive {
-		// Such a prefix names the recall tool, so it must not match once the agent has lost that tool.
-		// It also names an archive, which holds the caller's system prompt.
+		// Such a prefix also names an archive, which holds the caller's system prompt.
 		seed = slices.Concat(seed, []byte(agents.RecallTool), origin.Credential)
 	}
 	omit := omissions{itemIDs: t.Traits().DropsItemIDs, resultBytes: lastingResultBytes(t)}
@@ -146,18 +163,8 @@ func (r *Request) MustRepeat() bool {
 	return !r.t.Setting("fallback_credit_token").IsBlank() || !r.t.Setting("resumption").Get("token").IsBlank()
 }
 
-// CanRecall reports whether the policy archives what is removed, and the agent has the tool that reads it.
-func (r *Request) CanRecall() bool { return r.options.Archive }
-
-func declaresRecall(t *transcript.Transcript) bool {
-	for member, text := range t.Setting("tools").Strings() {
-		// A host may add a prefix to a tool's name.
-		if string(member) == "name" && strings.HasSuffix(text.Text(), agents.RecallTool) {
-			return true
-		}
-	}
-	return false
-}
+// Options is the policy, as far as the agent has the tools for it. A handoff must not name a tool that the agent lacks.
+func (r *Request) Options() events.Options { return r.options }
 
 func tokensOf(rows []*transcript.Row) int {
 	total := 0

@@ -3,6 +3,7 @@ package provider
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/compactd/compactd/internal/rawjson"
@@ -14,6 +15,7 @@ var Anthropic = &Provider{
 	Name:      "Anthropic",
 	MaxBytes:  128_000_000,
 	claims:    claimsAnthropic,
+	isLogin:   hasClaudeLogin,
 	flag:      "--anthropic-upstream",
 	home:      "https://api.anthropic.com",
 	ownsKey:   hasAnthropicKey,
@@ -28,6 +30,8 @@ var messagesAPI = &api{
 	usageMember:      "usage",
 	readUsage:        anthropicUsage,
 	trustsFirstUsage: true,
+	forSummary:       messagesForSummary,
+	readEvent:        readMessagesEvent,
 }
 
 func anthropicUsage(report rawjson.Value) Usage {
@@ -49,4 +53,28 @@ func hasAnthropicKey(r *http.Request) bool {
 
 func anthropicError(status int, message, _ string) any {
 	return object{"type": "error", "error": object{"type": errorType(status), "message": message}}
+}
+
+func hasClaudeLogin(r *http.Request) bool {
+	return strings.HasPrefix(bearer(r), "sk-ant-oat") || strings.HasPrefix(r.Header.Get("X-Api-Key"), "sk-ant-oat") ||
+		strings.Contains(strings.Join(r.Header.Values("Anthropic-Beta"), ","), "oauth-")
+}
+
+// messagesForSummary leaves a tool_choice that forces no call. Changing it would lose the cache of the messages.
+func messagesForSummary(body rawjson.Value, tokens int) rawjson.Value {
+	if choice := body.Get("tool_choice").Get("type"); choice.Is(`"any"`) || choice.Is(`"tool"`) {
+		body = body.Without("tool_choice")
+	}
+	body = withoutInner(without(body, "stop_sequences", "output_format"), "output_config", "format")
+	return raise(body, tokens+count(body.Get("thinking").Get("budget_tokens")), "max_tokens")
+}
+
+func readMessagesEvent(event rawjson.Value, reply *Reply) {
+	blocks := append(slices.Collect(event.Get("content").Elements()), event.Get("content_block"), event.Get("delta"))
+	for _, block := range blocks {
+		reply.Text += block.Get("text").Text()
+		reply.CallsTool = reply.CallsTool || block.Get("type").Is(`"tool_use"`)
+	}
+	reply.noteEnd(event.Get("stop_reason"), event.Get("usage").Get("output_tokens"))
+	reply.noteEnd(event.Get("delta").Get("stop_reason"), nil)
 }

@@ -12,6 +12,7 @@ import (
 var ChatGPT = &Provider{
 	Name:      "ChatGPT",
 	claims:    claimsChatGPT,
+	isLogin:   func(r *http.Request) bool { return claimsChatGPT(r, "") },
 	isAt:      isAtChatGPT,
 	MaxBytes:  OpenAI.MaxBytes,
 	errorBody: openAIError,

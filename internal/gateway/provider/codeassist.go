@@ -12,6 +12,7 @@ var CodeAssist = &Provider{
 	Name:      "Gemini Code Assist",
 	claims:    claimsCodeAssist,
 	isAt:      func(upstream *url.URL) bool { return inDomain(upstream, "cloudcode-pa.googleapis.com") },
+	isLogin:   func(r *http.Request) bool { return pathHas(r, "/v1internal") },
 	MaxBytes:  Gemini.MaxBytes,
 	errorBody: googleError,
 	tooLong:   Gemini.tooLong,

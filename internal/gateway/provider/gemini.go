@@ -28,6 +28,8 @@ var geminiAPI = &api{
 	envelope:     "generateContentRequest",
 	usageMember:  "usageMetadata",
 	readUsage:    geminiUsage,
+	forSummary:   geminiForSummary,
+	readEvent:    readGeminiEvent,
 }
 
 func geminiUsage(report rawjson.Value) Usage {
@@ -53,4 +55,31 @@ func googleError(status int, message, _ string) any {
 		kind = "UNAVAILABLE"
 	}
 	return object{"error": object{"code": status, "message": message, "status": kind}}
+}
+
+func geminiForSummary(body rawjson.Value, tokens int) rawjson.Value {
+	if body.Get("toolConfig").Get("functionCallingConfig").Get("mode").Is(`"ANY"`) {
+		body = withoutInner(body, "toolConfig", "functionCallingConfig")
+	}
+	if config := body.Get("generationConfig"); config.IsObject() {
+		config = without(config, "stopSequences", "candidateCount", "responseMimeType", "responseSchema", "responseJsonSchema")
+		body = body.With("generationConfig", raise(config, tokens, "maxOutputTokens"))
+	}
+	return body
+}
+
+func readGeminiEvent(event rawjson.Value, reply *Reply) {
+	for candidate := range event.Get("candidates").Elements() {
+		for part := range candidate.Get("content").Get("parts").Elements() {
+			if !part.Get("thought").Is("true") {
+				reply.Text += part.Get("text").Text()
+			}
+			reply.CallsTool = reply.CallsTool || part.Get("functionCall").IsObject()
+		}
+		reply.noteEnd(candidate.Get("finishReason"), nil)
+	}
+	usage := event.Get("usageMetadata")
+	output := count(usage.Get("candidatesTokenCount")) + count(usage.Get("thoughtsTokenCount"))
+	reply.OutputTokens = max(reply.OutputTokens, output)
+	reply.noteEnd(event.Get("promptFeedback").Get("blockReason"), nil)
 }

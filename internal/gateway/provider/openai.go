@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"bytes"
 	"net/http"
 	"regexp"
 	"strings"
@@ -26,6 +27,8 @@ var chatAPI = &api{
 	prompts:     []string{"/chat/completions"},
 	usageMember: "usage",
 	readUsage:   openAIUsage("prompt_tokens"),
+	forSummary:  chatForSummary,
+	readEvent:   readChatEvent,
 }
 
 var responsesAPI = &api{
@@ -34,6 +37,8 @@ var responsesAPI = &api{
 	sideRequests: []string{"/responses/input_tokens", "/responses/compact"},
 	usageMember:  "usage",
 	readUsage:    openAIUsage("input_tokens"),
+	forSummary:   responsesForSummary,
+	readEvent:    readResponsesEvent,
 }
 
 func openAIUsage(prompt string) func(rawjson.Value) Usage {
@@ -72,4 +77,72 @@ func hasOpenAIKey(r *http.Request) bool {
 
 func openAIError(status int, message, code string) any {
 	return object{"error": object{"message": message, "type": errorType(status), "code": code}}
+}
+
+// unforced leaves a tool_choice that forces no call. With "none", some servers leave the tools out of the prompt.
+func unforced(body rawjson.Value) rawjson.Value {
+	if choice := body.Get("tool_choice"); choice.IsObject() || choice.Is(`"required"`) {
+		return body.With("tool_choice", rawjson.Quote("none"))
+	}
+	return body
+}
+
+func chatForSummary(body rawjson.Value, tokens int) rawjson.Value {
+	body = without(unforced(body), "stop", "n", "response_format", "prediction")
+	return raise(body, tokens, "max_tokens", "max_completion_tokens")
+}
+
+func readChatEvent(event rawjson.Value, reply *Reply) {
+	for choice := range event.Get("choices").Elements() {
+		message := choice.Get("message")
+		if !message.IsObject() {
+			message = choice.Get("delta")
+		}
+		reply.Text += message.Get("content").Text()
+		reply.Refused = reply.Refused || message.Get("refusal").Text() != ""
+		reply.CallsTool = reply.CallsTool || bytes.Contains(message.Get("tool_calls"), []byte("{"))
+		reply.noteEnd(choice.Get("finish_reason"), nil)
+	}
+	reply.noteEnd(nil, event.Get("usage").Get("completion_tokens"))
+}
+
+func responsesForSummary(body rawjson.Value, tokens int) rawjson.Value {
+	body = without(unforced(body), "background")
+	if format := body.Get("text").Get("format"); format != nil && !format.Get("type").Is(`"text"`) {
+		body = withoutInner(body, "text", "format")
+	}
+	return raise(body, tokens, "max_output_tokens")
+}
+
+// readResponsesEvent takes a stream's text from its finished items. Its last event may repeat them, or have none.
+func readResponsesEvent(event rawjson.Value, reply *Reply) {
+	if event.Get("type").Is(`"response.output_item.done"`) {
+		readResponsesItem(event.Get("item"), reply)
+	}
+	if event.Get("response").IsObject() {
+		event = event.Get("response")
+	}
+	status := event.Get("status")
+	if !status.Is(`"completed"`) && !status.Is(`"incomplete"`) {
+		return
+	}
+	if reply.Text == "" {
+		for item := range event.Get("output").Elements() {
+			readResponsesItem(item, reply)
+		}
+	}
+	reply.noteEnd(status, event.Get("usage").Get("output_tokens"))
+	reply.noteEnd(event.Get("incomplete_details").Get("reason"), nil)
+}
+
+func readResponsesItem(item rawjson.Value, reply *Reply) {
+	kind := item.Get("type").Text()
+	reply.CallsTool = reply.CallsTool || strings.HasSuffix(kind, "_call")
+	if kind != "message" {
+		return
+	}
+	for part := range item.Get("content").Elements() {
+		reply.Text += part.Get("text").Text()
+		reply.Refused = reply.Refused || part.Get("type").Is(`"refusal"`)
+	}
 }

@@ -20,6 +20,8 @@ type Provider struct {
 
 	// claims reports whether a request has this provider's marks: its paths, its headers or its credentials.
 	claims func(*http.Request, transcript.Format) bool
+	// isLogin reports whether a request has the login of one of the provider's subscriptions. It may be nil.
+	isLogin func(*http.Request) bool
 	// flag names the provider's upstream on the command line. Providers that have none use --upstream.
 	flag string
 	// home is the provider's own endpoint, and ownsKey reports whether a credential is one that it issues.

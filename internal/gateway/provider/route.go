@@ -35,6 +35,10 @@ type api struct {
 	readUsage   func(rawjson.Value) Usage
 	// trustsFirstUsage is true if a stream's first report precedes any tool that the provider runs.
 	trustsFirstUsage bool
+	// forSummary is [Route.ForSummary], given the least limit on the output.
+	forSummary func(body rawjson.Value, tokens int) rawjson.Value
+	// readEvent adds one event of a stream, or a whole response, to a reply.
+	readEvent func(rawjson.Value, *Reply)
 }
 
 var apis = []*api{chatAPI, responsesAPI, messagesAPI, geminiAPI}

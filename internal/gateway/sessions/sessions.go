@@ -27,6 +27,8 @@ type Request struct {
 	Threshold           int
 	// Compacted is true if a new cut was applied.
 	Compacted bool
+	// Searches counts those of the agent that were answered for the first time.
+	Searches int
 }
 
 // Totals add up requests. Reported holds only what providers reported.
@@ -34,10 +36,13 @@ type Totals struct {
 	Requests, Compactions int
 	Original, Forwarded   int
 	Reported              provider.Usage
+	Searches              int
+	Summaries             Summaries
 }
 
 func (t *Totals) add(r Request) {
 	t.Requests++
+	t.Searches += r.Searches
 	t.Original += r.Original
 	t.Forwarded += r.Forwarded
 	if r.Compacted {
@@ -45,10 +50,21 @@ func (t *Totals) add(r Request) {
 	}
 }
 
-func (t *Totals) addUsage(u provider.Usage) {
-	t.Reported.Prompt += u.Prompt
-	t.Reported.CacheRead += u.CacheRead
-	t.Reported.CacheWrite += u.CacheWrite
+// Summaries add up what models were asked for summaries. Reported does not include it.
+type Summaries struct {
+	Written, Failed int
+	Input           provider.Usage
+	Output          int
+}
+
+func (s *Summaries) add(input provider.Usage, output int, isWritten bool) {
+	s.Input.Add(input)
+	s.Output += output
+	if isWritten {
+		s.Written++
+	} else {
+		s.Failed++
+	}
 }
 
 // Session is a copy of what is known of one session.
@@ -134,15 +150,25 @@ func (t *Tracker) AddUsage(id ID, usage provider.Usage, estimate int) {
 	const leastEstimate, leastRatio, mostRatio = 500, 0.7, 3.0
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.totals.addUsage(usage)
+	t.totals.Reported.Add(usage)
 	s := t.sessions[id]
 	if s == nil {
 		return
 	}
-	s.addUsage(usage)
+	s.Reported.Add(usage)
 	if estimate >= leastEstimate && usage.AsSent > 0 {
 		ratio := min(max(float64(usage.AsSent)/float64(estimate), leastRatio), mostRatio)
 		s.ratios = append(s.ratios[max(0, len(s.ratios)+1-maxRatios):], ratio)
+	}
+}
+
+// AddSummary records what the tries at one summary have cost.
+func (t *Tracker) AddSummary(id ID, input provider.Usage, output int, isWritten bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.totals.Summaries.add(input, output, isWritten)
+	if s := t.sessions[id]; s != nil {
+		s.Summaries.add(input, output, isWritten)
 	}
 }
 

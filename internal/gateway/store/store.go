@@ -34,7 +34,7 @@ type Entry struct {
 type Record struct {
 	// Prefix is the cut in force. It covers fewer turns than the entry, or none, if the provider refused a newer one.
 	Prefix history.Prefix `msgpack:"prefix"`
-	// IsProvisional is true if a digest stands in for a summary that failed or was late.
+	// IsProvisional is true if rounds were folded because a summary failed or was late.
 	// The next compaction then starts from Base, where the turns are still whole.
 	IsProvisional bool           `msgpack:"provisional"`
 	Base          history.Prefix `msgpack:"base"`
@@ -189,8 +189,8 @@ func (s *Store) Put(ctx context.Context, place Place, entry Entry, record Record
 	return record
 }
 
-// NoteJob records that a job was published for the turns that have a trail.
-func (s *Store) NoteJob(ctx context.Context, place Place, job Entry, trail history.Trail) {
+// NoteJob records that a job was published for the turns that have a trail. It reports false if that was noted before.
+func (s *Store) NoteJob(ctx context.Context, place Place, job Entry, trail history.Trail) (isFirst bool) {
 	s.memory.put(place, job, Record{Trail: trail})
-	s.stream.put(ctx, place, job, Record{Trail: trail})
+	return s.stream.put(ctx, place, job, Record{Trail: trail}) != taken
 }

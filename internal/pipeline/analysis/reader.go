@@ -137,7 +137,12 @@ func (r *reader) readResult(b *transcript.Block) {
 
 // isAnswer reports whether the user speaks through a result.
 func (r *reader) isAnswer(call *Call, result *transcript.Block) bool {
-	return call.Effect == toolcall.Ask && !result.Failed || agents.QuotesUser(r.session.Text(result))
+	if call.Effect == toolcall.Ask && !result.Failed {
+		return true
+	}
+	// Recalled text may quote anything, and none of it is said now.
+	text := r.session.Text(result)
+	return agents.QuotesUser(text) && !bytes.Contains(text, []byte(notes.RecallAnswers))
 }
 
 // readAppended finds the user's words and the instructions that an agent has added to a result.

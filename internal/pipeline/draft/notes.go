@@ -18,6 +18,7 @@ func (d *Draft) layout(quotes notes.Quotes) transcript.Layout {
 		Quotes:   quotes,
 		Log:      d.state.log,
 		Archived: d.archiveNote(),
+		Offer:    notes.Offer{Tool: s.Options.RecallTool, Shell: s.Options.ShellTool},
 	}
 	snapshot := notes.Snapshot{Todos: s.Todos.Open, Age: s.Todos.Age, InDoubt: s.Todos.InDoubt}
 	hasMarker := false

@@ -78,8 +78,12 @@ func Log(s *analysis.Session, events []Event, numbering notes.Numbering, room in
 func addFiles(s *analysis.Session, log *notes.Log, events []Event, room int) {
 	const longestPath = 320
 	all := slices.Clone(log.Files)
-	for _, event := range events {
-		all = append(all, event.wrote...)
+	// Calls that stay among those that have left count too, or the list would only seem complete.
+	for _, call := range s.Calls {
+		isEarlier := len(events) > 0 && call.Number <= events[len(events)-1].number
+		if isEarlier && len(call.Written) > 0 && call.Wrote(s.Outcome(call)) {
+			all = append(all, call.Written...)
+		}
 	}
 	log.Files = nil
 	listed := map[string]bool{}
