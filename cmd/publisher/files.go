@@ -2,8 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"errors"
-	"os"
 
 	"github.com/compactd/compactd/internal/atomicfile"
 	"github.com/compactd/compactd/internal/cli"
@@ -12,16 +10,10 @@ import (
 
 // readFile reads a file, or standard input for "-".
 func readFile(path string, streams cli.Streams) ([]byte, error) {
-	in := streams.In
-	if path != standard {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, errors.Unwrap(err)
-		}
-		defer file.Close()
-		in = file
+	if path == standard {
+		return saved.ReadAll(streams.In)
 	}
-	return saved.ReadAll(in)
+	return saved.ReadFile(path)
 }
 
 // readSaved reads a transcript or a saved session, and tells the user what there is to know about it.

@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"slices"
 	"sync"
@@ -118,22 +117,12 @@ func Run(ctx context.Context, config Config) (_ Tally, err error) {
 	if r.FromOriginals {
 		r.settings = "o" + r.settings
 	}
-	dir, out, err := resolve(config.Dir, config.Out)
+	r.Dir, r.Out, err = resolve(config.Dir, config.Out)
 	if err != nil {
 		return r.tally, err
 	}
-	r.Dir = dir
-	r.Out = out
-	var found []input
-	var paths []string
-	r.tally.Ignored = r.walk(ctx, func(path string, info fs.FileInfo, err error) {
-		file := input{path: path, err: err}
-		if err == nil {
-			file.size = info.Size()
-		}
-		found = append(found, file)
-		paths = append(paths, path)
-	})
+	found, ignored := walk(ctx, r.Dir, r.Out)
+	r.tally.Ignored = ignored
 	r.tally.Total = len(found)
 	if ctx.Err() != nil {
 		return r.tally, context.Cause(ctx)
@@ -142,7 +131,7 @@ func Run(ctx context.Context, config Config) (_ Tally, err error) {
 		return r.tally, fmt.Errorf("%w: %s holds no .json, .jsonl, .ndjson or .traj file", ErrUsage, config.Dir)
 	}
 	if r.Mode != Cancel {
-		if err := r.protectInputs(ctx, paths); err != nil {
+		if err := r.protectInputs(ctx, found); err != nil {
 			return r.tally, fmt.Errorf("%w: %w", ErrUsage, err)
 		}
 	}
@@ -153,13 +142,6 @@ func Run(ctx context.Context, config Config) (_ Tally, err error) {
 	defer func() { err = errors.Join(err, r.journal.close()) }()
 	err = r.processAll(ctx, found)
 	return r.tally, err
-}
-
-// input is a file that the walk found, or could not read.
-type input struct {
-	path string
-	size int64
-	err  error
 }
 
 // processAll works on several files at once, and returns why it stopped early.

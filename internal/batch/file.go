@@ -60,12 +60,7 @@ func (r *run) process(ctx context.Context, path string) (outcome, error) {
 
 // plan reads a file and consults the journal. A task with no file is already done.
 func (r *run) plan(ctx context.Context, path string) (*task, error) {
-	in, err := os.Open(filepath.Join(r.Dir, path))
-	if err != nil {
-		return nil, errors.Unwrap(err)
-	}
-	defer in.Close()
-	data, err := saved.ReadAll(in)
+	data, err := saved.ReadFile(filepath.Join(r.Dir, path))
 	if err != nil {
 		return nil, err
 	}

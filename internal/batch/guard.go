@@ -12,17 +12,17 @@ import (
 )
 
 // protectInputs refuses a run in which any write would land on an input, among the inputs, or on another write.
-func (r *run) protectInputs(ctx context.Context, paths []string) error {
+func (r *run) protectInputs(ctx context.Context, found []input) error {
 	if err := r.refuseInputsInOut(ctx); err != nil {
 		return err
 	}
 	var guard atomicfile.Guard
-	for _, path := range paths {
-		input := filepath.Join(r.Dir, path)
-		guard.Input(input, atomicfile.At(input))
+	for _, file := range found {
+		path := filepath.Join(r.Dir, file.path)
+		guard.Input(path, atomicfile.At(path))
 	}
-	for _, path := range append([]string{journalName, lockName}, paths...) {
-		output := filepath.Join(r.Out, path)
+	for _, file := range append([]input{{path: journalName}, {path: lockName}}, found...) {
+		output := filepath.Join(r.Out, file.path)
 		if err := guard.Output(output, atomicfile.At(output)); err != nil {
 			return err
 		}
@@ -35,19 +35,19 @@ func (r *run) protectInputs(ctx context.Context, paths []string) error {
 
 // refuseInputsInOut refuses an output folder that is one of the input's own: it has transcripts, and no journal
 // to show that a run wrote them.
-func (r *run) refuseInputsInOut(ctx context.Context) (err error) {
+func (r *run) refuseInputsInOut(ctx context.Context) error {
 	_, journalErr := os.Stat(filepath.Join(r.Out, journalName))
 	if !holds(r.Dir, r.Out) || !errors.Is(journalErr, fs.ErrNotExist) {
 		return nil
 	}
-	out := &run{Config: Config{Dir: r.Out}}
-	out.walk(ctx, func(path string, _ fs.FileInfo, walkErr error) {
-		if walkErr == nil {
-			err = fmt.Errorf("--out is inside the input folder and holds %s, which no batch is known to have written; "+
-				"choose a new or empty folder", path)
+	found, _ := walk(ctx, r.Out, "")
+	for _, file := range found {
+		if file.err == nil {
+			return fmt.Errorf("--out is inside the input folder and holds %s, which no batch is known to have written; "+
+				"choose a new or empty folder", file.path)
 		}
-	})
-	return err
+	}
+	return nil
 }
 
 // holds reports whether a path is the folder or lies below it. Both are absolute and free of links.

@@ -1,7 +1,7 @@
 package batch
 
 import (
-	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -88,16 +88,13 @@ func (j *journal) acquire(out, path string) (err error) {
 }
 
 func (j *journal) load(path string) error {
-	file, err := os.Open(path)
+	lines, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	lines := bufio.NewScanner(file)
-	lines.Buffer(nil, 16<<20)
-	for lines.Scan() {
+	for line := range bytes.Lines(lines) {
 		var e entry
-		if json.Unmarshal(lines.Bytes(), &e) != nil {
+		if json.Unmarshal(line, &e) != nil {
 			continue // that file is simply done again
 		}
 		if e.Version > journalVersion {
@@ -105,17 +102,13 @@ func (j *journal) load(path string) error {
 		}
 		j.earlier[e.Path] = e
 	}
-	return lines.Err()
+	return nil
 }
 
 // add is safe for concurrent use, since each line is one write.
 func (j *journal) add(e entry) error {
 	e.Version = journalVersion
-	line, err := json.Marshal(e)
-	if err == nil {
-		_, err = j.file.Write(append(line, '\n'))
-	}
-	return err
+	return json.NewEncoder(j.file).Encode(e)
 }
 
 func (j *journal) close() (err error) {

@@ -41,29 +41,39 @@ func isTranscript(name string) bool {
 	return slices.Contains(extensions, strings.ToLower(filepath.Ext(name))) && !strings.HasPrefix(name, "._")
 }
 
-// walk visits each transcript by its relative path, and returns how many other files there are.
-func (r *run) walk(ctx context.Context, visit func(path string, info fs.FileInfo, err error)) (ignored int) {
-	// The callback passes every error on to visit, so there is none left to return.
-	_ = filepath.WalkDir(r.Dir, func(path string, entry fs.DirEntry, err error) error {
-		rel := strings.TrimPrefix(path[len(r.Dir):], string(filepath.Separator))
+// input is a transcript that the walk found, or a path that it could not read.
+type input struct {
+	// path is relative to the folder that was walked.
+	path string
+	size int64
+	err  error
+}
+
+// walk returns the transcripts below dir and outside skip, and how many other files there are.
+func walk(ctx context.Context, dir, skip string) (found []input, ignored int) {
+	// Every error goes into an input, so there is none left to return.
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		rel := strings.TrimPrefix(path[len(dir):], string(filepath.Separator))
 		switch {
 		case ctx.Err() != nil:
 			return fs.SkipAll
 		case err != nil:
-			visit(rel, nil, err)
-		case entry.IsDir() && (path == r.Out || entry.Name() == ".git"):
+			found = append(found, input{path: rel, err: err})
+		case entry.IsDir() && (path == skip || entry.Name() == ".git"):
 			return fs.SkipDir
 		case entry.IsDir(), strings.HasPrefix(entry.Name(), ownPrefix):
 		case !isTranscript(entry.Name()):
 			ignored++
 		default:
-			if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() {
-				visit(rel, info, err)
+			if info, err := os.Stat(path); err != nil {
+				found = append(found, input{path: rel, err: err})
+			} else if info.Mode().IsRegular() {
+				found = append(found, input{path: rel, size: info.Size()})
 			} else {
 				ignored++
 			}
 		}
 		return nil
 	})
-	return ignored
+	return found, ignored
 }

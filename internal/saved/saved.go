@@ -48,23 +48,26 @@ func (f *File) Output(outputs [][]byte) []byte {
 // Rebuilds reports whether the file has a format of its own, which [File.Output] restores.
 func (f *File) Rebuilds() bool { return f.rebuild != nil }
 
-// ReadAll returns the bytes of a file or a stream, up to the limit.
-func ReadAll(in io.Reader) ([]byte, error) {
-	var data bytes.Buffer
-	if file, ok := in.(*os.File); ok {
-		if info, err := file.Stat(); err == nil && info.Size() > MaxBytes {
-			return nil, errTooLarge
-		} else if err == nil {
-			data.Grow(int(info.Size()) + bytes.MinRead)
-		}
+// ReadFile returns the bytes of a file, up to the limit. The caller names the file in an error.
+func ReadFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, errors.Unwrap(err)
 	}
-	if _, err := data.ReadFrom(io.LimitReader(in, MaxBytes+1)); err != nil {
-		return nil, err
-	}
-	if data.Len() > MaxBytes {
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Size() > MaxBytes {
 		return nil, errTooLarge
 	}
-	return data.Bytes(), nil
+	return ReadAll(file)
+}
+
+// ReadAll returns the bytes of a stream, up to the limit.
+func ReadAll(in io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(in, MaxBytes+1))
+	if len(data) > MaxBytes {
+		return nil, errTooLarge
+	}
+	return data, err
 }
 
 // Parse recognises a file by its content.
