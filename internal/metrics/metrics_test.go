@@ -114,8 +114,8 @@ func TestWhatEachEventRecords(t *testing.T) {
 		"the queue": {
 			func(r *metrics.Recorder) {
 				Must(t, r.WatchQueue(queueOf(metrics.Queue{
-					Backlogs: []metrics.Backlog{{Stage: "prepass", Lane: events.Live, Events: 3, OldestSeconds: 7}},
-					Streams:  []metrics.Stream{{Name: "S", Bytes: 4, Limit: 9}},
+					Queues: []metrics.Depth{{Stage: "prepass", Lane: events.Live, Backlog: 3, OldestSeconds: 7}},
+					Storage: []metrics.Usage{{Stream: "S", Bytes: 4, Limit: 9}},
 				}, nil)))
 			},
 			"backlog{lane=live,stage=prepass} 3; oldest_job.age{lane=live,stage=prepass} 7; " +

@@ -10,26 +10,39 @@ import (
 	"github.com/compactd/compactd/internal/events"
 )
 
-// Queue is the state of the whole fleet's queue.
+// Queue is the state of the whole fleet's queue, as the gauges and publisher status show it.
 type Queue struct {
-	Backlogs []Backlog
-	Streams  []Stream
+	Queues      []Depth `json:"queues"`
+	Results     uint64  `json:"results"`
+	DeadLetters uint64  `json:"dead_letters"`
+	// Bytes is the size of one replica of all streams.
+	Bytes   uint64  `json:"bytes"`
+	Storage []Usage `json:"storage"`
 }
 
-// Backlog is how many events wait in one stage of one lane.
-type Backlog struct {
-	// Stage is [events.Stage.Name].
-	Stage  string
-	Lane   events.Lane
-	Events int64
-	// OldestSeconds is how long the oldest unanswered job has been in the stage.
-	OldestSeconds float64
+// Depth is the state of one stage of one lane.
+type Depth struct {
+	Stage string      `json:"stage"`
+	Lane  events.Lane `json:"lane"`
+	// Backlog counts the events that were never delivered, and those in Retrying.
+	Backlog  uint64 `json:"backlog"`
+	InFlight int    `json:"in_flight"`
+	// FreeSlots counts the workers' slots that are waiting for a job.
+	FreeSlots int `json:"free_slots"`
+	// Retrying counts the events in flight that have been delivered more than once.
+	Retrying int `json:"retrying"`
+	// OldestSeconds is how long the oldest unanswered job has been in this stage, running or not.
+	OldestSeconds float64 `json:"oldest_seconds"`
 }
 
-// Stream is how full a stream is. Its limit is 0 if it has none.
-type Stream struct {
-	Name         string
-	Bytes, Limit int64
+// Usage is how full one replica of a stream is.
+type Usage struct {
+	Stream   string `json:"stream"`
+	Messages uint64 `json:"messages"`
+	// Bytes and Limit count messages as they were published, before the server compresses them.
+	Bytes uint64 `json:"bytes"`
+	// Limit is 0 if there is none.
+	Limit int64 `json:"limit"`
 }
 
 // WatchQueue calls read at each scrape, for at most a second, and reports what it returns.
@@ -57,15 +70,15 @@ func (r *Recorder) WatchQueue(read func(context.Context) (Queue, error)) error {
 		defer cancel()
 		// An error must not fail the scrape: the other metrics matter most when the server is down.
 		queue, _ := read(ctx)
-		for _, backlog := range queue.Backlogs {
-			where := labels("lane", string(backlog.Lane), "stage", backlog.Stage)
-			observer.ObserveInt64(waiting, backlog.Events, where)
-			observer.ObserveFloat64(oldest, backlog.OldestSeconds, where)
+		for _, depth := range queue.Queues {
+			where := labels("lane", string(depth.Lane), "stage", depth.Stage)
+			observer.ObserveInt64(waiting, int64(depth.Backlog), where)
+			observer.ObserveFloat64(oldest, depth.OldestSeconds, where)
 		}
-		for _, stream := range queue.Streams {
-			observer.ObserveFloat64(used, float64(stream.Bytes), labels("stream", stream.Name))
-			if stream.Limit > 0 {
-				observer.ObserveFloat64(limit, float64(stream.Limit), labels("stream", stream.Name))
+		for _, usage := range queue.Storage {
+			observer.ObserveFloat64(used, float64(usage.Bytes), labels("stream", usage.Stream))
+			if usage.Limit > 0 {
+				observer.ObserveFloat64(limit, float64(usage.Limit), labels("stream", usage.Stream))
 			}
 		}
 		return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/nats-io/nats.go"
@@ -67,15 +68,7 @@ func codeOf(err error) jetstream.ErrorCode {
 // says reports whether an error is the server's, and has one of the phrases in its description.
 func says(err error, phrases ...string) bool {
 	api, ok := errors.AsType[*jetstream.APIError](err)
-	if !ok {
-		return false
-	}
-	for _, phrase := range phrases {
-		if strings.Contains(api.Description, phrase) {
-			return true
-		}
-	}
-	return false
+	return ok && slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(api.Description, p) })
 }
 
 // classifyRefusal turns a stream's refusal of a publish into [ErrOccupied], [ErrFull] or [ErrStorageFull].

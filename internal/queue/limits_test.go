@@ -16,6 +16,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/metrics"
 	. "github.com/compactd/compactd/internal/testkit"
 )
 
@@ -64,7 +65,7 @@ func setUp(t *testing.T, conn *Conn, settings Settings) (fixture, string) {
 	return fixture{t, conn, store}, log.String()
 }
 
-func (f fixture) status() Status {
+func (f fixture) status() metrics.Queue {
 	f.t.Helper()
 	status, err := f.store.Monitor().Status(f.t.Context())
 	Must(f.t, err)
