@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/compactd/compactd/internal/cli"
 	"github.com/compactd/compactd/internal/embedded"
 	"github.com/compactd/compactd/internal/local"
@@ -28,12 +30,14 @@ type localOptions struct {
 	inMemory bool
 }
 
-func (s *session) startLocal(ctx context.Context, streams cli.Streams, options *localOptions) (err error) {
+func (s *session) startLocal(
+	ctx context.Context, streams cli.Streams, options *localOptions,
+) (_ *nats.Conn, err error) {
 	store := options.store.Dir
 	if store == "" && options.persistent {
 		store, err = cli.DefaultStore("publisher")
 		if err != nil {
-			return err
+			return nil, err
 		}
 	}
 	config := worker.Config{Tracer: s.traces.Tracer(tracing.Scope), Log: s.log}
@@ -42,7 +46,7 @@ func (s *session) startLocal(ctx context.Context, streams cli.Streams, options *
 	if options.llm != nil {
 		config.Summarizer, err = options.llm.Summarizer(config.Tracer, nil)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		config.LLMSlots = int(options.llm.Slots)
 		streams.Say("No --nats given: running a NATS server and a worker inside this process.")
@@ -54,14 +58,14 @@ func (s *session) startLocal(ctx context.Context, streams cli.Streams, options *
 	// Only one server can use a store, so a second command waits for the first to end.
 	fleet, err := local.Start(ctx, embedded.Config{Store: store, StoreWait: 10 * time.Minute, Log: s.log}, config)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	s.closers = append(s.closers, fleet.Close)
 	s.up = fleet.Up
 	if options.llm != nil {
 		fleet.Work(ctx)
 	}
-	return s.useConnection(fleet.Conn, nil)
+	return fleet.Conn, nil
 }
 
 // whileUp returns a context that also ends, with the cause, if the local server fails. No result would come then.

@@ -26,7 +26,6 @@ type serverFlags struct {
 type session struct {
 	*client.Client
 	store   *queue.Store
-	nc      *nats.Conn
 	traces  trace.TracerProvider
 	log     *slog.Logger
 	closers []func() error
@@ -49,36 +48,29 @@ func (f *serverFlags) open(ctx context.Context, streams cli.Streams, inProcess *
 	s.traces = traces
 	s.closers = append(s.closers, func() error { flush(); return nil })
 
+	var nc *nats.Conn
 	switch {
 	case f.NATS.URL != "":
 		if inProcess != nil && inProcess.llm != nil && inProcess.llm.Model != "" {
 			streams.Say("The --llm flags are ignored with --nats: the workers there choose the model.")
 		}
-		err = s.useConnection(f.NATS.Connect("compactd-publisher", s.log))
+		nc, err = f.NATS.Connect("compactd-publisher", s.log)
 	case inProcess == nil:
 		err = cli.Usagef("this command needs a running server: pass --nats URL or set NATS_URL")
 	default:
-		err = s.startLocal(ctx, streams, inProcess)
+		nc, err = s.startLocal(ctx, streams, inProcess)
 	}
 	if err != nil {
 		return nil, err
 	}
-	conn, err := queue.NewConn(s.nc)
+	s.closers = append(s.closers, func() error { nc.Close(); return nil })
+	conn, err := queue.NewConn(nc)
 	if err != nil {
 		return nil, err
 	}
 	s.store = conn.Store()
-	s.Client, err = client.New(s.nc, client.WithTenant(f.Tenant), client.WithTracerProvider(s.traces))
+	s.Client, err = client.New(nc, client.WithTenant(f.Tenant), client.WithTracerProvider(s.traces))
 	return s, withExitCode(err)
-}
-
-// useConnection takes the outcome of connecting, and closes the connection with the session.
-func (s *session) useConnection(nc *nats.Conn, err error) error {
-	if err == nil {
-		s.nc = nc
-		s.closers = append(s.closers, func() error { nc.Close(); return nil })
-	}
-	return err
 }
 
 func (s *session) close() {

@@ -20,6 +20,8 @@ import (
 	"github.com/compactd/compactd/internal/worker"
 )
 
+const defaultHTTP = "127.0.0.1:9464"
+
 func main() { cli.Main(run) }
 
 func run(ctx context.Context, args []string, streams cli.Streams) int {
@@ -41,7 +43,12 @@ func (f *flags) Run(ctx context.Context, streams cli.Streams) (err error) {
 		return err
 	}
 	log := f.Log.Logger(streams.Err, slog.LevelInfo)
-	health, err := f.monitor(ctx, log)
+	listener, err := monitor.Listen(f.HTTP, defaultHTTP)
+	if err != nil {
+		return err
+	}
+	log.Info("serving health and metrics", "http", listener.Addr().String())
+	health, err := monitor.Serve(ctx, listener)
 	if err != nil {
 		return err
 	}

@@ -64,18 +64,14 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 
 func (s *Server) start() error {
 	s.server.SetLogger(s.log, false, false)
-	s.server.Start()
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		select {
-		case err := <-s.Failed():
-			return err
-		default:
-			if s.server.ReadyForConnections(time.Millisecond) {
-				return nil
-			}
-		}
+	s.server.Start() // it returns once the server has started, or has logged why it cannot
+	if len(s.Failed()) > 0 {
+		return <-s.Failed()
 	}
-	return errors.New("it was not ready after a minute")
+	if !s.server.ReadyForConnections(time.Minute) {
+		return errors.New("it was not ready after a minute")
+	}
+	return nil
 }
 
 func splitAddress(address string) (string, int, error) {
