@@ -30,9 +30,8 @@ func TestTheWalkFindsTranscriptsByExtension(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		rig.WriteFile(t, filepath.Join(dir, name), nil)
-		r := &run{Config: Config{Dir: dir, Out: filepath.Join(dir, "out")}}
-		var got string
-		ignored := r.walk(t.Context(), func(string, fs.FileInfo, error) { got += "visited" })
+		found, ignored := walk(t.Context(), dir, filepath.Join(dir, "out"))
+		got := strings.Repeat("visited", len(found))
 		Equal(t, name, got+strings.Repeat("ignored", ignored), want)
 	}
 }

@@ -114,7 +114,7 @@ func TestWhatEachEventRecords(t *testing.T) {
 		"the queue": {
 			func(r *metrics.Recorder) {
 				Must(t, r.WatchQueue(queueOf(metrics.Queue{
-					Queues: []metrics.Depth{{Stage: "prepass", Lane: events.Live, Backlog: 3, OldestSeconds: 7}},
+					Queues:  []metrics.Depth{{Stage: "prepass", Lane: events.Live, Backlog: 3, OldestSeconds: 7}},
 					Storage: []metrics.Usage{{Stream: "S", Bytes: 4, Limit: 9}},
 				}, nil)))
 			},

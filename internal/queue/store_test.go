@@ -7,6 +7,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/metrics"
 	. "github.com/compactd/compactd/internal/testkit"
 )
 
@@ -124,5 +125,5 @@ func TestStatusCountsEachQueueAndWithdrawEmptiesOneLane(t *testing.T) {
 	Equal(t, "dead letters", status.DeadLetters, 1)
 	Equal(t, "queues", len(status.Queues), 4)
 	status.Queues[0].OldestSeconds = 0
-	Equal(t, "the live pre-pass", status.Queues[0], Depth{Stage: "prepass", Lane: events.Live, InFlight: 1})
+	Equal(t, "the live pre-pass", status.Queues[0], metrics.Depth{Stage: "prepass", Lane: events.Live, InFlight: 1})
 }
