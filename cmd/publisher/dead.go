@@ -23,13 +23,12 @@ type deadFlags struct {
 	Server serverFlags `embed:""`
 }
 
+// deadAction is what a command does with one dead letter. A method of [queue.DeadLetters] fits it.
+type deadAction func(queue.DeadLetters, context.Context, queue.DeadLetter) error
+
 // each acts on a job's dead letters, or on every tenant's if the id is empty, and prints those it acted on.
-func (f *deadFlags) each(
-	ctx context.Context,
-	streams cli.Streams,
-	id string,
-	act func(queue.DeadLetters, queue.DeadLetter) error,
-) error {
+// With no action, it only prints.
+func (f *deadFlags) each(ctx context.Context, streams cli.Streams, id string, act deadAction) error {
 	job := events.Job{Tenant: "*", ID: "*"}
 	if id != "" {
 		job = events.Job{Tenant: f.Server.Tenant, ID: id}
@@ -46,8 +45,8 @@ func (f *deadFlags) each(
 	letters := []queue.DeadLetter{}
 	for letter, readErr := range s.store.DeadLetters().List(ctx, job) {
 		err = readErr
-		if err == nil {
-			err = act(s.store.DeadLetters(), letter)
+		if err == nil && act != nil {
+			err = act(s.store.DeadLetters(), ctx, letter)
 		}
 		if err != nil {
 			break
@@ -76,7 +75,7 @@ type deadList struct {
 }
 
 func (c *deadList) Run(ctx context.Context, streams cli.Streams) error {
-	return c.Flags.each(ctx, streams, "", func(queue.DeadLetters, queue.DeadLetter) error { return nil })
+	return c.Flags.each(ctx, streams, "", nil)
 }
 
 type deadShow struct {
@@ -90,7 +89,7 @@ func (c *deadShow) Run(ctx context.Context, streams cli.Streams) error {
 		return err
 	}
 	written := false
-	return c.Flags.each(ctx, streams, c.ID, func(letters queue.DeadLetters, letter queue.DeadLetter) error {
+	show := func(letters queue.DeadLetters, ctx context.Context, letter queue.DeadLetter) error {
 		event, err := letters.Open(ctx, letter)
 		if err != nil {
 			streams.Say("The event cannot be opened: %v", err)
@@ -107,7 +106,8 @@ func (c *deadShow) Run(ctx context.Context, streams cli.Streams) error {
 		}
 		written = true
 		return writeFile(c.Out, event.Transcript, streams)
-	})
+	}
+	return c.Flags.each(ctx, streams, c.ID, show)
 }
 
 type deadChoice struct {
@@ -116,17 +116,11 @@ type deadChoice struct {
 	Flags deadFlags `embed:""`
 }
 
-func (c *deadChoice) apply(
-	ctx context.Context,
-	streams cli.Streams,
-	act func(queue.DeadLetters, context.Context, queue.DeadLetter) error,
-) error {
+func (c *deadChoice) apply(ctx context.Context, streams cli.Streams, act deadAction) error {
 	if c.All == (c.ID != "") {
 		return cli.Usagef("name one job, or pass --all")
 	}
-	return c.Flags.each(ctx, streams, c.ID, func(letters queue.DeadLetters, letter queue.DeadLetter) error {
-		return act(letters, ctx, letter)
-	})
+	return c.Flags.each(ctx, streams, c.ID, act)
 }
 
 type deadRedrive struct {

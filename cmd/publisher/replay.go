@@ -40,22 +40,10 @@ func (c *replayCommand) Run(ctx context.Context, streams cli.Streams) error {
 	if err := protect(streams, []string{c.File}, standard); err != nil {
 		return err
 	}
-	request, budget, err := c.settings()
-	if err != nil {
-		return err
-	}
 	if !c.threshold.Set {
-		compare := func(transcript []byte) (offline.Comparison, error) {
-			request.Transcript = transcript
-			return offline.Compare(ctx, request, budget)
-		}
-		return playEach(c, streams, compare, printComparison)
+		return playEach(ctx, c, streams, offline.Compare, printComparison)
 	}
-	replay := func(transcript []byte) (offline.Replayed, error) {
-		request.Transcript = transcript
-		return offline.Replay(ctx, request, budget)
-	}
-	return playEach(c, streams, replay, printReplay)
+	return playEach(ctx, c, streams, offline.Replay, printReplay)
 }
 
 // settings returns the request to play with, and the budget or 0.
@@ -83,15 +71,21 @@ func (c *replayCommand) settings() (request client.Request, budget int, err erro
 
 // playEach plays every session in the command's file, and prints the reports.
 func playEach[Report any](
-	c *replayCommand, streams cli.Streams, play func([]byte) (Report, error), show func(*table, Report),
+	ctx context.Context, c *replayCommand, streams cli.Streams,
+	play func(context.Context, client.Request, int) (Report, error), show func(*table, Report),
 ) error {
+	request, budget, err := c.settings()
+	if err != nil {
+		return err
+	}
 	file, err := readSaved(c.File, streams)
 	if err != nil {
 		return err
 	}
 	var reports []Report
 	for _, transcript := range file.Transcripts {
-		report, err := play(transcript)
+		request.Transcript = transcript
+		report, err := play(ctx, request, budget)
 		if err != nil {
 			return cli.Usagef("%s: %w", c.File, err)
 		}

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"text/tabwriter"
@@ -9,23 +11,15 @@ import (
 // table aligns tab-separated cells in columns. An empty line starts a new set of columns.
 type table struct {
 	cells *tabwriter.Writer
-	err   error
+	// out remembers a failed write, and flush returns it.
+	out *bufio.Writer
 }
 
 func newTable(to io.Writer, minWidth int) *table {
-	return &table{cells: tabwriter.NewWriter(to, minWidth, 0, 2, ' ', 0)}
+	out := bufio.NewWriter(to)
+	return &table{cells: tabwriter.NewWriter(out, minWidth, 0, 2, ' ', 0), out: out}
 }
 
-// line adds a line. After an error it does nothing, and flush returns that error.
-func (t *table) line(format string, args ...any) {
-	if t.err == nil {
-		_, t.err = fmt.Fprintf(t.cells, format+"\n", args...)
-	}
-}
+func (t *table) line(format string, args ...any) { _, _ = fmt.Fprintf(t.cells, format+"\n", args...) }
 
-func (t *table) flush() error {
-	if t.err != nil {
-		return t.err
-	}
-	return t.cells.Flush()
-}
+func (t *table) flush() error { return cmp.Or(t.cells.Flush(), t.out.Flush()) }
