@@ -18,8 +18,13 @@ func ToUTF8(data []byte) ([]byte, error) {
 	return text, checkUTF8(text)
 }
 
-// checkUTF8 refuses a code page, since nothing says which one it is.
+// checkUTF8 refuses a code page, since nothing says which one it is. It also refuses a NUL, which JSON never
+// holds, because the ASCII of a wider encoding would otherwise pass as UTF-8.
 func checkUTF8(text []byte) error {
+	if at := bytes.IndexByte(text, 0); at >= 0 {
+		return fmt.Errorf("line %d has a NUL byte, so the file is damaged, UTF-32, or UTF-16 with no byte-order mark; "+
+			"save the file as UTF-8", lineAt(text, at))
+	}
 	if utf8.Valid(text) {
 		return nil
 	}

@@ -1,10 +1,13 @@
 package saved_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
 
 	"github.com/compactd/compactd/internal/rawjson"
 	"github.com/compactd/compactd/internal/saved"
@@ -115,6 +118,11 @@ func TestAFileAsPeopleSaveItReadsTheSame(t *testing.T) {
 		"big-endian UTF-16":    utf16(unicode.BigEndian, unicode.UseBOM),
 		"CRLF and blank lines": strings.ReplaceAll(plainLines, "\n", "\r\n\r\n"),
 		"pretty-printed":       strings.ReplaceAll(plainLines, ",", ",\n  "),
+		"old Mac line ends":    strings.ReplaceAll(plainLines, "\n", "\r"),
+		"no final line end":    strings.TrimSpace(plainLines),
+		"a line of spaces":     strings.Replace(plainLines, "\n", "\n   \n", 1),
+		"escapes":              strings.NewReplacer("é", `\u00e9`, "日本", `\u65e5\u672c`).Replace(plainLines),
+		"one array":            "[" + strings.Replace(plainLines, "\n", ",", 1) + "]",
 		"still being written":  plainLines + "{\"role\":\"user\",\"content\":\"\xe6\x97",
 	} {
 		file := parse(t, text)
@@ -128,6 +136,28 @@ func TestAFileAsPeopleSaveItReadsTheSame(t *testing.T) {
 	}
 }
 
+func TestAnEncodingThatIsNotReadSaysToSaveAsUTF8(t *testing.T) {
+	t.Parallel()
+	for name, as := range map[string]encoding.Encoding{
+		"UTF-16LE with no mark": unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
+		"UTF-16BE with no mark": unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
+		"UTF-32LE":              utf32.UTF32(utf32.LittleEndian, utf32.UseBOM),
+		"UTF-32BE":              utf32.UTF32(utf32.BigEndian, utf32.UseBOM),
+		"UTF-32LE with no mark": utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			// Without its mark, ASCII in these encodings is valid UTF-8.
+			for _, text := range []string{plainLines, `{"role":"user","content":"hi"}`} {
+				data, err := as.NewEncoder().Bytes([]byte(text))
+				Must(t, err)
+				_, err = saved.Parse(data)
+				Has(t, fmt.Sprint(err), "line 1 ", "save the file as UTF-8")
+			}
+		})
+	}
+}
+
 func TestWhatIsAmbiguousNamesItsLine(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
@@ -137,6 +167,10 @@ func TestWhatIsAmbiguousNamesItsLine(t *testing.T) {
 		plainLines + `{"title":"x"}`:             "line 3 is not a message",
 		plainLines + "{\"role\":\"caf\xe9 x\"}":  "line 3 is not UTF-8",
 		"[\n" + `{"role":"user"},`:               "line 2, column 17: the JSON is cut off",
+		"```json\n" + plainLines + "```\n":       "line 1, column 1: invalid JSON: invalid character '`'",
+		"// a note\n" + plainLines:               "line 1, column 1: invalid JSON: invalid character '/'",
+		plainLines + `{"role":"user",}`:          "line 3, column 16: invalid JSON",
+		`{"temperature":NaN}`:                    "line 1, column 16: invalid JSON: invalid character 'N'",
 		"[]\n[]":                                 "line 1 is neither",
 	} {
 		if _, err := saved.Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
