@@ -5,11 +5,11 @@ import (
 	"testing"
 
 	"github.com/compactd/compactd/internal/cli"
-	"github.com/compactd/compactd/internal/testkit"
+	"github.com/compactd/compactd/internal/testkit/reference"
 )
 
 var update = flag.Bool("update", false, "rewrite the configuration reference")
 
 func TestTheReferenceMatchesTheFlags(t *testing.T) {
-	testkit.CheckReference(t, "../../docs/configuration.md", parser(cli.Streams{}).Model, *update)
+	reference.Check(t, "../../docs/configuration.md", parser(cli.Streams{}).Model, *update)
 }
