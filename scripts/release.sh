@@ -16,7 +16,7 @@ for platform in "$@"; do
   mkdir -p "dist/$name/examples"
   CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath \
     -ldflags "-s -w -X github.com/compactd/compactd/internal/cli.version=$version" -o "dist/$name/" ./cmd/...
-  cp -R README.md docs "dist/$name/"
+  cp -R README.md CHANGELOG.md docs "dist/$name/"
   cp examples/session.json "dist/$name/examples/"
   if [ "$os" = windows ]; then (cd dist && zip -qr "$name.zip" "$name"); else tar -czf "dist/$name.tar.gz" -C dist "$name"; fi
   rm -r "dist/$name"
