@@ -29,7 +29,11 @@ var geminiCLIResults = Results{
 	CommandEchoes: []Enclosure{{"Command: ", "\nDirectory: "}},
 	ExitLabels:    []string{"Exit Code:"},
 	RunningLabels: []RunningLabel{{"Command moved to background", "PID: ", "pid"}},
-	Refusals:      []string{"user did not allow tool call", "tool execution denied by policy"},
+	Refusals: []string{
+		"user did not allow tool call",
+		"[operation cancelled] reason: user did not allow",
+		"tool execution denied by policy",
+	},
 	Interruptions: []string{"[operation cancelled]", "command was automatically cancelled"},
 }
 

@@ -32,7 +32,7 @@ type Results struct {
 
 	// FailureOpenings start the result of a call that failed. They and the rest are in lower case.
 	FailureOpenings []string
-	// Refusals are near the start of the result of a call that did not run.
+	// Refusals start the result of a call that did not run. After a signal of failure, they may stand near its start.
 	Refusals []string
 	// Interruptions start the first or last line of the result of a call that was stopped.
 	Interruptions []string

@@ -45,9 +45,6 @@ func isPathArg(name string) bool {
 
 func isCommandArg(name string) bool { return name == "command" || name == "cmd" || name == "commands" }
 
-// locatesFile reports whether an argument is needed to read the same file again.
-func locatesFile(name string) bool { return isPathArg(name) || isCommandArg(name) || name == "workdir" }
-
 // commandText returns as one script a command given as text, as a list of words, or as a list of commands.
 func commandText(command rawjson.Value) string {
 	if !command.IsArray() {

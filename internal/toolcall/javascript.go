@@ -45,14 +45,16 @@ func (v visitor) Enter(node js.INode) js.IVisitor {
 	case *js.CallExpr:
 		v.call(node)
 		return nil
-	case *js.BindingElement:
-		js.Walk(v, node.Default)
-		v.literals.bind(node.Binding, node.Default)
+	case *js.VarDecl:
+		v.declare(node)
 		return nil
 	case *js.Var:
 		v.mention(node)
 	case *js.BinaryExpr:
-		return v.binary(node)
+		js.Walk(v, node.X)
+		v.inBranch = v.inBranch || node.Op == js.AndToken || node.Op == js.OrToken || node.Op == js.NullishToken
+		js.Walk(v, node.Y)
+		return nil
 	case *js.ForOfStmt:
 		if declared, ok := node.Init.(*js.VarDecl); ok && v.repeat(node.Value, declared.List, node.Body) {
 			return nil
@@ -81,23 +83,18 @@ func (v visitor) mention(variable *js.Var) {
 	}
 	// A list or an object may be changed here, as by push.
 	if value := v.literals.of(variable); value.IsArray() || value.IsObject() {
-		v.literals.forget(variable)
+		v.literals.set(variable, nil)
 	}
 }
 
-func (v visitor) binary(node *js.BinaryExpr) js.IVisitor {
-	switch node.Op {
-	case js.AndToken, js.OrToken, js.NullishToken:
-		js.Walk(v, node.X)
-		v.inBranch = true
-		js.Walk(v, node.Y)
-		return nil
-	case js.EqToken, js.AddEqToken, js.OrEqToken, js.AndEqToken, js.NullishEqToken:
-		if variable, ok := node.X.(*js.Var); ok {
-			v.literals.forget(variable)
+// declare notes the literals that constants hold. Any other variable may hold something else by the time it is used.
+func (v visitor) declare(node *js.VarDecl) {
+	for _, element := range node.List {
+		js.Walk(v, &element)
+		if variable, ok := element.Binding.(*js.Var); ok && node.TokenType == js.ConstToken {
+			v.literals.set(variable, v.literals.whole(element.Default))
 		}
 	}
-	return v
 }
 
 func (v visitor) call(node *js.CallExpr) {

@@ -57,8 +57,11 @@ func (s *signals) notice(use Use) (line string, ending Ending) {
 	first, rest, _ := strings.Cut(s.output, "\n")
 	last := s.output[strings.LastIndexByte(s.output, '\n')+1:]
 	isNotice := !s.isRecord && (s.failed || len(s.output) <= longestNotice && (rest == "" || !use.OnlyReads()))
+	// With no signal of trouble, a wording later in the line is the tool's own text, such as an issue's title.
+	refuses := hasAnyPrefix(strings.TrimPrefix(lowerStart(first), "error: "), wordings.Refusals...) ||
+		(s.failed || s.exitCode < 0) && containsAny(lowerStart(first), wordings.Refusals...)
 	switch {
-	case isNotice && s.exitCode <= 0 && containsAny(lowerStart(first), wordings.Refusals...):
+	case isNotice && s.exitCode <= 0 && refuses:
 		return first, NotRun
 	case isNotice && hasAnyPrefix(lowerStart(first), wordings.Interruptions...):
 		return first, Interrupted

@@ -43,7 +43,7 @@ func TestAnEndingComesFromASignalAndTheRestIsQuoted(t *testing.T) {
 		{read, "<tool_use_error>File does not exist.", "failed: <tool_use_error>File does not exist."},
 		{read, `{"error":"no such file"}`, "failed: no such file"},
 		{read, "ERROR db down\nExit code 1", "returned"},
-		{shell("cat log"), "a\nCommand exited with code 1", "returned"},
+		{shell("cat log"), "a\nCommand exited with code 1\n[Process exited with code 0]", "exit 0"},
 		{shell("cat a"), "cat: a: No such file\nCommand exited with code 1", "exit 1: cat: a: No such file"},
 		{shell("grep a b"), `{"output":"","exit_code":1}`, "exit 1"},
 		{shell("grep a b"), log, "returned"},

@@ -10,7 +10,7 @@ import (
 )
 
 // literals turns JavaScript expressions into JSON. It runs nothing: it
-// knows literals, variables that are bound to them, and strings that are joined.
+// knows literals, constants that hold them, and strings that are joined.
 type literals struct {
 	variables map[*js.Var]rawjson.Value
 	// budget is how many bytes evaluating may still produce, since each variable can double the one before.
@@ -33,14 +33,6 @@ func (l *literals) of(variable *js.Var) rawjson.Value { return l.variables[decla
 
 func (l *literals) set(variable *js.Var, value rawjson.Value) {
 	l.variables[declared(variable)] = value
-}
-
-func (l *literals) forget(variable *js.Var) { l.set(variable, nil) }
-
-func (l *literals) bind(binding js.IBinding, expression js.IExpr) {
-	if variable, ok := binding.(*js.Var); ok {
-		l.set(variable, l.whole(expression))
-	}
 }
 
 // whole returns an expression's value, or nil if any of it is computed.

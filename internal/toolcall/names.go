@@ -1,6 +1,8 @@
 package toolcall
 
 import (
+	"iter"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -20,7 +22,7 @@ func effectOf(tool string) (effect Effect, verb string) {
 	// The first verb decides, so that "get_patch" reads and "update_list" acts. Only a
 	// second verb after "and" or "or" can overrule it, as in "find_or_create".
 	joined := false
-	for word := range strings.FieldsFuncSeq(splitCamelCase(withoutServer(tool)), isNotLetter) {
+	for word := range wordsOf(tool) {
 		next := effectOfVerb(word)
 		if effect == Unknown || joined && (next == Act || next == Write) {
 			effect = next
@@ -76,7 +78,7 @@ func withoutServer(tool string) string {
 // isRouter recognises a tool that calls whichever tool its arguments name, such as "use_mcp_tool".
 func isRouter(tool string) bool {
 	routes := false
-	for word := range strings.FieldsFuncSeq(splitCamelCase(withoutServer(tool)), isNotLetter) {
+	for word := range wordsOf(tool) {
 		switch word {
 		case "tool", "mcp":
 			routes = true
@@ -95,19 +97,13 @@ func changesFile(tool, verb string) bool {
 	return isFileVerb && (name == verb || strings.Trim(strings.TrimPrefix(name, verb), "_-") == "file")
 }
 
-// splitCamelCase turns "WebSearch" into "web search".
-func splitCamelCase(name string) string {
-	if !strings.ContainsFunc(name, unicode.IsUpper) {
-		return name
+var camelHump = regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
+
+// wordsOf returns the words in a tool's name, in lower case: "web" and "search" for "WebSearch".
+func wordsOf(tool string) iter.Seq[string] {
+	name := withoutServer(tool)
+	if strings.LastIndexFunc(name, unicode.IsUpper) > 0 {
+		name = camelHump.ReplaceAllString(name, "$1 $2")
 	}
-	var words strings.Builder
-	afterLower := false
-	for _, r := range name {
-		if afterLower && unicode.IsUpper(r) {
-			words.WriteByte(' ')
-		}
-		afterLower = unicode.IsLower(r)
-		words.WriteRune(unicode.ToLower(r))
-	}
-	return words.String()
+	return strings.FieldsFuncSeq(strings.ToLower(name), isNotLetter)
 }

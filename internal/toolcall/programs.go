@@ -101,7 +101,7 @@ func effectOfProgram(name string, args []string) Effect {
 		"du", "df", "ps", "pgrep", "date", "whoami", "uname", "basename", "dirname", "realpath", "journalctl":
 		return Lookup
 	case "find":
-		if !hasAny(args, "-delete", "-exec", "-execdir") || findOnlyLooks(args) {
+		if !hasAny(args, "-delete", "-exec", "-execdir", "-ok", "-okdir") {
 			return Lookup
 		}
 	case "git":
@@ -116,12 +116,6 @@ func effectOfProgram(name string, args []string) Effect {
 		return effectOfSubcommand(name, args)
 	}
 	return Run
-}
-
-func findOnlyLooks(args []string) bool {
-	at := slices.Index(args, "-exec") + 1
-	return at > 0 && hasAny(args[at:min(at+1, len(args))], "grep", "wc", "ls", "cat", "head") &&
-		!hasAny(args[at:], "-delete", "-exec")
 }
 
 func editsInPlace(args []string) bool {

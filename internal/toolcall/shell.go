@@ -2,7 +2,7 @@ package toolcall
 
 import (
 	"path"
-	"slices"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -11,7 +11,7 @@ import (
 // unknown, and then is "". Whatever it does not recognise may do anything.
 func describeCommand(script, folder string) Use {
 	r := shellReader{use: Use{Effect: Lookup, isCommand: true}, start: folder}
-	r.read(script)
+	r.read(script, step{})
 	use := r.use
 	use.Subject = withoutChangeOfFolder(script)
 	switch {
@@ -39,56 +39,53 @@ type shellReader struct {
 	action string
 	// patched are the files that apply_patch names.
 	patched []string
-	// start is the folder in which the script starts, and folder is where it has moved to from there.
-	start, folder string
-	// optional is true while a step is read that the script may skip.
-	optional bool
-	depth    int
+	// start is the folder in which the script starts.
+	start string
+	depth int
 }
 
-func (r *shellReader) read(script string) {
+// read adds a script. If a step of another script runs it, that step is around it.
+func (r *shellReader) read(script string, around step) {
 	const deepest = 4
-	steps, ok := stepsOf(script)
+	steps, ok := stepsOf(script, around)
 	if !ok || r.depth > deepest {
 		r.runs = true
 		return
 	}
-	inOptional := r.optional
+	filtered := filteredSteps(steps)
 	for i, s := range steps {
-		r.optional = inOptional || s.optional
 		s.words = withoutWrappers(s.words)
-		r.readStep(s, steps[i+1:])
+		r.readStep(s, filtered[i])
 	}
 }
 
-func (r *shellReader) readStep(s step, later []step) {
+func (r *shellReader) readStep(s step, isFiltered bool) {
 	r.runs = r.runs || len(s.outputs) > 0
-	r.write(s.outputs)
+	r.write(s, s.outputs)
 	if len(s.words) == 0 {
 		return
 	}
 	if script, ok := innerScript(s); ok {
 		r.depth++
-		r.read(script)
+		r.read(script, s)
 		r.depth--
-		r.use.hidesExit = r.use.hidesExit || s.hidden
 		return
 	}
 	name := programName(s.words[0])
 	args := s.words[1:]
 	switch effect := effectOfProgram(name, args); {
-	case name == "cd" && len(args) == 1:
-		r.moveTo(args[0])
 	case name == "apply_patch":
 		named, written := patchedPaths(s.input + strings.Join(args, "\n"))
-		r.patched = appendNew(r.patched, named...)
+		for _, file := range named {
+			r.patched = appendNew(r.patched, within(r.start, within(s.folder, file)))
+		}
 		r.runs = r.runs || named == nil
-		r.write(written)
+		r.write(s, written)
 	case effect == Write:
 		r.runs = true
-		r.write(filesWrittenBy(name, args))
+		r.write(s, filesWrittenBy(name, args))
 	case effect == Read && len(s.outputs) == 0 && !s.captured:
-		r.show(filesReadBy(name, args), showsAll(name, args) && passesAll(s, later))
+		r.show(s, filesReadBy(name, args), showsAll(name, args) && !isFiltered)
 	case effect == Run, effect == Act:
 		r.runs = true
 		r.use.hidesExit = r.use.hidesExit || s.hidden
@@ -98,30 +95,20 @@ func (r *shellReader) readStep(s step, later []step) {
 	}
 }
 
-func (r *shellReader) moveTo(folder string) {
-	// No system has longer paths. Without a bound, each of many moves would copy all the moves before it.
-	const longestPath = 4096
-	r.folder = within(r.folder, folder)
-	if !isLiteralPath(folder) || len(r.folder) > longestPath {
-		r.start = ""
-		r.folder = ""
-	}
-}
-
-func (r *shellReader) write(files []string) {
+func (r *shellReader) write(s step, files []string) {
 	for _, file := range files {
-		if isLiteralPath(file) && !r.optional {
-			r.use.Written = appendNew(r.use.Written, within(r.start, within(r.folder, file)))
+		if isLiteralPath(file) && !s.optional {
+			r.use.Written = appendNew(r.use.Written, within(r.start, within(s.folder, file)))
 		}
 	}
 }
 
-func (r *shellReader) show(files []string, whole bool) {
+func (r *shellReader) show(s step, files []string, whole bool) {
 	for _, file := range files {
 		if !isLiteralPath(file) {
 			continue
 		}
-		file = within(r.folder, file)
+		file = within(s.folder, file)
 		r.use.Paths = appendNew(r.use.Paths, within(r.start, file))
 		if whole {
 			r.use.whole = appendNew(r.use.whole, file)
@@ -137,9 +124,7 @@ func within(folder, file string) string {
 	return path.Join(folder, file)
 }
 
-func isAbsolute(file string) bool {
-	return strings.HasPrefix(file, "/") || strings.HasPrefix(file, "~") || strings.HasPrefix(file, "$")
-}
+func isAbsolute(file string) bool { return hasAnyPrefix(file, "/", "~", "$") }
 
 // isLiteralPath reports whether a word names one file, whatever the variables and the folder hold.
 func isLiteralPath(word string) bool {
@@ -147,19 +132,19 @@ func isLiteralPath(word string) bool {
 	return word != "" && word != "-" && !strings.HasPrefix(word, "/dev/") && !strings.ContainsAny(word, "*?$`{<\n")
 }
 
-// passesAll reports whether all of a step's output reaches the end of its pipe.
-func passesAll(s step, later []step) bool {
-	for _, next := range later {
-		if !s.piped {
-			break
-		}
-		if len(next.words) == 0 || len(next.outputs) > 0 || !showsAll(next.words[0], next.words[1:]) {
-			return false
-		}
-		s = next
+// filteredSteps says of each step whether some of its output may not reach the end of its pipe.
+func filteredSteps(steps []step) []bool {
+	filtered := make([]bool, len(steps))
+	for i := len(steps) - 1; i > 0; i-- {
+		s := steps[i]
+		filtered[i-1] = steps[i-1].piped &&
+			(filtered[i] || len(s.words) == 0 || len(s.outputs) > 0 || !showsAll(s.words[0], s.words[1:]))
 	}
-	return true
+	return filtered
 }
+
+// lastLine matches the arguments that give the last line to show: "-n 200" of head, or "1,200p" of sed.
+var lastLine = regexp.MustCompile(`(?:(?:^| )(?:-n ?|--lines[ =]|-)|,)(\d+|\$)p?(?: |$)`)
 
 // showsAll reports whether a program prints all of its input, or so long a range that it is meant as all.
 func showsAll(name string, args []string) bool {
@@ -167,33 +152,13 @@ func showsAll(name string, args []string) bool {
 	switch name {
 	case "cat", "nl", "less", "more", "bat", "Get-Content":
 		return true
-	case "head":
-		return headLines(args) >= leastLines
-	case "sed":
-		return slices.ContainsFunc(args, func(arg string) bool {
-			_, last, _ := strings.Cut(arg, ",")
-			line, err := strconv.Atoi(strings.TrimSuffix(last, "p"))
-			return last == "$p" || err == nil && line >= leastLines
-		})
+	case "head", "sed":
+		if match := lastLine.FindStringSubmatch(strings.Join(args, " ")); match != nil {
+			line, _ := strconv.Atoi(match[1])
+			return match[1] == "$" || line >= leastLines
+		}
 	}
 	return false
-}
-
-// headLines returns the count of lines that head is given, or 0.
-func headLines(args []string) int {
-	for i, arg := range args {
-		if (arg == "-n" || arg == "--lines") && i+1 < len(args) {
-			arg += args[i+1]
-		}
-		for _, flag := range []string{"--lines=", "--lines", "-n", "-"} {
-			if count, ok := strings.CutPrefix(arg, flag); ok {
-				if lines, err := strconv.Atoi(count); err == nil {
-					return lines
-				}
-			}
-		}
-	}
-	return 0
 }
 
 // withoutChangeOfFolder drops a leading cd to an absolute path, which agents repeat before every command.

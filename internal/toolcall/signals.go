@@ -33,7 +33,7 @@ func readSignals(use Use, result Result) *signals {
 		s.readEnvelopes(use)
 	}
 	if hasFrame {
-		s.readTrailer(use)
+		s.readTrailer()
 	}
 	if result.ExitedWell {
 		s.hasExit = true
@@ -78,20 +78,18 @@ func (s *signals) readHeader(use Use) {
 }
 
 // readTrailer takes off the lines that an agent puts after the output.
-func (s *signals) readTrailer(use Use) {
-	before := *s
+// The outermost exit code counts, since the output itself may end with such a line.
+func (s *signals) readTrailer() {
 	for s.output != "" {
 		start := strings.LastIndexByte(s.output, '\n') + 1
-		if !s.readFrame(s.output[start:], s.output[start:]) {
+		noted := s
+		if s.hasExit {
+			noted = &signals{}
+		}
+		if !noted.readFrame(s.output[start:], s.output[start:]) {
 			break
 		}
 		s.output = strings.TrimSpace(s.output[:start])
-	}
-	// A log that was shown may end with such a line too. A file that could not be shown leaves only a complaint.
-	isShownFile := use.Effect == Read && s.exitCode != 0 && !objects(s.output) && s.output != ""
-	if before.hasExit || isShownFile {
-		before.output = s.output
-		*s = before
 	}
 }
 

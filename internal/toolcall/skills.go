@@ -2,6 +2,7 @@ package toolcall
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/compactd/compactd/internal/agents"
@@ -32,12 +33,7 @@ func SkillLoaded(tool string, args rawjson.Value, use Use, custom agents.CustomS
 	if len(use.Nested) == 1 {
 		return agents.Skill{Name: name, Tool: tool, Reload: scriptReload(tool, use.Nested[0])}, true
 	}
-	call := agents.ReloadCall{Tool: tool}
-	for name, value := range args.Members() {
-		if value.IsString() && (locatesFile(string(name)) || isFolderArg(string(name))) {
-			call.Args = append(call.Args, agents.Argument{Name: string(name), Value: value.Text()})
-		}
-	}
+	call := agents.ReloadCall{Tool: tool, Args: locatingArguments(args)}
 	if len(call.Args) == 0 {
 		call.Args = []agents.Argument{{Name: commandArg(args), Value: use.Subject}}
 	}
@@ -80,23 +76,28 @@ func SkillsShown(tool string, args rawjson.Value, use Use) []agents.Skill {
 		if name == "" {
 			continue
 		}
-		call := agents.ReloadCall{Tool: tool, Args: argumentsToShow(file, args, use)}
+		call := agents.ReloadCall{Tool: tool, Args: locatingArguments(args)}
+		if use.isCommand { // show this file alone
+			call.Args = slices.DeleteFunc(call.Args, func(arg agents.Argument) bool { return isCommandArg(arg.Name) })
+			call.Args = slices.Insert(
+				call.Args,
+				0,
+				agents.Argument{Name: commandArg(args), Value: `cat "` + file + `"`},
+			)
+		}
 		skills = append(skills, agents.Skill{Name: name, Tool: tool, Reload: call.String()})
 	}
 	return skills
 }
 
-// argumentsToShow returns the arguments with which the same tool shows one file alone.
-func argumentsToShow(file string, args rawjson.Value, use Use) (again []agents.Argument) {
-	if use.isCommand {
-		again = append(again, agents.Argument{Name: commandArg(args), Value: `cat "` + file + `"`})
-	}
-	for name, value := range args.Members() {
-		if value.IsString() && (locatesFile(string(name)) || isFolderArg(string(name))) && !isCommandArg(string(name)) {
-			again = append(again, agents.Argument{Name: string(name), Value: value.Text()})
+// locatingArguments returns those of a call's arguments that are needed to read the same file again.
+func locatingArguments(args rawjson.Value) (needed []agents.Argument) {
+	for key, value := range args.Members() {
+		if name := string(key); value.IsString() && (isPathArg(name) || isCommandArg(name) || isFolderArg(name)) {
+			needed = append(needed, agents.Argument{Name: name, Value: value.Text()})
 		}
 	}
-	return again
+	return needed
 }
 
 func commandArg(args rawjson.Value) string {

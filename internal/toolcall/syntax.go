@@ -11,6 +11,8 @@ import (
 type step struct {
 	// words are without their quotes. An expansion stands as it was written.
 	words []string
+	// folder is where it runs, as named from where the script starts.
+	folder string
 	// outputs are the files that it redirects to, and input is its here-document.
 	outputs []string
 	input   string
@@ -25,7 +27,7 @@ type step struct {
 var parsers = sync.Pool{New: func() any { return syntax.NewParser() }}
 
 // stepsOf returns a script's simple commands in order. It reports false for a script that is not valid Bash.
-func stepsOf(script string) ([]step, bool) {
+func stepsOf(script string, around step) ([]step, bool) {
 	// The parser recurses, so its stack is bounded by bounding what can nest.
 	const mostBytes = 256 << 10
 	if len(script) > mostBytes {
@@ -37,8 +39,8 @@ func stepsOf(script string) ([]step, bool) {
 	if err != nil {
 		return nil, false
 	}
-	w := walker{script: script}
-	w.list(file.Stmts, step{})
+	w := walker{script: script, folder: around.folder}
+	w.list(file.Stmts, step{hidden: around.hidden, optional: around.optional})
 	return w.steps, true
 }
 
@@ -46,6 +48,8 @@ func stepsOf(script string) ([]step, bool) {
 type walker struct {
 	script string
 	steps  []step
+	// folder is where the script has moved to, and previous is where it was before that.
+	folder, previous string
 	// variable is the name of the loop being unrolled, if any, and value is what it now holds.
 	variable, value string
 }
@@ -63,6 +67,7 @@ func (w *walker) statement(statement *syntax.Stmt, around step) {
 		return
 	}
 	around.hidden = around.hidden || statement.Background || statement.Negated
+	around.folder = w.folder
 	for _, redirect := range statement.Redirs {
 		w.redirect(redirect, &around)
 	}
@@ -75,13 +80,11 @@ func (w *walker) statement(statement *syntax.Stmt, around step) {
 		w.binary(command, around)
 	case *syntax.Subshell:
 		w.list(command.Stmts, around)
+		w.folder = around.folder
 	case *syntax.Block:
 		w.list(command.Stmts, around)
 	case *syntax.TimeClause:
 		w.statement(command.Stmt, around)
-	case *syntax.TestClause:
-		around.words = []string{"test"}
-		w.steps = append(w.steps, around)
 	default: // a loop, a condition or a function, whose parts may never run
 		around.hidden = true
 		around.optional = true
@@ -142,16 +145,42 @@ func (w *walker) within(node syntax.Node, around step) {
 	})
 }
 
+// substitutions adds the commands that stand inside words, as in $(date). Each runs in a shell of its own.
+func (w *walker) substitutions(node syntax.Node, around step) {
+	w.within(node, step{hidden: true, captured: true, optional: around.optional})
+	w.folder = around.folder
+}
+
 func (w *walker) call(command *syntax.CallExpr, s step) {
-	w.within(command, step{hidden: true, captured: true})
+	w.substitutions(command, s)
 	s.words = make([]string, len(command.Args))
 	for i, word := range command.Args {
 		s.words[i] = w.text(word.Parts)
 	}
 	w.steps = append(w.steps, s)
+	if hasAny(s.words[:min(len(s.words), 1)], "cd", "pushd", "popd") {
+		w.previous, w.folder = w.folder, w.destination(s.words)
+	}
+}
+
+// destination returns the folder that a command such as cd moves to. A variable in it stays as it was written.
+func (w *walker) destination(words []string) string {
+	// Without a bound, each of many moves would copy all the moves before it.
+	const longestFolder = 512
+	switch last := words[len(words)-1]; {
+	case last == "-", last == "popd":
+		return w.previous
+	case len(words) == 1:
+		return "~"
+	case len(w.folder) > longestFolder:
+		return within("$PWD", last)
+	default:
+		return within(w.folder, last)
+	}
 }
 
 func (w *walker) redirect(redirect *syntax.Redirect, s *step) {
+	w.substitutions(redirect, *s)
 	switch redirect.Op {
 	case syntax.RdrOut, syntax.AppOut, syntax.RdrAll, syntax.AppAll, syntax.RdrClob:
 		if file := w.text(redirect.Word.Parts); !strings.HasPrefix(file, "/dev/") {
