@@ -41,6 +41,9 @@ type Entry struct {
 
 // NewEntry returns the entry for one call, or for several in a row that read the same.
 func NewEntry(first, last int, text string, rank Rank) Entry {
+	if rank == Ordinary && rankOf(text) != Ordinary {
+		text += "." // or the end of a quotation would be read back as a tag
+	}
 	return Entry{Line: Reference(first, last) + " " + text + rankTags[rank], Rank: rank, First: first, Last: last}
 }
 
@@ -64,14 +67,18 @@ func ReadReference(text string) (first, last int, found bool) {
 }
 
 func readEntry(line string) Entry {
-	entry := Entry{Line: line, Rank: Ordinary}
+	entry := Entry{Line: line, Rank: rankOf(line)}
 	entry.First, entry.Last, _ = ReadReference(line)
+	return entry
+}
+
+func rankOf(line string) Rank {
 	for rank, tag := range rankTags {
 		if tag != "" && strings.HasSuffix(line, tag) {
-			entry.Rank = Rank(rank)
+			return Rank(rank)
 		}
 	}
-	return entry
+	return Ordinary
 }
 
 // place is -1 for what precedes a call, 0 for the call, and 1 for what follows it.

@@ -17,7 +17,9 @@ const (
 	// earlierFiles stands first among the files if there was no room for all.
 	earlierFiles   = "…"
 	unlistedPrefix = "Not listed: "
-	lostActions    = " Some may have acted: check before repeating one."
+	// checkFirst also ends the warning of format version 1.
+	checkFirst  = "check before repeating one."
+	lostActions = " Some may have acted: " + checkFirst
 )
 
 // Log is the part of the handoff that says which calls have left, in order and in the past tense.
@@ -71,7 +73,7 @@ func readUnlisted(text string) Unlisted {
 	return Unlisted{
 		Reads:        number(match[1]),
 		Others:       number(match[2]),
-		MayHaveActed: strings.HasSuffix(text, lostActions),
+		MayHaveActed: strings.HasSuffix(text, checkFirst),
 	}
 }
 

@@ -2,6 +2,7 @@ package record
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/compactd/compactd/internal/notes"
 	"github.com/compactd/compactd/internal/pipeline/analysis"
@@ -55,8 +56,12 @@ func Log(s *analysis.Session, events []Event, numbering notes.Numbering, room in
 	log := s.Previous.Log
 	log.Numbering = numbering
 	log.Entries = slices.Clone(log.Entries)
-	for i := range log.Entries {
-		log.Entries[i].Line = secrets.Mask(log.Entries[i].Line) // format version 1 did not mask them
+	for i, entry := range log.Entries {
+		// Format version 1 did not mask its lists. A numbered line was masked in parts, and as
+		// a whole it could lose its outcome to a call that ends in password=".
+		if !strings.HasPrefix(entry.Line, "#") {
+			log.Entries[i].Line = secrets.Mask(entry.Line)
+		}
 	}
 	// A round that an earlier compaction spared may be older than entries that it wrote.
 	log.Entries = append(log.Entries, entriesOf(events)...)
