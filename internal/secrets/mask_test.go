@@ -96,6 +96,19 @@ func TestOnlyTheSecretIsMasked(t *testing.T) {
 	}
 }
 
+func TestAShortValueIsNoSecret(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ rule, kept, masked string }{
+		{"a quoted value needs four bytes", `password: "a1b"`, `password: "a1b2"`},
+		{"so does a variable of the environment", "PASSWORD=a1b", "PASSWORD=a1b2"},
+		{"a bare value needs six", "password: a1b2c", "password: a1b2c3"},
+		{"a bearer token needs twelve", "Bearer a1b2c3d4e5f", "Bearer a1b2c3d4e5f6"},
+	} {
+		Equal(t, c.rule, secrets.Mask(c.kept), c.kept)
+		Lacks(t, secrets.Mask(c.masked), "a1b")
+	}
+}
+
 func TestOrdinaryTextIsKept(t *testing.T) {
 	t.Parallel()
 	for _, text := range withoutSecrets {
