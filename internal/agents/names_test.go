@@ -164,3 +164,16 @@ func TestWordingsOfAnEndingAreInLowerCase(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAShortResultPointsToAnEarlierCopy(t *testing.T) {
+	t.Parallel()
+	const notice = "File unchanged since last read."
+	for result, want := range map[string]bool{
+		notice:                        true,
+		`{\"status\": \"unchanged\"}`: true,
+		"The total is unchanged.":     false,
+	} {
+		Equal(t, result, agents.PointsToEarlierCopy([]byte(result)), want)
+	}
+	Equal(t, "a page that quotes one", agents.PointsToEarlierCopy([]byte(notice+Prose("page", 300))), false)
+}

@@ -119,10 +119,11 @@ func TestSeveralHandoffsAddUp(t *testing.T) {
 			Summary: name,
 			Quotes:  notes.Quotes{Items: []notes.Quote{{Text: name}}, Omitted: 1},
 			Log: notes.Log{
-				Files:     []string{name + ".go"},
-				Entries:   []notes.Entry{notes.NewEntry(call, call, name, notes.Ordinary)},
-				Unlisted:  notes.Unlisted{Reads: 2, Others: 3, MayHaveActed: call == 1},
-				Numbering: notes.NumberingOf(nil, call+1),
+				Files:        []string{name + ".go"},
+				HasMoreFiles: call == 1,
+				Entries:      []notes.Entry{notes.NewEntry(call, call, name, notes.Ordinary)},
+				Unlisted:     notes.Unlisted{Reads: 2, Others: 3, MayHaveActed: call == 1},
+				Numbering:    notes.NumberingOf(nil, call+1),
 			},
 		}
 	}
@@ -131,7 +132,7 @@ func TestSeveralHandoffsAddUp(t *testing.T) {
 	Equal(t, "quotes", merged.Quotes.Items[0].Text+" "+merged.Quotes.Items[1].Text, "old new")
 	Equal(t, "omitted", merged.Quotes.Omitted, 2)
 	Equal(t, "log", merged.Log.String(), logHeading+`
-Files you wrote: old.go, new.go
+Files you wrote: …, old.go, new.go
 #1 old
 #7 new
 Not listed: 4 calls that only read, and 6 earlier calls. Some may have acted: check before repeating one.
@@ -233,4 +234,23 @@ func TestWhichLinesOpenASectionOfASummary(t *testing.T) {
 		name, _, _ := notes.ReadHeading(line)
 		Equal(t, line, name, want)
 	}
+}
+
+func TestAnAgentsClosingLineIsAFrameToo(t *testing.T) {
+	t.Parallel()
+	Equal(t, "indented", notes.IndentFrames("a\n--- END OF CONTEXT SUMMARY ---"), "a\n --- END OF CONTEXT SUMMARY ---")
+}
+
+func TestAFenceThatNeverClosesHidesNoSnapshot(t *testing.T) {
+	t.Parallel()
+	Equal(t, "found", len(notes.FindSnapshots("What does ``` mean?\n\n"+snapshotOf("Ship").String())), 1)
+}
+
+func TestOfTwoSnapshotsTheLaterCounts(t *testing.T) {
+	t.Parallel()
+	later := snapshotOf("Tag").String()
+	both := snapshotOf("Ship").String() + "\n\n" + later
+	found := notes.FindSnapshots(both)
+	Equal(t, "the blank line belongs to only one", found[1].From, found[0].To)
+	Equal(t, "in a handoff", readBack(t, notes.Handoff{Snapshot: both}).Snapshot, later)
 }

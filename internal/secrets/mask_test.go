@@ -76,6 +76,7 @@ var withoutSecrets = []string{
 	"DB_PASS= ./migrate", "Authorization: Token $TOKEN", "the authorization token expired", "curl -u me:$PASSWORD",
 	"curl -u admin https://example.test", "curl example.test && docker run -u 1000:1000 app", "git push -u origin x",
 	"mysql -u root -p shop", "mysql -P3306", "docker run --name mysql -p 3306:3306 db", "mkdir -p mysql/data",
+	"psql --no-password shop_production", "arn:aws:secretsmanager:eu-west-1:1:secret:shop-db",
 	"docker login --password-stdin registry", "run --token --verbose", "SUCCESS: wrote the task-list to disk",
 }
 

@@ -20,6 +20,10 @@ func TestWhatIsQuotedDependsOnTheCall(t *testing.T) {
 		{"nothing of a file", describe("read", `{"path":"a"}`), "package a", ""},
 		{"nothing of a todo list", describe("TodoWrite", `{"todos":[]}`), "Todos updated.", ""},
 		{"a small lookup whole", shell("git branch"), "* main\n  topic", "* main ⏎ topic"},
+		{
+			"280 bytes are still small", shell("ls"), strings.Repeat("a", 140) + "\n" + strings.Repeat("b", 139),
+			strings.Repeat("a", 140) + " ⏎ " + strings.Repeat("b", 139),
+		},
 		{"nothing of a large one", shell("git log"), filler, ""},
 		{"the last two lines of a command", shell("make"), filler + "linked\n42 tests", "linked ⏎ 42 tests"},
 		{"lines with no word are passed over", shell("make"), filler + "a\n\n=====\nb\n...", "a ⏎ b"},
@@ -29,6 +33,7 @@ func TestWhatIsQuotedDependsOnTheCall(t *testing.T) {
 		{"or it is far from the end", shell("make"), "error: no tax\n" + filler + "a\nb", "a ⏎ b"},
 		{"the text of an MCP result", describe("pay", `{}`), `{"content":[{"type":"text","text":"Paid."}]}`, "Paid."},
 		{"a report as prose", describe("Task", `{}`), "Found it.\nSee a.go.", "Found it. See a.go."},
+		{"a report may be longer", describe("Task", `{}`), filler, strings.Join(strings.Fields(filler), " ")},
 		{"a report as a record", describe("Task", `{}`), `{"summary":"Found it."}`, `summary="Found it."`},
 	} {
 		kit.Equal(t, c.rule, Judge(c.use, Result{Text: c.result}).Quote, c.want)

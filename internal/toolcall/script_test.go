@@ -140,6 +140,7 @@ func TestAScriptIsAsWeightyAsItsWeightiestCall(t *testing.T) {
 		{"a plan is not named beside other calls", plan + read, Read, "exec cat a.go"},
 		{"a write outweighs a read", read + write, Write, "exec cat a.go; write_file b.go"},
 		{"a command outweighs a write", write + build, Run, "exec write_file b.go; make"},
+		{"a write that may be skipped is no sure one", "if (a) " + write, Run, "exec write_file b.go"},
 		{"an action is named first", build + push, Act, "exec git push; make"},
 		{"a question alone returns the user's words", ask, Ask, "exec request_user_input"},
 		{"beside another call it does not", ask + read, Unknown, "exec request_user_input; cat a.go"},
@@ -174,4 +175,18 @@ func TestAScriptMayRunToItsEndAlthoughACommandFailed(t *testing.T) {
 	} {
 		kit.Equal(t, result, RanToEnd(result, Judge(script, Result{Text: result})), want)
 	}
+}
+
+func TestAScriptHidesAFailureIfItsCommandDoes(t *testing.T) {
+	t.Parallel()
+	for command, want := range map[string]Ending{"make": Exited, "make | tail": Returned} {
+		script := describe("exec", `text(await tools.shell({cmd: "`+command+`"}))`)
+		kit.Equal(t, command, Judge(script, Result{Text: `{"exit_code":0,"output":""}`}).Ending, want)
+	}
+}
+
+func TestAReturnFromACallbackDoesNotEndTheScript(t *testing.T) {
+	t.Parallel()
+	calls := callsIn("['pdf'].map(n => { return tools.shell({cmd: `cat ${n}/SKILL.md`}) }); tools.update_plan({})")
+	kit.Equal(t, "conditional", calls[1].Conditional, false)
 }

@@ -1,6 +1,7 @@
 package toolcall
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -36,6 +37,9 @@ func TestWhichCommandsOnlyRead(t *testing.T) {
 		{"xargs removes", "ls | xargs rm", false},
 		{"git shows history", "git -C repo --no-pager log -3", true},
 		{"git lists branches", "git branch -a", true},
+		{"git deletes a branch with an option that also lists", "git branch -r -d origin/topic", false},
+		{"a patch from elsewhere may change anything", "apply_patch < fix.patch", false},
+		{"a long option of a shell gives no script", "bash --norc ls", false},
 		{"git makes a branch", "git branch topic", false},
 		{"git adds a remote", "git remote add fork ../fork", false},
 		{"git commits", "git commit -am fix", false},
@@ -147,6 +151,7 @@ func TestWhichFilesACommandWrites(t *testing.T) {
 		{"a step after && runs unless the command fails", "make && touch built", "built"},
 		{"a step after || may be skipped", "make || touch broken", ""},
 		{"so may a loop's body", "while read l; do echo $l >> seen; done", ""},
+		{"and a substitution there", "if true; then echo $(touch a); fi", ""},
 		{"and an inner shell in a branch", "if true; then sh -c 'touch a'; fi; touch b", "b"},
 	} {
 		kit.Equal(t, c.rule, strings.Join(shell(c.line).Written, " "), c.want)
@@ -255,5 +260,22 @@ func TestACommandsLabelShowsWhatMatters(t *testing.T) {
 		{"a secret is masked", "API_KEY=hunter2Xy make", "bash API_KEY=[REDACTED] make"},
 	} {
 		kit.Equal(t, c.rule, shell(c.line).Label("bash"), c.want)
+	}
+}
+
+func TestShellsWithinShellsAreReadOnlyFourDeep(t *testing.T) {
+	t.Parallel()
+	line := "ls"
+	for depth := 1; depth <= 5; depth++ {
+		line = fmt.Sprintf("sh <<'END%d'\n%s\nEND%[1]d", depth, line)
+		kit.Equal(t, line, shell(line).OnlyReads(), depth <= 4)
+	}
+}
+
+func TestOnlyAShortLoopIsReadOnceForEachSkill(t *testing.T) {
+	t.Parallel()
+	for names, want := range map[int]bool{mostUnrolled: true, mostUnrolled + 1: false} {
+		use := shell("for n in" + strings.Repeat(" pdf", names) + "; do cat $n/SKILL.md; done")
+		kit.Equal(t, fmt.Sprint(names, " names"), use.shownWhole() != nil, want)
 	}
 }

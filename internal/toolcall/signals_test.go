@@ -32,6 +32,10 @@ func TestWordsOfSuccessOrFailureAreNoSignal(t *testing.T) {
 		{"an error that is zero", create, `{"id":7,"error":0}`},
 		{"a list of records", create, `[{"id":7,"status":"failed"}]`},
 		{"a record's own exit code", create, `{"job":7,"exit_code":1}`},
+		{"an answer that opens like a script's", create, "Script failed twice, so it was filed as #12"},
+		{"an answer that opens like an echo", create, "Command: make\nChunk ID: 7\nExit code: 2\nFiled as #12"},
+		{"a session that a command printed", shell("./login"), `{"session_id":4}`},
+		{"a review that a command printed", shell("./review"), `{"id":7,"status":"rejected"}`},
 		{"a stack trace", shell("python a.py"), "Traceback (most recent call last):\nKeyError: 'tax'"},
 		{"an exit code in the middle", shell("make"), "start\nExit code 1\nend"},
 		{"an exit code that is no number", shell("make"), "Exit code unknown"},
@@ -79,6 +83,9 @@ func TestWhichSignalWins(t *testing.T) {
 		{"the last trailer is the agent's", Result{Text: "a\nExit code 3\nExit code 0"}, "exit 0"},
 		{"a clean exit outweighs a wording", Result{Text: "Exit code 0\nAborted 3 jobs"}, "exit 0"},
 		{"and a wording of failure", Result{Text: "Exit code 0\nFile does not exist"}, "exit 0"},
+		{"a record is no notice", Result{Text: `{"id":7,"state":"blocked: review"}`, IsError: true}, "failed"},
+		{"what is running was not stopped", Result{Text: "Aborted 3 jobs", Running: true}, "was still running"},
+		{"nor has it exited", Result{Text: `{"output":"","exit_code":3}`, Running: true}, "was still running"},
 		{"a command that exited has run", Result{Text: "Exit code 1\nPermission to use it is gone"}, "exit 1"},
 		{
 			"of several commands, the first failure",
@@ -142,6 +149,8 @@ func TestAnAgentSaysThatItRefusedOrStoppedACall(t *testing.T) {
 	} {
 		kit.Equal(t, c.result.Text, Judge(shell("git push"), c.result).Ending, c.want)
 	}
+	stopped := Result{Text: "step 1\nCommand aborted", IsError: true}
+	kit.Equal(t, "a read with a flag", Judge(shell("tail -f run.log"), stopped).Ending, Interrupted)
 }
 
 func TestWhatIsStillRunningKeepsItsHandle(t *testing.T) {

@@ -261,3 +261,24 @@ func TestTheSizeOfALogSetsReadsAndActionsApart(t *testing.T) {
 		Equal(t, name+": the rest", size.All > size.Reads+size.Actions, true)
 	}
 }
+
+func TestAWrittenFileNeedsRoomOfItsOwn(t *testing.T) {
+	t.Parallel()
+	f := fold(t, "", User("Go."), edit("a.go"))
+	var size record.Size
+	size.Add(f.events[0])
+	Equal(t, "size", size.All, tokens.Estimate(linesOf(f.log(ample)))+1+tokens.Estimate("a.go")+1)
+}
+
+func TestTheFilesGoOnceNoEntryIsLeftToDrop(t *testing.T) {
+	t.Parallel()
+	Equal(t, "files", len(fold(t, "", User("Go."), edit("a.go")).log(25).Files), 0)
+}
+
+func TestNoPartOfTheLogHoldsASecret(t *testing.T) {
+	t.Parallel()
+	key := "ghp_" + strings.Repeat("Xx00", 9)
+	log := logOf(t, edit("keys/"+key).Saying("The key is "+key+", and "+Prose("more", 30)), bash("echo "+key, key))
+	Has(t, log.String(), "Files you wrote: keys/[REDACTED]", "you said: The key is [REDACTED]")
+	Lacks(t, log.String(), "Xx00")
+}
