@@ -106,9 +106,16 @@ func addFiles(s *analysis.Session, log *notes.Log, events []Event, room int) {
 // leaveOut drops entries of so many tokens: the lowest rank first, and of each rank the oldest. Two runs
 // of one command have the same rank, so a failure never stays while the run that came after it goes.
 func leaveOut(log *notes.Log, excess int) {
+	// The lists of format versions 1 and 2 do not say whether a failure only read, so its later runs take its rank.
+	listed := map[string]notes.Rank{}
+	for _, entry := range log.Entries {
+		if entry.First == 0 {
+			listed[callOf(entry)] = entry.Rank
+		}
+	}
 	for rank := notes.OnlyRead; rank <= notes.Action; rank++ {
 		log.Entries = slices.DeleteFunc(log.Entries, func(entry notes.Entry) bool {
-			if excess <= 0 || entry.Rank != rank {
+			if excess <= 0 || max(entry.Rank, listed[callOf(entry)]) != rank {
 				return false
 			}
 			excess -= lineTokens(entry.Line)
@@ -116,4 +123,11 @@ func leaveOut(log *notes.Log, excess int) {
 			return true
 		})
 	}
+}
+
+// callOf returns the part of an entry that says which tool ran on what.
+func callOf(entry notes.Entry) string {
+	_, text, _ := strings.Cut(entry.Line, " ")
+	call, _, _ := strings.Cut(text, notes.Arrow)
+	return call
 }

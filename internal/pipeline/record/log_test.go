@@ -282,3 +282,18 @@ func TestNoPartOfTheLogHoldsASecret(t *testing.T) {
 	Has(t, log.String(), "Files you wrote: keys/[REDACTED]", "you said: The key is [REDACTED]")
 	Lacks(t, log.String(), "Xx00")
 }
+
+func TestAFailureInAnEarlierListNeverOutlastsALaterRead(t *testing.T) {
+	t.Parallel()
+	const lists = "## Earlier Work (oldest first)\nFailed:\n- bash ls out → FAILED: no such folder"
+	f := fold(t, "", after(lists), bash("ls out", Prose("files", 20)), bash("ls src", Prose("sources", 20)))
+	var stages []string
+	for room := 200; room >= 0; room-- {
+		var calls []string
+		for _, entry := range f.log(room).Entries {
+			calls = append(calls, strings.Fields(entry.Line)[0])
+		}
+		stages = append(stages, strings.Join(calls, " "))
+	}
+	Equal(t, "what stays as the room shrinks", fmt.Sprintf("%q", slices.Compact(stages)), `["- #1 #2" "- #1" "#1" ""]`)
+}
