@@ -76,6 +76,7 @@ var withoutSecrets = []string{
 	"DB_PASS= ./migrate", "Authorization: Token $TOKEN", "the authorization token expired", "curl -u me:$PASSWORD",
 	"curl -u admin https://example.test", "curl example.test && docker run -u 1000:1000 app", "git push -u origin x",
 	"mysql -u root -p shop", "mysql -P3306", "docker run --name mysql -p 3306:3306 db", "mkdir -p mysql/data",
+	"psql --no-password shop_production", "arn:aws:secretsmanager:eu-west-1:1:secret:shop-db",
 	"docker login --password-stdin registry", "run --token --verbose", "SUCCESS: wrote the task-list to disk",
 }
 
@@ -93,6 +94,19 @@ func TestOnlyTheSecretIsMasked(t *testing.T) {
 		"Authorization: 0123456789abcdef01234": "Authorization: [REDACTED]",
 	} {
 		Equal(t, text, secrets.Mask(text), want)
+	}
+}
+
+func TestAShortValueIsNoSecret(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ rule, kept, masked string }{
+		{"a quoted value needs four bytes", `password: "a1b"`, `password: "a1b2"`},
+		{"so does a variable of the environment", "PASSWORD=a1b", "PASSWORD=a1b2"},
+		{"a bare value needs six", "password: a1b2c", "password: a1b2c3"},
+		{"a bearer token needs twelve", "Bearer a1b2c3d4e5f", "Bearer a1b2c3d4e5f6"},
+	} {
+		Equal(t, c.rule, secrets.Mask(c.kept), c.kept)
+		Lacks(t, secrets.Mask(c.masked), "a1b")
 	}
 }
 

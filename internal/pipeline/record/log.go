@@ -2,6 +2,7 @@ package record
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/compactd/compactd/internal/notes"
 	"github.com/compactd/compactd/internal/pipeline/analysis"
@@ -55,8 +56,12 @@ func Log(s *analysis.Session, events []Event, numbering notes.Numbering, room in
 	log := s.Previous.Log
 	log.Numbering = numbering
 	log.Entries = slices.Clone(log.Entries)
-	for i := range log.Entries {
-		log.Entries[i].Line = secrets.Mask(log.Entries[i].Line) // format version 1 did not mask them
+	for i, entry := range log.Entries {
+		// Format version 1 did not mask its lists. A numbered line was masked in parts, and as
+		// a whole it could lose its outcome to a call that ends in password=".
+		if !strings.HasPrefix(entry.Line, "#") {
+			log.Entries[i].Line = secrets.Mask(entry.Line)
+		}
 	}
 	// A round that an earlier compaction spared may be older than entries that it wrote.
 	log.Entries = append(log.Entries, entriesOf(events)...)
@@ -105,9 +110,16 @@ func addFiles(s *analysis.Session, log *notes.Log, events []Event, room int) {
 // leaveOut drops entries of so many tokens: the lowest rank first, and of each rank the oldest. Two runs
 // of one command have the same rank, so a failure never stays while the run that came after it goes.
 func leaveOut(log *notes.Log, excess int) {
+	// The lists of format versions 1 and 2 do not say whether a failure only read, so its later runs take its rank.
+	listed := map[string]notes.Rank{}
+	for _, entry := range log.Entries {
+		if entry.First == 0 {
+			listed[callOf(entry)] = entry.Rank
+		}
+	}
 	for rank := notes.OnlyRead; rank <= notes.Action; rank++ {
 		log.Entries = slices.DeleteFunc(log.Entries, func(entry notes.Entry) bool {
-			if excess <= 0 || entry.Rank != rank {
+			if excess <= 0 || max(entry.Rank, listed[callOf(entry)]) != rank {
 				return false
 			}
 			excess -= lineTokens(entry.Line)
@@ -115,4 +127,11 @@ func leaveOut(log *notes.Log, excess int) {
 			return true
 		})
 	}
+}
+
+// callOf returns the part of an entry that says which tool ran on what.
+func callOf(entry notes.Entry) string {
+	_, text, _ := strings.Cut(entry.Line, " ")
+	call, _, _ := strings.Cut(text, notes.Arrow)
+	return call
 }
