@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -12,7 +13,7 @@ func (s *Session) File(name string) string {
 	if s.workingFolder == nil {
 		s.workingFolder = new(workingFolderOf(s))
 	}
-	if name = cleanPath(name); path.IsAbs(name) {
+	if name = cleanPath(name); isFull(name) {
 		return name
 	}
 	return path.Join(*s.workingFolder, name)
@@ -20,9 +21,26 @@ func (s *Session) File(name string) string {
 
 func cleanPath(name string) string { return path.Clean(strings.ReplaceAll(name, `\`, "/")) }
 
+// isFull reports whether a clean path starts at the root, or at a drive such as "C:/".
+func isFull(name string) bool { return path.IsAbs(name) || len(name) > 2 && name[1:3] == ":/" }
+
+// splits yields each folder above a full path, outermost first, with the path from there. A relative path has none.
+func splits(file string) iter.Seq2[string, string] {
+	const longestPath = 1024
+	return func(yield func(folder, rest string) bool) {
+		if !isFull(file) || len(file) > longestPath {
+			return
+		}
+		for at := 1; at < len(file); at++ {
+			if file[at] == '/' && !yield(file[:at], file[at+1:]) {
+				return
+			}
+		}
+	}
+}
+
 // workingFolderOf returns the folder under which the most relative paths are also named in full, or "".
 func workingFolderOf(s *Session) (best string) {
-	const longestPath = 1024
 	named := map[string]bool{}
 	for _, call := range s.Calls {
 		for _, file := range slices.Concat(call.Paths, call.Written) {
@@ -31,12 +49,9 @@ func workingFolderOf(s *Session) (best string) {
 	}
 	votes := map[string]int{}
 	for file := range named {
-		if !path.IsAbs(file) || len(file) > longestPath {
-			continue
-		}
-		for at := 1; at < len(file); at++ {
-			if file[at] == '/' && named[file[at+1:]] {
-				votes[file[:at]]++
+		for folder, rest := range splits(file) {
+			if named[rest] {
+				votes[folder]++
 			}
 		}
 	}

@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"bytes"
-	"cmp"
 	"slices"
 
 	"github.com/compactd/compactd/internal/agents"
@@ -17,6 +16,7 @@ type reader struct {
 	session  *Session
 	skills   skillReader
 	todos    todoReplay
+	reads    shownFiles
 	passages []Passage
 	// handoffs are the earlier handoffs and summaries that have been read.
 	handoffs []notes.Handoff
@@ -25,10 +25,6 @@ type reader struct {
 	texts map[int]*lifted
 	// resultHeader is the last text that only announced a tool's result, whose output is the next block.
 	resultHeader *transcript.Block
-	// lastReads holds the newest result that showed each file.
-	lastReads map[string]*transcript.Block
-	// sameReads holds the newest result of each read, by the hash of its arguments, which may name a range of lines.
-	sameReads map[uint64]*transcript.Block
 	// systemTopics holds the newest system message on each topic.
 	systemTopics map[string]*transcript.Block
 	// systemCopies are the system messages among the turns, oldest first.
@@ -44,8 +40,7 @@ func newReader(s *Session, threshold int) *reader {
 		threshold:    threshold,
 		captions:     findCaptions(s.Transcript),
 		skills:       newSkillReader(s),
-		lastReads:    map[string]*transcript.Block{},
-		sameReads:    map[uint64]*transcript.Block{},
+		reads:        newShownFiles(),
 		systemTopics: map[string]*transcript.Block{},
 	}
 }
@@ -158,13 +153,13 @@ func (r *reader) readFileResult(b *transcript.Block, call *Call) {
 	if len(call.Paths) != 1 || b.Failed {
 		return
 	}
-	earlier := cmp.Or(r.sameReads[call.ArgumentsHash], r.lastReads[call.Paths[0]])
-	if earlier != nil && agents.PointsToEarlierCopy(b.Escaped()) {
-		r.session.addPointer(b, earlier)
-	} else {
-		r.lastReads[call.Paths[0]] = b
-		r.sameReads[call.ArgumentsHash] = b
+	if agents.PointsToEarlierCopy(b.Escaped()) {
+		if earlier := r.reads.find(call); earlier != nil {
+			r.session.addPointer(b, earlier)
+			return
+		}
 	}
+	r.reads.add(call, b)
 }
 
 func isStub(s *Session, b *transcript.Block) bool {
