@@ -1,10 +1,6 @@
 package transcript
 
-import (
-	"slices"
-
-	"github.com/compactd/compactd/internal/tokens"
-)
+import "slices"
 
 // Overlay holds edits to a transcript, which itself never changes. Its View shows the transcript as edited.
 type Overlay struct {
@@ -45,11 +41,7 @@ func (o *Overlay) Replace(b *Block, text string) {
 	if b.Pinned || b.Irreplaceable {
 		return
 	}
-	estimate := tokens.Estimate(text)
-	if o.t.readsSealed(b, o.openTurn) {
-		estimate = b.withSealed(estimate) // a signature stays on its part
-	}
-	o.change(b, replacedBy(text, estimate))
+	o.change(b, replacedBy(text, o.t.estimateAs(b, text, o.openTurn)))
 }
 
 // Remove takes a block out, unless it is pinned. A row goes with its last block.

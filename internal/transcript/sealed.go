@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/compactd/compactd/internal/rawjson"
+	"github.com/compactd/compactd/internal/tokens"
 )
 
 // Providers hand out some text encrypted, and read it again when it comes back: reasoning, and the
@@ -46,6 +47,14 @@ func (t *Transcript) turnStart(end int, isRemoved func(*Block) bool) int {
 // readsSealed reports whether the provider reads a block's encrypted reasoning, if the open turn starts at a row.
 func (t *Transcript) readsSealed(b *Block, openTurn int) bool {
 	return b.Signed || t.readsAllTurns || b.Row.Index >= openTurn
+}
+
+// estimateAs is a block's estimate if it had another text. A signature stays on its part, and still counts.
+func (t *Transcript) estimateAs(b *Block, text string, openTurn int) int {
+	if t.readsSealed(b, openTurn) {
+		return b.withSealed(tokens.Estimate(text))
+	}
+	return tokens.Estimate(text)
 }
 
 // withSealed adds a block's encrypted reasoning to the estimate of its visible text.

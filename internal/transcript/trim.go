@@ -5,7 +5,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/compactd/compactd/internal/rawjson"
-	"github.com/compactd/compactd/internal/tokens"
 )
 
 // Trim returns a copy of the transcript in which text blocks have the given shorter texts. It takes compactd's own
@@ -21,7 +20,7 @@ func (t *Transcript) Trim(rest map[*Block]rawjson.Value) *Transcript {
 		b.source = source
 		b.trimmed = true
 		b.Chars = utf8.RuneCountInString(text)
-		b.tokens = int32(tokens.Estimate(text))
+		b.tokens = int32(trimmed.estimateAs(b, text, t.openTurn))
 		trimmed.tokens += b.Tokens() - original.Tokens()
 	}
 	// A last row that held only compactd's text must not pass for the last turn.
