@@ -133,8 +133,8 @@ func BenchmarkTenTimesMore(b *testing.B) {
 	for _, s := range crowdedShapes() {
 		b.Run(s.what, func(b *testing.B) {
 			tenTimes(b, s, 2000, events.Options{})
-			s.what += ", digest and archive"
-			tenTimes(b, s, 2000, events.Options{Fallback: events.FallbackDigest, Archive: true})
+			withOptions := shape{s.what + ", digest and archive", s.of}
+			tenTimes(b, withOptions, 2000, events.Options{Fallback: events.FallbackDigest, Archive: true})
 		})
 	}
 }

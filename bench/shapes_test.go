@@ -105,6 +105,11 @@ func crowdedShapes() []shape {
 			}
 			return Script(Tool("Read", "File unchanged since last read. "+output, "file_path", "a.go"))
 		}),
+		{"relative cds in one command", func(n int) []byte {
+			// The larger command must stay under 256 KiB, or it is not parsed and the run measures nothing.
+			command := numbered(n, "cd d#", "\n") + "\ncat notes.md"
+			return Render("anthropic", User("Go."), Tool("Bash", output, "command", command), Work("z", 3, 50))
+		}},
 		repeated("polls", "anthropic", func(id string) []Step {
 			return Script(
 				Tool("Bash", "Command running in background with ID: b"+id, "command", "make part"+id),
