@@ -249,3 +249,27 @@ func TestAReplacedPartStillPaysForItsSignatureInTheOpenTurn(t *testing.T) {
 		Equal(t, rule, edits.Size(), parse(t, written(edits)).Tokens())
 	}
 }
+
+func TestReopeningATurnCountsEachRemainingSignatureOnce(t *testing.T) {
+	t.Parallel()
+	blob := `"` + strings.Repeat("QUJD", 3000) + `"`
+	sealed := `{"type":"reasoning","summary":[],"encrypted_content":` + blob + `}`
+	ask, signed := turn("user", `{"text":"go"}`), turn("model", `{"text":"ok","thoughtSignature":`+blob+`}`)
+	for rule, c := range map[string]struct {
+		body    string
+		removed []int
+	}{
+		"a signature is read again": {contents(ask, signed, ask), []int{2}},
+		"removed reasoning is not":  {input(user("go"), sealed, assistant("ok"), user("next")), []int{1, 3}},
+		"one that was read all along": {
+			`{"reasoning":{"context":"all_turns"},"contents":` + list(ask, signed, ask) + `}`, []int{2},
+		},
+	} {
+		parsed := parse(t, c.body)
+		edits := parsed.Edit()
+		for _, index := range c.removed {
+			edits.Remove(parsed.Blocks[index])
+		}
+		Equal(t, rule, edits.Size(), parse(t, written(edits)).Tokens())
+	}
+}

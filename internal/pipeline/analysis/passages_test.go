@@ -211,3 +211,23 @@ func TestTheSkillSafetyRuleCountsOnlyInTheSystemsVoice(t *testing.T) {
 		Equal(t, rule, analyse(t, c.steps).HasRule, c.want)
 	}
 }
+
+func TestASystemMessageThatWillClearReplacesNoLastingOne(t *testing.T) {
+	t.Parallel()
+	ask := message("user", textPart("Go."))
+	s := ofMessages(t, ask, message("system", textPart("Be brief.")), message("assistant", textPart("Ok.")), ask,
+		`{"role":"system","clear_at":"next_user_message","content":"Be brief."}`)
+	Equal(t, "outdated", s.Of(blockWith(t, s, "Be brief.")).Outdated, false)
+}
+
+func TestAllCopiesOfASeriesInTheNewestMessageStay(t *testing.T) {
+	t.Parallel()
+	steps := Script(User("Go."))
+	for i := range 4 {
+		steps = append(steps, Say("Ok."), User(reminder(fmt.Sprint("Hook: old ", i))))
+	}
+	s := withRequest(t, events.Request{Threshold: 10}, steps,
+		Say("Ok."), User(reminder("Hook: lint is on")+reminder("Hook: tests are off for now")))
+	Has(t, passagesOf(s), "Hook: lint is on", "Hook: tests are off")
+	Lacks(t, passagesOf(s), "Hook: old")
+}

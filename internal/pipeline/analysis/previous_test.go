@@ -48,6 +48,13 @@ func TestCompactdsOwnTextIsLiftedOutOfTheConversation(t *testing.T) {
 	}
 }
 
+func TestASummaryWithNoClosingLineMayBeASessionsOnlyMessage(t *testing.T) {
+	t.Parallel()
+	s := analyse(t, User(notes.HandoffStart+" The tax is fixed."))
+	Equal(t, "summary", s.Previous.Summary, "The tax is fixed.")
+	Equal(t, "request", s.Request, nil)
+}
+
 func TestLiftingLeavesTheTranscriptThatWasPassedInAsItWas(t *testing.T) {
 	t.Parallel()
 	opening := summaryOf(Prose("summary", 200)) + "\n\nGo."

@@ -121,6 +121,7 @@ func TestWhatBelongsToTheLatestRequest(t *testing.T) {
 		"not an earlier request's":           {Script(selection, User("Explain."), Say("Ok."), User("Next.")), false},
 		"not one that came after the answer": {Script(User("Explain."), Say("Ok."), selection), false},
 		"not a notice beside it":             {Script(User("<bash-stdout>PART</bash-stdout>"), User("Why?")), false},
+		"not a block that has a skill too":   {Script(User(selection.Text+codexSkill), User("Explain.")), false},
 		"not the message before it":          {Script(User("PART"), User("Explain.")), false},
 	} {
 		s := analyse(t, User("Go."), Say("Yes."), c.steps)
@@ -159,6 +160,21 @@ func TestAnImageIsTheUsersUnlessAToolReturnedIt(t *testing.T) {
 		s := ofMessages(t, append([]string{message("user", textPart("Go."))}, c.rows...)...)
 		Equal(t, rule, s.Of(lastBlock(s)).Class, c.want)
 		Equal(t, rule+", is the request", s.Request == lastBlock(s).Row, c.isRequest)
+	}
+}
+
+func TestARequestClaimsTheImageBeforeItUnlessACaptionGivesItToATool(t *testing.T) {
+	t.Parallel()
+	for rule, c := range map[string]struct {
+		row  string
+		want bool
+	}{
+		"with no caption": {message("user", imagePart), true},
+		"with one":        {message("user", imagePart, textPart("Tool result image:")), false},
+	} {
+		s := ofMessages(t, message("user", textPart("Go.")), message("assistant", callPart),
+			message("user", resultPart), c.row, message("user", textPart("Explain.")))
+		Equal(t, rule, s.Of(s.Transcript.Rows[3].Blocks[0]).InRequest, c.want)
 	}
 }
 

@@ -24,6 +24,7 @@ func TestTheOpenRoundIsTheFirstThatTheModelHasNotSeenWhole(t *testing.T) {
 		"results that a hook's message follows":  {Script(read, hook), 1, 2},
 		"results that several messages follow":   {Script(read, hook, User("And b.")), 1, 3},
 		"results that a prefill follows":         {Script(read, Say("The answer is")), 1, 2},
+		"words beside a call are no prefill":     {Script(read, read.Saying("And b")), 2, 2},
 		"not results that were answered":         {Script(read, Say("It is fine.")), 2, 2},
 		"a long answer needs no full stop":       {Script(read, Say(strings.Repeat("a", 101))), 2, 2},
 		"a request after an answer":              {Script(read, Say("Done."), User("Next.")), 3, 3},
@@ -98,4 +99,16 @@ func TestAStoppedJobSaysWhy(t *testing.T) {
 	s := analysis.Read(ctx, parsed, &events.Request{})
 	Equal(t, "the cause", errors.Is(s.Err(), cause), true)
 	Equal(t, "calls read", len(s.Calls), 0)
+}
+
+func TestAHiddenRoundIsNotOpenAndItsPlanIsNotInForce(t *testing.T) {
+	t.Parallel()
+	s := ofMessages(t,
+		message("user", textPart("Go.")),
+		message("assistant", `{"type":"tool_use","id":"a","name":"ExitPlanMode","input":{"plan":"Move it."}}`),
+		message("user", `{"type":"tool_result","tool_use_id":"a","content":"Approved."}`),
+		message("user", anchorPart),
+	)
+	Equal(t, "the open round", s.OpenRound(), 2)
+	Equal(t, "passages", passagesOf(s), "")
 }

@@ -66,12 +66,22 @@ func TestASkillIsProtectedByEachSignThatItIsStillNeeded(t *testing.T) {
 		"named only by the assistant": {Script(doc, turns("Next."), Say("I used doc.")), ""},
 		"named only by a rule":        {Script(doc, turns(reminder("Skills: doc")+"Next.")), ""},
 		"named only in a handoff":     {Script(quoting(notes.Quote{Text: "Use doc."}), doc, turns("Next.")), ""},
+		"sent in the request's own text": {
+			Script(User(codexSkill+"\nWrite it."), Work("a", 3, 5)), "loaded since the latest request",
+		},
 		"a notice is no new request": {
 			Script(doc, turns("<bash-stdout>ok</bash-stdout>")), "loaded since the latest request",
 		},
 	} {
 		Equal(t, rule, analyse(t, User("Go."), c.steps).Skills[0].Protection, c.want)
 	}
+}
+
+func TestAMessageOfSeveralPartsIsOneOfTheThreeRecentRequests(t *testing.T) {
+	t.Parallel()
+	s := inFormat(t, "anthropic", User("Go."), Skill("doc", 200), turns("Use doc.", "Two."),
+		Say("Done."), User("Three,"), User("in two parts."))
+	Equal(t, "protection", s.Skills[0].Protection, "named by the user")
 }
 
 func TestKeepingASkillToolsResultsProtectsItsSkills(t *testing.T) {
@@ -134,6 +144,8 @@ func TestEachLoadIsFollowedFromItsCallToItsText(t *testing.T) {
 		"text that the agent added":   {Script(User(codexSkill)), "doc: shared"},
 		"text that it restored":       {Script(restored), "doc: shared"},
 		"another compactor's remains": {Script(Tool("skill_view", "[Old tool output cleared]", "name", "doc")), "doc:"},
+		"a load that was refused":     {Script(Tool("skill_view", "Error: no such skill", "name", "doc")), ""},
+		"a read of two, now a stub":   {Script(shell(both, "[pruned: #1 bash → ok | 900 chars]")), "doc:, pdf:"},
 		"an empty result":             {Script(Tool("skill_view", "", "name", "doc")), ""},
 		"a skill's file is apart": {
 			Script(Skill("doc", 9), Tool("skill_view", "More.", "name", "doc", "file_path", "a.md")),

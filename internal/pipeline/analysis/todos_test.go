@@ -1,6 +1,7 @@
 package analysis_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -122,5 +123,16 @@ func TestAScriptsUpdateCountsOnlyIfItSurelyRan(t *testing.T) {
 		Equal(t, rule, contentsOf(todos.Open), c.open)
 		Equal(t, rule+", unapplied", len(todos.Unapplied), c.unapplied)
 		Equal(t, rule+", in doubt", todos.InDoubt, c.inDoubt)
+	}
+}
+
+func TestARefusalLeavesAScriptOfSeveralUpdatesInDoubt(t *testing.T) {
+	t.Parallel()
+	const update = `await tools.update_plan({plan: [{step: "B", status: "pending"}]});`
+	for updates, want := range map[int]bool{1: false, 2: true} {
+		refused := Call{Tool: "exec", Args: strings.Repeat(update, updates), Result: "Error: the plan is not valid"}
+		s := analyse(t, User("Go."), Todos("A", "pending"), Do(refused))
+		Equal(t, "open", contentsOf(s.Todos.Open), "A")
+		Equal(t, fmt.Sprint("unapplied, of ", updates), s.Todos.IsUnapplied(s.Calls[1]), want)
 	}
 }

@@ -57,3 +57,34 @@ func TestAnUnchangedNoticeIsCorrectedOnceItsTextHasGone(t *testing.T) {
 		})
 	}
 }
+
+// skillInMessage is a skill as Codex sends it. It shares its block with whatever else the message holds.
+func skillInMessage() Step {
+	return User("<skill>\n<path>/skills/doc/SKILL.md</path>\nOPENING " + Prose("doc", 400) + "\n</skill>")
+}
+
+func TestAFoldTakesASkillInAMessageOnlyIfItIsStale(t *testing.T) {
+	t.Parallel()
+	for request, stays := range map[string]bool{"Use doc.": true, "Next.": false} {
+		s, d := limited(t, Limits{}, User("Go."), skillInMessage(), Say("Done."), User(request), Work("a", 3, 5))
+		d.Fold(1)
+		Equal(t, request, d.Now.Stays(s.Round(1)[0]), stays)
+	}
+}
+
+func TestASkillInAMessageIsNeverClippedSinceHalfWouldPassForTheWhole(t *testing.T) {
+	t.Parallel()
+	s, d := limited(t, Limits{}, User("Go."), skillInMessage(), Say("Done."), lastRequest())
+	d.Clip(s.Round(1)[0], 200)
+	text := finished(d).Text()
+	Has(t, text, "[pruned: skill text → removed")
+	Lacks(t, text, "OPENING")
+}
+
+func TestWordsSentSinceTheRequestStayInARoundThatStays(t *testing.T) {
+	t.Parallel()
+	s, d := limited(t, Limits{}, User("Go."), Work("a", 1, 5),
+		User("The user sent a new message while you were working: use euros."), Work("b", 1, 5))
+	d.FoldUserText(2)
+	Equal(t, "stays", d.Now.Stays(s.Round(2)[0]), true)
+}

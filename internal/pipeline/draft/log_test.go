@@ -108,6 +108,15 @@ func TestTheLogSaysWhichNumbersTheRemainingCallsHave(t *testing.T) {
 	}
 }
 
+func TestARunOfFoldedCallsHoldsRoomForOneRange(t *testing.T) {
+	t.Parallel()
+	_, d := limited(t, Limits{}, User("Go."), commands(6, "cat"), Say("Done."))
+	for _, round := range []int{1, 2, 3, 5} {
+		d.Fold(round)
+	}
+	Equal(t, "ranges", d.state.room.ranges, 2)
+}
+
 func TestManyGapsInTheNumberingStayWithinTheSizeThatWasPromised(t *testing.T) {
 	t.Parallel()
 	s, d := limited(t, Limits{}, User("Go."), commands(200, "cat"), Say("Done."))

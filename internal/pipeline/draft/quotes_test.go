@@ -228,3 +228,28 @@ func TestARollbackForgetsTheQuotesAndTheLogOfWhatCameBack(t *testing.T) {
 	Equal(t, "summarized", d.Summarized(), false)
 	Equal(t, "output", finished(d).Text(), finished(plain).Text())
 }
+
+func TestTheCountOfOmittedMessagesHasRoomEvenIfNoneIsQuoted(t *testing.T) {
+	t.Parallel()
+	s, d := limited(t, Limits{}, User("FIRST"), Say("REPLY"), lastRequest())
+	d.Summarize(Cut{Before: s.LastRound()}, "SUMMARY", 0, 0)
+	promised := d.Size()
+	Equal(t, "omitted", handoffIn(d, 0).Quotes.Omitted, 1)
+	Equal(t, "within its promise", measured(t, d.Encode()).Tokens() <= promised, true)
+}
+
+func TestAReplyThatLeavesAfterTheSummaryIsStillQuoted(t *testing.T) {
+	t.Parallel()
+	_, d := limited(
+		t,
+		Limits{Standing: 500},
+		User("FIRST"),
+		Say("COVERED"),
+		User("SECOND"),
+		Say("LATER"),
+		lastRequest(),
+	)
+	d.Summarize(Cut{Before: 3}, "SUMMARY", 5000, 0)
+	d.Fold(3)
+	Equal(t, "quotes", quotedNames(handoffIn(d, 0).Quotes), "FIRST SECOND LATER")
+}
