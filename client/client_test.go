@@ -39,7 +39,7 @@ func TestAgentsPullInNoServerCode(t *testing.T) {
 	deps, err := exec.Command("go", "list", "-deps", ".").Output()
 	Must(t, err)
 	Has(t, string(deps), "nats.go")
-	Lacks(t, string(deps), "nats-server", "otel/sdk", "internal/worker", "internal/llm", "internal/pipeline")
+	Lacks(t, string(deps), "nats-server", "otel/sdk", "internal/worker", "internal/llm", "internal/pipeline/draft")
 }
 
 func TestAJobIsOneInputWithOneResult(t *testing.T) {

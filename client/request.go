@@ -82,7 +82,8 @@ type Options struct {
 	Archive bool
 	// Explain fills [Result.Blocks].
 	Explain bool
-	// Summarizer says who writes a summary: [SummarizerFleet], [SummarizerCaller], [SummarizerAuto] or [SummarizerNone].
+	// Summarizer says who writes a summary: [SummarizerFleet],
+	// [SummarizerCaller], [SummarizerAuto] or [SummarizerNone].
 	Summarizer string
 	// RecallTool or ShellTool names the tool with which the handoff tells the agent to search. The gateway sets them.
 	RecallTool, ShellTool string

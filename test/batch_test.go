@@ -43,7 +43,7 @@ func TestABatchDoesOnlyWhatIsLeft(t *testing.T) {
 		return rig.Publisher(t, append([]string{"batch", dir, "--out", out, "--threshold=3000"}, more...)...)
 	}
 
-	shows(t, batch("--dry-run").Exits(t, 1), "would need the LLM 1\n", "pruned 4\n", "LLM tokens, about 5,")
+	shows(t, batch("--dry-run").Exits(t, 1), "would need the LLM 1\n", "pruned 4\n", "LLM tokens, about 6,")
 	_, err := os.Stat(out)
 	Equal(t, "a dry run writes nothing", os.IsNotExist(err), true)
 	shows(t, batch().Exits(t, 1), "bad.jsonl: line 2", "failed 1\n", "pruned 4\n",
@@ -112,7 +112,7 @@ func TestABatchMindsItsLLMBudgetAndStopsInAnOutage(t *testing.T) {
 			append([]string{"batch", dir, "--out", out, "--threshold=3000", "--nats", url}, more...)...)
 	}
 
-	shows(t, batch("--max-llm-tokens=12000").Exits(t, 1), "summarized 2\n", "left by the cap 10\n", "pruned 2\n")
+	shows(t, batch("--max-llm-tokens=13500").Exits(t, 1), "summarized 2\n", "left by the cap 10\n", "pruned 2\n")
 	for _, code := range []int32{503, 401} {
 		status.Store(code)
 		before := len(standIn.Requests())

@@ -84,7 +84,7 @@ func TestOneTraceRunsAcrossProcessesAndStages(t *testing.T) {
 	}))
 	const prePass, summarize = prePassSpan, summarizeSpan
 	for _, phase := range strings.Fields("decode estimate prune_skills dedupe prune_reasoning prune_outputs " +
-		"fold_calls summarize handoff encode validate") {
+		"summarize handoff encode validate") {
 		Has(t, JSON(paths[summarize+" > "+phase].Attributes), "compactd.tokens_before",
 			"compactd.tokens_after", "compactd.blocks_removed")
 	}

@@ -118,9 +118,14 @@ func savings(t sessions.Totals, dryRun bool) string {
 			notes.Count(usage.Prompt), notes.Count(usage.CacheRead), notes.Count(usage.CacheWrite))
 	}
 	if s := t.Summaries; s.Written+s.Failed > 0 {
-		line += fmt.Sprintf(" Summaries: %s written and %s failed, for %s more input tokens (%s cache reads) and %s of output.",
-			notes.Count(s.Written), notes.Count(s.Failed), notes.Count(s.Input.Prompt), notes.Count(s.Input.CacheRead),
-			notes.Count(s.Output))
+		line += fmt.Sprintf(
+			" Summaries: %s written and %s failed, for %s more input tokens (%s cache reads) and %s of output.",
+			notes.Count(s.Written),
+			notes.Count(s.Failed),
+			notes.Count(s.Input.Prompt),
+			notes.Count(s.Input.CacheRead),
+			notes.Count(s.Output),
+		)
 	}
 	if t.Searches > 0 {
 		line += fmt.Sprintf(" Searches answered: %s.", notes.Count(t.Searches))

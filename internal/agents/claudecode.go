@@ -7,8 +7,10 @@ import (
 
 func init() {
 	register(agent{
-		name:            "Claude Code",
-		summaryRequests: []string{"create a detailed summary of the conversation", "create a detailed summary of this conversation"},
+		name: "Claude Code",
+		summaryRequests: []string{
+			"create a detailed summary of the conversation", "create a detailed summary of this conversation",
+		},
 		skillTools: []skillTool{{
 			tool:         "Skill",
 			nameArg:      "skill",

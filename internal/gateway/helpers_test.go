@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -122,7 +123,12 @@ func (r *replica) awaitResult(format string, body []byte) {
 	r.t.Helper()
 	route, err := r.config.Upstreams.Route(httptest.NewRequest(http.MethodPost, pathOf(format), nil))
 	Must(r.t, err)
-	e, err := r.newExchange(httptest.NewRequestWithContext(r.t.Context(), http.MethodPost, "/", nil), route, caller{tenant: "default", threshold: threshold}, body)
+	e, err := r.newExchange(
+		httptest.NewRequestWithContext(r.t.Context(), http.MethodPost, "/", nil),
+		route,
+		caller{tenant: "default", threshold: threshold},
+		body,
+	)
 	Must(r.t, err)
 	if len(e.jobs) == 0 {
 		r.t.Fatal("no job was published")
@@ -224,6 +230,7 @@ func (s *scene) gateway(config Config) *replica {
 	config.Threshold = cmp.Or(config.Threshold, threshold)
 	config.Wait = cmp.Or(config.Wait, time.Minute)
 	config.BrokerTimeout = time.Minute
+	config.Summarizer = cmp.Or(config.Summarizer, SummarizerFleet)
 	config.Options.Fallback = cmp.Or(config.Options.Fallback, client.FallbackDigest) // as the command sets it
 	config.Meter = sdkmetric.NewMeterProvider(sdkmetric.WithReader(r.meter)).Meter("")
 	config.Log = slog.New(slog.NewTextHandler(&r.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
@@ -250,7 +257,15 @@ func (r *replica) stop() {
 func (r *replica) idle() {
 	r.serving.Lock()
 	defer r.serving.Unlock()
-	r.fleet.background.Wait()
+	// A job that has been published may be followed for minutes, if the fleet is silent.
+	rig.Eventually(r.t, "the jobs are published", func() (all bool) {
+		all = true
+		for id := range r.fleet.underway.Range {
+			_, err := r.fleet.collect(r.t.Context(), r.config.Access.Tenant, id.(string))
+			all = all && errors.Is(err, client.ErrNotReady)
+		}
+		return all
+	})
 }
 
 // reply is what the agent got, and what the provider got on its behalf.

@@ -331,21 +331,28 @@ func TestScreenshotsThatPileUpLeaveOldestFirstUnderTheTokenThreshold(t *testing.
 	})
 }
 
-func TestAStubNamesTheRecallToolOnlyIfTheRequestDeclaresIt(t *testing.T) {
+func TestAStubCitesTheArchiveOnlyIfTheAgentCanReadIt(t *testing.T) {
 	_, g := start(t, Config{Options: client.Options{Archive: true}})
 	declare := func(opening, tool string) []byte {
-		function := Object("name", tool, "description", "Not compactd_recall itself.")
+		function := Object(
+			"name",
+			tool,
+			"description",
+			"Not compactd_recall itself.",
+			"parameters",
+			Object("required", []string{"ref"}),
+		)
 		return with(
 			replace(long("chat"), "Go.", opening),
 			"tools",
 			[]any{Object("type", "function", "function", function)},
 		)
 	}
-	Lacks(t, Read(g.ask("chat", declare("Go.", "bash"), "compacted").forwarded).Text(), "compactd_recall")
+	Lacks(t, Read(g.ask("chat", declare("Go.", "bash"), "compacted").forwarded).Text(), "## Archive")
 	declared := declare("Start.", "mcp__archive__compactd_recall")
-	Has(t, Read(g.ask("chat", declared, "compacted").forwarded).Text(), "compactd_recall")
+	Has(t, Read(g.ask("chat", declared, "compacted").forwarded).Text(), "## Archive")
 	// The same conversation, resumed without the tool.
-	Lacks(t, Read(g.ask("chat", declare("Start.", "bash")).forwarded).Text(), "compactd_recall")
+	Lacks(t, Read(g.ask("chat", declare("Start.", "bash")).forwarded).Text(), "## Archive")
 }
 
 func launchSkill(then string) Step {

@@ -141,7 +141,7 @@ func TestAnEarlySummaryIsUsedWithNoWaitAndLaterCompactionsStartFromIt(t *testing
 	Lacks(t, model.Requests()[1].Prompt, "answer first0-")
 }
 
-func TestALateSummaryGivesADigestAndServesTheNextCut(t *testing.T) {
+func TestALateSummaryIsUsedAtTheNextRequest(t *testing.T) {
 	t.Parallel()
 	s := newScene(t)
 	model, asked, release := s.stalledSummarizer()
@@ -156,8 +156,12 @@ func TestALateSummaryGivesADigestAndServesTheNextCut(t *testing.T) {
 	g.awaitResult("chat", body)
 	patient := s.gateway(Config{})
 	mustBeSame(t, patient.ask("chat", body, "extended").forwarded, got.forwarded)
-	_, got = patient.talkUntil(body, "second", isCut)
-	Has(t, string(got.forwarded), inSummary)
+	body = Continue("chat", body, "next", Say("MEANWHILE"), User("Go on."))
+	got = patient.ask("chat", body, "compacted")
+	Has(t, string(got.forwarded), inSummary, "MEANWHILE")
+	Equal(t, "cuts by a late summary", patient.counted("compactions", "late_summary"), 1)
+	patient.ask("chat", Continue("chat", body, "last", Say("Yes."), User("Go on.")), "extended")
+	patient.talkUntil(body, "second", isCut)
 	for _, later := range model.Requests()[1:] {
 		Lacks(t, later.Prompt, "answer first0-")
 	}

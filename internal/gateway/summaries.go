@@ -44,7 +44,9 @@ func (e *cutter) summaryID(job store.Entry) string {
 // It runs in the background, on a copy of the cutter.
 func (e *cutter) follow(ctx context.Context, job store.Entry, start history.Prefix, event client.Request) {
 	fleet := e.gateway.fleet
-	result := fleet.wait(ctx, e.caller.tenant, event.JobID, time.Now().Add(usefulFor))
+	// All this while it holds the request and its credential. Later than this, the provider's cache may have gone.
+	const patience = 2 * time.Minute
+	result := fleet.wait(ctx, e.caller.tenant, event.JobID, time.Now().Add(patience))
 	switch {
 	case result == nil:
 	case result.SummaryNeeded != nil && e.asker != nil:
@@ -93,7 +95,11 @@ func (e *cutter) askAgentsModel(
 }
 
 // askingOverPruned takes out only as much as the prompt must lose to fit.
-func (e *cutter) askingOverPruned(ctx context.Context, event client.Request, needed *client.SummaryNeeded) ([]byte, bool) {
+func (e *cutter) askingOverPruned(
+	ctx context.Context,
+	event client.Request,
+	needed *client.SummaryNeeded,
+) ([]byte, bool) {
 	b := e.budget()
 	event.Threshold = max(b.at(fullestShare), b.Tokens-2*needed.Tokens)
 	event.Target = event.Threshold

@@ -15,6 +15,9 @@ const (
 	maxStubBytes = 1500
 )
 
+// ToolsImage is what a stub calls an image that a tool returned in a row of its own.
+const ToolsImage = "a tool's image"
+
 // Stub stands in for a tool's result.
 type Stub struct {
 	// Call says which tool ran on what, and Outcome how it ended.

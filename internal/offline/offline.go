@@ -14,17 +14,22 @@ import (
 	"github.com/compactd/compactd/internal/summary"
 )
 
-// Compact returns the result that a worker with no model would give, and about
-// how many tokens a summary would cost if it had one. A failed job is an error.
+// Compact returns the result that a worker with no model would give, but with whether a model
+// would be asked if it had one, and about how many tokens that would cost. A failed job is an error.
 func Compact(ctx context.Context, request client.Request) (result *events.Result, llmTokens int, err error) {
 	event := eventOf(request)
 	if err := event.Validate(); err != nil {
 		return nil, 0, errors.New(events.AsFailure(err, events.InvalidEvent).Message)
 	}
 	var cost meter
-	pipeline.Plan(ctx, event, pipeline.Config{Summarizer: &cost}).Summarize(ctx)
+	withModel := pipeline.Plan(ctx, event, pipeline.Config{Summarizer: &cost})
+	withModel.Summarize(ctx)
 	result, err = pipeline.Compact(ctx, event, pipeline.Config{})
-	if err == nil && result.Status == events.Failed {
+	if err != nil {
+		return nil, 0, err
+	}
+	result.LLMNeeded = withModel.NeedsSummary()
+	if result.Status == events.Failed {
 		_, sentence, _ := strings.Cut(result.Reason, ": ")
 		err = errors.New(sentence)
 	}

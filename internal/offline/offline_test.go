@@ -15,7 +15,7 @@ func TestTheEventIsTheOneThatTheClientSends(t *testing.T) {
 	full := client.Request{
 		Transcript: []byte("[]"), Threshold: 9, Target: 8, Format: "chat", ReportedTokens: 7, OverheadTokens: 6,
 		JobID: "j", Lane: client.LaneBatch, Attempt: 2, Deadline: time.Unix(1e9, 0).UTC(),
-		SessionID: "s", AgentID: "a", BatchID: "b",
+		SessionID: "s", AgentID: "a", BatchID: "b", Summary: "s",
 		Todos:   []client.Todo{{ID: "1", Content: "c", Status: "pending"}},
 		Options: client.Options{Focus: "f"},
 	}

@@ -22,7 +22,9 @@ func staysWhole(t *testing.T, text string, steps []Step) {
 				out := s.run(events.Request{Transcript: Continue(s.format, body, tag, work), Threshold: 4000})
 				Equal(s, "it fits", out.TokensAfter <= 4000, true)
 				body = out.Transcript
-				Has(s, string(body), strings.Trim(JSON(text), `"`))
+				// In a call's arguments, which some formats hold as a string, the text is escaped twice.
+				escaped := strings.Trim(JSON(text), `"`)
+				Has(s, strings.ReplaceAll(string(body), `\\`, `\`), escaped)
 			}
 		}
 	})

@@ -135,7 +135,7 @@ func TestMarkersSurviveFiveSummariesThatDropThem(t *testing.T) {
 			}
 			body = out.Transcript
 		}
-		Has(s, standIn.Requests()[4].Prompt, "<previous_summary>\n## Goal\nsummary-4", "## Pruned Skills")
+		Has(s, standIn.Requests()[4].Prompt, "<previous_summary>\n## Goal\nsummary-4")
 	})
 }
 

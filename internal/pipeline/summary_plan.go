@@ -165,7 +165,8 @@ func spare(s *analysis.Session, d *draft.Draft, cut *draft.Cut, room int, rounds
 	}
 	// A user message at the start of the tail would follow a spared result, which some servers
 	// refuse. So the assistant's round before it stays too.
-	needsBridge := s.Transcript.Traits().RefusesUserAfterResult && s.Round(cut.Before)[0].Row.Role == transcript.RoleUser
+	needsBridge := s.Transcript.Traits().RefusesUserAfterResult &&
+		s.Round(cut.Before)[0].Row.Role == transcript.RoleUser
 	if needsBridge {
 		rounds = append(rounds, cut.Before-1)
 	}

@@ -86,7 +86,11 @@ func summaryNeeded(s *analysis.Session, plan summaryPlan) *events.SummaryNeeded 
 		calls = append(calls, line)
 	}
 	slices.Reverse(calls)
-	return &events.SummaryNeeded{Messages: messages, Question: orders.Question(calls), Tokens: min(orders.Budget, summary.MaxBudget)}
+	return &events.SummaryNeeded{
+		Messages: messages,
+		Question: orders.Question(calls),
+		Tokens:   min(orders.Budget, summary.MaxBudget),
+	}
 }
 
 func reference(call *analysis.Call) string { return notes.Reference(call.Number, call.Number) }

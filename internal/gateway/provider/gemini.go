@@ -62,7 +62,14 @@ func geminiForSummary(body rawjson.Value, tokens int) rawjson.Value {
 		body = withoutInner(body, "toolConfig", "functionCallingConfig")
 	}
 	if config := body.Get("generationConfig"); config.IsObject() {
-		config = without(config, "stopSequences", "candidateCount", "responseMimeType", "responseSchema", "responseJsonSchema")
+		config = without(
+			config,
+			"stopSequences",
+			"candidateCount",
+			"responseMimeType",
+			"responseSchema",
+			"responseJsonSchema",
+		)
 		body = body.With("generationConfig", raise(config, tokens, "maxOutputTokens"))
 	}
 	return body

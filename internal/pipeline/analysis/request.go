@@ -1,9 +1,11 @@
 package analysis
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/compactd/compactd/internal/agents"
+	"github.com/compactd/compactd/internal/notes"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
@@ -68,6 +70,11 @@ func (r *reader) readMedia(row *transcript.Row) {
 	}
 }
 
+// wasToolsImage reports whether a block is the stub of an image that an earlier compaction took for a tool's.
+func wasToolsImage(b *transcript.Block) bool {
+	return b.Kind == transcript.Text && bytes.HasPrefix(b.Escaped().Inner(), []byte(notes.StubPrefix+notes.ToolsImage))
+}
+
 func hasMedia(row *transcript.Row) bool {
 	return slices.ContainsFunc(row.Blocks, func(b *transcript.Block) bool { return b.Kind == transcript.Media })
 }
@@ -84,11 +91,11 @@ func findCaptions(t *transcript.Transcript) map[*transcript.Block]bool {
 	captions := map[*transcript.Block]bool{}
 	bySeries := map[string][]*transcript.Block{}
 	for _, row := range t.Rows {
-		if row.Role != transcript.RoleUser || !hasMedia(row) {
+		if row.Role != transcript.RoleUser || !hasMedia(row) && !slices.ContainsFunc(row.Blocks, wasToolsImage) {
 			continue
 		}
 		for _, b := range row.Blocks {
-			if b.Kind != transcript.Text {
+			if b.Kind != transcript.Text || wasToolsImage(b) {
 				continue
 			}
 			switch text := b.Text(); {

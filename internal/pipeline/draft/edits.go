@@ -37,7 +37,7 @@ func labelOf(s *analysis.Session, b *transcript.Block) string {
 	case meaning.Outdated:
 		return "instructions"
 	case b.Kind == transcript.Media:
-		return "a tool's image"
+		return notes.ToolsImage
 	}
 	return "output"
 }

@@ -68,7 +68,7 @@ func (d *Draft) eventOf(b *transcript.Block) (record.Event, bool) {
 // ShrinkLog gives up so many tokens of the log's room, but not the part that its actions need.
 func (d *Draft) ShrinkLog(tokens int) {
 	room := &d.state.room
-	room.most = max(room.entryTokens()-tokens, min(room.most, room.wanted.Actions), 0)
+	room.most = max(min(room.most, room.entryTokens()-tokens), min(room.most, room.wanted.Actions), 0)
 }
 
 // Finish writes the reports and the log. The log may also use what the edits

@@ -52,6 +52,7 @@ func TestShrinkingTheLogSparesItsActions(t *testing.T) {
 		"or to what its actions need":         {500, 40, 900, 40},
 		"also when they are over the limit":   {500, 150, 900, 150},
 		"which is never raised for them":      {500, 400, 900, 200},
+		"not even by giving up nothing":       {500, 400, 0, 200},
 	} {
 		_, d := limited(t, Limits{Log: 100}, User("Go."))
 		d.state.room.wanted.All, d.state.room.wanted.Actions = c.all, c.actions
