@@ -56,9 +56,10 @@ func (b budget) hasTooManyImages(size history.Size) bool {
 type goal struct{ threshold, target int }
 
 // earlyGoal is for an event whose result must leave room for the turns that come while it is made.
+// It asks for a summary if pruning will not be enough at the cut, supposing that those turns prune as well as these.
 func (b budget) earlyGoal() goal {
 	const newerShare = 100 - earlyShare
-	return goal{b.at(max(summaryShare, b.targetShare) - newerShare), b.at(max(b.targetShare-newerShare/2, 1))}
+	return goal{b.at(max(summaryShare, b.targetShare) * earlyShare / 100), b.at(max(b.targetShare-newerShare/2, 1))}
 }
 
 // suffices reports whether a prefix that was made for an earlier request can serve as this one's cut.
@@ -69,7 +70,9 @@ func (b budget) suffices(p history.Prefix) bool {
 // decide says whether to cut a prompt of so many tokens, which is over the budget, and how far.
 func (b budget) decide(tokens int, floor pipeline.Floor) (g goal, shouldCut bool) {
 	target := b.at(b.targetShare)
-	if floor.Unread > b.room() {
+	// An estimate can be too high by this much, in percent, and a result that would have fitted must not be clipped.
+	const errorOfEstimate = 20
+	if floor.Unread > b.share(100+errorOfEstimate) {
 		// The newest results can never fit, so they are clipped. They get all the room that there is.
 		threshold := max(b.Tokens, floor.Tokens-floor.Unread+b.room()/2)
 		return goal{min(threshold, b.ceiling), target}, tokens > threshold || tokens > b.ceiling

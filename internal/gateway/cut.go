@@ -127,7 +127,7 @@ func (e *cutter) cutTokens(ctx context.Context, b budget, deadline time.Time) (c
 		return cut{}, false
 	}
 	if c, ok := e.earlyCut(ctx, b, deadline); ok {
-		return c, true
+		return e.pruneFurther(ctx, c, b), true
 	}
 	rewrite := e.findRewrite(ctx)
 	if rewrite.Stable > e.record.Start().Covers {
@@ -164,6 +164,28 @@ func (e *cutter) earlyCut(ctx context.Context, b budget, deadline time.Time) (cu
 		e.asker = nil // the agent's model is asked once for each cut
 	}
 	return c, ok && b.suffices(c.prefix) && (result.Status == client.StatusSummarized || c.isProvisional)
+}
+
+// pruneFurther prunes the turns that came after an early job, since the provider's cache is lost for those too.
+func (e *cutter) pruneFurther(ctx context.Context, c cut, b budget) cut {
+	size, target := b.sizeWith(c.prefix), b.at(b.targetShare)
+	if size <= target || c.isProvisional {
+		return c
+	}
+	// Any saving meets this threshold. The event says that a model is at hand, so that no round is folded.
+	event := e.event(c.prefix, e.request.Turns(), goal{size - 1, target})
+	event.Options.Summarizer = client.SummarizerCaller
+	result := e.gateway.fleet.standIn(ctx, event)
+	if pruned, ok := e.cutOf(
+		result,
+		e.request.Turns(),
+		c.prefix,
+		b,
+	); ok && result.Status == client.StatusPruned &&
+		!pruned.isProvisional {
+		c.prefix = pruned.prefix
+	}
+	return c
 }
 
 // cutTurns compacts the first so many turns. It asks the fleet, and runs the pipeline here if no result comes in time.

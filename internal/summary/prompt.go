@@ -42,9 +42,10 @@ func Form() string {
 func (r Request) Orders() string {
 	var lines []string
 	if len(r.Kept) > 0 {
-		lines = append(lines, "These sections of the earlier summary are kept word for word, and your lines are added "+
-			"to them: "+strings.Join(r.Kept, ", ")+". Under those write only what is new, and say so where it "+
-			"overturns an earlier line. Write the other sections whole, with all that still holds of the earlier ones.")
+		lines = append(lines,
+			"These sections of the earlier summary are kept word for word, and your lines are added to them: "+
+				strings.Join(r.Kept, ", ")+". Under those write only what is new, and say so where it overturns an "+
+				"earlier line. Write the other sections whole, with all that still holds of the earlier ones.")
 	}
 	if r.Focus != "" {
 		lines = append(lines, fmt.Sprintf("Keep the most detail on this topic: %q.", r.Focus))
