@@ -94,7 +94,7 @@ func TestWhetherAndHowFarAPromptAboveAThresholdOf10000IsCut(t *testing.T) {
 }
 
 func TestAnEarlyResultMustLeaveRoomForSomeRequests(t *testing.T) {
-	Equal(t, "its goal", budgetOf(0, 0, 0).earlyGoal(), goal{4800, 3700})
+	Equal(t, "its goal", budgetOf(0, 0, 0).earlyGoal(), goal{5400, 3700})
 	for name, c := range map[string]struct {
 		tokens, pace int
 		want         bool

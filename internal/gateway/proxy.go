@@ -77,7 +77,8 @@ func (g *Gateway) rewrite(p *httputil.ProxyRequest, upstream *url.URL) {
 		}
 	}
 	p.SetURL(upstream)
-	for _, name := range []string{headerToken, headerBypass, headerThreshold, headerTenant, headerSession, headerPurpose} {
+	own := []string{headerToken, headerBypass, headerThreshold, headerTenant, headerSession, headerPurpose}
+	for _, name := range own {
 		p.Out.Header.Del(name)
 	}
 	p.Out.Header.Add(headerHop, g.id)

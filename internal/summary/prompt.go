@@ -72,9 +72,9 @@ const MaxBudget = 6000
 func (r Request) Question(calls []string) string {
 	parts := []string{
 		"[This message is from compactd, which shortens this conversation. It is not from the user.]\n" +
-			"Pause the work, and call no tool. The turns above are about to be replaced by a summary, which you write " +
-			"now and will continue from. Cover the whole session so far, any earlier summary included. The user's own " +
-			"messages, open todos and the last few turns stay beside it, so spend your words on all else.",
+			"Pause the work, and call no tool. The turns above are about to be replaced by a summary, which you " +
+			"write now and will continue from. Cover the whole session so far, any earlier summary included. The " +
+			"user's own messages, open todos and the last few turns stay beside it, so spend your words on all else.",
 		Form(),
 	}
 	if len(calls) > 0 {
