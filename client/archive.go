@@ -72,7 +72,7 @@ const (
 		`"required":["ref"]}`
 )
 
-// RecallTool returns the tool's definition for a format: "chat", "anthropic", "responses" or "gemini".
+// RecallTool returns the tool's definition for a format: "chat", "anthropic", "responses", "gemini" or "converse".
 // Gemini's is an entry for "tools", with one function declaration.
 func RecallTool(format string) (json.RawMessage, error) {
 	tool, err := transcript.Format(format).DeclareTool(RecallToolName, recallDescription, rawjson.Value(recallSchema))

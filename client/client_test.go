@@ -149,7 +149,7 @@ func TestSplice(t *testing.T) {
 		Lacks(t, out.Text(), SkillBody("doc"))
 		Equal(t, "flaws", JSON(out.Flaws()), JSON(Read(sent).Flaws()))
 		Equal(t, "new thinking is kept unless it is signed", strings.Contains(out.Text(), "new thought"),
-			format != "anthropic")
+			format != "anthropic" && format != "converse")
 
 		for _, changed := range [][]byte{
 			bytes.Replace(sent, []byte("Go."), []byte("No."), 1),

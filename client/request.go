@@ -23,7 +23,7 @@ type Request struct {
 	Threshold int
 	// Target is how far down to aim. The default is half the threshold.
 	Target int
-	// Format is "chat", "anthropic", "responses" or "gemini". It is detected when empty.
+	// Format is "chat", "anthropic", "responses", "gemini" or "converse". It is detected when empty.
 	Format string
 	// Todos is the agent's task list. Nil means "read it from the transcript",
 	// and an empty list means that nothing is open.

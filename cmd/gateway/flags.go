@@ -21,10 +21,15 @@ type gatewayFlags struct {
 	Wait      time.Duration `default:"5s" help:"How long a request may wait for the fleet before the gateway cuts it with no summary."`
 	DryRun    bool          `help:"Forward everything unchanged, and report what would have been saved."`
 
-	Upstream          string `group:"Upstreams" placeholder:"URL" help:"Where all providers' requests go. A request's path is appended to it."`
-	OpenAIUpstream    string `group:"Upstreams" name:"openai-upstream" placeholder:"URL" help:"Where Chat and Responses requests go. The default is OpenAI."`
-	AnthropicUpstream string `group:"Upstreams" placeholder:"URL" help:"Where Messages requests go. The default is Anthropic."`
-	GeminiUpstream    string `group:"Upstreams" placeholder:"URL" help:"Where Gemini requests go. The default is Google."`
+	Upstream           string `group:"Upstreams" placeholder:"URL" help:"Where all providers' requests go. A request's path is appended to it."`
+	OpenAIUpstream     string `group:"Upstreams" name:"openai-upstream" placeholder:"URL" help:"Where Chat and Responses requests go. The default is OpenAI."`
+	AnthropicUpstream  string `group:"Upstreams" placeholder:"URL" help:"Where Messages requests go. The default is Anthropic."`
+	GeminiUpstream     string `group:"Upstreams" placeholder:"URL" help:"Where Gemini requests go. The default is Google."`
+	BedrockUpstream    string `group:"Upstreams" placeholder:"URL" help:"Where Bedrock's requests go. With a bearer key it is required; a signed request goes to its signature's region."`
+	VertexUpstream     string `group:"Upstreams" placeholder:"URL" help:"Where Vertex AI's requests go. The default is the host of the location in the path."`
+	AzureUpstream      string `group:"Upstreams" placeholder:"URL" help:"The Azure OpenAI or Foundry resource. It has no default."`
+	ChatGPTUpstream    string `group:"Upstreams" name:"chatgpt-upstream" placeholder:"URL" help:"Where requests with a ChatGPT login go. The default is chatgpt.com."`
+	CodeAssistUpstream string `group:"Upstreams" placeholder:"URL" help:"Where Gemini CLI's requests with a Google login go. The default is Google."`
 
 	Policy     cli.PolicyFlags `embed:""`
 	Summarizer string          `group:"Summarizer" enum:"auto,agent,fleet,none" default:"auto" help:"Whose model writes summaries. agent asks the agent's own provider with the agent's key, which is billed. auto does so unless the fleet has a model or the agent has a subscription's login. fleet and none never do."`
@@ -102,13 +107,18 @@ func (f *gatewayFlags) config() (gateway.Config, error) {
 
 func (f *gatewayFlags) upstreams() (provider.Upstreams, error) {
 	upstreams := provider.Upstreams{}
-	for p, own := range map[*provider.Provider]string{
-		provider.OpenAI:    f.OpenAIUpstream,
-		provider.Anthropic: f.AnthropicUpstream,
-		provider.Gemini:    f.GeminiUpstream,
-		provider.Unknown:   "",
+	for p, text := range map[*provider.Provider]string{
+		provider.OpenAI:     cmp.Or(f.OpenAIUpstream, f.Upstream),
+		provider.Anthropic:  cmp.Or(f.AnthropicUpstream, f.Upstream),
+		provider.Gemini:     cmp.Or(f.GeminiUpstream, f.Upstream),
+		provider.Bedrock:    f.BedrockUpstream,
+		provider.Vertex:     f.VertexUpstream,
+		provider.Azure:      f.AzureUpstream,
+		provider.ChatGPT:    f.ChatGPTUpstream,
+		provider.CodeAssist: f.CodeAssistUpstream,
+		provider.Unknown:    f.Upstream,
 	} {
-		if text := cmp.Or(own, f.Upstream); text != "" {
+		if text != "" {
 			upstream, err := parseUpstream(text)
 			if err != nil {
 				return upstreams, cli.Usagef("an upstream %w", err)

@@ -9,6 +9,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awsconfig "github.com/aws/aws-sdk-go-v2/config"
+
 	"github.com/compactd/compactd/internal/cli"
 	"github.com/compactd/compactd/internal/gateway"
 	"github.com/compactd/compactd/internal/monitor"
@@ -22,6 +25,7 @@ type serveCommand struct {
 	TrustNetwork bool          `group:"Access" help:"Admit anyone who can reach the address, with no token."`
 	AllowHosts   []string      `group:"Access" placeholder:"NAME" help:"Public host names of this gateway. Without a token, a GET to any other public name is refused, since a web page could own that name."`
 	AllowHeaders []string      `group:"Access" enum:"threshold,tenant" placeholder:"NAME" help:"What a request may set by header: threshold, tenant, or both."`
+	SignAWS      bool          `group:"Access" name:"sign-aws" help:"Sign SigV4 requests to Bedrock again with this process's own AWS credentials, for callers with a token."`
 	Drain        time.Duration `group:"Limits" default:"10m" help:"How long open requests and streams may finish after SIGTERM."`
 	HTTP         string        `name:"http" group:"Observability" default:"${default_http}" placeholder:"HOST:PORT" help:"Where /healthz, /readyz, /metrics and the page of sessions listen. If the default is taken, a free port is used and logged."`
 }
@@ -33,6 +37,9 @@ func (c *serveCommand) Run(ctx context.Context, streams cli.Streams) (err error)
 		return err
 	}
 	if err := c.setAccess(&config.Access); err != nil {
+		return err
+	}
+	if config.AWS, err = c.awsCredentials(ctx); err != nil {
 		return err
 	}
 	listener, err := net.Listen("tcp", c.Listen)
@@ -70,6 +77,24 @@ func (c *serveCommand) setAccess(access *gateway.Access) (err error) {
 		}
 	}
 	return nil
+}
+
+// awsCredentials finds them where AWS's own tools do, and fails now if there are none.
+func (c *serveCommand) awsCredentials(ctx context.Context) (aws.CredentialsProvider, error) {
+	if !c.SignAWS {
+		return nil, nil
+	}
+	if c.Tokens == "" {
+		return nil, cli.Usagef("--sign-aws needs --tokens, or anyone could spend the gateway's AWS account")
+	}
+	settings, err := awsconfig.LoadDefaultConfig(ctx)
+	if err == nil {
+		_, err = settings.Credentials.Retrieve(ctx)
+	}
+	if err != nil {
+		return nil, cli.Usagef("--sign-aws found no AWS credentials: %w", err)
+	}
+	return settings.Credentials, nil
 }
 
 type probeCommand struct {

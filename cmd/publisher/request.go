@@ -17,7 +17,7 @@ type policyFlags struct {
 	Threshold int  `required:"" placeholder:"N" help:"Compact only above this many tokens."`
 	Target    *int `placeholder:"N" help:"How far down to aim. The default is half the threshold."`
 
-	Format          string `group:"Policy" enum:"auto,chat,anthropic,responses,gemini" default:"auto" help:"The transcript's format: auto, chat, anthropic, responses or gemini."`
+	Format          string `group:"Policy" enum:"auto,chat,anthropic,responses,gemini,converse" default:"auto" help:"The transcript's format: auto, chat, anthropic, responses, gemini or converse."`
 	cli.PolicyFlags `embed:""`
 }
 

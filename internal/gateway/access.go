@@ -38,6 +38,7 @@ type caller struct {
 	threshold int
 	label     string
 	bypasses  bool
+	hasToken  bool
 	// credential is a hash of the one for the provider, or nil.
 	credential []byte
 }
@@ -91,6 +92,7 @@ func (g *Gateway) admit(r *http.Request, token string) (caller, *refusal) {
 	}
 
 	c := caller{tenant: cmp.Or(tenantOfToken, access.Tenant), threshold: g.config.Threshold, label: labelOf(r)}
+	c.hasToken = hasToken
 	c.credential = provider.Credential(r)
 	c.bypasses = hops != "" || !slices.Contains([]string{"", "0", "false"}, r.Header.Get(headerBypass))
 	if asked := r.Header.Get(headerTenant); asked != "" && asked != c.tenant {

@@ -47,7 +47,7 @@ func (g *Gateway) newAsker(r *http.Request, route provider.Route) *asker {
 	template := r.Clone(context.Background())
 	template.RequestURI = ""
 	template.Body = nil
-	g.rewrite(&httputil.ProxyRequest{In: r, Out: template}, route.Upstream)
+	g.rewrite(&httputil.ProxyRequest{In: r, Out: template}, route)
 	for _, name := range headersOfOneRequest {
 		template.Header.Del(name)
 	}
@@ -95,7 +95,7 @@ func (a *asker) send(ctx context.Context, body []byte) (provider.Reply, *events.
 	}
 	defer response.Body.Close()
 	whole, err := io.ReadAll(io.LimitReader(response.Body, mostReplyBytes))
-	reply := a.route.ReadReply(whole)
+	reply := a.route.ReadReply(provider.Readable(response, whole))
 	switch status := response.StatusCode; {
 	case status == http.StatusTooManyRequests:
 		// Another try would take from the limit that the agent's own next request needs.

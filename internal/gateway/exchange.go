@@ -51,8 +51,11 @@ func (g *Gateway) newExchange(
 	body []byte,
 ) (*cutter, error) {
 	ctx := r.Context()
-	e := &exchange{gateway: g, route: route, caller: caller}
-	body, e.rewrap = route.Unwrap(body)
+	opened, err := route.Open(body)
+	if err != nil {
+		return nil, err
+	}
+	e := &exchange{gateway: g, route: route, caller: caller, rewrap: opened.Wrap}
 	// A prefix that was made under other settings, or for another tenant, must not match.
 	config := g.config
 	seed, err := json.Marshal([]any{
@@ -61,7 +64,7 @@ func (g *Gateway) newExchange(
 	if err != nil {
 		return nil, err
 	}
-	e.request, err = history.Read(body, history.Origin{
+	e.request, err = history.Read(opened.Prompt, history.Origin{
 		Format:     route.Format,
 		Model:      route.Model,
 		Options:    events.Options(config.Options),

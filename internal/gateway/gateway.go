@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/nats-io/nats.go"
@@ -46,6 +48,9 @@ type Config struct {
 	Summarizer string
 	// Upstreams says where requests go. The default is each vendor's own endpoint.
 	Upstreams provider.Upstreams
+	// AWS holds the gateway's own credentials, with which it signs again the SigV4 requests of callers that have a token.
+	// If it is nil, such requests are refused.
+	AWS aws.CredentialsProvider
 	// Wait bounds how long a request waits for the fleet before the gateway compacts it itself: 5 seconds.
 	Wait time.Duration
 	// BrokerTimeout bounds each question to the broker: 1 second. A broker that hangs delays a request by as much.
@@ -159,6 +164,9 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r = r.WithContext(ctx)
 
 	caller, refused := g.admit(r, token)
+	if refused == nil {
+		refused = g.admitSigned(r, route, caller)
+	}
 	switch {
 	case refused != nil:
 		g.refuse(w, r, route, refused)

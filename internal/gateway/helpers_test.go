@@ -382,6 +382,7 @@ func pathOf(format string) string {
 	return map[string]string{
 		"chat": "/v1/chat/completions", "anthropic": "/v1/messages?beta=true",
 		"responses": "/v1/responses", "gemini": "/v1beta/models/test-model:generateContent",
+		"converse": "/model/claude-test-model/converse",
 	}[format]
 }
 

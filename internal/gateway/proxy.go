@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httputil"
-	"net/url"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
@@ -45,7 +44,7 @@ func (g *Gateway) passThrough(w http.ResponseWriter, r *http.Request, route prov
 // relay points a request at its upstream, and copies the response to the agent as it arrives.
 func (g *Gateway) relay(w http.ResponseWriter, r *http.Request, route provider.Route, send roundTripper) {
 	proxy := httputil.ReverseProxy{
-		Rewrite:       func(p *httputil.ProxyRequest) { g.rewrite(p, route.Upstream) },
+		Rewrite:       func(p *httputil.ProxyRequest) { g.rewrite(p, route) },
 		Transport:     send,
 		FlushInterval: -1,
 		ErrorLog:      slog.NewLogLogger(g.config.Log.Handler(), slog.LevelDebug),
@@ -68,7 +67,7 @@ func (g *Gateway) relay(w http.ResponseWriter, r *http.Request, route provider.R
 	proxy.ServeHTTP(w, r)
 }
 
-func (g *Gateway) rewrite(p *httputil.ProxyRequest, upstream *url.URL) {
+func (g *Gateway) rewrite(p *httputil.ProxyRequest, route provider.Route) {
 	// The proxy drops these, in case the client forged them. The gateway only relays what it was sent.
 	p.Out.URL.RawQuery = p.In.URL.RawQuery
 	for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
@@ -76,7 +75,10 @@ func (g *Gateway) rewrite(p *httputil.ProxyRequest, upstream *url.URL) {
 			p.Out.Header[name] = values
 		}
 	}
-	p.SetURL(upstream)
+	if route.RewritePath != nil {
+		p.Out.URL.Path, p.Out.URL.RawPath = route.RewritePath(p.Out.URL.Path), ""
+	}
+	p.SetURL(route.Upstream)
 	own := []string{headerToken, headerBypass, headerThreshold, headerTenant, headerSession, headerPurpose}
 	for _, name := range own {
 		p.Out.Header.Del(name)
@@ -89,6 +91,9 @@ func (g *Gateway) callUpstream(out *http.Request) (*http.Response, error) {
 	_, span := g.tracer.Start(out.Context(), "upstream", trace.WithSpanKind(trace.SpanKindClient),
 		trace.WithAttributes(attribute.String("server.address", out.URL.Hostname())))
 	defer span.End()
+	if err := g.sign(out); err != nil {
+		return nil, err
+	}
 	response, err := g.transport.RoundTrip(out)
 	if err != nil {
 		tracing.MarkError(span, "no_response")

@@ -27,6 +27,7 @@ func answerOf(format string, streamed bool, tokens int) string {
 			"data: {\"type\":\"response.created\",\"response\":{\"usage\":null}}\n\n" +
 				"data: {\"type\":\"response.completed\",\"response\":{\"usage\":{\"input_tokens\":%d}}}\n\n",
 		},
+		"converse": {`{"usage":{"inputTokens":%d}}`, "data: {\"usage\":{\"inputTokens\":%d}}\n"},
 		"gemini": {
 			"{\n  \"usageMetadata\": {\n    \"promptTokenCount\": %d\n  }\n}",
 			"data: {\"candidates\":[]}\r\n\r\ndata: {\"usageMetadata\": {\"promptTokenCount\": %d}}\r\n\r\n",

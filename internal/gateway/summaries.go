@@ -73,7 +73,7 @@ func (e *cutter) askAgentsModel(
 			return ""
 		}
 	}
-	summary, cost, failure := e.asker.ask(ctx, e.route.ForSummary(body, needed.Tokens))
+	summary, cost, failure := e.asker.ask(ctx, e.rewrap(e.route.ForSummary(body, needed.Tokens)))
 	span.SetAttributes(
 		attribute.Bool("compactd.summary.extends_prompt", isCached),
 		attribute.Int("gen_ai.usage.input_tokens", cost.Prompt),

@@ -131,8 +131,11 @@ func TestWhatCountsTowardTheEstimate(t *testing.T) {
 			400)
 		Equal(s, "bookkeeping", size(bytes.Replace(plain, []byte(`"role"`),
 			[]byte(`"extra":`+JSON(Prose("x", 900))+`,"role"`), 1)), size(plain))
-		Equal(s, "tools count", size(with(plain, "tools", JSON([]any{Object("description", Prose("x", 900))}))) > 900,
-			true)
+		member, tools := "tools", JSON([]any{Object("description", Prose("x", 900))})
+		if s.format == "converse" {
+			member, tools = "toolConfig", `{"tools":`+tools+`}`
+		}
+		Equal(s, "tools count", size(with(plain, member, tools)) > 900, true)
 
 		shot := Calling("screenshot", "taken")
 		shot.Image = megabyte

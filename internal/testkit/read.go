@@ -35,6 +35,7 @@ type node struct {
 	ReasoningContent               string  `json:"reasoning_content"`
 	ToolCalls                      *[]node `json:"tool_calls"`
 	Parts                          []geminiPart
+	converseNode
 }
 
 type geminiPart struct {
@@ -107,6 +108,7 @@ func (r *Reading) readRow(i int, row node) {
 
 func (r *Reading) readPart(i int, role string, part node) {
 	switch {
+	case r.readConversePart(i, part.converseNode):
 	case part.Type == "tool_use":
 		r.add(i, "call", string(part.Input), part.ID)
 	case part.Type == "tool_result":

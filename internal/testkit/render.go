@@ -10,7 +10,7 @@ import (
 )
 
 // Formats lists the formats that scripts render to.
-func Formats() []string { return []string{"chat", "anthropic", "responses", "gemini"} }
+func Formats() []string { return []string{"chat", "anthropic", "responses", "gemini", "converse"} }
 
 // listOf names the member that holds a format's messages.
 func listOf(format string) string {
@@ -20,13 +20,17 @@ func listOf(format string) string {
 // Render writes a script as a request body.
 func Render(format string, parts ...any) []byte {
 	body := Object("model", "test-model")
-	if format == "anthropic" {
+	if format == "anthropic" || format == "converse" {
 		body["model"] = "claude-test-model" // which is taken to bind its thinking to the prompt
 	}
 	steps := Script(parts...)
 	system := map[string]string{"anthropic": "system", "responses": "instructions"}[format]
 	if format == "gemini" && steps[0].Role == "system" {
 		body["systemInstruction"] = Object("parts", []any{Object("text", steps[0].Text)})
+		steps = steps[1:]
+	}
+	if format == "converse" && steps[0].Role == "system" {
+		body["system"] = []any{Object("text", steps[0].Text)}
 		steps = steps[1:]
 	}
 	if system != "" && steps[0].Role == "system" {
@@ -49,6 +53,9 @@ func Continue(format string, body []byte, tag string, parts ...any) []byte {
 
 // Rows renders steps as messages.
 func Rows(format, tag string, steps []Step) (rows []map[string]any) {
+	if format == "converse" {
+		return asConverse(Rows("anthropic", tag, steps))
+	}
 	for i, step := range steps {
 		step.Calls = slices.Clone(step.Calls)
 		for k := range step.Calls {

@@ -11,6 +11,9 @@ func detect(body map[string]rawjson.Part, rows []rawjson.Item) Format {
 	if body["messages"].IsNull() && body["contents"].IsArray() {
 		return Gemini
 	}
+	if isConverseBody(body) {
+		return Converse
+	}
 	likely := Chat
 	if !body["system"].IsNull() {
 		likely = Anthropic
@@ -31,6 +34,9 @@ func detect(body map[string]rawjson.Part, rows []rawjson.Item) Format {
 			return Responses
 		}
 		for part := range f.content.Elements() {
+			if isConversePart(part) {
+				return Converse
+			}
 			switch string(part.Get("type").Inner()) {
 			case "input_text", "output_text", "input_image", "input_file":
 				if body["messages"].Value == nil {

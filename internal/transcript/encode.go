@@ -158,6 +158,9 @@ func (e encoder) encodeContent(original rawjson.Value, blocks []outputBlock) raw
 		case b.raw == nil && b.isBlankNow():
 		case asParts:
 			values = append(values, e.encodePart(b))
+			if b.hasCachePoint {
+				values = append(values, cachePointAfter(b.Block))
+			}
 		default:
 			values = append(values, b.text())
 		}

@@ -10,12 +10,13 @@ import (
 // Format names a provider's transcript format.
 type Format string
 
-// The formats: OpenAI Chat Completions, Anthropic Messages, OpenAI Responses and Gemini's contents.
+// The formats: OpenAI Chat Completions, Anthropic Messages, OpenAI Responses, Gemini's contents and Bedrock's Converse.
 const (
 	Chat      Format = "chat"
 	Anthropic Format = "anthropic"
 	Responses Format = "responses"
 	Gemini    Format = "gemini"
+	Converse  Format = "converse"
 )
 
 // formats lists every format. To add one, write a file like anthropic.go and add its line here.
@@ -25,6 +26,7 @@ var formats = []*syntax{
 	anthropic(),
 	responses(),
 	gemini(),
+	converse(),
 }
 
 // syntax is all that differs between formats.
@@ -47,6 +49,8 @@ type syntax struct {
 	placesSystemRows bool
 	// toolTemplate declares a tool. Its verbs take the members for the name and the description, and then the schema.
 	toolTemplate string
+	// toolsIn names the member of the body that has "tools", if the body itself does not.
+	toolsIn string
 	// userRow is a user row with no content yet.
 	userRow string
 	// readRow sets the role of a row and adds its blocks.

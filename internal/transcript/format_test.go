@@ -18,6 +18,7 @@ func TestEachFormatDeclaresAToolInItsOwnWay(t *testing.T) {
 		transcript.Anthropic: `{` + named + `,"input_schema":` + schema + `}`,
 		transcript.Responses: `{"type":"function",` + named + `,"parameters":` + schema + `,"strict":false}`,
 		transcript.Gemini:    `{"functionDeclarations":[{` + named + `,"parameters":` + schema + `}]}`,
+		transcript.Converse:  `{"toolSpec":{` + named + `,"inputSchema":{"json":` + schema + `}}}`,
 	}
 	for _, format := range transcript.Formats() {
 		tool, err := format.DeclareTool("recall", `Finds "100%s".`, rawjson.Value(schema))
@@ -42,6 +43,7 @@ func TestTheRulesThatEachFormatSetsForOtherPackages(t *testing.T) {
 		transcript.Anthropic: {MaxCacheMarks: 4},
 		transcript.Responses: {DropsItemIDs: true},
 		transcript.Gemini:    {},
+		transcript.Converse:  {MaxCacheMarks: 4},
 	}
 	for _, format := range transcript.Formats() {
 		Equal(t, string(format), parse(t, everyKind(string(format))).Traits(), traits[format])

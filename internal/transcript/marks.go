@@ -22,7 +22,8 @@ var partLists = [...]string{"content", "output", "tool_calls"}
 // mayHaveCacheMark runs over the whole history on each request. A search stops wherever
 // it meets its first byte, so these start at the underscore, which is rarer than a letter.
 func mayHaveCacheMark(object rawjson.Value) bool {
-	return bytes.Contains(object, markEnd) || bytes.Contains(object, []byte(`_breakpoint"`))
+	return bytes.Contains(object, markEnd) || bytes.Contains(object, []byte(`_breakpoint"`)) ||
+		bytes.Contains(object, []byte(`Point"`))
 }
 
 func lastCacheMark(rows []*Row) cacheMark {
@@ -40,6 +41,9 @@ const deepestMark = 2
 func lastMarkIn(object rawjson.Value, depth int) (mark cacheMark) {
 	if depth > deepestMark || !mayHaveCacheMark(object) {
 		return mark
+	}
+	if point := object.Get(cachePoint); point.IsObject() && depth > 0 {
+		return cacheMark{cachePoint, point}
 	}
 	for _, name := range cacheMarkNames {
 		if own := object.Get(name); own.IsObject() {
@@ -78,7 +82,9 @@ func removeMarks(object rawjson.Value, depth int) rawjson.Value {
 	for _, list := range partLists {
 		var parts []rawjson.Value
 		for part := range object.Get(list).Elements() {
-			parts = append(parts, removeMarks(part, depth+1))
+			if !part.Get(cachePoint).IsObject() {
+				parts = append(parts, removeMarks(part, depth+1))
+			}
 		}
 		if parts != nil {
 			object = object.With(list, rawjson.Array(parts))
@@ -120,8 +126,12 @@ func (m cacheMark) on(row rawjson.Value, s *syntax) rawjson.Value {
 		return nil
 	}
 	last := parts[len(parts)-1]
-	if !last.IsObject() || slices.Contains(unmarkable, last.Get("type").Text()) {
+	if !last.IsObject() || slices.Contains(unmarkable, last.Get("type").Text()) || last.Get("reasoningContent") != nil {
 		return nil
+	}
+	if m.name == cachePoint && last.Get(cachePoint) == nil {
+		last = rawjson.Value("{}")
+		parts = append(parts, last)
 	}
 	parts[len(parts)-1] = last.With(m.name, m.value)
 	return row.With(list, rawjson.Array(parts))

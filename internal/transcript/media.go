@@ -29,13 +29,14 @@ func isMedia(partType rawjson.Value) bool {
 	return false
 }
 
-// isMediaPart also knows Gemini's parts, which have no type.
+// isMediaPart also knows the parts of Gemini and Converse, which have no type.
 func isMediaPart(part rawjson.Value) bool {
+	if kind := part.Get("type"); kind != nil {
+		return isMedia(kind)
+	}
 	for name, value := range part.Members() {
 		switch string(name) {
-		case "type":
-			return isMedia(value)
-		case "inlineData", "inline_data", "fileData", "file_data":
+		case "inlineData", "inline_data", "fileData", "file_data", "image", "document", "video", "audio":
 			if value.IsObject() {
 				return true
 			}
@@ -47,7 +48,7 @@ func isMediaPart(part rawjson.Value) bool {
 // mediaTokens estimates a media part from its longest string, which is its data or its URL.
 func (m *measurer) mediaTokens(part rawjson.Value) int {
 	var payload rawjson.Value
-	isImage := bytes.Contains(part.Get("type"), []byte("image"))
+	isImage := bytes.Contains(part.Get("type"), []byte("image")) || part.Get("image").IsObject()
 	for name, text := range part.Strings() {
 		if string(name) == "mimeType" || string(name) == "mime_type" {
 			isImage = isImage || bytes.HasPrefix(text.Inner(), []byte("image"))

@@ -153,6 +153,8 @@ type Block struct {
 	runsCode, hasAttached bool
 	// byProvider marks the call or the result of any other tool that Gemini runs itself.
 	byProvider bool
+	// hasCachePoint marks a Converse block that a cache point follows.
+	hasCachePoint bool
 	// byProgram marks a call that the provider's code execution made, and that the model never sees answered.
 	byProgram bool
 	tokens    int32

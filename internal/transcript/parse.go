@@ -65,6 +65,10 @@ func (p parser) parse(data []byte, format Format) (*Transcript, error) {
 	t := &Transcript{Format: format, source: data, body: outline.Members, listOffset: list.Offset}
 	if format == "" {
 		t.Format = detect(t.body, rows)
+		// Converse was once read as Chat, and what was stored since names its format.
+		if p.lenient && t.Format == Converse {
+			t.Format = Chat
+		}
 	}
 	t.syntax, err = syntaxOf(t.Format)
 	if err != nil {

@@ -16,7 +16,7 @@ type shapeError struct{ found, advice string }
 func (e shapeError) Error() string { return e.found + "; " + e.advice }
 
 const sendTheRequest = "send the request as it goes to the provider: " +
-	"Chat Completions, Anthropic Messages, Responses or Gemini"
+	"Chat Completions, Anthropic Messages, Responses, Gemini or Converse"
 
 func foreign(shape string) error { return shapeError{"it is " + shape, sendTheRequest} }
 
@@ -26,12 +26,11 @@ func heldByProvider(sign string) error {
 
 // refuseBody refuses a body whose messages are not all that the model reads.
 func refuseBody(t *Transcript) error {
-	has := func(name string) bool { return !t.Setting(name).IsBlank() }
 	switch {
 	case t.Setting("thread").Get("type").Is(`"continue"`):
 		return heldByProvider(`the body continues a "thread"`)
-	case has("inferenceConfig"), has("modelId"), t.Setting("toolConfig").Get("tools") != nil:
-		return shapeError{"the body is a Bedrock Converse request", sendTheRequest}
+	case isConverseBody(t.body) && t.syntax.toolsIn == "":
+		return shapeError{"the body is a Bedrock Converse request", "its format is converse"}
 	}
 	return nil
 }
@@ -65,7 +64,7 @@ func (p *parser) refuseRow(row *Row) error {
 		return shapeError{"it is a LangChain message", "convert the list with convert_to_openai_messages"}
 	case members["toolInvocations"] != nil, hasTypedParts(members["parts"]):
 		return foreign("an AI SDK UI message")
-	case members["parts"].IsArray() && !p.t.syntax.needsParts:
+	case members["parts"].IsArray() && p.t.syntax.contentMember != "parts":
 		return shapeError{`its text is in "parts"`, "Gemini's roles are user and model, and its format is gemini"}
 	}
 	for _, name := range [...]string{"message", "payload", "data", "event", "item", "info"} {
@@ -180,20 +179,10 @@ func (p *parser) refusePart(part rawjson.Value, f *fields) error {
 		return foreign(fmt.Sprintf("an AI SDK message, with a part of type %.32q", kind))
 	case string(kind) == "toolCall":
 		return foreign(`an agent's own record, with a part of type "toolCall"`)
-	case f.typ == nil && (f.text.IsString() || isBedrockPart(part)):
-		return foreign(`a Bedrock Converse message, whose parts have no "type"`)
+	case isConversePart(part):
+		return shapeError{`it has a part with no "type", as Bedrock's Converse has`, "a transcript must keep to one format"}
 	case isTextType(kind) && !f.text.IsString() && hasProse(part):
 		return shapeError{`a text part has no string in "text"`, "put its text there"}
 	}
 	return nil
-}
-
-func isBedrockPart(part rawjson.Value) bool {
-	for name := range part.Members() {
-		switch string(name) {
-		case "toolUse", "toolResult", "reasoningContent", "cachePoint", "guardContent", "image", "document", "json":
-			return true
-		}
-	}
-	return false
 }

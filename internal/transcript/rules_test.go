@@ -64,7 +64,7 @@ func TestTheFormatIsDetectedByWhatOnlyItHas(t *testing.T) {
 func TestANamedFormatIsEnforced(t *testing.T) {
 	t.Parallel()
 	for format, want := range map[transcript.Format]string{
-		"cohere":             `the format is "cohere"; use chat, anthropic, responses or gemini`,
+		"cohere":             `the format is "cohere"; use chat, anthropic, responses, gemini or converse`,
 		transcript.Anthropic: "message 1, read as anthropic: it holds a Chat Completions tool call",
 		transcript.Chat:      "message 2, read as chat: it holds an Anthropic tool block",
 	} {

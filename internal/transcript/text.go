@@ -46,14 +46,24 @@ func appendParts(dst []byte, parts rawjson.Value) []byte {
 		if len(dst) > start {
 			dst = append(dst, '\n')
 		}
-		dst = text.AppendText(dst)
+		if text.IsString() {
+			dst = text.AppendText(dst)
+		} else {
+			dst = text.AppendCompact(dst)
+		}
 	}
 	return dst
 }
 
+// textOfPart returns a string, or the value of one of Converse's JSON parts.
 func textOfPart(part rawjson.Value) (rawjson.Value, bool) {
-	if !part.IsString() {
-		part = part.Get("text")
+	if part.IsString() {
+		return part, true
 	}
-	return part, part.IsString()
+	for name, value := range part.Members() {
+		if string(name) == "text" && value.IsString() || string(name) == "json" {
+			return value, true
+		}
+	}
+	return nil, false
 }

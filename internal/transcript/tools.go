@@ -7,9 +7,17 @@ import (
 	"github.com/compactd/compactd/internal/tokens"
 )
 
+// Tools returns the body's list of tool definitions, or nil.
+func (t *Transcript) Tools() rawjson.Value {
+	if t.syntax.toolsIn != "" {
+		return t.Setting(t.syntax.toolsIn).Get("tools")
+	}
+	return t.Setting("tools")
+}
+
 // measureTools estimates the body's tool definitions. A deferred tool costs nothing until a block loads it.
 func (m *measurer) measureTools(t *Transcript) int {
-	tools := t.Setting("tools")
+	tools := t.Tools()
 	if tools.IsNull() {
 		return 0
 	}

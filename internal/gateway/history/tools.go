@@ -26,7 +26,7 @@ var recallName = regexp.MustCompile(`[\w-]{0,64}` + agents.RecallTool + `\b`)
 
 // toolsOf reads the request's own declarations, which Codex may also put in the first items of its input.
 func toolsOf(t *transcript.Transcript) (found tools) {
-	found.read(t.Setting("tools"), 0)
+	found.read(t.Tools(), 0)
 	for _, row := range transcript.RawRows(t.Rows[:t.PromptRows()]) {
 		found.read(row.Get("tools"), 0)
 	}
@@ -43,8 +43,10 @@ func (found *tools) read(declared rawjson.Value, depth int) {
 	}
 	for tool := range declared.Elements() {
 		members := tool.Map()
-		if members["function"].IsObject() {
-			members = members["function"].Map()
+		for _, wrapper := range []string{"function", "toolSpec"} {
+			if members[wrapper].IsObject() {
+				members = members[wrapper].Map()
+			}
 		}
 		for _, group := range []string{"tools", "functionDeclarations", "function_declarations"} {
 			found.read(members[group], depth+1)

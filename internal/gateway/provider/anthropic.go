@@ -16,12 +16,14 @@ var Anthropic = &Provider{
 	MaxBytes:  128_000_000,
 	claims:    claimsAnthropic,
 	isLogin:   hasClaudeLogin,
-	flag:      "--anthropic-upstream",
-	home:      "https://api.anthropic.com",
-	ownsKey:   hasAnthropicKey,
+	Flag:      "--anthropic-upstream",
+	host:      anthropicHost,
+	home:      homeIf(hasAnthropicKey, anthropicHost),
 	errorBody: anthropicError,
 	tooLong:   "prompt is too long",
 }
+
+const anthropicHost = "api.anthropic.com"
 
 var messagesAPI = &api{
 	format:           transcript.Anthropic,

@@ -7,9 +7,10 @@ import (
 	"github.com/compactd/compactd/internal/transcript"
 )
 
-// Azure is Azure OpenAI, and Claude on Microsoft Foundry.
+// Azure is Azure OpenAI, and Claude on Microsoft Foundry. Each customer has a host, which only the operator can name.
 var Azure = &Provider{
 	Name:      "Azure",
+	Flag:      "--azure-upstream",
 	claims:    claimsAzure,
 	isAt:      func(upstream *url.URL) bool { return inDomain(upstream, "azure.com", "azure-api.net") },
 	MaxBytes:  OpenAI.MaxBytes,

@@ -1,34 +1,49 @@
 package provider
 
 import (
+	"encoding/base64"
 	"errors"
+	"fmt"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
 
 	. "github.com/compactd/compactd/internal/testkit"
-	"github.com/compactd/compactd/internal/transcript"
 )
 
 func TestAPromptIsTakenOutOfItsEnvelopeAndPutBack(t *testing.T) {
 	t.Parallel()
 	const prompt = `{"contents":[]}`
-	const wrapped = `{"n": 1.0, "generateContentRequest": ` + prompt + `}`
-	count := Route{Format: transcript.Gemini, IsSideRequest: true}
-	for rule, c := range map[string]struct {
-		route                 Route
-		body, inner, replaced string
-	}{
-		"a count in an envelope":    {count, wrapped, prompt, `{"n": 1.0, "generateContentRequest": {}}`},
-		"a count with none":         {count, prompt, prompt, "{}"},
-		"a body that is cut off":    {count, wrapped[:45], wrapped[:45], "{}"},
-		"a prompt has no envelope":  {Route{Format: transcript.Gemini}, wrapped, wrapped, "{}"},
-		"nor has Anthropic's count": {Route{Format: transcript.Anthropic, IsSideRequest: true}, wrapped, wrapped, "{}"},
+	const claude = `{"anthropic_version":"x","messages":[]}`
+	invoked := func(body string) string {
+		return `{"input":{"invokeModel":{"body":"` + base64.StdEncoding.EncodeToString([]byte(body)) + `"}}}`
+	}
+	in := func(member, inner string) string { return `{"model": "m", "` + member + `": ` + inner + `}` }
+	const count = "generateContentRequest"
+	for _, c := range []struct{ path, body, want, replaced string }{
+		{"/v1beta/models/g:countTokens", in(count, prompt), "gemini g " + prompt, in(count, "{}")},
+		{"/v1beta/models/g:countTokens", prompt, "gemini g " + prompt, "{}"},
+		{"/v1beta/models/g:countTokens", in(count, prompt)[:45], "", ""},
+		{"/v1beta/models/g:generateContent", in(count, prompt), "gemini g " + in(count, prompt), "{}"},
+		{"/v1internal:streamGenerateContent", in("request", prompt), "gemini m " + prompt, in("request", "{}")},
+		{"/model/us.anthropic.claude-x/invoke", claude, "anthropic us.anthropic.claude-x " + claude, "{}"},
+		{"/model/arn%3Aaws%2Fp1/invoke", claude, "anthropic claude arn:aws/p1 " + claude, "{}"},
+		{"/model/meta.llama/invoke", `{"messages":[]}`, "", ""},
+		{"/model/nova/converse-stream", prompt, "converse nova " + prompt, "{}"},
+		{"/model/claude/count-tokens", invoked(claude), "anthropic claude " + claude, invoked("{}")},
+		{"/model/nova/count-tokens", `{"input":{"converse":` + prompt + `}}`, "converse nova " + prompt, `{"input":{"converse":{}}}`},
+		{"/v1/projects/p/locations/us/publishers/anthropic/models/c@1:rawPredict", claude, "anthropic c@1 " + claude, "{}"},
 	} {
-		inner, rewrap := c.route.Unwrap([]byte(c.body))
-		Equal(t, rule, string(inner), c.inner)
-		Equal(t, rule+", put back", string(rewrap([]byte("{}"))), c.replaced)
+		route := Route{endpoint: endpointOf(httptest.NewRequest(http.MethodPost, c.path, nil))}
+		opened, err := route.Open([]byte(c.body))
+		Equal(t, c.path+" is unreadable", err != nil, c.want == "")
+		if err == nil {
+			Equal(t, c.path, fmt.Sprintf("%s %s %s", route.Format, route.Model, opened.Prompt), c.want)
+			Equal(t, c.path+", put back", string(opened.Wrap([]byte("{}"))), c.replaced)
+		}
 	}
 }
 

@@ -14,6 +14,9 @@ var credentialHeaders = regexp.MustCompile(`(?i)(?:authorization|api-?key|subscr
 
 // Credential returns a hash of all that tells the provider who sent a request, or nil if nothing does.
 func Credential(r *http.Request) []byte {
+	if scope, isSigned := scopeOf(r); isSigned {
+		return []byte(scope.keyID) // the signature is new each time, and a token has vouched for the caller
+	}
 	found := r.URL.Query()["key"]
 	for _, name := range slices.Sorted(maps.Keys(r.Header)) {
 		if credentialHeaders.MatchString(name) {

@@ -19,6 +19,9 @@ func (p *Provider) WriteOverflow(w http.ResponseWriter, cause string) {
 
 func (p *Provider) writeError(w http.ResponseWriter, status int, message, code string) {
 	w.Header().Set("Content-Type", "application/json")
+	if p.errorHeader != nil {
+		p.errorHeader(w.Header(), status)
+	}
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(p.errorBody(status, message, code)) // it fails only if the agent has left
 }

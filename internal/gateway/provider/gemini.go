@@ -14,22 +14,24 @@ var Gemini = &Provider{
 	Name:      "Gemini",
 	MaxBytes:  100_000_000,
 	claims:    claimsGemini,
-	flag:      "--gemini-upstream",
-	home:      "https://generativelanguage.googleapis.com",
-	ownsKey:   hasGoogleKey,
+	Flag:      "--gemini-upstream",
+	host:      geminiHost,
+	home:      homeIf(hasGoogleKey, geminiHost),
 	errorBody: googleError,
 	tooLong:   "The input token count exceeds the maximum number of tokens allowed",
 }
 
+const geminiHost = "generativelanguage.googleapis.com"
+
 var geminiAPI = &api{
-	format:       transcript.Gemini,
-	prompts:      []string{":generateContent", ":streamGenerateContent"},
-	sideRequests: []string{":countTokens"},
-	envelope:     "generateContentRequest",
-	usageMember:  "usageMetadata",
-	readUsage:    geminiUsage,
-	forSummary:   geminiForSummary,
-	readEvent:    readGeminiEvent,
+	format:          transcript.Gemini,
+	prompts:         []string{":generateContent", ":streamGenerateContent"},
+	sideRequests:    []string{":countTokens"},
+	openSideRequest: inMember("generateContentRequest"),
+	usageMember:     "usageMetadata",
+	readUsage:       geminiUsage,
+	forSummary:      geminiForSummary,
+	readEvent:       readGeminiEvent,
 }
 
 func geminiUsage(report rawjson.Value) Usage {
@@ -76,6 +78,9 @@ func geminiForSummary(body rawjson.Value, tokens int) rawjson.Value {
 }
 
 func readGeminiEvent(event rawjson.Value, reply *Reply) {
+	if event.Get("response").IsObject() { // as Code Assist wraps it
+		event = event.Get("response")
+	}
 	for candidate := range event.Get("candidates").Elements() {
 		for part := range candidate.Get("content").Get("parts").Elements() {
 			if !part.Get("thought").Is("true") {

@@ -15,12 +15,14 @@ var OpenAI = &Provider{
 	Name:      "OpenAI",
 	MaxBytes:  512_000_000,
 	claims:    claimsOpenAI,
-	flag:      "--openai-upstream",
-	home:      "https://api.openai.com",
-	ownsKey:   hasOpenAIKey,
+	Flag:      "--openai-upstream",
+	host:      openAIHost,
+	home:      homeIf(hasOpenAIKey, openAIHost),
 	errorBody: openAIError,
 	tooLong:   "Your input exceeds the context window",
 }
+
+const openAIHost = "api.openai.com"
 
 var chatAPI = &api{
 	format:      transcript.Chat,

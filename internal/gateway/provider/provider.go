@@ -15,6 +15,8 @@ import (
 type Provider struct {
 	// Name is the provider's name in messages and logs.
 	Name string
+	// Flag names its upstream on the command line.
+	Flag string
 	// MaxBytes is the largest request body that it takes.
 	MaxBytes int
 
@@ -22,11 +24,15 @@ type Provider struct {
 	claims func(*http.Request, transcript.Format) bool
 	// isLogin reports whether a request has the login of one of the provider's subscriptions. It may be nil.
 	isLogin func(*http.Request) bool
-	// flag names the provider's upstream on the command line. Providers that have none use --upstream.
-	flag string
-	// home is the provider's own endpoint, and ownsKey reports whether a credential is one that it issues.
-	home    string
-	ownsKey func(*http.Request) bool
+	// home returns the provider's own base URL for a request. It returns "" if the request
+	// does not show which that is, or has no credential of the kind that the provider issues.
+	home func(*http.Request) string
+	// host is set for a vendor, which has one host for all of its customers.
+	host string
+	// homePath returns the path at that base URL for the one that the agent sent. It may be nil.
+	homePath func(string) string
+	// endpoint says what a POST to one of the provider's own paths holds. It may be nil.
+	endpoint func(path string) (endpoint, bool)
 	// isAt reports whether an upstream that was named for another provider is in fact this one's.
 	isAt func(upstream *url.URL) bool
 	// standsIn returns the vendor whose upstream operators set to this provider for a format, or nil.
@@ -35,6 +41,8 @@ type Provider struct {
 	// errorBody is the provider's form of an error, and tooLong the words in which it refuses a long prompt.
 	errorBody func(status int, message, code string) any
 	tooLong   string
+	// errorHeader adds what the provider's errors have in their header. It may be nil.
+	errorHeader func(header http.Header, status int)
 }
 
 // all lists the providers in the order in which they may claim a request. Clouds
@@ -42,9 +50,19 @@ type Provider struct {
 var all = []*Provider{Bedrock, ChatGPT, CodeAssist, Vertex, Azure, Anthropic, Gemini, OpenAI}
 
 // Unknown stands for any provider that the gateway cannot name.
-var Unknown = &Provider{Name: "an unknown provider", errorBody: openAIError}
+var Unknown = &Provider{Name: "an unknown provider", Flag: "--upstream", errorBody: openAIError}
 
 func (p *Provider) String() string { return p.Name }
+
+// homeIf returns a [Provider.home] for a host that takes the requests with a certain credential.
+func homeIf(hasCredential func(*http.Request) bool, host string) func(*http.Request) string {
+	return func(r *http.Request) string {
+		if !hasCredential(r) {
+			return ""
+		}
+		return "https://" + host
+	}
+}
 
 func hasHeader(r *http.Request, names ...string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return r.Header.Get(name) != "" })

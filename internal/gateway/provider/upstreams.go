@@ -5,10 +5,11 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 )
 
 // Upstreams holds the base URL that the operator gave for each provider. That of [Unknown] also serves the
-// clouds and logins that have none. A vendor that has none gets the requests that carry one of its keys.
+// clouds and logins that have none. With neither, a provider's own host gets the requests that carry one of its credentials.
 type Upstreams map[*Provider]*url.URL
 
 // find returns the base URL for a request. It never guesses: a credential and a transcript that went
@@ -17,19 +18,19 @@ func (u Upstreams) find(r *http.Request, route Route) (*url.URL, error) {
 	p := route.Provider
 	for _, upstream := range u.candidates(route) {
 		// Naming a vendor's own host vouches for its keys, and not for those of a cloud or another company's login.
-		if upstream != nil && (p.home != "" || !isVendorsHome(upstream)) {
+		if upstream != nil && (p.host != "" || !isVendorsHome(upstream)) {
 			return upstream, nil
 		}
 	}
-	if p.home == "" {
-		return nil, fmt.Errorf("this request is for %s, which has no upstream here; "+
-			"set --upstream to that provider's URL", p.Name)
-	}
-	if !p.ownsKey(r) {
+	switch {
+	case p.home != nil && p.home(r) != "":
+		return url.Parse(p.home(r))
+	case p.host != "":
 		return nil, fmt.Errorf("this request has no key that %s issues, so it is not sent there; "+
-			"set %s to the URL of the provider that it is for", p.Name, p.flag)
+			"set %s to the URL of the provider that it is for", p.Name, p.Flag)
 	}
-	return url.Parse(p.home)
+	flags := strings.TrimPrefix(p.Flag+" or --upstream", "--upstream or ")
+	return nil, fmt.Errorf("this request is for %s, which has no upstream here; set %s to that provider's URL", p.Name, flags)
 }
 
 // candidates lists the upstreams that the operator may have meant for a route, the surest first. Some are nil.
@@ -50,10 +51,10 @@ func (u Upstreams) candidates(route Route) []*url.URL {
 // prefersOpenAI reports whether a request in one of OpenAI's formats goes to the upstream that was named for
 // those, although it has another vendor's marks. It does not if that vendor's key has a surer place.
 func (u Upstreams) prefersOpenAI(r *http.Request, vendor *Provider) bool {
-	if vendor.home == "" || u[OpenAI] == nil {
+	if vendor.host == "" || u[OpenAI] == nil {
 		return false
 	}
-	return !vendor.ownsKey(r) || u[vendor] == nil && !isVendorsHome(u[OpenAI])
+	return vendor.home(r) == "" || u[vendor] == nil && !isVendorsHome(u[OpenAI])
 }
 
 // At returns the cloud or the login that a base URL is known to belong to, or nil.
@@ -67,5 +68,5 @@ func At(upstream *url.URL) *Provider {
 }
 
 func isVendorsHome(upstream *url.URL) bool {
-	return slices.ContainsFunc(all, func(p *Provider) bool { return p.home == "https://"+upstream.Hostname() })
+	return slices.ContainsFunc(all, func(p *Provider) bool { return p.host == upstream.Hostname() })
 }

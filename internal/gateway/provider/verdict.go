@@ -36,14 +36,14 @@ func (v Verdict) IsOverflow() bool {
 
 // Judge reads as much of a response as it takes to give a verdict. The body can still be read whole.
 func Judge(response *http.Response) Verdict {
-	plain := func(start []byte) []byte { return plainStart(response.Header.Get("Content-Encoding"), start) }
+	readable := func(start []byte) []byte { return Readable(response, start) }
 	if response.StatusCode >= http.StatusMultipleChoices {
 		start := peek(response, func([]byte) time.Duration { return shortWait })
-		return verdictOn(response.StatusCode, plain(start))
+		return verdictOn(response.StatusCode, readable(start))
 	}
 	// A response can open with 200, announce itself, and only then fail.
 	start := peek(response, func(start []byte) time.Duration {
-		switch events := llm.Events(plain(start)); {
+		switch events := llm.Events(readable(start)); {
 		case len(events) == 0:
 			return longWait
 		case slices.ContainsFunc(events, isNews):
@@ -51,7 +51,7 @@ func Judge(response *http.Response) Verdict {
 		}
 		return shortWait
 	})
-	return firstVerdict(plain(start))
+	return firstVerdict(readable(start))
 }
 
 // A refusal follows a provider's first event at once. But a relay sends only comments while it waits for the provider.

@@ -20,7 +20,7 @@ type Ending struct {
 
 // Watch has a response's body call report once, when it ends. The bytes are passed on as they arrive.
 func Watch(response *http.Response, format transcript.Format, report func(Ending)) {
-	w := &watcher{ReadCloser: response.Body, encoding: response.Header.Get("Content-Encoding")}
+	w := &watcher{ReadCloser: response.Body, encoding: response.Header.Get("Content-Encoding"), isFramed: isFramed(response)}
 	w.finish = sync.OnceFunc(func() {
 		ends := plainStart(w.encoding, w.kept)
 		report(Ending{Usage: usageIn(ends, format), Verdict: lateVerdict(ends)})
@@ -47,6 +47,9 @@ type watcher struct {
 	encoding string
 	kept     []byte
 	finish   func()
+	// unread is the start of a frame, in a stream that has frames.
+	isFramed bool
+	unread   []byte
 }
 
 func (w *watcher) Read(p []byte) (int, error) {
@@ -59,6 +62,9 @@ func (w *watcher) Read(p []byte) (int, error) {
 }
 
 func (w *watcher) keep(chunk []byte) {
+	if w.isFramed && len(w.unread) < keptIfCompressed {
+		chunk, w.unread = unframe(append(w.unread, chunk...))
+	}
 	if len(w.kept) < keptIfCompressed {
 		w.kept = append(w.kept, chunk...)
 	}

@@ -68,6 +68,7 @@ func (d *Draft) Summarize(cut Cut, summary string, limit, leastQuotes int) {
 	d.state.quotes.dropReplies()
 	// A summary tells what was learnt, so the calls that only read get no room of their own.
 	d.state.room.wanted.All -= d.state.room.wanted.Reads
+	d.state.room.wanted.Reads = 0
 	if s.Request != nil && s.Request.Index < s.FirstRow(cut.Before) && !cut.Spared[s.RoundOf(s.Request)] {
 		d.leadWithRequest()
 	}
