@@ -60,6 +60,7 @@ var promptPaths = map[string]string{
 	"responses": "/v1/responses",
 	"anthropic": "/v1/messages",
 	"gemini":    "/v1beta/models/m:generateContent",
+	"converse":  "/model/m/converse",
 }
 
 // forwarded is what a mirror got, and what the gateway says that it did.

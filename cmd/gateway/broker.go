@@ -38,14 +38,14 @@ func (s *service) connect(ctx context.Context, f *gatewayFlags, config worker.Co
 		return nil, err
 	}
 	s.onStop(fleet.Close)
-	fleet.Work(context.WithoutCancel(ctx)) // the service stops it, after the last request has ended
+	s.whyDown = fleet.Err
 	return fleet.Conn, nil
 }
 
 // startFleet takes the first default store that no other gateway has, so that several can run at once.
-func startFleet(ctx context.Context, store string, config worker.Config) (*local.Fleet, error) {
+func startFleet(ctx context.Context, store string, config worker.Config) (*local.Supervised, error) {
 	if store != "" {
-		return local.Start(ctx, embedded.Config{Store: store, Log: config.Log}, config)
+		return local.Supervise(ctx, embedded.Config{Store: store, Log: config.Log}, config)
 	}
 	name := "gateway"
 	for n := 2; ; n++ {
@@ -53,7 +53,7 @@ func startFleet(ctx context.Context, store string, config worker.Config) (*local
 		if err != nil {
 			return nil, err
 		}
-		fleet, err := local.Start(ctx, embedded.Config{Store: store, Log: config.Log}, config)
+		fleet, err := local.Supervise(ctx, embedded.Config{Store: store, Log: config.Log}, config)
 		if !errors.Is(err, embedded.ErrStoreInUse) {
 			return fleet, err
 		}

@@ -28,7 +28,9 @@ type service struct {
 	page   string
 	server *http.Server
 	// failed delivers the error that ends serving.
-	failed  chan error
+	failed chan error
+	// whyDown says what is wrong with the server inside this process, if there is one.
+	whyDown func() error
 	closers []func() error
 }
 
@@ -67,7 +69,13 @@ func (s *service) start(
 		page := s.gateway.Sessions.Page(config.DryRun)
 		s.health.Routes.Handle("GET /{$}", notForWebPages(monitoring, config.Access.Hosts, page))
 		// It can answer without the broker. If it said otherwise, one outage would take every replica out of service.
-		s.health.ReadyWhen(func() error { return context.Cause(ctx) })
+		// A failure of its own server is another matter, which no other replica shares.
+		s.health.ReadyWhen(func() error {
+			if s.whyDown != nil && s.whyDown() != nil {
+				return s.whyDown()
+			}
+			return context.Cause(ctx)
+		})
 	}
 
 	s.server = &http.Server{

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"net"
 	"os"
@@ -60,6 +61,20 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 		return nil, errors.Join(fmt.Errorf("start the embedded NATS server: %w", err), s.Close())
 	}
 	return s, nil
+}
+
+// ForgetConsumers removes the consumers' files from a store that no server has open. They hold only
+// which jobs have been delivered: workers make them again, and the streams keep every job.
+func ForgetConsumers(ctx context.Context, config Config) error {
+	store, release, err := openStore(ctx, config)
+	if err != nil {
+		return err
+	}
+	folders, err := fs.Glob(os.DirFS(store), "jetstream/*/streams/*/obs")
+	for _, folder := range folders {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(store, folder)))
+	}
+	return errors.Join(err, release())
 }
 
 func (s *Server) start() error {
@@ -125,6 +140,9 @@ func (s *Server) URL() string { return s.server.ClientURL() }
 func (s *Server) Connect() (*nats.Conn, error) {
 	return nats.Connect("", nats.InProcessServer(s.server), nats.NoReconnect(), nats.Timeout(10*time.Second))
 }
+
+// InProcessConn implements [nats.InProcessConnProvider].
+func (s *Server) InProcessConn() (net.Conn, error) { return s.server.InProcessConn() }
 
 // Close stops the server and lets go of its store.
 func (s *Server) Close() error {

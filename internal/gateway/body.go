@@ -9,113 +9,133 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/cenkalti/backoff/v4"
-
-	"golang.org/x/sync/semaphore"
-
 	"github.com/compactd/compactd/internal/gateway/provider"
+	"github.com/compactd/compactd/internal/gateway/room"
+	"github.com/compactd/compactd/internal/rawjson"
+	"github.com/compactd/compactd/internal/transcript"
 )
 
-var (
-	errTooLarge = errors.New("the request is too large")
-	errBusy     = errors.New("too many bytes are in flight; try again")
-)
+var errTooLarge = errors.New("the request is too large")
 
 const (
-	// uploadTimeout keeps a stalled upload from holding its share of the bytes in flight.
+	// uploadTimeout bounds a whole upload, and stallTimeout a pause in it.
 	uploadTimeout = 2 * time.Minute
-	// busyTimeout is how long a request waits for that share.
-	busyTimeout = 10 * time.Second
+	stallTimeout  = 20 * time.Second
 )
 
 // body is a request's body, counted among the bytes in flight until it is released.
 type body struct {
 	// sent is what the agent sent, and plain the same decompressed. Plain is nil if that cannot be done.
 	sent, plain []byte
-
-	inflight *semaphore.Weighted
-	held     int64
+	ticket      *room.Ticket
 }
 
-func (b *body) release() { b.inflight.Release(b.held) }
+func (b *body) release() {
+	b.sent, b.plain = nil, nil
+	b.ticket.Release()
+}
 
 // readBody returns a body that must be released, even with an error.
-func (g *Gateway) readBody(w http.ResponseWriter, r *http.Request) (b *body, err error) {
-	b = &body{inflight: g.inflight}
-	limit := g.config.MaxBodyBytes
-	// A writer that cannot set deadlines does without.
-	deadlines := http.NewResponseController(w)
-	_ = deadlines.SetReadDeadline(time.Now().Add(uploadTimeout))
-	b.sent, err = b.read(r.Context(), r.Body, r.ContentLength, limit)
-	if err != nil {
+func (g *Gateway) readBody(w http.ResponseWriter, r *http.Request, tenant string, limit int64) (b *body, err error) {
+	ctx := r.Context()
+	b = &body{ticket: g.room.Enter(tenant)}
+	upload := &upload{body: r.Body, control: http.NewResponseController(w), deadline: time.Now().Add(uploadTimeout)}
+	if b.sent, err = b.read(ctx, upload, r.ContentLength, limit); err != nil {
 		return b, err
 	}
-	_ = deadlines.SetReadDeadline(time.Time{})
-
-	encoding := r.Header.Get("Content-Encoding")
-	if provider.IsPlain(encoding) {
-		b.plain = b.sent
-		return b, nil
+	_ = upload.control.SetReadDeadline(time.Time{}) // a writer that cannot set deadlines does without
+	b.plain = b.sent
+	if encoding := r.Header.Get("Content-Encoding"); !provider.IsPlain(encoding) {
+		if b.plain, err = b.decompress(ctx, encoding, limit); err != nil {
+			return b, err
+		}
 	}
+	return b, b.ticket.Take(ctx, workingMemory(b.plain))
+}
+
+// decompress returns nil for a body that it cannot read, since the provider may be able to.
+func (b *body) decompress(ctx context.Context, encoding string, limit int64) ([]byte, error) {
 	reader, err := provider.Decompress(encoding, b.sent)
 	if err != nil {
-		return b, nil // the provider may be able to read it
+		return nil, nil
 	}
 	defer reader.Close()
-	b.plain, err = b.read(r.Context(), reader, -1, limit)
-	if errors.Is(err, errTooLarge) || errors.Is(err, errBusy) {
-		return b, err
+	plain, err := b.read(ctx, reader, -1, limit)
+	if errors.Is(err, errTooLarge) || errors.Is(err, room.ErrBusy) {
+		return nil, err
 	}
-	return b, nil
+	return plain, nil
+}
+
+// workingMemory is about what a body's messages and parts take once they are parsed. If they
+// are tiny, that is many times the body. Each is an element of a list, so it follows a comma.
+func workingMemory(body []byte) int64 {
+	const (
+		perElement = 700
+		// So few commas are in proportion to the body, and need no closer look.
+		bytesPerComma = 24
+	)
+	if bytes.Count(body, []byte(",")) <= len(body)/bytesPerComma {
+		return int64(len(body))
+	}
+	elements, _ := rawjson.Count(body)
+	return max(int64(len(body)), perElement*int64(min(elements, transcript.MaxMessages+transcript.MaxBlocks)))
+}
+
+// upload reads a request's body, and fails if that stalls.
+type upload struct {
+	body     io.Reader
+	control  *http.ResponseController
+	deadline time.Time
+}
+
+func (u *upload) Read(p []byte) (int, error) {
+	_ = u.control.SetReadDeadline(time.Now().Add(min(stallTimeout, time.Until(u.deadline)))) // as in readBody
+	return u.body.Read(p)
 }
 
 // discard reads what is left of a refused body. Many clients read no answer
 // until they have sent everything, and closing sooner would show them only a reset.
-func discard(r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) }
+func discard(w http.ResponseWriter, r *http.Request) {
+	rest := &upload{body: r.Body, control: http.NewResponseController(w), deadline: time.Now().Add(uploadTimeout)}
+	_, _ = io.Copy(io.Discard, rest)
+}
 
-// read takes each piece's share of the bytes in flight before it reads that piece. A size of -1 is unknown.
-// When it meets a limit, it returns what it has read.
+// read takes room for a buffer that is never more than a few times what has arrived, whatever size the
+// request declares. A size of -1 is unknown. When it meets a limit, it returns what it has read.
 func (b *body) read(ctx context.Context, from io.Reader, size, limit int64) ([]byte, error) {
+	const firstBuffer, growth = 32 << 10, 8
 	if size > limit {
 		return nil, errTooLarge
 	}
-	piece := int64(256 << 10)
+	most := limit
 	if size >= 0 {
-		piece = size + 1 // the byte that is not there shows the end
+		most = size
 	}
-	var data bytes.Buffer
+	var data []byte
 	for {
-		if err := b.hold(ctx, piece); err != nil {
-			return data.Bytes(), err
+		if len(data) == cap(data) {
+			// The byte that is not there shows the end.
+			next := min(max(firstBuffer, int64(len(data))*growth), most+1)
+			if size < 0 {
+				next = min(next, max(firstBuffer, 2*int64(len(data))))
+			}
+			if err := b.ticket.Take(ctx, next-int64(len(data))); err != nil {
+				return data, err
+			}
+			data = append(make([]byte, 0, next), data...)
 		}
-		data.Grow(int(piece) + bytes.MinRead)
-		_, err := io.CopyN(&data, from, piece)
+		n, err := from.Read(data[len(data):cap(data)])
+		data = data[:len(data)+n]
 		switch {
-		case int64(data.Len()) > limit:
-			return data.Bytes(), errTooLarge
+		case int64(len(data)) > most:
+			return data, errTooLarge
 		case errors.Is(err, io.EOF):
-			return data.Bytes(), nil
+			return data, nil
 		case err != nil:
 			return nil, fmt.Errorf("the request's body could not be read: %w", err)
 		}
 	}
-}
-
-// hold does not queue for its share, since a large request at the head of a queue would stall all small ones.
-func (b *body) hold(ctx context.Context, bytes int64) error {
-	ctx, cancel := context.WithTimeout(ctx, busyTimeout)
-	defer cancel()
-	try := func() error {
-		if !b.inflight.TryAcquire(bytes) {
-			return errBusy
-		}
-		return nil
-	}
-	if backoff.Retry(try, backoff.WithContext(backoff.NewConstantBackOff(20*time.Millisecond), ctx)) != nil {
-		return errBusy
-	}
-	b.held += bytes
-	return nil
 }
 
 // restore returns the request with its whole body, of which a part may have been read.
@@ -131,7 +151,7 @@ func (g *Gateway) tooLarge() string {
 }
 
 func refusalOfBody(err error) *refusal {
-	if errors.Is(err, errBusy) {
+	if errors.Is(err, room.ErrBusy) {
 		return &refusal{http.StatusServiceUnavailable, err.Error()}
 	}
 	return &refusal{http.StatusBadRequest, err.Error()}

@@ -29,6 +29,22 @@ type Fleet struct {
 
 // Start starts the server. The worker takes no jobs until [Fleet.Work] is called.
 func Start(ctx context.Context, broker embedded.Config, config worker.Config) (*Fleet, error) {
+	f, err := start(ctx, broker, config)
+	if err == nil || broker.Store == "" || errors.Is(err, embedded.ErrStoreInUse) || ctx.Err() != nil {
+		return f, err
+	}
+	// A crash or a full disk can leave a consumer's file half written, and the server then refuses that consumer.
+	if embedded.ForgetConsumers(ctx, broker) != nil {
+		return nil, err
+	}
+	f, again := start(ctx, broker, config)
+	if again == nil && broker.Log != nil {
+		broker.Log.Error("the store was damaged, and its consumers have been made again", "cause", err)
+	}
+	return f, again
+}
+
+func start(ctx context.Context, broker embedded.Config, config worker.Config) (*Fleet, error) {
 	server, err := embedded.Start(ctx, broker)
 	if err != nil {
 		return nil, err

@@ -2,7 +2,9 @@ package transcript
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
+	"time"
 
 	"github.com/compactd/compactd/internal/rawjson"
 )
@@ -153,3 +155,16 @@ func (t *Transcript) excessMarks() int {
 }
 
 var markEnd = []byte(`_control"`)
+
+// CacheLasts is the longest lifetime that the request's marks ask for. It is 0 where a cache needs no marks.
+func (t *Transcript) CacheLasts() time.Duration {
+	switch {
+	case t.syntax.MaxCacheMarks == 0:
+		return 0
+	case longLifetime.Match(t.source):
+		return time.Hour
+	}
+	return 5 * time.Minute
+}
+
+var longLifetime = regexp.MustCompile(`"ttl": ?"1h"`)

@@ -26,12 +26,17 @@ type measurer struct {
 
 // Measure estimates and hashes every block, and pins the results whose parts carry state.
 // Call it once, before the transcript is used.
-func (t *Transcript) Measure() {
+func (t *Transcript) Measure() { t.measure(func(*Block) bool { return false }) }
+
+// measure skips the blocks for which recall has filled in what is known.
+func (t *Transcript) measure(recall func(*Block) bool) {
 	m := measurer{largestImage: t.Model().largestImage()}
 	defer scratch.Lend(&m.scratch)()
 	t.readsAllTurns = t.readsEarlierReasoning()
 	for _, b := range t.Blocks {
-		m.measure(b)
+		if !recall(b) {
+			m.measure(b)
+		}
 		if b.sealed > 0 && t.readsSealed(b, t.openTurn) {
 			b.OriginalTokens = b.withSealed(b.OriginalTokens)
 		}

@@ -31,6 +31,14 @@ func CheckSize(bytes int) error {
 // Flaws that real transcripts have, such as orphan calls, are not errors. A shape that
 // would be miscounted or damaged is one.
 func Parse(data []byte, format Format) (*Transcript, error) {
+	if err := CheckSize(len(data)); err != nil {
+		return nil, err
+	}
+	return ParseAnySize(data, format)
+}
+
+// ParseAnySize is [Parse] for a caller with its own limit on bytes, such as one that removes images before a job.
+func ParseAnySize(data []byte, format Format) (*Transcript, error) {
 	return parser{maxBlocks: MaxBlocks}.parse(data, format)
 }
 
@@ -46,9 +54,6 @@ func ParseStored(data []byte, format Format) (*Transcript, error) {
 }
 
 func (p parser) parse(data []byte, format Format) (*Transcript, error) {
-	if err := CheckSize(len(data)); err != nil {
-		return nil, err
-	}
 	if len(rawjson.Trim(data)) == 0 {
 		return nil, errors.New("the transcript is empty")
 	}

@@ -41,19 +41,24 @@ type omissions struct {
 	resultBytes int
 }
 
-func keysOf(turns []*transcript.Row, seed, credential []byte, omit omissions) keys {
-	if credential == nil {
-		omit = omissions{} // such callers cannot be told apart
-	}
-	k := keys{credential: credential}
-	h := hasher{hash: sha256.New(), omit: omit}
+// turnHash identifies one turn.
+type turnHash struct {
+	sum digest
+	// hasOmitted is true if more than incidentals was left out of it.
+	hasOmitted bool
+}
+
+func keysOf(turns []turnHash, seed, credential []byte) keys {
+	k := keys{credential: credential, chain: make([]digest, len(turns)), trail: make(Trail, len(turns))}
+	var link [2 * sha256.Size]byte
 	last := sha256.Sum256(seed)
-	for _, row := range transcript.RawRows(turns) {
-		turn := h.turn(row)
-		last = sha256.Sum256(append(last[:], turn[:]...))
-		k.chain = append(k.chain, last)
-		k.trail = append(k.trail, binary.BigEndian.Uint32(turn[:]))
-		if !h.hasOmitted {
+	for i, turn := range turns {
+		copy(link[:], last[:])
+		copy(link[sha256.Size:], turn.sum[:])
+		last = sha256.Sum256(link[:])
+		k.chain[i] = last
+		k.trail[i] = binary.BigEndian.Uint32(turn.sum[:])
+		if k.public == i && !turn.hasOmitted {
 			k.public++
 		}
 	}
@@ -76,8 +81,9 @@ type hasher struct {
 	scratch []byte
 }
 
-func (h *hasher) turn(row rawjson.Value) (sum digest) {
+func (h *hasher) turn(row rawjson.Value) (turn turnHash) {
 	h.hash.Reset()
+	h.hasOmitted = false
 	members := membersOf(transcript.WithoutCacheMarks(row))
 	members = slices.DeleteFunc(members, func(m member) bool {
 		isOmitted := h.omit.itemIDs && (m.is("id") || m.is("status") && m.value.Is(`"completed"`))
@@ -85,8 +91,9 @@ func (h *hasher) turn(row rawjson.Value) (sum digest) {
 		return isOmitted || m.is("type") && m.value.Is(`"message"`)
 	})
 	h.object(members, place{})
-	h.hash.Sum(sum[:0])
-	return sum
+	h.hash.Sum(turn.sum[:0])
+	turn.hasOmitted = h.hasOmitted
+	return turn
 }
 
 // place is where in a turn a value stands.

@@ -18,6 +18,8 @@ type Prefix struct {
 	Images int             `msgpack:"images"`
 	// Texts holds the hash of each block in the rows, which tells whether a text is still there.
 	Texts []uint64 `msgpack:"texts"`
+	// Shared is set only in a stored prefix, whose rows lack that data.
+	Shared []SharedImage `msgpack:"shared"`
 }
 
 // Bytes is about the memory that the prefix takes.

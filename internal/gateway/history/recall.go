@@ -43,7 +43,7 @@ func (r *Request) answerSearches(p Prefix, newer *newerTurns) {
 // answer searches what precedes a call, whose result is in the given turn.
 func (r *Request) answer(p Prefix, turn int, call *transcript.Block, query string) string {
 	key := sha256.Sum256(fmt.Append(nil, r.keys.privateKey(turn+1), call.Index, p.Covers, p.Texts, query))
-	if answer, found := r.answers.Get(key); found {
+	if answer, found := r.origin.Answers.Get(key); found {
 		return answer
 	}
 	history := slices.Clone(r.history().Before(call))
@@ -55,6 +55,6 @@ func (r *Request) answer(p Prefix, turn int, call *transcript.Block, query strin
 		history[i].IsVisible = entry.Block.Row.Index >= r.turns[p.Covers].Index || inPrefix[entry.Block.Hash]
 	}
 	answer := history.Answer(query)
-	r.answers.Add(key, answer)
+	r.origin.Answers.Add(key, answer)
 	return answer
 }

@@ -30,7 +30,7 @@ type Request struct {
 	// lasting counts the turns that the next request is sure to repeat.
 	lasting int
 	fixed   int
-	answers *Answers
+	origin  Origin
 
 	// Few requests need to be analysed, so session and history do that when they are first called.
 	analysing sync.Mutex
@@ -49,24 +49,28 @@ type Origin struct {
 	// Credential identifies the caller. It is nil if nothing does.
 	Credential []byte
 	Answers    *Answers
+	Memory     *Memory
 }
 
 // Read parses a request body.
 func Read(body []byte, origin Origin) (*Request, error) {
-	t, err := transcript.Parse(body, origin.Format)
+	t, err := transcript.ParseAnySize(body, origin.Format)
 	if err != nil {
 		return nil, err
 	}
 	t.AssumeModel(origin.Model)
-	t.Measure()
 	turns := t.Rows[t.PromptRows():]
 	if len(turns) == 0 {
 		return nil, errors.New("the request has only a system prompt")
 	}
-	r := &Request{body: body, t: t, options: origin.Options, turns: turns, lasting: lastingTurns(turns)}
+	var omit omissions
+	if origin.Credential != nil { // callers with none cannot be told apart
+		omit = omissions{itemIDs: t.Traits().DropsItemIDs, resultBytes: lastingResultBytes(t)}
+	}
+	hashes := origin.Memory.read(t, omit, fmt.Sprintf("%q", []any{origin.Seed, origin.Credential, t.Format, t.Model()}))
+	r := &Request{origin: origin, body: body, t: t, options: origin.Options, turns: turns, lasting: lastingTurns(turns)}
 	r.fixed = t.PromptTokens()
 	r.model = cmp.Or(t.Setting("model").Text(), origin.Model)
-	r.answers = origin.Answers
 	r.session = sync.OnceValue(func() *analysis.Session { return r.analyse(t) })
 	r.history = sync.OnceValue(func() recall.History { return recall.HistoryOf(r.session()) })
 	// A prefix names the tool to search with, so it must not match once the agent has lost that tool.
@@ -80,8 +84,7 @@ func Read(body []byte, origin Origin) (*Request, error) {
 		// Such a prefix also names an archive, which holds the caller's system prompt.
 		seed = slices.Concat(seed, []byte(agents.RecallTool), origin.Credential)
 	}
-	omit := omissions{itemIDs: t.Traits().DropsItemIDs, resultBytes: lastingResultBytes(t)}
-	r.keys = keysOf(turns, seed, origin.Credential, omit)
+	r.keys = keysOf(hashes, seed, origin.Credential)
 	return r, nil
 }
 

@@ -2,6 +2,7 @@ package history
 
 import (
 	"slices"
+	"time"
 
 	"github.com/compactd/compactd/internal/transcript"
 )
@@ -67,3 +68,30 @@ func (r *Request) RewriteSince(earlier Trail) (rewrite Rewrite, found bool) {
 	rewrite.IsFresh = laterSteps <= 1
 	return rewrite, changed < len(earlier) && earlier[lastShared] == r.keys.trail[lastShared]
 }
+
+// Follows reports whether the request comes straight after one that had so many turns, or repeats it.
+func (r *Request) Follows(turns int) bool {
+	starts := r.stepStarts()
+	return turns == r.lasting || len(starts) > 0 && starts[len(starts)-1] == turns
+}
+
+// FirstOver finds the first earlier request, of more than so many turns, whose prompt with a prefix had more tokens
+// than a limit. It returns nil if there is none.
+func (r *Request) FirstOver(p Prefix, limit, after int) *Request {
+	tokens, counted := r.fixed+p.Tokens, p.Covers
+	for _, turns := range r.stepStarts() {
+		if turns <= counted {
+			continue
+		}
+		tokens += tokensOf(r.turns[counted:turns])
+		if counted = turns; tokens > limit && turns > after {
+			rows := transcript.RawRows(r.t.Rows[:r.t.PromptRows()+turns])
+			earlier, _ := Read(r.t.Rewrite(rows, nil), r.origin) // nil if it cannot be read alone
+			return earlier
+		}
+	}
+	return nil
+}
+
+// CacheLasts is how long the provider keeps the prompt in its cache after a request, or 0 if that is not known.
+func (r *Request) CacheLasts() time.Duration { return r.t.CacheLasts() }

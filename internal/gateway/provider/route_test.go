@@ -29,7 +29,7 @@ func requestOf(text string) *http.Request {
 }
 
 func TestAPostIsKnownByTheEndOfItsPath(t *testing.T) {
-	for line, want := range map[string]Route{
+	for line, want := range map[string]endpoint{
 		"POST /v1/chat/completions":                   {Format: transcript.Chat},
 		"POST /deployments/d/chat/completions/?v=1":   {Format: transcript.Chat},
 		"POST /v1/responses":                          {Format: transcript.Responses},
@@ -44,8 +44,7 @@ func TestAPostIsKnownByTheEndOfItsPath(t *testing.T) {
 		"POST /v1/threads/t/messages":                 {},
 	} {
 		got, _ := Upstreams{}.Route(requestOf(line))
-		got.Provider = nil
-		Equal(t, line, got, want)
+		Equal(t, line, JSON(got.endpoint), JSON(want))
 	}
 }
 

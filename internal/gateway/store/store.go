@@ -30,7 +30,7 @@ type Entry struct {
 	Depth int
 }
 
-// Record is how the prompts that start with an entry's turns are forwarded. It never changes.
+// Record is how the prompts that start with an entry's turns are forwarded. Only its date ever changes.
 type Record struct {
 	// Prefix is the cut in force. It covers fewer turns than the entry, or none, if the provider refused a newer one.
 	Prefix history.Prefix `msgpack:"prefix"`
@@ -43,6 +43,8 @@ type Record struct {
 	// Ratio is the provider's count for each estimated token, as it was known at the cut.
 	Ratio   float64 `msgpack:"ratio"`
 	Lessons Lessons `msgpack:"lessons"`
+	// Stored is when the store last wrote it.
+	Stored time.Time `msgpack:"stored"`
 }
 
 // Start is where the next compaction starts. What one cut has removed therefore does not come back with the next.
@@ -81,7 +83,7 @@ func (l Lessons) For(model string, now time.Time) Lessons {
 
 // Config shapes the store. A zero field takes its default.
 type Config struct {
-	// TTL is how long an entry is kept after it was made: 24 hours. Too short, and long sessions compact needlessly.
+	// TTL is how long an entry is kept after its last use: 24 hours. Too short, and long sessions compact needlessly.
 	TTL time.Duration
 	// MaxBytes bounds the stream, which drops its oldest entries when full: 256 MiB.
 	MaxBytes int64
@@ -125,6 +127,35 @@ type Found struct {
 // Find takes a function that reports whether a request starts with the turns that have a key.
 func (s *Store) Find(ctx context.Context, place Place, matches func(turns int, key string) bool) Found {
 	shared, listed := s.stream.list(ctx, place)
+	return s.find(ctx, place, matches, shared, listed)
+}
+
+// FindKnown is [Store.Find] among what this replica remembers. It does not wait for the broker.
+func (s *Store) FindKnown(ctx context.Context, place Place, matches func(turns int, key string) bool) Found {
+	return s.find(ctx, place, matches, nil, false)
+}
+
+// Renew keeps an entry that is in use from expiring, and from being among the oldest when room is made.
+func (s *Store) Renew(ctx context.Context, place Place, entry Entry) {
+	const often = 15 * time.Minute
+	record, found := s.memory.get(place, entry)
+	if found && time.Since(record.Stored) > min(s.memory.ttl/4, often) {
+		record.Stored = time.Now()
+		s.memory.put(place, entry, record)
+		s.stream.renew(ctx, place, entry, record)
+	}
+}
+
+// Close waits for the writes that are under way.
+func (s *Store) Close() { s.stream.background.Wait() }
+
+// find takes the entries that the stream has, if it could be listed.
+func (s *Store) find(ctx context.Context, place Place, matches func(int, string) bool, shared []Entry, listed bool) Found {
+	for _, entry := range shared {
+		if _, isKnown := s.memory.get(place, entry); entry.IsJob && !isKnown && matches(entry.Covers, entry.Key) {
+			s.Get(ctx, place, entry) // so that FindKnown has it too
+		}
+	}
 	entries := slices.Concat(shared, s.memory.list(place))
 	slices.SortFunc(entries, newestFirst)
 
@@ -180,7 +211,8 @@ func (s *Store) Get(ctx context.Context, place Place, entry Entry) (Record, bool
 
 // Put stores a record and returns the one to use, which is another replica's if that was first.
 func (s *Store) Put(ctx context.Context, place Place, entry Entry, record Record) Record {
-	if s.stream.put(ctx, place, entry, record) == taken {
+	record.Stored = time.Now()
+	if s.stream.put(ctx, place, entry, record) {
 		if first, ok := s.stream.get(ctx, place, entry); ok {
 			record = first
 		}
@@ -192,5 +224,5 @@ func (s *Store) Put(ctx context.Context, place Place, entry Entry, record Record
 // NoteJob records that a job was published for the turns that have a trail. It reports false if that was noted before.
 func (s *Store) NoteJob(ctx context.Context, place Place, job Entry, trail history.Trail) (isFirst bool) {
 	s.memory.put(place, job, Record{Trail: trail})
-	return s.stream.put(ctx, place, job, Record{Trail: trail}) != taken
+	return !s.stream.put(ctx, place, job, Record{Trail: trail})
 }

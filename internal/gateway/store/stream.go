@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -38,6 +39,9 @@ type stream struct {
 	config Config
 	// restsUntil is in Unix nanoseconds.
 	restsUntil atomic.Int64
+	isSweeping atomic.Bool
+	// background counts the operations that may outlast the request that began them.
+	background sync.WaitGroup
 }
 
 func newStream(nc *nats.Conn, config Config) (*stream, error) {
@@ -79,6 +83,8 @@ func (s *stream) open(ctx context.Context) (jetstream.Stream, error) {
 		MaxAge:   s.config.TTL,
 		MaxBytes: s.config.MaxBytes,
 		Replicas: s.config.Replicas,
+		// A renewed entry takes the place of its earlier copy.
+		MaxMsgsPerSubject: 1,
 	}
 	// Workers reserve most of an account's storage, and a smaller stream is better than none.
 	const leastBytes = 4 << 20
@@ -100,22 +106,40 @@ var (
 // transferTimeout allows for a record that takes many messages.
 func (s *stream) transferTimeout() time.Duration { return 5 * s.config.Timeout }
 
-// use reports whether an operation on the stream succeeded.
-func (s *stream) use(
-	ctx context.Context,
-	timeout time.Duration,
-	do func(context.Context, jetstream.Stream) error,
-) bool {
+// use runs an operation on the stream, and reports whether it succeeded. It waits for that only until
+// the deadline of ctx. What is stored must not depend on whether an agent still waits, so the operation goes on.
+func use[T any](
+	ctx context.Context, s *stream, timeout time.Duration, do func(context.Context, jetstream.Stream) (T, error),
+) (value T, ok bool) {
 	if !s.nc.IsConnected() || time.Now().UnixNano() < s.restsUntil.Load() {
-		return false
+		return value, false
 	}
-	// What is stored must not depend on whether this agent is still listening.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
-	defer cancel()
-	handle, err := s.open(ctx)
-	if err == nil {
-		err = do(ctx, handle)
+	done := make(chan T, 1)
+	s.background.Go(func() {
+		defer close(done)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
+		defer cancel()
+		var result T
+		handle, err := s.open(ctx)
+		if err == nil {
+			result, err = do(ctx, handle)
+		}
+		if s.noteError(ctx, err); err == nil {
+			done <- result
+		}
+	})
+	patience := timeout
+	if deadline, isSet := ctx.Deadline(); isSet {
+		patience = time.Until(deadline)
 	}
+	select {
+	case value, ok = <-done:
+	case <-time.After(patience):
+	}
+	return value, ok
+}
+
+func (s *stream) noteError(ctx context.Context, err error) {
 	switch {
 	case err == nil, errors.Is(err, jetstream.ErrMsgNotFound):
 	case errors.Is(err, errDamaged):
@@ -125,86 +149,82 @@ func (s *stream) use(
 		s.restsUntil.Store(time.Now().Add(restAfterFailure).UnixNano())
 		s.config.Log.WarnContext(ctx, "prefixes cannot be shared for now", "stream", streamName, "error", err)
 	}
-	return err == nil
 }
 
-func (s *stream) list(ctx context.Context, place Place) (entries []Entry, ok bool) {
-	ok = s.use(ctx, s.config.Timeout, func(ctx context.Context, handle jetstream.Stream) error {
+func (s *stream) list(ctx context.Context, place Place) ([]Entry, bool) {
+	return use(ctx, s, s.config.Timeout, func(ctx context.Context, handle jetstream.Stream) (entries []Entry, err error) {
 		info, err := handle.Info(ctx, jetstream.WithSubjectFilter(place.subject("*")))
 		if err != nil {
-			return err
+			return nil, err
 		}
 		for subject := range info.State.Subjects {
 			if entry, ok := entryOf(subject); ok {
 				entries = append(entries, entry)
 			}
 		}
-		return nil
+		return entries, nil
 	})
-	return entries, ok
 }
 
-func (s *stream) get(ctx context.Context, place Place, entry Entry) (record Record, ok bool) {
-	subject := place.subject(entry.token())
-	ok = s.use(ctx, s.transferTimeout(), func(ctx context.Context, handle jetstream.Stream) error {
-		head, err := handle.GetLastMsgForSubject(ctx, subject)
-		if err != nil {
-			return err
-		}
-		var readErr error
-		data, err := queue.Assemble(
-			&queue.Message{Header: head.Header, Data: head.Data},
-			func(n int) (*queue.Message, error) {
-				var chunk *jetstream.RawStreamMsg
-				if chunk, readErr = handle.GetLastMsgForSubject(
-					ctx,
-					chunkSubject(subject, head.Header, n),
-				); readErr != nil {
-					return nil, readErr
-				}
-				return &queue.Message{Data: chunk.Data}, nil
-			},
-		)
-		if err == nil {
-			err = msgpack.Unmarshal(data, &record)
-		}
-		if err != nil && readErr == nil {
-			return fmt.Errorf("%w: %w", errDamaged, err)
-		}
-		return readErr
+func (s *stream) get(ctx context.Context, place Place, entry Entry) (Record, bool) {
+	record, ok := use(ctx, s, s.transferTimeout(), func(ctx context.Context, handle jetstream.Stream) (Record, error) {
+		return readRecord(ctx, handle, place.subject(entry.token()))
 	})
 	covers := record.Prefix.Covers
 	return record, ok && covers >= 0 && covers <= entry.Covers && (covers == 0) == (len(record.Prefix.Rows) == 0)
 }
 
-type outcome int
-
-const (
-	failed outcome = iota
-	stored
-	// taken means that the entry was stored before.
-	taken
-)
-
-func (s *stream) put(ctx context.Context, place Place, entry Entry, record Record) outcome {
-	subject := place.subject(entry.token())
-	result := failed
-	s.use(ctx, s.transferTimeout(), func(ctx context.Context, _ jetstream.Stream) error {
-		head, err := s.putBody(ctx, subject, record)
-		if err != nil {
-			return err
+func readRecord(ctx context.Context, handle jetstream.Stream, subject string) (record Record, err error) {
+	head, err := handle.GetLastMsgForSubject(ctx, subject)
+	if err != nil {
+		return record, err
+	}
+	var readErr error
+	readChunk := func(n int) (*queue.Message, error) {
+		var chunk *jetstream.RawStreamMsg
+		if chunk, readErr = handle.GetLastMsgForSubject(ctx, chunkSubject(subject, head.Header, n)); readErr != nil {
+			return nil, readErr
 		}
-		err = s.putHead(ctx, head)
-		switch {
-		case err == nil:
-			result = stored
-		case errors.Is(err, jetstream.ErrKeyExists):
-			result = taken
-			return nil
+		return &queue.Message{Data: chunk.Data}, nil
+	}
+	data, err := queue.Assemble(&queue.Message{Header: head.Header, Data: head.Data}, readChunk)
+	if err == nil {
+		err = msgpack.Unmarshal(data, &record)
+	}
+	if err != nil && readErr == nil {
+		return record, fmt.Errorf("%w: %w", errDamaged, err)
+	}
+	return record, readErr
+}
+
+// put reports whether the entry was stored before, in which case that one stays.
+func (s *stream) put(ctx context.Context, place Place, entry Entry, record Record) (isTaken bool) {
+	isTaken, _ = use(ctx, s, s.transferTimeout(), func(ctx context.Context, handle jetstream.Stream) (bool, error) {
+		s.sweepIfCrowded(handle.CachedInfo())
+		head, err := s.putBody(ctx, place.subject(entry.token()), record)
+		if err == nil {
+			err = s.putHead(ctx, head)
 		}
-		return err
+		if errors.Is(err, jetstream.ErrKeyExists) {
+			return true, nil
+		}
+		return false, err
 	})
-	return result
+	return isTaken
+}
+
+// renew stores an entry again, since JetStream cannot reset a message's age. It does not wait.
+func (s *stream) renew(ctx context.Context, place Place, entry Entry, record Record) {
+	ctx, cancel := context.WithDeadline(ctx, time.Now())
+	defer cancel()
+	use(ctx, s, s.transferTimeout(), func(ctx context.Context, handle jetstream.Stream) (*jetstream.PubAck, error) {
+		s.sweepIfCrowded(handle.CachedInfo())
+		head, err := s.putBody(ctx, place.subject(entry.token()), record)
+		if err != nil {
+			return nil, err
+		}
+		return s.js.PublishMsg(ctx, head)
+	})
 }
 
 // putHead publishes to a subject that must be empty. A replicated stream refuses that while another replica's
@@ -227,7 +247,8 @@ func (s *stream) putBody(ctx context.Context, subject string, record Record) (he
 		return nil, err
 	}
 	// The server answers a read with the message in base64, and that too must fit in a message.
-	size := max(int(min(s.nc.MaxPayload(), 1<<20)/2), 1<<10)
+	// Small chunks make a large record count as many in a sweep.
+	size := max(int(min(s.nc.MaxPayload()/2, 128<<10)), 1<<10)
 	if err := queue.Compress(head); err != nil || len(head.Data) <= size {
 		return head, err
 	}
