@@ -3,6 +3,7 @@ package recall
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,8 +19,9 @@ const (
 var (
 	// pageSuffix ends a query for a later page.
 	pageSuffix = regexp.MustCompile(`(?i)\s+page (\d{1,6})$`)
-	// reference is a query that names calls.
-	reference = regexp.MustCompile(`^#\d{1,9}(?:-#?\d{1,9})?$`)
+	// reference names a call or a range of them, and references is a query of nothing else.
+	reference  = regexp.MustCompile(`#\d{1,9}(?:-#?\d{1,9})?`)
+	references = regexp.MustCompile(`^(?:` + reference.String() + `[ ,]*)+$`)
 )
 
 // Answer returns one page of the text that a query finds, as quoted data.
@@ -28,19 +30,27 @@ func (h History) Answer(query string) string {
 		return frame(fmt.Sprintf("the query is longer than %d bytes; use a few words.", MaxQueryBytes))
 	}
 	query = strings.Join(strings.Fields(query), " ")
-	page := 1
+	page, suffix := 1, ""
 	if match := pageSuffix.FindStringSubmatch(query); match != nil {
 		page, _ = strconv.Atoi(match[1]) // the pattern allows only digits
-		query = strings.TrimSuffix(query, match[0])
+		suffix = match[0]
+		query = strings.TrimSuffix(query, suffix)
 	}
 	var found []passage
 	var missing []string
-	if reference.MatchString(query) {
+	if references.MatchString(query) {
 		found = h.ofCalls(query)
 	} else {
 		found, missing = h.search(query)
 	}
 	pages := paginate(found)
+	// In "crawler page 404" the last two words are a part of what is sought.
+	holdsSuffix := func(p passage) bool { return p.score > 0 && strings.Contains(p.text, suffix) }
+	if page > len(pages) && slices.ContainsFunc(found, holdsSuffix) {
+		query += suffix
+		found, missing = h.search(query)
+		page, pages = 1, paginate(found)
+	}
 	switch {
 	case len(pages) == 0:
 		return frame(fmt.Sprintf("nothing in the earlier turns matches %q.", query))
@@ -61,11 +71,17 @@ func (h History) Answer(query string) string {
 
 func frame(sentence string) string { return notes.RecallAnswers + "answers: " + sentence + "]" }
 
-// ofCalls returns all text of the calls that a reference names, with the words that led to them.
+// ofCalls returns all text of the calls that a query's references name, with the words that led to them.
 func (h History) ofCalls(query string) (found []passage) {
-	first, last, _ := notes.ReadReference(query)
+	isNamed := make([]bool, len(h))
+	for _, calls := range reference.FindAllString(query, -1) {
+		first, last, _ := notes.ReadReference(calls)
+		for i := range h {
+			isNamed[i] = isNamed[i] || first <= h[i].Call && h[i].Call <= last
+		}
+	}
 	for i := range h {
-		if first <= h[i].Call && h[i].Call <= last {
+		if isNamed[i] {
 			for text := range passagesIn(h[i].Text) {
 				found = append(found, passage{entry: &h[i], text: text})
 			}
@@ -74,21 +90,28 @@ func (h History) ofCalls(query string) (found []passage) {
 	return found
 }
 
+// paginate counts each passage as [quote] writes it.
 func paginate(found []passage) (pages [][]passage) {
 	used := PageBytes
 	for i, p := range found {
-		size := len(p.text) + len(quoteMark)*(strings.Count(p.text, "\n")+1)
-		if i == 0 || !p.continues(found[i-1]) {
-			size += len(p.entry.Source)
+		text := disarm.Replace(p.text)
+		size := len(text) + len(quoteMark)*(strings.Count(text, "\n")+1) + 1
+		heading := len(p.entry.heading())
+		if i > 0 && p.continues(found[i-1]) && used+size <= PageBytes {
+			heading = 0
 		}
-		if used+size > PageBytes {
+		if used+heading+size > PageBytes {
 			pages = append(pages, nil)
 			used = 0
 		}
-		used += size
+		used += heading + size
 		pages[len(pages)-1] = append(pages[len(pages)-1], p)
 	}
 	return pages
+}
+
+func (e *Entry) heading() string {
+	return notes.Reference(e.Call, e.Call) + " " + disarm.Replace(e.Source) + ":\n"
 }
 
 // continues reports whether a passage is the next part of a text that is returned whole.
@@ -109,7 +132,7 @@ func quote(page []passage) string {
 		for i++; i < len(page) && page[i].continues(page[i-1]); i++ {
 			text += page[i].text
 		}
-		fmt.Fprintf(&quoted, "%s %s:\n", notes.Reference(entry.Call, entry.Call), disarm.Replace(entry.Source))
+		quoted.WriteString(entry.heading())
 		for line := range strings.SplitSeq(strings.Trim(disarm.Replace(text), "\n"), "\n") {
 			quoted.WriteString(quoteMark + line + "\n")
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/compactd/compactd/internal/agents"
 	"github.com/compactd/compactd/internal/pipeline/analysis"
 	"github.com/compactd/compactd/internal/rawjson"
 	"github.com/compactd/compactd/internal/secrets"
@@ -54,7 +55,7 @@ func sourceOf(s *analysis.Session, b *transcript.Block) string {
 		return "your call of " + toolcall.Excerpt(b.Tool, longestName)
 	case b.Kind == transcript.Result && meaning.Call == nil:
 		return "a tool's result"
-	case b.Kind == transcript.Result && !isSearch(meaning.Call.Block):
+	case b.Kind == transcript.Result && !isRecallTool(meaning.Call.Block):
 		return "the result of " + meaning.Call.Label()
 	case b.Kind == transcript.Opaque && meaning.Call != nil && meaning.Call.Block == b:
 		return "the result of " + meaning.Call.Label()
@@ -70,14 +71,19 @@ func sourceOf(s *analysis.Session, b *transcript.Block) string {
 
 const longestName = 100
 
+func isRecallTool(call *transcript.Block) bool {
+	return strings.HasSuffix(call.Tool, agents.RecallTool)
+}
+
 // isSearch reports whether a call did little else than search. It holds the very words that are sought.
 func isSearch(call *transcript.Block) bool {
 	const longestSearch = 400 // characters
-	return IsNamedIn(call) && call.Chars <= longestSearch
+	return isRecallTool(call) || call.Chars <= longestSearch && call.Pair != nil && len(QuestionsIn(call.Pair)) > 0
 }
 
 func textOf(b *transcript.Block) string {
-	text := b.Text()
+	// A command that ran beside an echo keeps its output.
+	text := WithAnswers(b.Text(), QuestionsIn(b), func(string) string { return "" })
 	if hosted, found := b.ProviderCall(); found {
 		text = string(hosted.Result)
 	}

@@ -56,31 +56,40 @@ func (h History) search(query string) (found []passage, missing []string) {
 	return best(passages, terms), missing
 }
 
-// best keeps the passages that match nearly as well as any does. Text that the model still has
-// goes last. Of two that match alike the newer goes first, and a text that is repeated comes once.
+// best ranks the passages that match. Text that the model still has goes last, and never
+// crowds out text that was removed: it often holds the very words with which the model asks.
 func best(passages []passage, terms []*term) []passage {
-	const shareOfBest, mostFound = 0.6, 60
+	const mostFound = 60
+	// Of two that match alike the newer goes first, and a text that is repeated comes once.
 	slices.Reverse(passages)
-	byScore := func(a, b passage) int { return cmp.Compare(b.score, a.score) }
-	passages = slices.DeleteFunc(passages, func(p passage) bool { return p.score == 0 })
+	seen := map[string]bool{}
+	passages = slices.DeleteFunc(passages, func(p passage) bool {
+		if p.score == 0 || seen[p.text] {
+			return true
+		}
+		seen[p.text] = true
+		return false
+	})
+	removed := slices.DeleteFunc(slices.Clone(passages), func(p passage) bool { return p.entry.IsVisible })
+	visible := slices.DeleteFunc(rank(passages, terms), func(p passage) bool { return !p.entry.IsVisible })
+	found := append(rank(removed, terms), visible...)
+	return found[:min(len(found), mostFound)]
+}
+
+// rank keeps the passages that match nearly as well as any does. Those that match alike keep their order.
+func rank(passages []passage, terms []*term) []passage {
+	const shareOfBest = 0.6
 	if len(passages) == 0 {
 		return nil
 	}
+	byScore := func(a, b passage) int { return cmp.Compare(b.score, a.score) }
 	least := shareOfBest * slices.MinFunc(passages, byScore).score
-	seen := map[string]bool{}
-	passages = slices.DeleteFunc(passages, func(p passage) bool {
-		isRepeat := seen[p.text]
-		seen[p.text] = true
-		return isRepeat || p.score < least
-	})
+	passages = slices.DeleteFunc(passages, func(p passage) bool { return p.score < least })
 	for i := range passages {
 		passages[i].score *= 1 + closeness(passages[i].text, terms)
 	}
 	slices.SortStableFunc(passages, byScore)
-	passages = passages[:min(len(passages), mostFound)]
-	hidden := slices.DeleteFunc(slices.Clone(passages), func(p passage) bool { return p.entry.IsVisible })
-	visible := slices.DeleteFunc(passages, func(p passage) bool { return !p.entry.IsVisible })
-	return append(hidden, visible...)
+	return passages
 }
 
 // closeness is the largest share of the terms that one line of a text holds.
@@ -133,6 +142,9 @@ func termsOf(query string) (terms []*term) {
 	words := strings.Fields(strings.ToLower(query))
 	for _, word := range words {
 		add(strings.TrimFunc(word, isSeparator), 1)
+	}
+	if len(terms) == 0 {
+		add(query, 1) // it is all punctuation, as an operator is
 	}
 	for _, word := range words {
 		parts := partsOf(word)

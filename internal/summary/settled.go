@@ -2,6 +2,7 @@ package summary
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -60,8 +61,9 @@ func (s Settled) AddTo(summary string) string {
 			at = len(parts)
 			parts = append(parts, part{heading: "## " + heading})
 		}
-		isRepeated := func(line string) bool { return slices.Contains(s[heading], line) }
-		parts[at].lines = slices.Concat(s[heading], slices.DeleteFunc(parts[at].lines, isRepeated))
+		settled := entriesOf(s[heading])
+		isRepeated := func(entry string) bool { return slices.Contains(settled, entry) }
+		parts[at].lines = slices.Concat(settled, slices.DeleteFunc(entriesOf(parts[at].lines), isRepeated))
 	}
 	var lines []string
 	for _, p := range parts {
@@ -72,19 +74,35 @@ func (s Settled) AddTo(summary string) string {
 	return strings.TrimSpace(strings.Join(lines, "\n"))
 }
 
+// entriesOf joins each line to the indented lines below it, which mean nothing without it.
+func entriesOf(lines []string) (entries []string) {
+	for _, line := range lines {
+		if last := len(entries) - 1; last >= 0 && indentOf(line) > indentOf(entries[last]) {
+			entries[last] += "\n" + line
+		} else {
+			entries = append(entries, line)
+		}
+	}
+	return entries
+}
+
+func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
+
 // part is a section as it was written. Its name is "" if its heading is not one of those asked for.
 type part struct {
 	name, heading string
 	lines         []string
 }
 
+// listed matches a bullet or an indented line. One such as "- File: a.go" reads like a heading too.
+var listed = regexp.MustCompile(`^(?:[-*+•] |\s+[^#\s])`)
+
 func split(summary string) []part {
 	parts := []part{{}}
 	for line := range strings.Lines(summary) {
 		line = strings.TrimRight(line, " \r\n")
 		name, rest, isHeading := notes.ReadHeading(line)
-		// A bullet such as "- File: a.go" reads like a heading too.
-		if isHeading && !strings.HasPrefix(strings.TrimSpace(line), "- ") || strings.HasPrefix(line, "## ") {
+		if isHeading && !listed.MatchString(line) || strings.HasPrefix(line, "## ") {
 			parts = append(parts, part{name: name, heading: strings.TrimSuffix(line, rest)})
 			line = strings.TrimSpace(rest)
 		}
