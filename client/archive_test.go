@@ -164,3 +164,36 @@ func TestRestoreReadsAFormatThatTheJobNamed(t *testing.T) {
 	_, err := c.Restore(ctx, []byte("not a transcript"))
 	is(t, err, client.ErrInvalid)
 }
+
+func TestTheModelAndTheCallerSearchAcrossCompactionsAndOtherTenantsCannot(t *testing.T) {
+	t.Parallel()
+	url := rig.Server(t)
+	rig.Worker(t, url, worker.Config{Summarizer: rig.Summarizer(t, NewLLM(t, nil), llm.Config{})})
+	ctx, c := rig.Context(t), rig.Client(t, url)
+	const line = "replica-7 lagged by 4120 ms"
+	body := Render("anthropic", User("Go."), Tool("read_file", Prose("a", 300)+"\n"+line+"\n"+Prose("b", 300), "path", "f"))
+	_, err := c.Search(ctx, body, "replica")
+	is(t, err, client.ErrNotArchived)
+	for _, tag := range []string{"a", "b", "c"} {
+		result, err := c.Compact(ctx, archived(Continue("anthropic", body, tag, Work(tag, 4, 400), Talk(tag, 22, 400))))
+		Must(t, err)
+		Equal(t, "status", result.Status, client.StatusSummarized)
+		body = result.Transcript
+	}
+	Lacks(t, string(body), line)
+
+	answer, err := c.Search(ctx, body, "replica lagged")
+	Must(t, err)
+	Has(t, answer, "#1 the result of read_file f:", line)
+	ref := regexp.MustCompile(`range of them: recall (\S+)`).FindStringSubmatch(Read(body).Text())[1]
+	handled, err := c.HandleRecall(ctx, []byte(JSON(Object("ref", ref, "query", "replica lagged"))))
+	Must(t, err)
+	Equal(t, "the tool's answer", handled, answer)
+
+	_, err = c.HandleRecall(ctx, []byte(`{"query":"replica"}`))
+	is(t, err, client.ErrBadRef)
+	_, err = c.Search(ctx, []byte("no transcript"), "replica")
+	is(t, err, client.ErrInvalid)
+	_, err = rig.Client(t, url, client.WithTenant("other")).Search(ctx, body, "replica")
+	is(t, err, client.ErrExpired)
+}

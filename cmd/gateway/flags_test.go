@@ -64,6 +64,13 @@ func TestUnworkableFlagsAreRefusedByName(t *testing.T) {
 		"--threshold=9 --nats=nats://127.0.0.1:1 --store=d":     "pass --nats or --store, not both",
 		"--threshold=9 --nats=nats://127.0.0.1:1 --llm-model=m": "give --llm-model to them",
 
+		"--threshold=9 --summarizer=mine":                            "--summarizer must be one of",
+		"--threshold=9 --summarizer=fleet":                           "--summarizer fleet needs --llm-model",
+		"--threshold=9 --summarizer=fleet --llm-model=m":             accepted,
+		"--threshold=9 --summarizer=fleet --nats=nats://127.0.0.1:1": accepted,
+		"--threshold=9 --summarizer=agent --llm-model=m":             "would never use --llm-model",
+		"--threshold=9 --summarizer=none --llm-model=m":              "would never use --llm-model",
+
 		"--threshold=9 --max-body-mib=0":                          "--max-body-mib must be from 1 to 128",
 		"--threshold=9 --max-body-mib=129 --max-inflight-mib=999": "--max-body-mib must be from 1 to 128",
 		"--threshold=9 --max-body-mib=128 --max-inflight-mib=257": accepted,

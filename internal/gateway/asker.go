@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -61,12 +62,15 @@ type spent struct {
 	output int
 }
 
-// ask tries once more if that could help.
-func (a *asker) ask(ctx context.Context, body []byte) (summary string, cost spent, failure *events.Failure) {
+// ask asks for a summary of so many tokens, and tries once more if that could help.
+// If the provider rejects the body, that try is with the shorter one, which may be nil.
+func (a *asker) ask(
+	ctx context.Context, body []byte, shorter func() []byte, tokens int,
+) (summary string, cost spent, failure *events.Failure) {
 	const pause = time.Second
 	try := func() error {
 		var reply provider.Reply
-		reply, failure = a.send(ctx, body)
+		reply, failure = a.send(ctx, a.route.ForSummary(body, tokens))
 		cost.Add(reply.Usage)
 		cost.output += reply.OutputTokens
 		if failure == nil {
@@ -77,6 +81,10 @@ func (a *asker) ask(ctx context.Context, body []byte) (summary string, cost spen
 			return nil
 		case failure.Code == events.LLMUnavailable, failure.Code == events.LLMBadOutput && !reply.CallsTool:
 			return failure
+		case failure.Code == events.LLMRejected:
+			if body = shorter(); body != nil {
+				return failure
+			}
 		}
 		return backoff.Permanent(failure)
 	}
@@ -96,7 +104,11 @@ func (a *asker) send(ctx context.Context, body []byte) (provider.Reply, *events.
 	defer response.Body.Close()
 	whole, err := io.ReadAll(io.LimitReader(response.Body, mostReplyBytes))
 	reply := a.route.ReadReply(whole)
-	switch status := response.StatusCode; {
+	status := response.StatusCode
+	if status == http.StatusOK {
+		status = cmp.Or(reply.FailedWith, status)
+	}
+	switch {
 	case status == http.StatusTooManyRequests:
 		// Another try would take from the limit that the agent's own next request needs.
 		return reply, events.Fail(events.LLMRateLimited, "the provider's rate limit was reached")

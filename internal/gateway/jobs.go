@@ -30,13 +30,14 @@ func (e *cutter) startJob(ctx context.Context, turns int, g goal) store.Entry {
 	if at := slices.IndexFunc(e.jobs, func(job store.Entry) bool { return job.Covers == turns }); at >= 0 {
 		return e.jobs[at]
 	}
+	// The start comes before the key, which must be private if a summary by the agent's model is in it.
+	start := e.newerStart(ctx, turns)
 	job := store.Entry{IsJob: true, Covers: turns, Key: e.request.Key(turns, e.isPrivate)}
 	isFirst := e.gateway.store.NoteJob(ctx, e.place, job, e.request.Trail(turns))
 	copied := *e
 	copied.exchange = new(*e.exchange)
 	e.jobs = append([]store.Entry{job}, e.jobs...)
 	e.gateway.fleet.inBackground(ctx, e.jobID(job), func(ctx context.Context) {
-		start := copied.newerStart(ctx, turns)
 		event := copied.event(start, turns, g)
 		event.JobID = copied.jobID(job)
 		if _, published := copied.gateway.fleet.publish(ctx, copied.caller.tenant, event); published && isFirst {

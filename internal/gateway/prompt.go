@@ -35,7 +35,7 @@ func (g *Gateway) servePrompt(w http.ResponseWriter, r *http.Request, route prov
 		g.passThrough(w, withBody(r, body.sent), route, statusUnreadable)
 		return
 	}
-	isCompaction := e.request.AsksForCompaction() && !route.IsSideRequest && !g.config.DryRun
+	isCompaction := (route.IsCompaction || !route.IsSideRequest && e.request.AsksForCompaction()) && !g.config.DryRun
 	if !isCompaction {
 		e.prepare(ctx)
 	}

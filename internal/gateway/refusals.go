@@ -49,17 +49,24 @@ func (e *sender) send(out *http.Request, asSent []byte) (*http.Response, error) 
 // sendWhole is send for the agent's own compactor. The agent will keep nothing but the answer, and no search
 // can reach what it drops. So the model gets the whole history, and the cut only if the provider refuses that.
 func (e *sender) sendWhole(out *http.Request, asSent []byte) (*http.Response, error) {
-	e.change(store.Record{})
-	response, err := e.try(out, asSent)
-	if err != nil || e.verdict == provider.Accepted || e.verdict == provider.Unrelated {
-		return response, err
+	if e.request.Tokens() <= e.budget().ceiling {
+		e.change(store.Record{})
+		response, err := e.try(out, asSent)
+		if err != nil || !e.isRefused() {
+			return response, err
+		}
+		_ = response.Body.Close()
+		e.change(e.stored)
+		e.isChanged = false
 	}
-	_ = response.Body.Close()
-	e.change(e.stored)
-	e.isChanged = false
 	e.cutter.summarizer = client.SummarizerNone
 	e.cutter.prepare(out.Context())
 	return e.send(out, asSent)
+}
+
+// isRefused reports whether the prompt itself may be why the last try failed.
+func (e *sender) isRefused() bool {
+	return e.verdict != provider.Accepted && e.verdict != provider.Unrelated
 }
 
 // try sends the prompt in force once, and notes the provider's verdict.
@@ -98,8 +105,14 @@ func (e *sender) sendWithoutCut(out *http.Request, asSent []byte, refusal *http.
 		}
 		refusal = response
 	}
-	if e.verdict == provider.Accepted {
+	switch {
+	case e.verdict == provider.Accepted:
 		e.keepFallback(ctx)
+	case e.isRefused() && e.isRewritten() && e.record.Prefix.Covers == 0:
+		// There is no cut, so the gateway has only answered searches.
+		_ = refusal.Body.Close()
+		e.prompt.IsRewritten = false
+		return e.try(out, asSent)
 	}
 	return refusal, nil
 }
@@ -151,7 +164,7 @@ func (e *sender) learnLimit(ctx context.Context, verdict provider.Verdict) {
 // fallBack undoes one cut: first this request's, and then the stored one. It reports false if that cannot help.
 func (e *sender) fallBack(ctx context.Context) bool {
 	hasCut := e.isRewritten() && e.record.Prefix.Covers > 0
-	if !hasCut || e.verdict == provider.Accepted || e.verdict == provider.Unrelated || e.verdict.IsOverflow() {
+	if !hasCut || !e.isRefused() || e.verdict.IsOverflow() {
 		return false
 	}
 	earlier := store.Record{}
@@ -164,12 +177,8 @@ func (e *sender) fallBack(ctx context.Context) bool {
 	e.change(earlier)
 	e.cutBy = ""
 	e.gateway.metrics.fallbacks.Add(ctx, 1)
-	e.log().WarnContext(
-		ctx,
-		"the provider refused a rewritten prompt, so it is sent without the cut",
-		"verdict",
-		e.verdict,
-	)
+	e.log().WarnContext(ctx, "the provider refused a rewritten prompt, so it is sent without the cut",
+		"verdict", e.verdict)
 	return true
 }
 

@@ -203,17 +203,6 @@ func TestAProvidersLimitOnImagesIsLearnt(t *testing.T) {
 	})
 }
 
-func TestTheProvidersOwnCompactionGetsTheStoredPrefixAndNoMore(t *testing.T) {
-	s, g := start(t, Config{})
-	body := long("responses")
-	first := g.ask("responses", body, "compacted")
-	jobs := s.watch(jobSubjects)
-	got := g.post("/v1/responses/compact", grow("responses", body, "more", 16, work))
-	Equal(t, "status", got.status(), "extended")
-	mustExtend(t, first.forwarded, got.forwarded)
-	Equal(t, "jobs", len(jobs()), 0)
-}
-
 func TestARequestThatMustRepeatAnEarlierOneGetsNoNewCut(t *testing.T) {
 	_, g := start(t, Config{})
 	for name, value := range map[string]any{"fallback_credit_token": "t", "resumption": Object("token", "t")} {

@@ -21,7 +21,7 @@ import (
 
 // summarizerFor says who may write the summaries of a request's session, as an event names it.
 func (g *Gateway) summarizerFor(r *http.Request, route provider.Route, session sessions.ID) string {
-	pausedUntil, _ := g.pauses.Get(session)
+	pausedUntil, _ := g.pauses.Get(pauseOf(session, provider.Credential(r)))
 	mayAsk := time.Now().After(pausedUntil)
 	switch mode := g.config.Summarizer; {
 	case g.config.DryRun, mode == SummarizerNone, mode == SummarizerAgent && !mayAsk:
@@ -32,6 +32,12 @@ func (g *Gateway) summarizerFor(r *http.Request, route provider.Route, session s
 		return client.SummarizerAuto
 	}
 	return client.SummarizerFleet
+}
+
+// pauseOf keeps one caller's bad key or spent quota from pausing others, whose conversations may open alike.
+func pauseOf(session sessions.ID, credential []byte) sessions.ID {
+	session.Conversation += string(credential)
+	return session
 }
 
 // summaryID names the job that applies a summary by the agent's model. That model wrote it over
@@ -67,13 +73,15 @@ func (e *cutter) askAgentsModel(
 	ctx, span := e.gateway.tracer.Start(ctx, "summary")
 	defer span.End()
 	body, isCached := e.request.Asking(start, needed, e.budget().Size)
+	shorter := func() []byte { return nil }
 	if !isCached {
-		var ok bool
-		if body, ok = e.askingOverPruned(ctx, event, needed); !ok {
-			return ""
-		}
+		body = e.askingOverPruned(ctx, start, event, needed)
+		shorter = func() []byte { return e.askingOverFolded(ctx, event, needed) }
 	}
-	summary, cost, failure := e.asker.ask(ctx, e.route.ForSummary(body, needed.Tokens))
+	if body == nil {
+		return ""
+	}
+	summary, cost, failure := e.asker.ask(ctx, body, shorter, needed.Tokens)
 	span.SetAttributes(
 		attribute.Bool("compactd.summary.extends_prompt", isCached),
 		attribute.Int("gen_ai.usage.input_tokens", cost.Prompt),
@@ -86,7 +94,7 @@ func (e *cutter) askAgentsModel(
 	}
 	tracing.MarkError(span, failure.Code)
 	if ctx.Err() == nil {
-		e.gateway.pauses.Add(e.session, time.Now().Add(lessonLasts))
+		e.gateway.pauses.Add(pauseOf(e.session, e.caller.credential), time.Now().Add(lessonLasts))
 		e.reportSummary(ctx, SummarizerAgent, cost, failure.Code)
 		e.log().WarnContext(ctx, "the agent's model wrote no summary, so old rounds are folded",
 			"cause", failure, "for", lessonLasts)
@@ -94,22 +102,40 @@ func (e *cutter) askAgentsModel(
 	return ""
 }
 
-// askingOverPruned takes out only as much as the prompt must lose to fit.
+// askingOverPruned keeps every round, even if that passes the threshold: the summary
+// is to take their place, so its model must have seen them. It returns nil if it fails.
 func (e *cutter) askingOverPruned(
-	ctx context.Context,
-	event client.Request,
-	needed *client.SummaryNeeded,
-) ([]byte, bool) {
+	ctx context.Context, start history.Prefix, event client.Request, needed *client.SummaryNeeded,
+) []byte {
+	event = e.shrinking(event, needed)
+	event.Threshold = max(event.Target, e.request.Join(start).Tokens-1)
+	event.Options.Summarizer = client.SummarizerCaller
+	transcript := event.Transcript
+	if pruned := e.gateway.fleet.standIn(ctx, event); pruned != nil && pruned.LLMError == "" {
+		transcript = pruned.Transcript
+	}
+	body, _ := e.request.AskingOver(transcript, needed)
+	return body
+}
+
+// askingOverFolded is for a provider that refuses so long a prompt. It takes out as much as the threshold demands.
+func (e *cutter) askingOverFolded(ctx context.Context, event client.Request, needed *client.SummaryNeeded) []byte {
+	folded := e.gateway.fleet.standIn(ctx, e.shrinking(event, needed))
+	if folded == nil {
+		return nil
+	}
+	body, _ := e.request.AskingOver(folded.Transcript, needed)
+	return body
+}
+
+// shrinking has an event make room for the summary, with no model, and offer no search to one that may call no tool.
+func (e *cutter) shrinking(event client.Request, needed *client.SummaryNeeded) client.Request {
 	b := e.budget()
 	event.Threshold = max(b.at(fullestShare), b.Tokens-2*needed.Tokens)
 	event.Target = event.Threshold
 	event.Options.Summarizer = client.SummarizerNone
 	event.Options.RecallTool, event.Options.ShellTool = "", ""
-	pruned := e.gateway.fleet.standIn(ctx, event)
-	if pruned == nil {
-		return nil, false
-	}
-	return e.request.AskingOver(pruned.Transcript, needed)
+	return event
 }
 
 // reportSummary takes an empty code for a summary that was written.

@@ -57,20 +57,22 @@ func googleError(status int, message, _ string) any {
 	return object{"error": object{"code": status, "message": message, "status": kind}}
 }
 
+// geminiForSummary knows each setting by both of the names that the API takes.
 func geminiForSummary(body rawjson.Value, tokens int) rawjson.Value {
-	if body.Get("toolConfig").Get("functionCallingConfig").Get("mode").Is(`"ANY"`) {
-		body = withoutInner(body, "toolConfig", "functionCallingConfig")
+	for _, tools := range []string{"toolConfig", "tool_config"} {
+		for _, calling := range []string{"functionCallingConfig", "function_calling_config"} {
+			if strings.EqualFold(body.Get(tools).Get(calling).Get("mode").Text(), "ANY") {
+				body = withoutInner(body, tools, calling)
+			}
+		}
 	}
-	if config := body.Get("generationConfig"); config.IsObject() {
-		config = without(
-			config,
-			"stopSequences",
-			"candidateCount",
-			"responseMimeType",
-			"responseSchema",
-			"responseJsonSchema",
-		)
-		body = body.With("generationConfig", raise(config, tokens, "maxOutputTokens"))
+	for _, name := range []string{"generationConfig", "generation_config"} {
+		if config := body.Get(name); config.IsObject() {
+			config = without(config,
+				"stopSequences", "candidateCount", "responseMimeType", "responseSchema", "responseJsonSchema",
+				"stop_sequences", "candidate_count", "response_mime_type", "response_schema", "response_json_schema")
+			body = body.With(name, raise(config, tokens, "maxOutputTokens", "max_output_tokens"))
+		}
 	}
 	return body
 }

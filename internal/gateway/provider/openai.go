@@ -35,6 +35,7 @@ var responsesAPI = &api{
 	format:       transcript.Responses,
 	prompts:      []string{"/responses"},
 	sideRequests: []string{"/responses/input_tokens", "/responses/compact"},
+	compaction:   "/responses/compact",
 	usageMember:  "usage",
 	readUsage:    openAIUsage("input_tokens"),
 	forSummary:   responsesForSummary,
@@ -99,6 +100,9 @@ func readChatEvent(event rawjson.Value, reply *Reply) {
 			message = choice.Get("delta")
 		}
 		reply.Text += message.Get("content").Text()
+		for part := range message.Get("content").Elements() { // Mistral's models that reason answer in parts
+			reply.Text += part.Get("text").Text()
+		}
 		reply.Refused = reply.Refused || message.Get("refusal").Text() != ""
 		reply.CallsTool = reply.CallsTool || bytes.Contains(message.Get("tool_calls"), []byte("{"))
 		reply.noteEnd(choice.Get("finish_reason"), nil)

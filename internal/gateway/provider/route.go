@@ -19,6 +19,8 @@ type Route struct {
 	Format transcript.Format
 	// IsSideRequest is true if the transcript is sent to be counted, or compacted by the provider, and not answered.
 	IsSideRequest bool
+	// IsCompaction is true for the second of those.
+	IsCompaction bool
 	// Model is the model that the path names, if it does.
 	Model string
 }
@@ -28,6 +30,8 @@ type api struct {
 	format transcript.Format
 	// prompts and sideRequests hold the ends of paths; see [Route.IsSideRequest].
 	prompts, sideRequests []string
+	// compaction is the one of the side requests with which the provider compacts, or "".
+	compaction string
 	// envelope is a member in which a side request may have its prompt.
 	envelope string
 	// usageMember holds a response's usage, which readUsage reads.
@@ -70,6 +74,7 @@ func (u Upstreams) Route(r *http.Request) (route Route, err error) {
 			if isSideRequest || slices.ContainsFunc(a.prompts, endsPath) {
 				route.Format = a.format
 				route.IsSideRequest = isSideRequest
+				route.IsCompaction = a.compaction != "" && endsPath(a.compaction)
 			}
 		}
 	}

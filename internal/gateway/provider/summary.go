@@ -24,6 +24,8 @@ type Reply struct {
 	llm.Output
 	Usage        Usage
 	OutputTokens int
+	// FailedWith is the HTTP status that an error among the events stands for, or 0.
+	FailedWith int
 }
 
 // ReadReply reads a whole response, streamed or not.
@@ -35,6 +37,9 @@ func (r Route) ReadReply(response []byte) Reply {
 	}
 	for _, event := range events {
 		apiOf(r.Format).readEvent(event, &reply)
+		if status, failure := llm.FailureIn(event); failure != nil {
+			reply.FailedWith = status
+		}
 	}
 	return reply
 }
