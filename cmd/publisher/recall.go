@@ -50,11 +50,8 @@ func (c *recallCommand) find(ctx context.Context, from *client.Client, streams c
 		return "", err
 	}
 	if len(file.Transcripts) != 1 {
-		return "", cli.Usagef(
-			"%s holds %d sessions; pass the reference under Archive in one of them",
-			c.Ref,
-			len(file.Transcripts),
-		)
+		return "", cli.Usagef("%s holds %d sessions; pass the reference under Archive in one of them",
+			c.Ref, len(file.Transcripts))
 	}
 	return from.Search(ctx, file.Transcripts[0], c.Query)
 }

@@ -84,7 +84,7 @@ func (s *session) close() {
 // withExitCode marks the client's errors that mean bad usage or input.
 func withExitCode(err error) error {
 	if errors.Is(err, client.ErrInvalid) || errors.Is(err, client.ErrJobConflict) || errors.Is(err, client.ErrBadRef) ||
-		errors.Is(err, client.ErrEdited) {
+		errors.Is(err, client.ErrEdited) || errors.Is(err, client.ErrNotArchived) {
 		return cli.WithCode(cli.ExitUsage, err)
 	}
 	return err

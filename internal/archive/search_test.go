@@ -54,9 +54,10 @@ func TestASearchCoversAllOfASessionsCompactions(t *testing.T) {
 func TestASearchSaysWhenTheOldestTurnsHaveExpired(t *testing.T) {
 	m, inputs := thriceCompacted(t, "chat")
 	delete(m.pieces, inputs[0])
-	answer, err := archive.Search(t.Context(), m, inputs[2], "aardvark badger")
+	answer, err := archive.Search(t.Context(), m, inputs[2], "found one")
 	Must(t, err)
-	Has(t, answer, "> found one badger", "Not found anywhere: aardvark", "The oldest turns have expired")
+	Has(t, answer, "> found one badger", "The oldest turns have expired")
+	Lacks(t, answer, "found one aardvark")
 	_, err = archive.Search(t.Context(), m, inputs[0], "aardvark")
 	Equal(t, "with nothing left it fails", errors.Is(err, archive.ErrExpired), true)
 }

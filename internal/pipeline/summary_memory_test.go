@@ -114,12 +114,11 @@ func TestSettledSectionsSurviveFiveSummariesThatDropThem(t *testing.T) {
 func TestTheWorkingSetMarkersAndTheReloadNoticeStandBesideASummary(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
 		out := s.applying(Summary+"\nDB_PASSWORD=Zq81LmXw04TnVb77RkPd", 12_000, s.body(opening(), Skill("doc", 900),
-			Todos("Publish", "pending"), Talk("t", 24, 400), readTotal(), editTotal("one"), editTotal("two"),
-			Talk("u", 8, 400), builds(3)))
+			Todos("Publish", "pending"), later(), spoken(130), readTotal(), editTotal("one"), editTotal("two"), builds(6)))
 		Has(s, out.Text("result"), Prose(totalFile, 600))
 		Has(s, out.Text("call"), `"two"`)
 		Has(s, out.handoff(), Summary, marker("doc"), "Start on the report.")
 		Has(s, out.snapshot(), reloadHeading, "skill_view(name='doc')", "Publish")
-		Lacks(s, out.Text(), "answer u-0:", SkillBody("doc"), "Zq81LmXw04TnVb77RkPd")
+		Lacks(s, out.Text(), Prose("log0", 600), SkillBody("doc"), "Zq81LmXw04TnVb77RkPd")
 	})
 }
