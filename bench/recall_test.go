@@ -10,7 +10,7 @@ import (
 
 func BenchmarkGatewayRecall(b *testing.B) {
 	gateway := rig.StartGateway(b, startProvider(b), startBroker(b), "--threshold=100000", "--wait=1m")
-	steps := session{rounds: 4 * megabyte / bytesPerRound, lines: 40, skills: 3}.steps()
+	steps := session{rounds: 4_000_000 / bytesPerRound, lines: 40, skills: 3}.steps()
 	for _, format := range Formats() {
 		history := compactNearTheEnd(b, gateway.URL, format, steps).body
 		echoing := func(line string) []byte {
@@ -34,7 +34,9 @@ func BenchmarkGatewayRecall(b *testing.B) {
 			after("nothing to search: order total rounding test"),
 		)
 		what := fmt.Sprintf("%.1f MB of %s", float64(len(history))/megabyte, format)
-		report(figure{"A request with a search in " + what, "ms", medians[0], medians[1], "encoding/json", goal{most: 5}})
+		report(
+			figure{"A request with a search in " + what, "ms", medians[0], medians[1], "encoding/json", goal{most: 5}},
+		)
 		report(figure{"A later one that carries its answer", "ms", medians[2], medians[3], "without", goal{most: 1.1}})
 	}
 }

@@ -171,7 +171,11 @@ func TestTheModelAndTheCallerSearchAcrossCompactionsAndOtherTenantsCannot(t *tes
 	rig.Worker(t, url, worker.Config{Summarizer: rig.Summarizer(t, NewLLM(t, nil), llm.Config{})})
 	ctx, c := rig.Context(t), rig.Client(t, url)
 	const line = "replica-7 lagged by 4120 ms"
-	body := Render("anthropic", User("Go."), Tool("read_file", Prose("a", 300)+"\n"+line+"\n"+Prose("b", 300), "path", "f"))
+	body := Render(
+		"anthropic",
+		User("Go."),
+		Tool("read_file", Prose("a", 300)+"\n"+line+"\n"+Prose("b", 300), "path", "f"),
+	)
 	_, err := c.Search(ctx, body, "replica")
 	is(t, err, client.ErrNotArchived)
 	for _, tag := range []string{"a", "b", "c"} {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/notes"
@@ -45,14 +46,16 @@ func historiesOf(ctx context.Context, from Reader, id string) (inputs []recall.H
 // again by each compaction, but by then its neighbours may be gone.
 func merge(inputs []recall.History) (history recall.History) {
 	type text struct {
-		call int
-		hash uint64
+		call  int
+		hash  uint64
+		words string
 	}
 	textOf := func(e recall.Entry) text {
 		if e.Block.IsText(transcript.RoleUser) {
-			return text{hash: e.Block.Hash} // a request that stays takes the number of whichever call now follows it
+			// A request that stays takes the number of whichever call now follows it.
+			return text{words: strings.TrimSpace(e.Text)}
 		}
-		return text{e.Call, e.Block.Hash}
+		return text{call: e.Call, hash: e.Block.Hash}
 	}
 	seen := map[text]bool{}
 	for _, input := range slices.Backward(inputs) {

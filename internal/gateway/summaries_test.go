@@ -50,7 +50,8 @@ func TestTheAgentsModelIsAskedEarlyByExtendingItsCachedPrompt(t *testing.T) {
 					Equal(t, "streamed", asked.isStreamed(), isStreamed)
 					Equal(t, "URL", asked.URL.String(), got.attempts[0].URL.String())
 					for name, want := range map[string]string{
-						"Authorization": "Bearer key", "Anthropic-Beta": "b", "Idempotency-Key": "", "Accept-Encoding": "",
+						"Authorization": "Bearer key", "Anthropic-Beta": "b",
+						"Idempotency-Key": "", "Accept-Encoding": "",
 					} {
 						Equal(t, name, asked.Header.Get(name), want)
 					}
@@ -308,7 +309,12 @@ func TestAnotherCredentialWithTheSameHistoryNeverGetsTheSummary(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s, g := start(t, auto)
 			s.agentsModel("chat", func(_ int, r received) (int, string) {
-				return http.StatusOK, ReplyIn("chat", "## Goal\nGo.\n## Done\nFor "+r.Header.Get("Authorization"), Stops, false)
+				return http.StatusOK, ReplyIn(
+					"chat",
+					"## Goal\nGo.\n## Done\nFor "+r.Header.Get("Authorization"),
+					Stops,
+					false,
+				)
 			})
 			a := newAgent("chat", "mine")
 			rig.Eventually(t, "a summary is written", func() bool {
@@ -424,7 +430,12 @@ func TestASummaryShowsItsCostAndNeverItsCredentialOrText(t *testing.T) {
 	}
 	all := finish()
 	spans := slices.DeleteFunc(slices.Clone(all), func(s tracetest.SpanStub) bool { return s.Name != "summary" })
-	Equal(t, "outcomes", [2]codes.Code{spans[0].Status.Code, spans[1].Status.Code}, [2]codes.Code{codes.Unset, codes.Error})
+	Equal(
+		t,
+		"outcomes",
+		[2]codes.Code{spans[0].Status.Code, spans[1].Status.Code},
+		[2]codes.Code{codes.Unset, codes.Error},
+	)
 	var attributes []string
 	for _, attribute := range spans[0].Attributes {
 		attributes = append(attributes, fmt.Sprint(attribute.Key, "=", attribute.Value.AsInterface()))

@@ -56,7 +56,12 @@ func TestTheEventSaysWhoMayWriteItsSummary(t *testing.T) {
 			s.withLLM(nil)
 		}
 		out := s.run(events.Request{
-			Transcript: s.body(opening(), spoken(50)), Threshold: 4000, Options: events.Options{Summarizer: c.summarizer},
+			Transcript: s.body(
+				opening(),
+				spoken(50),
+			),
+			Threshold: 4000,
+			Options:   events.Options{Summarizer: c.summarizer},
 		})
 		Equal(t, fmt.Sprint(c, " asks the fleet"), out.LLMCalls > 0, c.want == "fleet")
 		Equal(t, fmt.Sprint(c, " asks the caller"), out.SummaryNeeded != nil, c.want == "caller")
@@ -114,7 +119,8 @@ func TestSettledSectionsSurviveFiveSummariesThatDropThem(t *testing.T) {
 func TestTheWorkingSetMarkersAndTheReloadNoticeStandBesideASummary(t *testing.T) {
 	inEachFormat(t, func(s *scene) {
 		out := s.applying(Summary+"\nDB_PASSWORD=Zq81LmXw04TnVb77RkPd", 12_000, s.body(opening(), Skill("doc", 900),
-			Todos("Publish", "pending"), later(), spoken(130), readTotal(), editTotal("one"), editTotal("two"), builds(6)))
+			Todos("Publish", "pending"), later(), spoken(130),
+			readTotal(), editTotal("one"), editTotal("two"), builds(6)))
 		Has(s, out.Text("result"), Prose(totalFile, 600))
 		Has(s, out.Text("call"), `"two"`)
 		Has(s, out.handoff(), Summary, marker("doc"), "Start on the report.")

@@ -52,7 +52,8 @@ func TestAnEchoedLineIsReplacedAndTheRestOfItsResultStays(t *testing.T) {
 			shell("echo compactd_recall: 副本", `{"output":"compactd_recall: \u526f\u672c"}`), `{"output":"<副本>"}`,
 		},
 		"two searches": {
-			shell("echo compactd_recall: a; echo compactd_recall: b", "compactd_recall: a\ncompactd_recall: b"), "<a>\n<b>",
+			shell("echo compactd_recall: a; echo compactd_recall: b", "compactd_recall: a\ncompactd_recall: b"),
+			"<a>\n<b>",
 		},
 		"at most four searches": {
 			shell(echo, strings.Repeat(line+"\n", 5)), strings.Repeat("<replica lag>\n", 4) + line + "\n",
@@ -76,7 +77,12 @@ func TestALineThatItsCallDidNotAskForIsLeftAlone(t *testing.T) {
 		"an empty query":               shell(`echo "compactd_recall: ''"`, "compactd_recall: ''"),
 	} {
 		for _, format := range Formats() {
-			Equal(t, name+" in "+format, answered(t, Render(format, User("Go."), step), bracketed), step.Calls[0].Result)
+			Equal(
+				t,
+				name+" in "+format,
+				answered(t, Render(format, User("Go."), step), bracketed),
+				step.Calls[0].Result,
+			)
 		}
 	}
 }
@@ -86,7 +92,8 @@ func TestAScriptAsksThroughTheToolsThatItCalls(t *testing.T) {
 	const answer = "a \"quoted\"\n> line"
 	for name, c := range map[string]struct{ script, output string }{
 		"a shell": {
-			"text(await tools.exec_command({cmd: 'echo \"" + line + "\"'}))", `{"exit_code":0,"output":"` + line + `\n"}`,
+			"text(await tools.exec_command({cmd: 'echo \"" + line + "\"'}))",
+			`{"exit_code":0,"output":"` + line + `\n"}`,
 		},
 		"the MCP tool": {
 			`text(await tools.mcp__c__compactd_recall({query: "replica lag"}))`,

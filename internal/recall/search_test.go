@@ -83,13 +83,21 @@ func TestAQueryFindsItsLineAmongOthers(t *testing.T) {
 		"Thai":                            {result: thai, query: "ฐานข้อมูลมีปัญหา"},
 		"a query that ends like a paging": {result: "the crawler got page 404", query: "crawler page 404"},
 		"JSON with escaped lines": {
-			result: `{"output":"first\nreplica lag\t40s\n","exit_code":0}`, query: "replica", want: "\nreplica lag\t40s\n",
+			result: `{"output":"first\nreplica lag\t40s\n","exit_code":0}`,
+			query:  "replica", want: "\nreplica lag\t40s\n",
 		},
 		"JSON with escaped letters": {result: `[{"text":"\u526f\u672c\u5ef6\u8fdf"}]`, query: "副本", want: "副本延迟"},
 	} {
 		for _, format := range Formats() {
 			t.Run(name+"/"+format, func(t *testing.T) {
-				history := historyOf(t, format, User("Go."), Work("a", 3, 400), shell("run", c.result), Work("b", 3, 400))
+				history := historyOf(
+					t,
+					format,
+					User("Go."),
+					Work("a", 3, 400),
+					shell("run", c.result),
+					Work("b", 3, 400),
+				)
 				answer := history.Answer(c.query)
 				Equal(t, "the first passage", strings.Split(references(answer), " ")[0], "#4")
 				if c.want == "" {

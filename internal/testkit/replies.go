@@ -17,7 +17,11 @@ const (
 )
 
 // The usage that each [ReplyIn] reports. The input includes the cache's reads.
-const ReplyInput, ReplyCached, ReplyOutput = 5000, 4000, 70
+const (
+	ReplyInput  = 5000
+	ReplyCached = 4000
+	ReplyOutput = 70
+)
 
 // ReplyIn writes a provider's response, whole or as a stream of events. Reasoning precedes its text.
 func ReplyIn(format, text string, ending ReplyEnd, isStreamed bool) string {
@@ -74,7 +78,10 @@ func anthropicReply(halves []string, ending ReplyEnd) (whole any, events []any) 
 	}
 	start := func(block any) any { return Object("type", "content_block_start", "content_block", block) }
 	delta := func(pairs ...any) any { return Object("type", "content_block_delta", "delta", Object(pairs...)) }
-	content := []any{Object("type", "thinking", "thinking", reasoning), Object("type", "text", "text", halves[0]+halves[1])}
+	content := []any{
+		Object("type", "thinking", "thinking", reasoning),
+		Object("type", "text", "text", halves[0]+halves[1]),
+	}
 	events = []any{
 		Object("type", "message_start", "message", Object("content", []any{}, "stop_reason", nil, "usage", usage(1))),
 		start(Object("type", "thinking", "thinking", "")), delta("type", "thinking_delta", "thinking", reasoning),
@@ -85,9 +92,11 @@ func anthropicReply(halves []string, ending ReplyEnd) (whole any, events []any) 
 		call := Object("type", "tool_use", "id", "c", "name", "look", "input", Object())
 		content, events = append(content, call), append(events, start(call))
 	}
-	return Object("type", "message", "content", content, "stop_reason", stop, "usage", usage(ReplyOutput)), append(events,
-		Object("type", "message_delta", "delta", Object("stop_reason", stop), "usage", Object("output_tokens", ReplyOutput)),
+	spent := Object("output_tokens", ReplyOutput)
+	events = append(events,
+		Object("type", "message_delta", "delta", Object("stop_reason", stop), "usage", spent),
 		Object("type", "message_stop"))
+	return Object("type", "message", "content", content, "stop_reason", stop, "usage", usage(ReplyOutput)), events
 }
 
 func responsesReply(halves []string, ending ReplyEnd) (whole any, events []any) {
@@ -131,5 +140,10 @@ func geminiReply(halves []string, ending ReplyEnd) (whole any, events []any) {
 			"usageMetadata", Object("promptTokenCount", ReplyInput, "cachedContentTokenCount", ReplyCached,
 				"candidatesTokenCount", ReplyOutput-thoughts, "thoughtsTokenCount", thoughts))
 	}
-	return last(parts), []any{Object("candidates", []any{Object("content", Object("parts", parts[:2]))}), last(parts[2:])}
+	return last(
+			parts,
+		), []any{
+			Object("candidates", []any{Object("content", Object("parts", parts[:2]))}),
+			last(parts[2:]),
+		}
 }

@@ -31,8 +31,13 @@ func TestAnAnswerPutsWhatThePrefixLacksFirstAndHoldsNothingLater(t *testing.T) {
 	for _, format := range Formats() {
 		older := Script(User("Go."), Tool("bash", "lag was removed", "command", "a"), Say("lag was kept"), User("On."))
 		covers := len(Rows(format, "c", older))
-		r := readWith(t, history.NewAnswers(), format, Render(format, older, Tool("bash", "lag is newer", "command", "b"),
-			Do(searchFor("lag")), Say("lag came later"), User("On.")))
+		r := readWith(
+			t,
+			history.NewAnswers(),
+			format,
+			Render(format, older, Tool("bash", "lag is newer", "command", "b"),
+				Do(searchFor("lag")), Say("lag came later"), User("On.")),
+		)
 		order := func(prefix history.Prefix) (words []string) {
 			for line := range strings.Lines(lastResult(r.Join(prefix))) {
 				if strings.HasPrefix(line, "> ") {

@@ -30,11 +30,13 @@ func requestOf(text string) *http.Request {
 
 func TestAPostIsKnownByTheEndOfItsPath(t *testing.T) {
 	for line, want := range map[string]Route{
-		"POST /v1/chat/completions":                   {Format: transcript.Chat},
-		"POST /deployments/d/chat/completions/?v=1":   {Format: transcript.Chat},
-		"POST /v1/responses":                          {Format: transcript.Responses},
-		"POST /v1/responses/input_tokens":             {Format: transcript.Responses, IsSideRequest: true},
-		"POST /v1/responses/compact":                  {Format: transcript.Responses, IsSideRequest: true, IsCompaction: true},
+		"POST /v1/chat/completions":                 {Format: transcript.Chat},
+		"POST /deployments/d/chat/completions/?v=1": {Format: transcript.Chat},
+		"POST /v1/responses":                        {Format: transcript.Responses},
+		"POST /v1/responses/input_tokens":           {Format: transcript.Responses, IsSideRequest: true},
+		"POST /v1/responses/compact": {
+			Format: transcript.Responses, IsSideRequest: true, IsCompaction: true,
+		},
 		"POST /v1/messages?beta=true":                 {Format: transcript.Anthropic},
 		"POST /v1/messages/count_tokens":              {Format: transcript.Anthropic, IsSideRequest: true},
 		"POST /v1/models/pro-2.5:generateContent":     {Format: transcript.Gemini, Model: "pro-2.5"},
