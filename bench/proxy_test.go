@@ -84,6 +84,7 @@ func (p prompt) open(ctx context.Context, baseURL string) (http.Header, io.Reade
 		"responses": "/v1/responses",
 		"anthropic": "/v1/messages",
 		"gemini":    "/v1beta/models/m:generateContent",
+		"converse":  "/model/m/converse",
 	}[p.format]
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, baseURL+path, bytes.NewReader(p.body))
 	if err != nil {

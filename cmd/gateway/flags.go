@@ -18,7 +18,7 @@ import (
 type gatewayFlags struct {
 	Threshold int           `required:"" placeholder:"N" help:"The most tokens that a forwarded prompt should have."`
 	Target    *int          `placeholder:"N" help:"How far down a compaction aims. The default is about half the threshold."`
-	Wait      time.Duration `default:"5s" help:"How long a request may wait for the fleet before the gateway cuts it with no summary."`
+	Wait      time.Duration `default:"5s" help:"How long a request may wait for the fleet and the broker before the gateway cuts it with no summary."`
 	DryRun    bool          `help:"Forward everything unchanged, and report what would have been saved."`
 
 	Upstream           string `group:"Upstreams" placeholder:"URL" help:"Where all providers' requests go. A request's path is appended to it."`
@@ -38,12 +38,12 @@ type gatewayFlags struct {
 	NATS             cli.NATSFlags `embed:"" group:"NATS"`
 	Store            string        `group:"NATS" placeholder:"DIR" help:"Without --nats, where the server inside this process keeps its streams. The default is compactd/gateway in the user's cache folder."`
 	Tenant           string        `group:"NATS" default:"default" help:"The tenant of requests that have no token."`
-	PrefixTTL        time.Duration `group:"NATS" default:"24h" help:"How long a compacted prefix is kept. It applies when the stream is created."`
-	PrefixStorageMiB uint32        `group:"NATS" name:"prefix-storage-mib" default:"256" help:"MiB that prefixes may take, after which the oldest go. It applies when the stream is created."`
+	PrefixTTL        time.Duration `group:"NATS" default:"24h" help:"How long a compacted prefix is kept after its last use. It applies when the stream is created."`
+	PrefixStorageMiB uint32        `group:"NATS" name:"prefix-storage-mib" default:"256" help:"MiB that prefixes may take, which tenants share. It applies when the stream is created."`
 	Replicas         uint8         `group:"NATS" default:"1" help:"Copies of the stream of prefixes. Use 3 on a cluster."`
 
-	MaxBodyMiB     uint16 `group:"Limits" name:"max-body-mib" default:"64" help:"The largest request that holds a prompt, also once decompressed: up to 128. A larger one is refused as too long."`
-	MaxInflightMiB uint32 `group:"Limits" name:"max-inflight-mib" default:"256" help:"The most that all such requests may hold together. Allow the process four times as much."`
+	MaxBodyMiB     uint16 `group:"Limits" name:"max-body-mib" default:"256" help:"The largest request that holds a prompt, also once decompressed: up to 1024. A larger one is refused as too long."`
+	MaxInflightMiB uint32 `group:"Limits" name:"max-inflight-mib" default:"256" help:"The memory for requests that no provider has accepted yet. One request at a time may go beyond it. Allow the process four times as much."`
 	MaxUpstreamMiB uint16 `group:"Limits" name:"max-upstream-mib" placeholder:"N" help:"The provider's limit on a body. The default is 128 MB for Anthropic, 100 for Gemini and 512 for OpenAI."`
 
 	Log cli.LogFlags `embed:"" group:"Observability"`
@@ -51,7 +51,7 @@ type gatewayFlags struct {
 
 // Validate is called by the parser.
 func (f *gatewayFlags) Validate() error {
-	const largestBodyMiB = 128
+	const largestBodyMiB = 1024
 	switch {
 	case f.NATS.URL != "" && f.Store != "":
 		return errors.New("pass --nats or --store, not both; NATS_URL counts as --nats")
@@ -63,8 +63,8 @@ func (f *gatewayFlags) Validate() error {
 		return fmt.Errorf("--summarizer %s would never use --llm-model; leave one out", f.Summarizer)
 	case f.MaxBodyMiB == 0 || f.MaxBodyMiB > largestBodyMiB:
 		return fmt.Errorf("--max-body-mib must be from 1 to %d", largestBodyMiB)
-	case f.MaxInflightMiB <= 2*uint32(f.MaxBodyMiB):
-		return errors.New("--max-inflight-mib must be more than twice --max-body-mib, to hold one compressed request")
+	case f.MaxInflightMiB == 0:
+		return errors.New("--max-inflight-mib must be 1 or more")
 	case f.Wait <= 0 || f.PrefixTTL < time.Second || f.PrefixStorageMiB == 0:
 		return errors.New("--wait and --prefix-storage-mib must be above 0, and --prefix-ttl a second or more")
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/compactd/compactd/internal/gateway/provider"
+	"github.com/compactd/compactd/internal/gateway/room"
 	. "github.com/compactd/compactd/internal/testkit"
 )
 
@@ -140,7 +141,7 @@ func TestAZipBombIsRefusedAndGivesBackItsShare(t *testing.T) {
 		Has(t, got.text, "limit of 1 MiB")
 		Equal(t, "attempts", len(got.attempts), 0)
 	}
-	Equal(t, "nothing is held", g.inflight.TryAcquire(inflight), true)
+	Equal(t, "nothing is held", g.room.Held(), 0)
 }
 
 func TestABodyCountsAmongTheBytesInFlightWhileTheProviderHasNotAnswered(t *testing.T) {
@@ -148,17 +149,19 @@ func TestABodyCountsAmongTheBytesInFlightWhileTheProviderHasNotAnswered(t *testi
 	s, g := start(t, Config{MaxInflightBytes: inflight})
 	body := short("chat")
 	s.upstream.answerWith(func(http.ResponseWriter, received) {
-		Equal(t, "its share is free", g.inflight.TryAcquire(int64(inflight-len(body)+1)), false)
+		Equal(t, "its room is held", g.room.Held() >= int64(len(body)), true)
 	})
 	g.ask("chat", body)
-	Equal(t, "nothing is held afterwards", g.inflight.TryAcquire(inflight), true)
+	Equal(t, "nothing is held afterwards", g.room.Held(), 0)
 }
 
 func TestWithTooManyBytesInFlightARequestWaitsAndIsToldToRetry(t *testing.T) {
 	const inflight = 1 << 20
 	s, g := start(t, Config{MaxInflightBytes: inflight})
-	Equal(t, "all is held", g.inflight.TryAcquire(inflight), true)
 	synctest.Test(t, func(t *testing.T) {
+		g.room = room.New(inflight)
+		Must(t, g.room.Enter("default").Take(t.Context(), inflight*3/4))
+		Must(t, g.room.Enter("default").Take(t.Context(), inflight))
 		for _, path := range []string{pathOf("chat"), "/v1/compact"} {
 			started := time.Now()
 			got := httptest.NewRecorder()
@@ -170,7 +173,7 @@ func TestWithTooManyBytesInFlightARequestWaitsAndIsToldToRetry(t *testing.T) {
 		}
 	})
 	Equal(t, "attempts", len(s.upstream.take()), 0)
-	g.inflight.Release(inflight)
+	g.room = room.New(inflight)
 	g.ask("chat", short("chat"), "unchanged")
 }
 

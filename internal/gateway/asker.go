@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -35,6 +36,8 @@ type asker struct {
 	route   provider.Route
 	// template is the agent's request as it goes upstream, with no body.
 	template *http.Request
+	// wrap puts a prompt into whatever the agent wraps its own in.
+	wrap func([]byte) []byte
 }
 
 // headersOfOneRequest must not be repeated on another. With the same key, a provider would repeat its answer.
@@ -43,7 +46,7 @@ var headersOfOneRequest = []string{
 	"Upgrade", "Idempotency-Key", "X-Idempotency-Key", "X-Client-Request-Id",
 }
 
-func (g *Gateway) newAsker(r *http.Request, route provider.Route) *asker {
+func (g *Gateway) newAsker(r *http.Request, route provider.Route, wrap func([]byte) []byte) *asker {
 	template := r.Clone(context.Background())
 	template.RequestURI = ""
 	template.Body = nil
@@ -52,7 +55,7 @@ func (g *Gateway) newAsker(r *http.Request, route provider.Route) *asker {
 		template.Header.Del(name)
 	}
 	template.Header.Set(headerPurpose, "summary")
-	return &asker{gateway: g, route: route, template: template}
+	return &asker{gateway: g, route: route, template: template, wrap: wrap}
 }
 
 // spent is what the tries at one summary have cost.
@@ -61,12 +64,15 @@ type spent struct {
 	output int
 }
 
-// ask tries once more if that could help.
-func (a *asker) ask(ctx context.Context, body []byte) (summary string, cost spent, failure *events.Failure) {
+// ask asks for a summary of so many tokens, and tries once more if that could help.
+// If the provider rejects the body, that try is with the shorter one, which may be nil.
+func (a *asker) ask(
+	ctx context.Context, body []byte, shorter func() []byte, tokens int,
+) (summary string, cost spent, failure *events.Failure) {
 	const pause = time.Second
 	try := func() error {
 		var reply provider.Reply
-		reply, failure = a.send(ctx, body)
+		reply, failure = a.send(ctx, a.wrap(a.route.ForSummary(body, tokens)))
 		cost.Add(reply.Usage)
 		cost.output += reply.OutputTokens
 		if failure == nil {
@@ -77,6 +83,10 @@ func (a *asker) ask(ctx context.Context, body []byte) (summary string, cost spen
 			return nil
 		case failure.Code == events.LLMUnavailable, failure.Code == events.LLMBadOutput && !reply.CallsTool:
 			return failure
+		case failure.Code == events.LLMRejected:
+			if body = shorter(); body != nil {
+				return failure
+			}
 		}
 		return backoff.Permanent(failure)
 	}
@@ -96,7 +106,11 @@ func (a *asker) send(ctx context.Context, body []byte) (provider.Reply, *events.
 	defer response.Body.Close()
 	whole, err := io.ReadAll(io.LimitReader(response.Body, mostReplyBytes))
 	reply := a.route.ReadReply(provider.Readable(response, whole))
-	switch status := response.StatusCode; {
+	status := response.StatusCode
+	if status == http.StatusOK {
+		status = cmp.Or(reply.FailedWith, status)
+	}
+	switch {
 	case status == http.StatusTooManyRequests:
 		// Another try would take from the limit that the agent's own next request needs.
 		return reply, events.Fail(events.LLMRateLimited, "the provider's rate limit was reached")

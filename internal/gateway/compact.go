@@ -24,15 +24,15 @@ func (g *Gateway) serveCompact(w http.ResponseWriter, r *http.Request, caller ca
 		writeFailure(w, http.StatusMethodNotAllowed, errors.New("send the event with POST"))
 		return
 	}
-	body, err := g.readBody(w, r)
+	body, err := g.readBody(w, r, caller.tenant, min(g.config.MaxBodyBytes, events.MaxBodyBytes))
 	defer body.release()
 	switch {
 	case errors.Is(err, errTooLarge):
-		discard(r)
+		discard(w, r)
 		writeFailure(w, http.StatusRequestEntityTooLarge, errors.New(g.tooLarge()))
 		return
 	case err != nil:
-		discard(r)
+		discard(w, r)
 		writeFailure(w, refusalOfBody(err).status, err)
 		return
 	case body.plain == nil:

@@ -9,6 +9,7 @@ import (
 	"github.com/compactd/compactd/internal/gateway/history"
 	"github.com/compactd/compactd/internal/gateway/store"
 	"github.com/compactd/compactd/internal/pipeline"
+	"github.com/compactd/compactd/internal/transcript"
 )
 
 // cutter finds the cuts of one exchange. It asks the fleet for them, as the budget decides.
@@ -19,6 +20,8 @@ type cutter struct {
 	// summarizer is who may write a summary, as an event names it, and asker how the agent's model is asked.
 	summarizer string
 	asker      *asker
+	// idle is the time since the session's last request, or 0 if this replica did not serve that one.
+	idle time.Duration
 	// waited is how long the agent has waited for cuts.
 	waited time.Duration
 }
@@ -39,6 +42,8 @@ const (
 	byGateway  = "gateway"
 	// byLateSummary is a cut that put a summary in the place of one that had to do without.
 	byLateSummary = "late_summary"
+	// byIdle is a cut that was made before it was due, since the cache had expired.
+	byIdle = "idle"
 	// byImages is a cut that only removed images, and byThinking one that only removed signed thinking.
 	byImages   = "images"
 	byThinking = "thinking"
@@ -46,6 +51,9 @@ const (
 
 // prepare cuts a prompt that is over its budget.
 func (e *cutter) prepare(ctx context.Context) {
+	if !e.gateway.fleet.nc.IsConnected() && e.mayCut() {
+		e.catchUp(ctx)
+	}
 	b := e.budget()
 	switch {
 	case e.record.Prefix.Covers == e.request.Turns() && e.prompt.Tokens <= b.ceiling:
@@ -57,6 +65,33 @@ func (e *cutter) prepare(ctx context.Context) {
 		}
 	case e.record.IsProvisional:
 		e.useLateSummary(ctx, b)
+	case e.cacheHasExpired():
+		e.cutAhead(ctx, b)
+	}
+}
+
+func (e *cutter) cacheHasExpired() bool {
+	const shortestCache = 5 * time.Minute
+	if e.idle <= shortestCache {
+		return false
+	}
+	lasts := e.request.CacheLasts()
+	return lasts > 0 && e.idle > lasts
+}
+
+// cutAhead makes the cut that an early job has prepared, at a time when the provider's cache is lost anyway.
+func (e *cutter) cutAhead(ctx context.Context, b budget) {
+	if _, isReady := e.pendingJob(); !isReady {
+		return
+	}
+	ctx, done := e.bounded(ctx)
+	defer done()
+	turns := e.request.Turns()
+	start := e.newerStart(ctx, turns)
+	g, _ := b.decide(e.prompt.Tokens, e.floor(b))
+	c, ok := e.cutOf(e.gateway.fleet.standIn(ctx, e.event(start, turns, g)), turns, start, b)
+	if c.by = byIdle; ok && !c.isProvisional {
+		e.applyIfSmaller(c)
 	}
 }
 
@@ -67,6 +102,8 @@ func (e *cutter) mayCut() bool {
 // useLateSummary cuts again if the summary that the last cut had to do without has come. The sooner
 // that is done, the fewer new turns there are whose place in the provider's cache is lost.
 func (e *cutter) useLateSummary(ctx context.Context, b budget) {
+	ctx, done := e.bounded(ctx)
+	defer done()
 	turns := e.request.Turns()
 	start := e.newerStart(ctx, turns)
 	if start.Covers == e.record.Start().Covers {
@@ -85,7 +122,11 @@ func (e *cutter) useLateSummary(ctx context.Context, b budget) {
 func (e *cutter) findCut(ctx context.Context, b budget) (c cut, found bool) {
 	started := time.Now()
 	defer func() { e.waited += time.Since(started) }()
-	deadline := started.Add(e.gateway.config.Wait - e.waited)
+	// The last fifth is for looking up older summaries, and for storing the cut.
+	deadline := started.Add(e.gateway.config.Wait*4/5 - e.delay)
+	ctx, done := e.bounded(ctx)
+	defer done()
+	e.dropImagesForJob(b)
 
 	if e.prompt.Tokens > b.Tokens {
 		c, found = e.cutTokens(ctx, b, deadline)
@@ -97,6 +138,18 @@ func (e *cutter) findCut(ctx context.Context, b budget) (c cut, found bool) {
 		return c, false
 	}
 	return e.fitBytes(ctx, c, b, deadline), true
+}
+
+// dropImagesForJob removes old images first from a history that is too large to send to a worker.
+func (e *cutter) dropImagesForJob(b budget) {
+	const largestJob = transcript.MaxBytes / 2
+	if e.prompt.Bytes <= largestJob {
+		return
+	}
+	b.Bytes = min(b.Bytes, largestJob)
+	if c, found := e.carryOver(b, byImages); found {
+		e.applyIfSmaller(c)
+	}
 }
 
 // carryOver extends the cut in force to the whole request. No text leaves: only old images and invalid thinking.
@@ -200,6 +253,11 @@ func (e *cutter) cutTurns(ctx context.Context, turns int, g goal, b budget, dead
 	}
 	c, ok := e.cutOf(result, turns, start, b)
 	c.by = by
+	// The fleet may yet answer its job with a summary.
+	if by == byGateway && len(e.jobs) > 0 && e.jobs[0].Covers > start.Covers {
+		c.isProvisional = true
+		c.base = start
+	}
 	return c, ok
 }
 

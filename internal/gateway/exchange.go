@@ -35,12 +35,16 @@ type exchange struct {
 	// stored is the record that was found, and entry the name of the newest one in the store.
 	stored store.Record
 	entry  store.Entry
+	// kept is that newest one, as the store has it.
+	kept store.Record
 	// record is the one in force, and prompt the request with it applied. It is not stored yet if isChanged is true.
 	record    store.Record
 	prompt    history.Prompt
 	isChanged bool
 	// cutBy says what made the cut, if this request applied it.
 	cutBy string
+	// delay is how long the request has waited for the broker and the fleet.
+	delay time.Duration
 }
 
 // newExchange reads a request, and applies the longest prefix that is stored for it.
@@ -71,6 +75,7 @@ func (g *Gateway) newExchange(
 		Seed:       seed,
 		Credential: caller.credential,
 		Answers:    g.answers,
+		Memory:     g.memory,
 	})
 	if err != nil {
 		return nil, err
@@ -79,19 +84,21 @@ func (g *Gateway) newExchange(
 	model := shortLabel(e.request.Model())
 	e.session = sessions.ID{Tenant: caller.tenant, Conversation: e.place.Conversation, Model: model}
 
-	found := g.store.Find(ctx, e.place, e.request.Matches)
-	found.Record.Lessons = found.Record.Lessons.For(model, time.Now())
-	e.isPrivate = slices.ContainsFunc(append([]store.Entry{found.Entry}, found.Jobs...), func(entry store.Entry) bool {
-		return e.request.IsPrivate(entry.Covers, entry.Key)
-	})
-	e.entry = found.Entry
-	e.stored = found.Record
-	e.record = found.Record
-	e.prompt = e.request.Join(e.record.Prefix)
-	e.ratio = cmp.Or(g.Sessions.Ratio(e.session, e.request.Opening()), found.Record.Ratio, 1)
-	c := &cutter{exchange: e, jobs: found.Jobs, stale: found.Stale, asker: g.newAsker(r, route)}
+	c := &cutter{exchange: e, asker: g.newAsker(r, route, opened.Wrap)}
 	c.summarizer = g.summarizerFor(r, route, e.session)
+	c.lookUp(ctx)
 	return c, nil
+}
+
+// bounded returns a context for waiting on the broker and the fleet. All such waits share one limit.
+func (e *exchange) bounded(ctx context.Context) (_ context.Context, done func()) {
+	config := e.gateway.config
+	started := time.Now()
+	ctx, cancel := context.WithTimeout(ctx, max(config.Wait, config.BrokerTimeout)-e.delay)
+	return ctx, func() {
+		e.delay += time.Since(started)
+		cancel()
+	}
 }
 
 // change puts another record's cut in force. The lessons stay.
@@ -126,16 +133,30 @@ func (e *exchange) keep(ctx context.Context) {
 	if !e.isChanged || e.route.IsSideRequest {
 		return
 	}
+	ctx, done := e.bounded(ctx)
+	defer done()
+	e.entry = e.nextEntry()
+	e.kept = e.asStored(e.record)
+	e.gateway.store.Put(ctx, e.place, e.entry, e.kept)
+	e.isChanged = false
+}
+
+// nextEntry is the name for a record of this request's.
+func (e *exchange) nextEntry() store.Entry {
 	turns := e.request.Turns()
 	entry := store.Entry{Covers: turns, Key: e.request.Key(turns, e.isPrivate)}
 	if turns == e.entry.Covers {
 		entry.Depth = e.entry.Depth + 1
 	}
-	e.record.Ratio = e.ratio
-	e.record.Trail = e.request.Trail(turns)
-	e.gateway.store.Put(ctx, e.place, entry, e.record)
-	e.entry = entry
-	e.isChanged = false
+	return entry
+}
+
+func (e *exchange) asStored(record store.Record) store.Record {
+	record.Prefix = e.request.WithoutImages(record.Prefix)
+	record.Base = e.request.WithoutImages(record.Base)
+	record.Ratio = e.ratio
+	record.Trail = slices.Clone(e.request.Trail(e.request.Turns()))
+	return record
 }
 
 // thinking is the policy for signed thinking, or "" if that follows from the model.

@@ -180,6 +180,8 @@ func (f *fleet) summaryIn(ctx context.Context, tenant, id string) *client.Result
 
 // standIn compacts in this process, with no model. It returns nil if that fails.
 func (f *fleet) standIn(ctx context.Context, event client.Request) *client.Result {
+	// It takes milliseconds, and is what remains once the time for waiting has run out.
+	ctx = context.WithoutCancel(ctx)
 	result, err := f.compactHere(ctx, pipelineRequest(event))
 	if err == nil && result.Status == events.Failed {
 		err = errors.New(result.Reason)

@@ -22,12 +22,12 @@ import (
 	metricnoop "go.opentelemetry.io/otel/metric/noop"
 	"go.opentelemetry.io/otel/trace"
 	"go.opentelemetry.io/otel/trace/noop"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/compactd/compactd/client"
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/gateway/history"
 	"github.com/compactd/compactd/internal/gateway/provider"
+	"github.com/compactd/compactd/internal/gateway/room"
 	"github.com/compactd/compactd/internal/gateway/sessions"
 	"github.com/compactd/compactd/internal/gateway/store"
 	"github.com/compactd/compactd/internal/tracing"
@@ -48,10 +48,12 @@ type Config struct {
 	Summarizer string
 	// Upstreams says where requests go. The default is each vendor's own endpoint.
 	Upstreams provider.Upstreams
-	// AWS holds the gateway's own credentials, with which it signs again the SigV4 requests of callers that have a token.
+	// AWS holds the gateway's own credentials, with which it signs again
+	// the SigV4 requests of callers that have a token.
 	// If it is nil, such requests are refused.
 	AWS aws.CredentialsProvider
-	// Wait bounds how long a request waits for the fleet before the gateway compacts it itself: 5 seconds.
+	// Wait bounds how long a request waits for the fleet and the broker, after
+	// which the gateway compacts it itself: 5 seconds.
 	Wait time.Duration
 	// BrokerTimeout bounds each question to the broker: 1 second. A broker that hangs delays a request by as much.
 	BrokerTimeout time.Duration
@@ -60,9 +62,10 @@ type Config struct {
 
 	Access Access
 
-	// MaxBodyBytes bounds a request that holds a transcript, also once decompressed: 64 MiB.
+	// MaxBodyBytes bounds a request that holds a transcript, also once decompressed: 256 MiB.
 	MaxBodyBytes int64
-	// MaxInflightBytes bounds all such bodies together: 256 MiB. The process needs about three times as much.
+	// MaxInflightBytes bounds the memory for the requests that no provider has accepted yet: 256 MiB.
+	// One request at a time may go beyond it.
 	MaxInflightBytes int64
 	// MaxUpstreamBytes is the provider's limit on a body. The default is the vendor's own.
 	MaxUpstreamBytes int
@@ -77,7 +80,7 @@ func (c Config) withDefaults() Config {
 	c.Summarizer = cmp.Or(c.Summarizer, SummarizerAuto)
 	c.Wait = cmp.Or(c.Wait, 5*time.Second)
 	c.BrokerTimeout = cmp.Or(c.BrokerTimeout, time.Second)
-	c.MaxBodyBytes = cmp.Or(c.MaxBodyBytes, 64<<20)
+	c.MaxBodyBytes = cmp.Or(c.MaxBodyBytes, 256<<20)
 	c.MaxInflightBytes = cmp.Or(c.MaxInflightBytes, 256<<20)
 	c.Access.Tenant = cmp.Or(c.Access.Tenant, events.DefaultTenant)
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
@@ -105,7 +108,8 @@ type Gateway struct {
 	id        string
 	store     *store.Store
 	fleet     *fleet
-	inflight  *semaphore.Weighted
+	room      *room.Room
+	memory    *history.Memory
 	transport *http.Transport
 	tracer    trace.Tracer
 	metrics   *instruments
@@ -141,7 +145,8 @@ func New(nc *nats.Conn, config Config) (*Gateway, error) {
 		id:        rand.Text(),
 		store:     prefixes,
 		fleet:     newFleet(nc, config),
-		inflight:  semaphore.NewWeighted(config.MaxInflightBytes),
+		room:      room.New(config.MaxInflightBytes),
+		memory:    history.NewMemory(),
 		transport: newTransport(),
 		tracer:    config.Traces.Tracer(tracing.Scope),
 		metrics:   metrics,
@@ -152,10 +157,12 @@ func New(nc *nats.Conn, config Config) (*Gateway, error) {
 // Call it once the HTTP server has stopped.
 func (g *Gateway) Close() {
 	g.fleet.close()
+	g.store.Close()
 	g.transport.CloseIdleConnections()
 }
 
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w = patientWriter{w}
 	r, token := cutToken(r)
 	route, noUpstream := g.config.Upstreams.Route(r)
 	ctx, span := g.tracer.Start(tracing.Extract(r.Context(), r.Header), "gateway",
@@ -175,16 +182,16 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.URL.Path == mcpPath:
 		g.mcp.ServeHTTP(w, r)
 	case noUpstream != nil:
-		discard(r)
+		discard(w, r)
 		g.config.Log.WarnContext(ctx, "a request was refused", "cause", noUpstream)
 		g.refuse(w, r, route, &refusal{http.StatusBadRequest, noUpstream.Error()})
 	case isResponsesSocket(r) && !caller.bypasses:
 		// Over a socket the provider holds the history. On this answer Codex falls back to HTTP.
 		g.refuse(w, r, route, &refusal{http.StatusUpgradeRequired, "WebSockets are not compacted; use HTTP"})
 	case route.Format == "":
-		g.passThrough(w, r, route, statusPassed)
+		g.passThrough(w, r, route, statusPassed, nil)
 	case caller.bypasses:
-		g.passThrough(w, r, route, statusBypassed)
+		g.passThrough(w, r, route, statusBypassed, nil)
 	default:
 		g.servePrompt(w, r, route, caller)
 	}

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"crypto/rand"
 	"slices"
 	"time"
 
@@ -30,13 +31,14 @@ func (e *cutter) startJob(ctx context.Context, turns int, g goal) store.Entry {
 	if at := slices.IndexFunc(e.jobs, func(job store.Entry) bool { return job.Covers == turns }); at >= 0 {
 		return e.jobs[at]
 	}
+	// The start comes before the key, which must be private if a summary by the agent's model is in it.
+	start := e.newerStart(ctx, turns)
 	job := store.Entry{IsJob: true, Covers: turns, Key: e.request.Key(turns, e.isPrivate)}
 	isFirst := e.gateway.store.NoteJob(ctx, e.place, job, e.request.Trail(turns))
 	copied := *e
 	copied.exchange = new(*e.exchange)
 	e.jobs = append([]store.Entry{job}, e.jobs...)
 	e.gateway.fleet.inBackground(ctx, e.jobID(job), func(ctx context.Context) {
-		start := copied.newerStart(ctx, turns)
 		event := copied.event(start, turns, g)
 		event.JobID = copied.jobID(job)
 		if _, published := copied.gateway.fleet.publish(ctx, copied.caller.tenant, event); published && isFirst {
@@ -72,11 +74,11 @@ func (e *cutter) askFleet(ctx context.Context, turns int, g goal, deadline time.
 		return e.awaitJob(ctx, e.startJob(ctx, turns, g), deadline)
 	}
 	// A deeper cut of the same turns is a job of its own, which no later request looks for.
-	id, published := fleet.publish(ctx, e.caller.tenant, e.event(e.newerStart(ctx, turns), turns, g))
-	if !published {
-		return nil
-	}
-	return fleet.await(ctx, e.caller.tenant, id, deadline)
+	event := e.event(e.newerStart(ctx, turns), turns, g)
+	event.JobID = "gateway-" + rand.Text()
+	fleet.inBackground(ctx, event.JobID, func(ctx context.Context) { fleet.publish(ctx, e.caller.tenant, event) })
+	fleet.awaitBackground(ctx, event.JobID, deadline)
+	return fleet.await(ctx, e.caller.tenant, event.JobID, deadline)
 }
 
 // publishEarly starts the job for a prompt that will soon be over its budget, so that a summary is ready by then.
@@ -88,6 +90,8 @@ func (e *cutter) publishEarly(ctx context.Context) {
 	if pending || !isDue || !e.mayCut() || !e.gateway.fleet.isReachable() {
 		return
 	}
+	ctx, done := e.bounded(ctx)
+	defer done()
 	turns := e.request.Turns()
 	if rewrite := e.findRewrite(ctx); rewrite.IsFresh {
 		turns = rewrite.Stable

@@ -81,7 +81,7 @@ func (m *instruments) startAtZero(ctx context.Context) {
 	m.reloadLoops.Add(ctx, 0)
 	m.prompt(ctx, 0, 0, 0)
 	m.usage(ctx, provider.Usage{})
-	for _, by := range []string{byEarlyJob, byJob, byGateway, byImages, byLateSummary} {
+	for _, by := range []string{byEarlyJob, byJob, byGateway, byImages, byLateSummary, byIdle} {
 		m.compactions.Add(ctx, 0, label("by", by))
 	}
 }

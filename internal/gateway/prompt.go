@@ -6,61 +6,88 @@ import (
 	"strconv"
 
 	"github.com/compactd/compactd/internal/gateway/provider"
+	"github.com/compactd/compactd/internal/gateway/room"
 )
 
 // servePrompt serves a request that holds a transcript.
 func (g *Gateway) servePrompt(w http.ResponseWriter, r *http.Request, route provider.Route, caller caller) {
-	ctx := r.Context()
-	body, err := g.readBody(w, r)
+	// A session that has reached the limit must still be able to send its history to its own compactor.
+	limit := g.config.MaxBodyBytes
+	body, err := g.readBody(w, r, caller.tenant, limit+limit/8)
 	defer body.release()
+	var e *cutter
+	var unreadable error
+	if err == nil {
+		e, unreadable = g.newExchange(r, route, caller, body.plain)
+	}
+	if err == nil && int64(max(len(body.sent), len(body.plain))) > limit && (e == nil || !e.endsSession()) {
+		err = errTooLarge
+	}
 	switch {
-	case g.config.DryRun && (errors.Is(err, errTooLarge) || errors.Is(err, errBusy)):
-		g.passThrough(w, body.restore(w, r), route, statusUnreadable)
-		return
+	case err != nil:
+		g.refuseBody(w, r, route, body, err)
+	case unreadable != nil:
+		g.config.Log.DebugContext(r.Context(), "forwarding a request that cannot be read", "cause", unreadable)
+		g.passThrough(w, withBody(r, body.sent), route, statusUnreadable, body.release)
+	default:
+		// The relay lasts as long as the response, so it must not keep the exchange once that is sent.
+		pending := &e
+		g.relay(w, r, route, func(out *http.Request) (*http.Response, error) {
+			defer body.release()
+			defer func() { *pending = nil }()
+			return (*pending).forward(out, body.sent)
+		})
+	}
+}
+
+func (g *Gateway) refuseBody(w http.ResponseWriter, r *http.Request, route provider.Route, body *body, err error) {
+	switch {
+	case g.config.DryRun && (errors.Is(err, errTooLarge) || errors.Is(err, room.ErrBusy)):
+		g.passThrough(w, body.restore(w, r), route, statusUnreadable, body.release)
 	case errors.Is(err, errTooLarge):
-		discard(r)
-		g.metrics.request(ctx, route, statusRefused)
+		body.release()
+		discard(w, r)
+		g.metrics.request(r.Context(), route, statusRefused)
 		w.Header().Set(headerStatus, statusRefused)
 		route.Provider.WriteOverflow(w, g.tooLarge())
-		return
-	case err != nil:
-		discard(r)
+	default:
+		body.release()
+		if errors.Is(err, room.ErrBusy) {
+			discard(w, r)
+		}
 		g.refuse(w, r, route, refusalOfBody(err))
-		return
 	}
+}
 
-	e, err := g.newExchange(r, route, caller, body.plain)
-	if err != nil {
-		g.config.Log.DebugContext(ctx, "forwarding a request that cannot be read", "cause", err)
-		g.passThrough(w, withBody(r, body.sent), route, statusUnreadable)
-		return
-	}
-	isCompaction := e.request.AsksForCompaction() && !route.IsSideRequest && !g.config.DryRun
+// endsSession reports whether the request is one with which an agent drops its history.
+func (e *exchange) endsSession() bool { return e.route.IsSideRequest || e.request.AsksForCompaction() }
+
+// forward cuts the prompt if it must, and returns the provider's response once that has begun.
+func (e *cutter) forward(out *http.Request, asSent []byte) (*http.Response, error) {
+	ctx := out.Context()
+	isDryRun := e.gateway.config.DryRun
+	s := &sender{exchange: e.exchange, cutter: e}
+	send := s.sendWhole
+	isCompaction := e.request.AsksForCompaction() && !e.route.IsSideRequest && !isDryRun
 	if !isCompaction {
+		send = s.send
 		e.prepare(ctx)
 	}
-	if g.config.DryRun {
+	if isDryRun {
 		e.keep(ctx) // no provider will see the cut
 	}
-	g.relay(w, r, route, func(out *http.Request) (*http.Response, error) {
-		if accepted := out.Header.Get("Accept-Encoding"); accepted != "" {
-			out.Header.Set("Accept-Encoding", provider.ReadableEncodings(accepted))
-		}
-		s := &sender{exchange: e.exchange, cutter: e}
-		send := s.send
-		if isCompaction {
-			send = s.sendWhole
-		}
-		response, err := send(out, body.sent)
-		if s.verdict == provider.Accepted && !isCompaction {
-			e.publishEarly(ctx)
-		}
-		report(ctx, e.exchange, e.waited)
-		if err == nil {
-			s.describe(response)
-		}
-		return response, err
-	})
+	if accepted := out.Header.Get("Accept-Encoding"); accepted != "" {
+		out.Header.Set("Accept-Encoding", provider.ReadableEncodings(accepted))
+	}
+	response, err := send(out, asSent)
+	if s.verdict == provider.Accepted && !isCompaction {
+		e.publishEarly(ctx)
+	}
+	report(ctx, e.exchange, e.waited)
+	if err == nil {
+		s.describe(response)
+	}
+	return response, err
 }
 
 func (e *exchange) isRewritten() bool { return e.prompt.IsRewritten && !e.gateway.config.DryRun }
@@ -90,9 +117,12 @@ func (e *sender) describe(response *http.Response) {
 		return
 	}
 	ctx := response.Request.Context()
+	session, late := e.session, e.lateLesson()
 	provider.Watch(response, e.route.Format, func(ending provider.Ending) {
-		g.Sessions.AddUsage(e.session, ending.Usage, estimate)
+		g.Sessions.AddUsage(session, ending.Usage, estimate)
 		g.metrics.usage(ctx, ending.Usage)
-		e.learnTooLate(ctx, ending.Verdict)
+		if late != nil && ending.Verdict != provider.Accepted {
+			late.learn(ctx, ending.Verdict)
+		}
 	})
 }

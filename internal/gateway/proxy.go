@@ -1,13 +1,13 @@
 package gateway
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httputil"
+	"time"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
@@ -16,10 +16,37 @@ import (
 	"github.com/compactd/compactd/internal/tracing"
 )
 
+const (
+	// providerSilence is how long a provider may send nothing. A reply that is not streamed can take ten minutes.
+	providerSilence = 15 * time.Minute
+	// agentSilence is how long an agent may leave a piece of a response unread.
+	agentSilence = 2 * time.Minute
+)
+
+// patientWriter ends a response that the agent has stopped reading.
+type patientWriter struct{ http.ResponseWriter }
+
+func (w patientWriter) Write(p []byte) (int, error) {
+	// A writer that cannot set deadlines does without.
+	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(agentSilence))
+	return w.ResponseWriter.Write(p)
+}
+
+func (w patientWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+// patientBody ends a response that the provider has stopped sending.
+type patientBody struct{ io.ReadCloser }
+
+func (b patientBody) Read(p []byte) (int, error) {
+	defer time.AfterFunc(providerSilence, func() { _ = b.Close() }).Stop()
+	return b.ReadCloser.Read(p)
+}
+
 func newTransport() *http.Transport {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.DisableCompression = true // or it would ask for gzip by itself, and hand on other bytes than it got
 	transport.MaxIdleConns = 0
+	transport.ResponseHeaderTimeout = providerSilence
 	transport.MaxIdleConnsPerHost = 256
 	return transport
 }
@@ -29,11 +56,21 @@ type roundTripper func(*http.Request) (*http.Response, error)
 
 func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
-// passThrough forwards a request without reading its body.
-func (g *Gateway) passThrough(w http.ResponseWriter, r *http.Request, route provider.Route, status string) {
+// passThrough forwards a request without reading its body. It calls
+// onAnswer, unless that is nil, once the response has begun.
+func (g *Gateway) passThrough(
+	w http.ResponseWriter,
+	r *http.Request,
+	route provider.Route,
+	status string,
+	onAnswer func(),
+) {
 	g.metrics.request(r.Context(), route, status)
 	g.relay(w, r, route, func(out *http.Request) (*http.Response, error) {
 		response, err := g.callUpstream(out)
+		if forgetBody(r); onAnswer != nil {
+			onAnswer()
+		}
 		if err == nil {
 			response.Header.Set(headerStatus, status)
 		}
@@ -95,24 +132,14 @@ func (g *Gateway) callUpstream(out *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	response, err := g.transport.RoundTrip(out)
+	forgetBody(out)
 	if err != nil {
 		tracing.MarkError(span, "no_response")
 		return nil, err
 	}
 	span.SetAttributes(attribute.Int("http.response.status_code", response.StatusCode))
-	return response, nil
-}
-
-// withBody returns a copy of a request that sends the given bytes, and can send them again on a new connection.
-func withBody(out *http.Request, body []byte) *http.Request {
-	out = out.Clone(out.Context())
-	out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
-	out.Body, _ = out.GetBody()
-	if len(body) == 0 {
-		out.Body = http.NoBody
+	if response.StatusCode != http.StatusSwitchingProtocols { // whose body can be written too
+		response.Body = patientBody{response.Body}
 	}
-	out.ContentLength = int64(len(body))
-	out.TransferEncoding = nil
-	out.Header.Del("Expect") // the agent has been told to go on already
-	return out
+	return response, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/compactd/compactd/client"
 	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/gateway/history"
 	"github.com/compactd/compactd/internal/gateway/provider"
 	"github.com/compactd/compactd/internal/gateway/store"
 )
@@ -49,17 +50,29 @@ func (e *sender) send(out *http.Request, asSent []byte) (*http.Response, error) 
 // sendWhole is send for the agent's own compactor. The agent will keep nothing but the answer, and no search
 // can reach what it drops. So the model gets the whole history, and the cut only if the provider refuses that.
 func (e *sender) sendWhole(out *http.Request, asSent []byte) (*http.Response, error) {
-	e.change(store.Record{})
-	response, err := e.try(out, asSent)
-	if err != nil || e.verdict == provider.Accepted || e.verdict == provider.Unrelated {
-		return response, err
+	if b := e.budget(); e.request.Tokens() <= b.ceiling && len(asSent) <= b.Bytes {
+		var whole store.Record
+		if e.stored.Prefix.Covers > 0 {
+			// Thinking since the first cut was signed over a prefix, so a model that binds it would refuse it here.
+			whole.Prefix, _ = e.request.Extend(history.Prefix{}, b.Size, e.thinking()) // or else it goes as it came
+		}
+		e.change(whole)
+		response, err := e.try(out, asSent)
+		if err != nil || !e.isRefused() {
+			return response, err
+		}
+		_ = response.Body.Close()
+		e.change(e.stored)
+		e.isChanged = false
 	}
-	_ = response.Body.Close()
-	e.change(e.stored)
-	e.isChanged = false
 	e.cutter.summarizer = client.SummarizerNone
 	e.cutter.prepare(out.Context())
 	return e.send(out, asSent)
+}
+
+// isRefused reports whether the prompt itself may be why the last try failed.
+func (e *sender) isRefused() bool {
+	return e.verdict != provider.Accepted && e.verdict != provider.Unrelated
 }
 
 // try sends the prompt in force once, and notes the provider's verdict.
@@ -98,8 +111,14 @@ func (e *sender) sendWithoutCut(out *http.Request, asSent []byte, refusal *http.
 		}
 		refusal = response
 	}
-	if e.verdict == provider.Accepted {
+	switch {
+	case e.verdict == provider.Accepted:
 		e.keepFallback(ctx)
+	case e.isRefused() && e.isRewritten() && e.record.Prefix.Covers == 0:
+		// There is no cut, so the gateway has only answered searches.
+		_ = refusal.Body.Close()
+		e.prompt.IsRewritten = false
+		return e.try(out, asSent)
 	}
 	return refusal, nil
 }
@@ -134,16 +153,7 @@ func (e *sender) mend(ctx context.Context) bool {
 
 // learnLimit lowers the session's budget below the prompt that the provider found too large.
 func (e *sender) learnLimit(ctx context.Context, verdict provider.Verdict) {
-	lessons := &e.record.Lessons
-	lessons.Until = time.Now().Add(lessonLasts)
-	switch verdict {
-	case provider.TooManyBytes:
-		lessons.Refused.Bytes = e.prompt.Bytes
-	case provider.TooManyImages:
-		lessons.Refused.Images = e.prompt.Images
-	default:
-		lessons.Refused.Tokens = e.prompt.Tokens
-	}
+	noteOverflow(&e.record.Lessons, verdict, e.prompt.Size)
 	e.log().WarnContext(ctx, "the provider refused a prompt as too large, so the session's budget is lowered",
 		"limit", verdict, "tokens", e.corrected(e.prompt.Tokens), "for", lessonLasts)
 }
@@ -151,7 +161,7 @@ func (e *sender) learnLimit(ctx context.Context, verdict provider.Verdict) {
 // fallBack undoes one cut: first this request's, and then the stored one. It reports false if that cannot help.
 func (e *sender) fallBack(ctx context.Context) bool {
 	hasCut := e.isRewritten() && e.record.Prefix.Covers > 0
-	if !hasCut || e.verdict == provider.Accepted || e.verdict == provider.Unrelated || e.verdict.IsOverflow() {
+	if !hasCut || !e.isRefused() || e.verdict.IsOverflow() {
 		return false
 	}
 	earlier := store.Record{}
@@ -164,12 +174,8 @@ func (e *sender) fallBack(ctx context.Context) bool {
 	e.change(earlier)
 	e.cutBy = ""
 	e.gateway.metrics.fallbacks.Add(ctx, 1)
-	e.log().WarnContext(
-		ctx,
-		"the provider refused a rewritten prompt, so it is sent without the cut",
-		"verdict",
-		e.verdict,
-	)
+	e.log().WarnContext(ctx, "the provider refused a rewritten prompt, so it is sent without the cut",
+		"verdict", e.verdict)
 	return true
 }
 
@@ -192,22 +198,4 @@ func (e *sender) keepInstead(ctx context.Context, record store.Record) {
 	next := *e.exchange
 	next.change(record)
 	next.keep(ctx)
-}
-
-// learnTooLate stores the lesson of a refusal that came after the response had started, for the agent's retry.
-func (e *sender) learnTooLate(ctx context.Context, verdict provider.Verdict) {
-	if e.verdict != provider.Accepted || verdict == provider.Accepted {
-		return
-	}
-	e.verdict = verdict
-	e.gateway.metrics.refusal(ctx, verdict, e.isRewritten())
-	switch {
-	case verdict.IsOverflow():
-		e.learnLimit(ctx, verdict)
-		e.keepInstead(ctx, e.record)
-	case e.mend(ctx):
-		e.keep(ctx)
-	case e.fallBack(ctx):
-		e.keepFallback(ctx)
-	}
 }

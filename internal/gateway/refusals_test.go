@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/compactd/compactd/internal/gateway/provider"
 	. "github.com/compactd/compactd/internal/testkit"
 )
@@ -203,17 +201,6 @@ func TestAProvidersLimitOnImagesIsLearnt(t *testing.T) {
 	})
 }
 
-func TestTheProvidersOwnCompactionGetsTheStoredPrefixAndNoMore(t *testing.T) {
-	s, g := start(t, Config{})
-	body := long("responses")
-	first := g.ask("responses", body, "compacted")
-	jobs := s.watch(jobSubjects)
-	got := g.post("/v1/responses/compact", grow("responses", body, "more", 16, work))
-	Equal(t, "status", got.status(), "extended")
-	mustExtend(t, first.forwarded, got.forwarded)
-	Equal(t, "jobs", len(jobs()), 0)
-}
-
 func TestARequestThatMustRepeatAnEarlierOneGetsNoNewCut(t *testing.T) {
 	_, g := start(t, Config{})
 	for name, value := range map[string]any{"fallback_credit_token": "t", "resumption": Object("token", "t")} {
@@ -239,19 +226,4 @@ func TestADryRunForwardsABodyAboveTheLimit(t *testing.T) {
 	chunked := g.request(t.Context(), pathOf("chat"), body)
 	chunked.ContentLength = -1
 	mustBeSame(t, g.do(chunked).forwarded, body)
-}
-
-func TestASmallBodyPassesALargeOneThatWaits(t *testing.T) {
-	inflight := semaphore.NewWeighted(100)
-	open := body{inflight: inflight}
-	Must(t, open.hold(t.Context(), 60))
-	large := make(chan error)
-	go func() { large <- (&body{inflight: inflight}).hold(t.Context(), 80) }()
-	for range 1000 {
-		small := body{inflight: inflight}
-		Must(t, small.hold(t.Context(), 10))
-		small.release()
-	}
-	open.release()
-	Must(t, <-large)
 }

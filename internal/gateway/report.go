@@ -32,6 +32,7 @@ func report(ctx context.Context, e *exchange, waited time.Duration) {
 	g.Sessions.Add(e.session, sessions.Request{
 		At: time.Now(), Label: e.caller.label, Threshold: e.caller.threshold,
 		Original: before, Forwarded: after, Compacted: e.cutBy != "", Searches: e.prompt.Searches,
+		Turns: e.request.Turns(),
 	})
 	if e.cutBy != "" {
 		g.metrics.compaction(ctx, e.cutBy, waited)

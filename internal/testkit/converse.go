@@ -24,7 +24,10 @@ func converseParts(content any) (parts []any) {
 func conversePart(b map[string]any) any {
 	switch b["type"] {
 	case "thinking":
-		return Object("reasoningContent", Object("reasoningText", Object("text", b["thinking"], "signature", b["signature"])))
+		return Object(
+			"reasoningContent",
+			Object("reasoningText", Object("text", b["thinking"], "signature", b["signature"])),
+		)
 	case "image":
 		return Object("image", Object("format", "png", "source", Object("bytes", b["source"].(map[string]any)["data"])))
 	case "tool_use":
@@ -64,4 +67,30 @@ func (r *Reading) readConversePart(i int, part converseNode) bool {
 		return part.CachePoint != nil
 	}
 	return true
+}
+
+// converseReply gives the events as they read once they are out of their frames.
+func converseReply(halves []string, ending ReplyEnd) (whole any, events []any) {
+	stop := [...]string{"end_turn", "tool_use", "guardrail_intervened", "max_tokens"}[ending]
+	usage := Object(
+		"inputTokens",
+		ReplyInput-ReplyCached,
+		"cacheReadInputTokens",
+		ReplyCached,
+		"outputTokens",
+		ReplyOutput,
+	)
+	thought := Object("reasoningContent", Object("text", reasoning))
+	content := []any{thought, Object("text", halves[0]+halves[1])}
+	events = []any{
+		Object("delta", thought),
+		Object("delta", Object("text", halves[0])),
+		Object("delta", Object("text", halves[1])),
+	}
+	if ending == CallsTool {
+		call := Object("toolUse", Object("toolUseId", "c", "name", "look"))
+		content, events = append(content, call), append(events, Object("start", call))
+	}
+	events = append(events, Object("stopReason", stop), Object("usage", usage))
+	return Object("output", Object("message", Object("content", content)), "stopReason", stop, "usage", usage), events
 }

@@ -180,7 +180,10 @@ func (p *parser) refusePart(part rawjson.Value, f *fields) error {
 	case string(kind) == "toolCall":
 		return foreign(`an agent's own record, with a part of type "toolCall"`)
 	case isConversePart(part):
-		return shapeError{`it has a part with no "type", as Bedrock's Converse has`, "a transcript must keep to one format"}
+		return shapeError{
+			`it has a part with no "type", as Bedrock's Converse has`,
+			"a transcript must keep to one format",
+		}
 	case isTextType(kind) && !f.text.IsString() && hasProse(part):
 		return shapeError{`a text part has no string in "text"`, "put its text there"}
 	}

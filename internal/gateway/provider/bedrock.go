@@ -31,7 +31,9 @@ var (
 	bedrockPaths = regexp.MustCompile(`/model/.+/(?:invoke|converse|count-tokens)|` +
 		`/(?:inference-profiles|foundation-models|async-invoke|guardrails?)(?:/|$)`)
 	awsCredentials = regexp.MustCompile(`^(?i:bearer +)?(?:AWS4-|ABSK|bedrock-api-key-)`)
-	bedrockModel   = regexp.MustCompile(`/model/(.+)/(invoke|invoke-with-response-stream|converse|converse-stream|count-tokens)$`)
+	bedrockModel   = regexp.MustCompile(
+		`/model/(.+)/(invoke|invoke-with-response-stream|converse|converse-stream|count-tokens)$`,
+	)
 )
 
 func claimsBedrock(r *http.Request, _ transcript.Format) bool {

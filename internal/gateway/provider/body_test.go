@@ -34,8 +34,14 @@ func TestAPromptIsTakenOutOfItsEnvelopeAndPutBack(t *testing.T) {
 		{"/model/meta.llama/invoke", `{"messages":[]}`, "", ""},
 		{"/model/nova/converse-stream", prompt, "converse nova " + prompt, "{}"},
 		{"/model/claude/count-tokens", invoked(claude), "anthropic claude " + claude, invoked("{}")},
-		{"/model/nova/count-tokens", `{"input":{"converse":` + prompt + `}}`, "converse nova " + prompt, `{"input":{"converse":{}}}`},
-		{"/v1/projects/p/locations/us/publishers/anthropic/models/c@1:rawPredict", claude, "anthropic c@1 " + claude, "{}"},
+		{
+			"/model/nova/count-tokens", `{"input":{"converse":` + prompt + `}}`, "converse nova " + prompt,
+			`{"input":{"converse":{}}}`,
+		},
+		{
+			"/v1/projects/p/locations/us/publishers/anthropic/models/c@1:rawPredict", claude, "anthropic c@1 " + claude,
+			"{}",
+		},
 	} {
 		route := Route{endpoint: endpointOf(httptest.NewRequest(http.MethodPost, c.path, nil))}
 		opened, err := route.Open([]byte(c.body))

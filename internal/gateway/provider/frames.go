@@ -55,7 +55,10 @@ func eventOf(message eventstream.Message) rawjson.Value {
 		return rawjson.Value("{}").With("error", payload.With("code", rawjson.Value(status)))
 	case header(":event-type") == "chunk":
 		// InvokeModel wraps each of the model's own events.
-		if inner, err := base64.StdEncoding.DecodeString(payload.Get("bytes").Text()); err == nil && rawjson.Check(inner) == nil {
+		if inner, err := base64.StdEncoding.DecodeString(
+			payload.Get("bytes").Text(),
+		); err == nil &&
+			rawjson.Check(inner) == nil {
 			return rawjson.Trim(inner)
 		}
 	}

@@ -2,7 +2,6 @@ package provider
 
 import (
 	"bytes"
-	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -82,7 +81,7 @@ func at(t *testing.T, text string) *url.URL {
 	return upstream
 }
 
-func TestAnotherProvidersRequestGoesOnlyWhereAllRequestsGo(t *testing.T) {
+func TestAnotherProvidersRequestGoesOnlyHomeOrWhereAllRequestsGo(t *testing.T) {
 	named, other := at(t, "http://named.test"), at(t, "http://other.test")
 	for line, want := range requestsOfOthers {
 		for _, upstreams := range []Upstreams{
@@ -92,7 +91,16 @@ func TestAnotherProvidersRequestGoesOnlyWhereAllRequestsGo(t *testing.T) {
 		} {
 			route, err := upstreams.Route(requestOf(line))
 			Equal(t, line, route.Provider, want)
-			Has(t, fmt.Sprint(err), want.Name, "set --upstream")
+			if err == nil { // a login has a host of its own
+				Equal(
+					t,
+					line,
+					route.Upstream.Host,
+					map[*Provider]string{ChatGPT: "chatgpt.com", CodeAssist: codeAssistHost}[want],
+				)
+			} else {
+				Has(t, err.Error(), want.Name, "set "+want.Flag, "--upstream")
+			}
 		}
 		route, err := Upstreams{OpenAI: named, Unknown: other}.Route(requestOf(line))
 		Must(t, err)

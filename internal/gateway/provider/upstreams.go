@@ -9,7 +9,8 @@ import (
 )
 
 // Upstreams holds the base URL that the operator gave for each provider. That of [Unknown] also serves the
-// clouds and logins that have none. With neither, a provider's own host gets the requests that carry one of its credentials.
+// clouds and logins that have none. With neither, a provider's own host
+// gets the requests that carry one of its credentials.
 type Upstreams map[*Provider]*url.URL
 
 // find returns the base URL for a request. It never guesses: a credential and a transcript that went
@@ -30,7 +31,11 @@ func (u Upstreams) find(r *http.Request, route Route) (*url.URL, error) {
 			"set %s to the URL of the provider that it is for", p.Name, p.Flag)
 	}
 	flags := strings.TrimPrefix(p.Flag+" or --upstream", "--upstream or ")
-	return nil, fmt.Errorf("this request is for %s, which has no upstream here; set %s to that provider's URL", p.Name, flags)
+	return nil, fmt.Errorf(
+		"this request is for %s, which has no upstream here; set %s to that provider's URL",
+		p.Name,
+		flags,
+	)
 }
 
 // candidates lists the upstreams that the operator may have meant for a route, the surest first. Some are nil.

@@ -20,7 +20,11 @@ type Ending struct {
 
 // Watch has a response's body call report once, when it ends. The bytes are passed on as they arrive.
 func Watch(response *http.Response, format transcript.Format, report func(Ending)) {
-	w := &watcher{ReadCloser: response.Body, encoding: response.Header.Get("Content-Encoding"), isFramed: isFramed(response)}
+	w := &watcher{
+		ReadCloser: response.Body,
+		encoding:   response.Header.Get("Content-Encoding"),
+		isFramed:   isFramed(response),
+	}
 	w.finish = sync.OnceFunc(func() {
 		ends := plainStart(w.encoding, w.kept)
 		report(Ending{Usage: usageIn(ends, format), Verdict: lateVerdict(ends)})

@@ -25,6 +25,8 @@ type Request struct {
 	// Original and Forwarded are corrected estimates of the agent's prompt and of the provider's.
 	Original, Forwarded int
 	Threshold           int
+	// Turns counts those of its history.
+	Turns int
 	// Compacted is true if a new cut was applied.
 	Compacted bool
 	// Searches counts those of the agent that were answered for the first time.
@@ -114,6 +116,16 @@ func (t *Tracker) Ratio(id ID, opening string) float64 {
 	s.ID = id
 	t.sessions[id] = s
 	return s.ratio()
+}
+
+// Last returns the newest request of a session, if that is known.
+func (t *Tracker) Last(id ID) (Request, bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if s := t.sessions[id]; s != nil {
+		return s.Last(), true
+	}
+	return Request{}, false
 }
 
 // Add records a request.

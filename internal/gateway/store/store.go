@@ -150,7 +150,13 @@ func (s *Store) Renew(ctx context.Context, place Place, entry Entry) {
 func (s *Store) Close() { s.stream.background.Wait() }
 
 // find takes the entries that the stream has, if it could be listed.
-func (s *Store) find(ctx context.Context, place Place, matches func(int, string) bool, shared []Entry, listed bool) Found {
+func (s *Store) find(
+	ctx context.Context,
+	place Place,
+	matches func(int, string) bool,
+	shared []Entry,
+	listed bool,
+) Found {
 	for _, entry := range shared {
 		if _, isKnown := s.memory.get(place, entry); entry.IsJob && !isKnown && matches(entry.Covers, entry.Key) {
 			s.Get(ctx, place, entry) // so that FindKnown has it too

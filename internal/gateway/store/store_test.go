@@ -105,6 +105,7 @@ func TestARecordLargerThanAMessageComesBackWhole(t *testing.T) {
 	}
 	replica(t, broker).Put(t.Context(), here, cut(4, 0), record)
 	found := replica(t, broker).Find(t.Context(), here, matches)
+	record.Stored = found.Record.Stored
 	Equal(t, "it is the same", reflect.DeepEqual(found.Record, record), true)
 }
 

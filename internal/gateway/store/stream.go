@@ -152,18 +152,23 @@ func (s *stream) noteError(ctx context.Context, err error) {
 }
 
 func (s *stream) list(ctx context.Context, place Place) ([]Entry, bool) {
-	return use(ctx, s, s.config.Timeout, func(ctx context.Context, handle jetstream.Stream) (entries []Entry, err error) {
-		info, err := handle.Info(ctx, jetstream.WithSubjectFilter(place.subject("*")))
-		if err != nil {
-			return nil, err
-		}
-		for subject := range info.State.Subjects {
-			if entry, ok := entryOf(subject); ok {
-				entries = append(entries, entry)
+	return use(
+		ctx,
+		s,
+		s.config.Timeout,
+		func(ctx context.Context, handle jetstream.Stream) (entries []Entry, err error) {
+			info, err := handle.Info(ctx, jetstream.WithSubjectFilter(place.subject("*")))
+			if err != nil {
+				return nil, err
 			}
-		}
-		return entries, nil
-	})
+			for subject := range info.State.Subjects {
+				if entry, ok := entryOf(subject); ok {
+					entries = append(entries, entry)
+				}
+			}
+			return entries, nil
+		},
+	)
 }
 
 func (s *stream) get(ctx context.Context, place Place, entry Entry) (Record, bool) {
