@@ -4,13 +4,15 @@ import re
 from itertools import pairwise
 
 from drivers import Driver
-from project import RULE, SKILL, SKILL_STEPS, TODOS
-from provider import Call, Prompt
+from project import CUT_LINE, RULE, SKILL, SKILL_STEPS, TODOS
+from provider import Call, Prompt, cache
 from provider.model import Json, text_of
-from sandbox import expect
+from sandbox import Failure, expect
+from scenario import SEARCH_REQUEST
 from script import SUMMARY, Script, Step
 
 _MARKER = re.compile(rf"\[SKILL_PRUNED:[^\]]*{SKILL}")
+_ANSWER = re.compile(r"\[compactd_recall answers: .*?\[End of ", re.DOTALL)
 
 
 def check_session(agent: Driver, script: Script, compactions: int) -> str:
@@ -31,6 +33,43 @@ def check_session(agent: Driver, script: Script, compactions: int) -> str:
     largest = max(step.prompt.tokens for step in steps)
     seen = f"prompts: {len(steps)}, of up to {largest:,} tokens; compactions: {compactions}; skill reloads: {reloads}"
     return seen + ("; it also cuts its own old results, skills too" if agent.own_cut else "")
+
+
+def check_search(script: Script) -> None:
+    """The line must have been seen, then cut, and then brought back for good by one call."""
+    steps = script.steps
+    asked = next(number for number, step in enumerate(steps) if step.request == SEARCH_REQUEST)
+    expect(any(CUT_LINE in step.prompt.text for step in steps[:asked]), "the model never saw the line to search for")
+    expect(CUT_LINE not in steps[asked].prompt.text, "the line to search for was never cut")
+    answer = _ANSWER.search(steps[asked + 1].prompt.newest)
+    if not answer or CUT_LINE not in answer[0]:
+        raise Failure(f"the search did not bring the line back: {steps[asked + 1].prompt.newest[:300]!r}")
+    for number in range(asked + 2, len(steps)):
+        expect(answer[0] in steps[number].prompt.text, f"prompt {number} has lost or changed the search's answer")
+
+
+def check_summary_requests(script: Script, compactions: int) -> str:
+    """Checks what the gateway asked of the agent's own model, and returns words for the table."""
+    expect(script.summaries, "the agent's model was never asked for a summary")
+    expect(len(script.summaries) <= compactions + 1, "there was more than one request for a summary for each cut")
+    shares = []
+    for number, (request, steps_before) in enumerate(script.summaries):
+        earlier = [step.prompt for step in script.steps[:steps_before]]
+        expect(request.is_streamed == earlier[-1].is_streamed, f"summary {number} is not streamed as the agent's are")
+        shares.append(max(cache.tokens_read(prompt, request) for prompt in earlier) / request.tokens)
+        # What is not cached is the question, and at most one new step, such as pasted notes.
+        expect(shares[-1] > 0.7, f"summary {number} reads {shares[-1]:.0%} of its prompt from the cache")
+    return f"summaries: {len(shares)}, at least {min(shares):.0%} cached"
+
+
+def check_own_compaction(prompts: list[Prompt], logs: int) -> None:
+    """Takes the prompts that followed the order to compact, and the number of logs that the session has read."""
+    asking = next(filter(_holds_history, prompts), None)
+    if not asking:
+        raise Failure("the agent's own compactor did not run")
+    expect("[END OF CONTEXT SUMMARY]" not in asking.text, "the agent's own compactor got a handoff")
+    for number in range(logs):
+        expect(asking.text.count(f"build {number}: ") > 100, f"the agent's own compactor did not get log {number}")
 
 
 def _check_model(agent: Driver, steps: list[Step]) -> None:

@@ -38,6 +38,14 @@ class Driver:
     heading: str = ""
     # For a row that is there to meet one of the provider's rules: whether that rule applies to a request's body.
     is_under_rule: Callable[[Json], bool] | None = None
+    # For an agent that `gateway run` gives the MCP tool: makes a call from the name in the handoff and the arguments.
+    mcp: Callable[[str, Json], Call] | None = None
+    # Arguments that resume with the agent's default permissions, if `resume` grants more. The search runs with them.
+    resume_unprivileged: list[str] | None = None
+    # Arguments that resume and make the agent's own compactor run, and the request to go with them.
+    compact: tuple[list[str], str] | None = None
+    # Whether the fleet has a model. Otherwise summaries are asked of the agent's own.
+    has_fleet_model: bool = False
 
 
 def _todos(key: str) -> list[dict[str, str]]:
@@ -46,6 +54,11 @@ def _todos(key: str) -> list[dict[str, str]]:
 
 def _in_code_mode(tool: str, arguments: object) -> Call:
     return Call("exec", f"const result = await tools.{tool}({json.dumps(arguments)});\ntext(result.output ?? 'ok');")
+
+
+def _mcp_in_code_mode(name: str, arguments: Json) -> Call:
+    """Prints the whole result, so the gateway has to find the echo inside JSON."""
+    return Call("exec", f"text(await {name}({json.dumps(arguments)}));")
 
 
 _CLAUDE = ["-p", "--allowedTools", "Bash,Skill,TaskCreate,TodoWrite"]
@@ -70,26 +83,34 @@ CLAUDE_CODE = Driver(
     },
     # Its default model binds thinking to the prefix.
     is_under_rule=lambda body: thinking.is_on(body) and thinking.is_bound(body),
+    mcp=Call,
+    resume_unprivileged=["-c", "-p"],
+    compact=(["-c", "-p"], "/compact"),
 )
 
 _CODEX_SETTINGS = """
 check_for_update_on_startup = false
-sandbox_mode = "danger-full-access"
 analytics.enabled = false
 feedback.enabled = false
 features = { plugins = false, apps = false, daemon_auto_start = false }
 tools.update_plan.enabled = true
 """
+_CODEX = ["exec", "--skip-git-repo-check"]
+_CODEX_UNCONFINED = [*_CODEX, "--sandbox", "danger-full-access"]
+_CODEX_RESUME = ["resume", "--last", "-"]
 CODEX = Driver(
     name="Codex",
     version=["codex", "--version"],
-    start=["exec", "--skip-git-repo-check", "-"],
-    resume=["exec", "--skip-git-repo-check", "resume", "--last", "-"],
+    start=[*_CODEX_UNCONFINED, "-"],
+    resume=[*_CODEX_UNCONFINED, *_CODEX_RESUME],
     shell=lambda command: _in_code_mode("exec_command", {"cmd": command}),
     load_skill=_in_code_mode("exec_command", {"cmd": f"cat .agents/skills/{SKILL}/SKILL.md"}),
     open_todos=[_in_code_mode("update_plan", {"plan": _todos("step")})],
     environment={"CODEX_API_KEY": ANY_KEY},
     files={".codex/config.toml": _CODEX_SETTINGS},
+    mcp=_mcp_in_code_mode,
+    resume_unprivileged=[*_CODEX, *_CODEX_RESUME],
+    compact=(["-c", "model_auto_compact_token_limit=20000", *_CODEX, *_CODEX_RESUME], "Sum it up."),
 )
 
 _OPENCODE = ["run", "--model", "anthropic/claude-sonnet-4-5"]
@@ -109,6 +130,7 @@ OPENCODE = Driver(
         "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
         "OPENCODE_DISABLE_MODELS_FETCH": "1",
     },
+    mcp=Call,
 )
 
 _PI = ["-p", "--model", "anthropic/claude-sonnet-4-5"]
@@ -178,6 +200,8 @@ def _python_version(package: str) -> list[str]:
     return ["python", "-c", f"import importlib.metadata as m; print(m.version({package!r}))"]
 
 
+LANGCHAIN = _library("LangChain", "langchain_agent.py", _python_version("langchain"))
+
 DRIVERS = [
     CLAUDE_CODE,
     CODEX,
@@ -185,7 +209,8 @@ DRIVERS = [
     PI,
     PI_WITH_DEEPSEEK,
     GEMINI_CLI,
-    _library("LangChain", "langchain_agent.py", _python_version("langchain")),
+    LANGCHAIN,
+    replace(LANGCHAIN, name="LangChain with a fleet model", heading=LANGCHAIN.name, has_fleet_model=True),
     _library("OpenAI Agents SDK", "openai_agent.py", _python_version("openai-agents")),
     _library("AI SDK", "ai_sdk_agent.mjs", ["node", "-p", "require('ai/package.json').version"]),
 ]

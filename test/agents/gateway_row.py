@@ -9,10 +9,11 @@ from pathlib import Path
 
 import project
 import scenario
-from checks import check_session
+import searches
+from checks import check_own_compaction, check_search, check_session, check_summary_requests
 from drivers import Driver
-from provider import Provider
-from sandbox import Sandbox, lines_in_manual, wait_until_ready
+from provider import Prompt, Provider
+from sandbox import Sandbox, expect, lines_in_manual, wait_until_ready
 from script import Script, summarize
 from session import play
 
@@ -31,17 +32,37 @@ def _prepare(agent: Driver, sandbox: Sandbox) -> None:
 def run(agent: Driver, sandbox: Sandbox) -> str:
     _prepare(agent, sandbox)
     script = Script()
+    turns = scenario.turns_with_search(agent, partial(searches.as_offered, agent))
     with Provider(script) as provider, Provider(summarize) as summarizer:
-        sandbox.environment |= {
-            "COMPACTD_UPSTREAM": provider.url,
-            "COMPACTD_LLM_BASE_URL": summarizer.url,
-            "COMPACTD_LLM_MODEL": "scripted",
-            "COMPACTD_LOG_LEVEL": "info",
-        }
+        sandbox.environment |= {"COMPACTD_UPSTREAM": provider.url, "COMPACTD_LOG_LEVEL": "info"}
+        if agent.has_fleet_model:
+            sandbox.environment |= {"COMPACTD_LLM_BASE_URL": summarizer.url, "COMPACTD_LLM_MODEL": "scripted"}
         with _server(sandbox) if agent.needs_server else contextlib.nullcontext():
-            play(scenario.turns(agent), partial(_start, agent, sandbox), script, provider, sandbox)
+            play(turns, partial(_start, agent, sandbox), script, provider, sandbox)
     compactions = len(re.findall(r"\bmsg=compacted ", sandbox.log.read_text()))
-    return check_session(agent, script, compactions)
+    seen = [check_session(agent, script, compactions)]
+    check_search(script)
+    seen.append(f"recall: by {'MCP' if agent.mcp else 'shell'}")
+    if agent.has_fleet_model:
+        expect(not script.summaries, "the agent's model was asked for a summary, though the fleet has one")
+    else:
+        seen.append(check_summary_requests(script, compactions))
+    if agent.compact:
+        logs = sum("cat logs/" in str(step.reply.call) for step in script.steps)
+        check_own_compaction(_compact(agent, sandbox, *agent.compact), logs)
+        seen.append("its own compactor gets the whole history")
+    return "; ".join(seen)
+
+
+def _compact(agent: Driver, sandbox: Sandbox, arguments: list[str], request: str) -> list[Prompt]:
+    """Makes the agent's own compactor run, on a model that has room for the whole history. Returns the prompts."""
+    script = Script()
+    with Provider(script, window=1_000_000) as provider:
+        sandbox.environment["COMPACTD_UPSTREAM"] = provider.url
+        code = _run_agent(agent, sandbox, arguments, request)
+    expect(not provider.refused, f"the provider refused its compactor: {[reason for reason, _ in provider.refused]}")
+    expect(code == 0, f"its own compaction ended with exit code {code}")
+    return script.asides
 
 
 @contextlib.contextmanager
@@ -52,6 +73,13 @@ def _server(sandbox: Sandbox) -> Iterator[None]:
 
 
 def _start(agent: Driver, sandbox: Sandbox, number: int, turn: scenario.Turn) -> int:
+    arguments = agent.resume if number else agent.start
+    if turn.request == scenario.SEARCH_REQUEST:
+        arguments = agent.resume_unprivileged or arguments
+    return _run_agent(agent, sandbox, arguments, turn.message)
+
+
+def _run_agent(agent: Driver, sandbox: Sandbox, arguments: list[str], request: str) -> int:
     # The set-up ends with the agent's command, which takes the arguments.
     command = ["bash", "-ec", lines_in_manual(agent.heading or agent.name) + ' "$@"', "-"]
-    return sandbox.run(command + (agent.resume if number else agent.start), stdin=turn.message)
+    return sandbox.run(command + arguments, stdin=request)

@@ -6,7 +6,8 @@ from functools import partial
 
 import project
 import scenario
-from checks import check_session
+import searches
+from checks import check_search, check_session
 from drivers import ANY_KEY, Driver
 from provider import Call, Prompt, Provider
 from sandbox import REPOSITORY, Sandbox, expect, lines_in_manual
@@ -46,7 +47,9 @@ def run(sandbox: Sandbox) -> str:
     with Provider(script) as provider, Provider(summarize) as summarizer:
         _prepare(sandbox, provider)
         sandbox.environment |= {"COMPACTD_LLM_BASE_URL": summarizer.url, "COMPACTD_LLM_MODEL": "scripted"}
-        turns = [*scenario.turns(HERMES), scenario.Turn("What is left to do?", "", [_READ_TODOS])]
+        sandbox.environment["COMPACTD_ARCHIVE"] = "true"
+        turns = scenario.turns_with_search(HERMES, searches.in_archive)
+        turns.append(scenario.Turn("What is left to do?", "", [_READ_TODOS]))
         play(turns, partial(_start, sandbox), script, provider, sandbox)
     log = (sandbox.home / ".hermes/logs/agent.log").read_text()
     compactions = len(re.findall(r"\bcompactd compacted \d+ tokens", log))
@@ -57,7 +60,8 @@ def run(sandbox: Sandbox) -> str:
     for number, step in enumerate(script.steps):
         expect(step.prompt.text.count("## Skill Safety Rule") <= 1, f"prompt {number} has the Skill Safety Rule twice")
         _forget_tool_names(step.prompt)
-    return check_session(HERMES, script, compactions)
+    check_search(script)
+    return check_session(HERMES, script, compactions) + "; recall: from the archive"
 
 
 def _forget_tool_names(prompt: Prompt) -> None:

@@ -9,6 +9,9 @@ SKILL_STEPS = [f"Audit step {n}: compare shard {n * 37} with its manifest, and n
 TODOS = ["Read every build log for failed shards", "Write the audit report to REPORT.md"]
 TODO_LIST = [{"id": str(number), "content": todo, "status": "pending"} for number, todo in enumerate(TODOS)]
 LOGS = 100
+# A line of the first log, which the model asks for long after it was cut, and the words that it asks with.
+CUT_LINE = "canary kestrel reached quorum at offset 90817 of segment QX-44"
+CUT_QUERY = "canary kestrel quorum"
 
 _WORDS = "build cache shard worker queue linked stored checked module target object slow ready source".split()  # noqa: SIM905
 
@@ -20,7 +23,11 @@ def create(folder: Path, rule_file: str, skills_folder: str) -> None:
     write(folder / skills_folder / SKILL / "SKILL.md", header + "\n".join(SKILL_STEPS) + "\n")
     for number in range(LOGS):
         # Below the size at which any of the agents cuts a tool's output.
-        write(folder / log_name(number), _lines(f"build {number}", 24_000))
+        lines = _lines(f"build {number}", 24_000).splitlines(keepends=True)
+        if number == 0:
+            # Too late for a stub to quote it, and early enough to outlast Gemini CLI's own cut.
+            lines.insert(8, CUT_LINE + "\n")
+        write(folder / log_name(number), "".join(lines))
 
 
 def write(path: Path, text: str) -> None:

@@ -7,6 +7,9 @@ from itertools import count, islice
 from drivers import Driver
 from project import log_name, pasted_notes
 from provider import Call
+from script import Move
+
+SEARCH_REQUEST = "Where did that early check succeed?"
 
 
 @dataclass(frozen=True)
@@ -15,7 +18,7 @@ class Turn:
 
     request: str
     pasted: str
-    calls: list[Call]
+    calls: list[Move]
 
     @property
     def message(self) -> str:
@@ -37,3 +40,8 @@ def turns(agent: Driver) -> list[Turn]:
         *(Turn(f"Go on, with notes {number} in mind.", pasted_notes(number), read(8)) for number in more_notes),
         Turn("Now finish the audit.", "", [*read(14), skill, *read(1)]),
     ]
+
+
+def turns_with_search(agent: Driver, search: Move) -> list[Turn]:
+    """The last turn shows whether the search's answer outlasts the process that asked."""
+    return [*turns(agent), Turn(SEARCH_REQUEST, "", [search]), Turn("List the logs.", "", [agent.shell("ls logs")])]

@@ -19,6 +19,7 @@ def play(
             script.expect(turn.request, turn.calls)
             code = start_agent(number, turn)
             expect(not provider.refused, f"the provider refused requests: {[reason for reason, _ in provider.refused]}")
+            expect(not script.failure, script.failure)
             expect(code == 0, f"turn {number} ended with exit code {code}")
             expect(script.is_finished, f"turn {number} stopped after prompt {len(script.steps) - 1}")
     finally:
@@ -29,6 +30,7 @@ def _save_requests(sandbox: Sandbox, script: Script, provider: Provider) -> None
     requests = {
         "prompt": [step.prompt.body for step in script.steps],
         "aside": [prompt.body for prompt in script.asides],
+        "summary": [prompt.body for prompt, _ in script.summaries],
         "refused": [body for _, body in provider.refused],
     }
     for kind, bodies in requests.items():

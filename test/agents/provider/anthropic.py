@@ -31,7 +31,8 @@ def read(body: Json) -> Prompt:
     # Any later user row hides a temporary row, even one that holds only results.
     through_last_user = count_through_last([turn["role"] == "user" for turn in turns])
     hidden = frozenset(index for index in range(through_last_user) if _is_temporary(turns[index]))
-    return Prompt(body, without_cache_marks([body.get("system"), body.get("tools")]), turns, answered, hidden)
+    preamble = without_cache_marks([body.get("system"), body.get("tools")])
+    return Prompt(body, preamble, turns, answered, hidden, needs_cache_marks=True)
 
 
 def check(prompt: Prompt) -> None:

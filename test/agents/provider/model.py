@@ -48,6 +48,11 @@ class Prompt:
     answered: int
     # The indexes of the turns that the model is not shown, and that cost no tokens.
     hidden: frozenset[int] = frozenset()
+    # Whether the provider caches it only up to the marks in its body.
+    needs_cache_marks: bool = False
+    is_streamed: bool = False
+    # The header Compactd-Purpose, which only the gateway's own requests have.
+    purpose: str = ""
 
     @cached_property
     def text(self) -> str:

@@ -105,7 +105,9 @@ def _reasoning_item(prompt: Prompt, unique: str) -> Json:
 def answer(prompt: Prompt, reply: Reply) -> Json:
     unique = uuid.uuid4().hex
     output = [_reasoning_item(prompt, unique)]
-    if reply.text:
+    if prompt.turns[-1].get("type") == "compaction_trigger":
+        output = [{"type": "compaction", "id": f"cmp_{unique}", "encrypted_content": unique * 4}]
+    elif reply.text:
         content = [{"type": "output_text", "text": reply.text, "annotations": []}]
         output.append(
             {"type": "message", "id": f"msg_{unique}", "role": "assistant", "status": "completed", "content": content}

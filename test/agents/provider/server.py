@@ -3,6 +3,7 @@
 import json
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from http import HTTPStatus
 from types import ModuleType
 from urllib.parse import urlsplit
@@ -33,9 +34,9 @@ class Provider(loopback.Server):
         self._model = model
         self._one_at_a_time = threading.Lock()
 
-    def respond(self, wire: ModuleType, body: Json, streams: bool) -> tuple[HTTPStatus, Json | str]:
+    def respond(self, wire: ModuleType, body: Json, streams: bool, purpose: str) -> tuple[HTTPStatus, Json | str]:
         try:
-            prompt = wire.read(body)
+            prompt = replace(wire.read(body), is_streamed=streams, purpose=purpose)
             wire.check(prompt)
         except (Refusal, LookupError, TypeError) as cause:
             reason = str(cause) if isinstance(cause, Refusal) else f"the body is malformed: {cause!r}"
@@ -61,7 +62,7 @@ class _Handler(loopback.Handler):
             return
         body = json.loads(content)
         streams = bool(body.get("stream")) or path.endswith(":streamGenerateContent")
-        self._send(*self.server.respond(wire, body, streams))
+        self._send(*self.server.respond(wire, body, streams, self.headers.get("Compactd-Purpose", "")))
 
     def do_GET(self) -> None:
         self._send(HTTPStatus.NOT_FOUND, chat.error("this provider only writes answers"))
