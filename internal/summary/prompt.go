@@ -42,9 +42,10 @@ func Form() string {
 func (r Request) Orders() string {
 	var lines []string
 	if len(r.Kept) > 0 {
-		lines = append(lines, "These sections of the earlier summary are kept word for word, and your lines are added "+
-			"to them: "+strings.Join(r.Kept, ", ")+". Under those write only what is new, and say so where it "+
-			"overturns an earlier line. Write the other sections whole, with all that still holds of the earlier ones.")
+		lines = append(lines,
+			"These sections of the earlier summary are kept word for word, and your lines are added to them: "+
+				strings.Join(r.Kept, ", ")+". Under those write only what is new, and say so where it overturns an "+
+				"earlier line. Write the other sections whole, with all that still holds of the earlier ones.")
 	}
 	if r.Focus != "" {
 		lines = append(lines, fmt.Sprintf("Keep the most detail on this topic: %q.", r.Focus))
@@ -71,9 +72,9 @@ const MaxBudget = 6000
 func (r Request) Question(calls []string) string {
 	parts := []string{
 		"[This message is from compactd, which shortens this conversation. It is not from the user.]\n" +
-			"Pause the work, and call no tool. The turns above are about to be replaced by a summary, which you write " +
-			"now and will continue from. Cover the whole session so far, any earlier summary included. The user's own " +
-			"messages, open todos and the last few turns stay beside it, so spend your words on all else.",
+			"Pause the work, and call no tool. The turns above are about to be replaced by a summary, which you " +
+			"write now and will continue from. Cover the whole session so far, any earlier summary included. The " +
+			"user's own messages, open todos and the last few turns stay beside it, so spend your words on all else.",
 		Form(),
 	}
 	if len(calls) > 0 {
