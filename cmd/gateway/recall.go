@@ -6,11 +6,17 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/compactd/compactd/internal/agents"
 	"github.com/compactd/compactd/internal/rawjson"
 )
+
+// commandWord may be one of Claude Code's commands. It knows some only as its first argument: after a
+// flag, it sends "daemon status" to the model. A prompt of one such word searches through the shell.
+var commandWord = regexp.MustCompile(`^[a-z][a-z-]*$`)
 
 // attachRecall gives an agent the gateway's recall tool for this one run, approved beforehand.
 // An agent that takes no MCP server without an edit to its settings searches through its shell.
@@ -20,6 +26,9 @@ func attachRecall(agent string, child *exec.Cmd, gatewayURL string) {
 	var flags []string
 	switch agent {
 	case "claude":
+		if len(child.Args) > 1 && commandWord.MatchString(child.Args[1]) {
+			return
+		}
 		server := object{"type": "http", "url": address, "alwaysLoad": true}
 		// Both flags take any number of values. With "=", the words after them are not taken for more.
 		flags = []string{
@@ -31,18 +40,38 @@ func attachRecall(agent string, child *exec.Cmd, gatewayURL string) {
 		flags = []string{"-c", fmt.Sprintf("mcp_servers.compactd={url=%q,%s}", address, settings)}
 	case "opencode":
 		const variable = "OPENCODE_CONFIG_CONTENT"
-		settings := rawjson.Trim([]byte(cmp.Or(os.Getenv(variable), "{}")))
-		if rawjson.Check(settings) != nil || !settings.IsObject() {
-			return // it may have comments, which only OpenCode can read
+		if settings, ok := openCodeSettings(os.Getenv(variable), address); ok {
+			child.Env = append(child.Env, variable+"="+string(settings))
 		}
-		servers := settings.Get("mcp")
-		if !servers.IsObject() {
-			servers = rawjson.Value("{}")
-		}
-		servers = servers.With("compactd", rawjson.Value(encode(object{"type": "remote", "url": address})))
-		child.Env = append(child.Env, variable+"="+string(settings.With("mcp", servers)))
 	}
 	child.Args = slices.Insert(child.Args, 1, flags...)
+}
+
+// openCodeSettings adds the tool to the user's settings. It reports false if they are not
+// plain JSON: they may have comments, which only OpenCode can read.
+func openCodeSettings(users, address string) (rawjson.Value, bool) {
+	settings := rawjson.Trim([]byte(cmp.Or(strings.TrimSpace(users), "{}")))
+	if rawjson.Check(settings) != nil || !settings.IsObject() {
+		return nil, false
+	}
+	if forAll := settings.Get("permission"); forAll.IsString() {
+		settings = settings.With("permission", rawjson.Value("{}").With("*", forAll))
+	}
+	// The last rule that matches a tool decides.
+	const tool = "compactd_" + agents.RecallTool
+	if !settings.Get("permission").Get(tool).IsString() {
+		settings = withInner(settings, "permission", tool, `"allow"`)
+	}
+	return withInner(settings, "mcp", "compactd", encode(map[string]any{"type": "remote", "url": address})), true
+}
+
+// withInner sets a member of a member.
+func withInner(settings rawjson.Value, outer, name, value string) rawjson.Value {
+	members := settings.Get(outer)
+	if !members.IsObject() {
+		members = rawjson.Value("{}")
+	}
+	return settings.With(outer, members.With(name, rawjson.Value(value)))
 }
 
 func encode(settings map[string]any) string {
