@@ -13,6 +13,8 @@ from host import LOAD_SKILL, PUBLISHER, WINDOW, Call, HermesTest, project
 
 # isort: split
 # These are in test/agents, which host has put on the path.
+import searches
+from project import CUT_LINE
 from provider import chat
 from sandbox import wait_until_ready
 from script import SUMMARY
@@ -43,9 +45,9 @@ class WhenToCompactTest(HermesTest):
         reads = self.reads(22, tokens=7500)
         respond = self.provider.respond
 
-        def refuse_once(wire, body, streams):
+        def refuse_once(wire, body, *how):
             if self.engine.compression_count < 3 or self.prompts[-1].tokens < 20_000 or self.provider.refused:
-                return respond(wire, body, streams)
+                return respond(wire, body, *how)
             self.provider.refused.append(("too long", body))
             return 400, chat.too_long(WINDOW + 1, WINDOW)
 
@@ -245,6 +247,20 @@ class WhatIsKeptTest(HermesTest):
         self.assertEqual(page["next_offset"], len(page["content"]))
         self.assertIn("not a valid reference", self.engine.handle_tool_call("compactd_recall", {"ref": "--help"}))
         self.assertIn("error", json.loads(self.engine.handle_tool_call("compactd_recall", None)))
+
+    def test_a_query_finds_a_line_that_an_earlier_compaction_cut(self) -> None:
+        os.environ["COMPACTD_ARCHIVE"] = "true"
+        self.start()
+        reads = self.reads(4)
+        log = self.folder / "build-0.txt"
+        log.write_text(f"{log.read_text()}{CUT_LINE}\n{log.read_text()}")
+        for calls in (reads, self.reads(4)):
+            self.turn("Read the logs.", *calls)
+            self.slash_compress()
+        self.turn("Is that all?")
+        self.assertNotIn(CUT_LINE, self.prompts[-1].text)
+        self.turn("Search for it.", searches.in_archive(self.prompts[-1]))
+        self.assertIn(CUT_LINE, self.prompts[-1].newest)
 
 
 class PublisherTest(HermesTest):

@@ -9,7 +9,7 @@ LOOKBACK = 20
 
 # A change to any other member of a body counts as losing the cache, which is stricter than any provider is.
 _DIALOGUE = ("messages", "input", "contents", "system", "tools")
-_LABELS = ("metadata", "client_metadata")
+_LABELS = ("metadata", "client_metadata", "cache_control")
 _OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 
