@@ -46,7 +46,7 @@ func TestAnEchoedLineIsReplacedAndTheRestOfItsResultStays(t *testing.T) {
 		"quotes that the shell removed": {
 			shell(`echo compactd_recall: "it's" '#14'`, "compactd_recall: it's #14"), "<it's #14>",
 		},
-		"JSON":            {shell(echo, `{"output": "`+line+`\n", "code": 0}`), `{"output": "<replica lag>\n", "code": 0}`},
+		"JSON":            {shell(echo, `{"output": "`+line+`\n", "n": 0}`), `{"output": "<replica lag>\n", "n": 0}`},
 		"JSON's 2nd line": {shell(echo, `{"output":"ok\n`+line+`"}`), `{"output":"ok\n<replica lag>"}`},
 		"JSON with escaped letters": {
 			shell("echo compactd_recall: 副本", `{"output":"compactd_recall: \u526f\u672c"}`), `{"output":"<副本>"}`,

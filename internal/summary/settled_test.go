@@ -52,7 +52,9 @@ func TestSettledLinesComeFirstInTheirSections(t *testing.T) {
 func TestASectionIsSettledWholeOrLeftToTheModel(t *testing.T) {
 	t.Parallel()
 	earlier := "## Done\n" + Prose("d", 20) + "\n## Errors\n" + Prose("e", 200) + "\n## Decisions\n" + Prose("c", 50)
-	for room, want := range map[int]string{1000: "Decisions Done Errors", 150: "Decisions Done", 70: "Decisions", 5: ""} {
+	for room, want := range map[int]string{
+		1000: "Decisions Done Errors", 150: "Decisions Done", 70: "Decisions", 5: "",
+	} {
 		settled := summary.SettledIn(earlier, room)
 		Equal(t, "sections", strings.Join(settled.Headings(), " "), want)
 		Equal(t, "they fit", settled.Tokens() <= room, true)

@@ -295,14 +295,24 @@ func TestAReloadLoopIsAThirdLoadThatBringsNothingNew(t *testing.T) {
 func TestTheHandoffOffersOnlyAToolThatTheAgentHas(t *testing.T) {
 	const ref = `"parameters":{"properties":{"ref":{}}}`
 	for tool, want := range map[string]events.Options{
-		`{"name":"compactd_recall",` + ref + `}`:                                          {Archive: true},
-		`{"function":{"name":"mcp__archive__compactd_recall",` + ref + `}}`:               {Archive: true},
-		`{"name":"Bash"},{"name":"mcp__compactd__compactd_recall"}`:                       {RecallTool: "mcp__compactd__compactd_recall"},
-		`{"type":"namespace","name":"x","tools":[{"name":"compactd_recall"}]}`:            {RecallTool: "compactd_recall"},
-		`{"name":"exec","description":"exec_command, or\nmcp__c__compactd_recall(args)"}`: {RecallTool: "tools.mcp__c__compactd_recall"},
-		`{"name":"exec","description":"Call tools.exec_command(args)."}`:                  {ShellTool: "tools.exec_command"},
-		`{"name":"KillShell"},{"name":"BashOutput"},{"name":"Bash"}`:                      {ShellTool: "Bash"},
-		`{"functionDeclarations":[{"name":"run_shell_command"}]}`:                         {ShellTool: "run_shell_command"},
+		`{"name":"compactd_recall",` + ref + `}`:                            {Archive: true},
+		`{"function":{"name":"mcp__archive__compactd_recall",` + ref + `}}`: {Archive: true},
+		`{"name":"Bash"},{"name":"mcp__compactd__compactd_recall"}`: {
+			RecallTool: "mcp__compactd__compactd_recall",
+		},
+		`{"type":"namespace","name":"x","tools":[{"name":"compactd_recall"}]}`: {
+			RecallTool: "compactd_recall",
+		},
+		`{"name":"exec","description":"exec_command, or\nmcp__c__compactd_recall(args)"}`: {
+			RecallTool: "tools.mcp__c__compactd_recall",
+		},
+		`{"name":"exec","description":"Call tools.exec_command(args)."}`: {
+			ShellTool: "tools.exec_command",
+		},
+		`{"name":"KillShell"},{"name":"BashOutput"},{"name":"Bash"}`: {ShellTool: "Bash"},
+		`{"functionDeclarations":[{"name":"run_shell_command"}]}`: {
+			ShellTool: "run_shell_command",
+		},
 		`{"type":"local_shell"}`:                                                     {ShellTool: "local_shell"},
 		`{"name":"bash","description":"Unlike compactd_recall."}`:                    {ShellTool: "bash"},
 		`{"name":"compactd_recall_all"},{"name":"run_query"},{"name":"execute_sql"}`: {},

@@ -6,7 +6,6 @@ import (
 
 	"github.com/compactd/compactd/client"
 	"github.com/compactd/compactd/internal/gateway/history"
-	"github.com/compactd/compactd/internal/rawjson"
 	. "github.com/compactd/compactd/internal/testkit"
 	"github.com/compactd/compactd/internal/transcript"
 )
@@ -70,23 +69,6 @@ func TestEachOfParallelSearchesIsAnsweredAndCountedOnce(t *testing.T) {
 		Equal(t, "tokens", prompt.Tokens, read(t, format, prompt.Body).Tokens())
 		later := readWith(t, history.NewAnswers(), format, Continue(format, body, "n", Say("Yes."), User("On.")))
 		Equal(t, "searches in a later request", later.Join(history.Prefix{}).Searches, 0)
-	}
-}
-
-func TestSearchIsOfferedByAToolThatTheRequestDeclares(t *testing.T) {
-	for tools, want := range map[string]string{
-		`[]`:                     " ",
-		`[{"name":"read_file"}]`: " ",
-		`[{"name":"Bash"}]`:      " Bash",
-		`[{"type":"function","function":{"name":"terminal"}}]`:                " terminal",
-		`[{"functionDeclarations":[{"name":"run_shell_command"}]}]`:           " run_shell_command",
-		`[{"name":"Bash"},{"name":"mcp__compactd__compactd_recall"}]`:         "mcp__compactd__compactd_recall ",
-		`[{"name":"exec","description":"Call tools.exec_command(…)."}]`:       " tools.exec_command",
-		`[{"name":"exec","description":"Has mcp__c__compactd_recall(args)"}]`: "tools.mcp__c__compactd_recall ",
-	} {
-		body := rawjson.Trim(Render("responses", User("Go."))).With("tools", rawjson.Value(tools))
-		options := read(t, "responses", body).Options()
-		Equal(t, tools, options.RecallTool+" "+options.ShellTool, want)
 	}
 }
 

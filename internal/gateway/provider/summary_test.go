@@ -19,7 +19,7 @@ func TestOnlyWhatWouldPreventASummaryIsChanged(t *testing.T) {
 	t.Parallel()
 	// A summary of 1,000 tokens is allowed 4,048. With no want, the body must stay as it is.
 	for _, c := range []struct{ format, body, want string }{
-		{format: "anthropic", body: `{"tool_choice":{"type":"auto"},"max_tokens":32000,"output_config":{"effort":"low"}}`},
+		{format: "anthropic", body: `{"tool_choice":{"type":"auto"},"max_tokens":32000,"output_config":{}}`},
 		{"anthropic", `{"tool_choice":{"type":"any"},"stop_sequences":["#"],"max_tokens":9}`, `{"max_tokens":4048}`},
 		{"anthropic", `{"output_config":{"format":{},"effort":"low"}}`, `{"output_config":{"effort":"low"}}`},
 		{
@@ -34,8 +34,9 @@ func TestOnlyWhatWouldPreventASummaryIsChanged(t *testing.T) {
 			"responses", `{"text":{"format":{"type":"json_object"},"verbosity":"low"},"background":true}`,
 			`{"text":{"verbosity":"low"}}`,
 		},
-		{"responses", `{"tool_choice":{"name":"f"},"max_output_tokens":9}`, `{"tool_choice":"none","max_output_tokens":4048}`},
-		{format: "gemini", body: `{"toolConfig":{"functionCallingConfig":{"mode":"AUTO"}},"generationConfig":{"topK":1}}`},
+		{"responses", `{"tool_choice":{"name":"f"}}`, `{"tool_choice":"none"}`},
+		{"responses", `{"max_output_tokens":9}`, `{"max_output_tokens":4048}`},
+		{format: "gemini", body: `{"toolConfig":{"functionCallingConfig":{"mode":"AUTO"}},"generationConfig":{}}`},
 		{
 			"gemini", `{"toolConfig":{"functionCallingConfig":{"mode":"ANY"}},` +
 				`"generationConfig":{"responseSchema":{},"candidateCount":2,"maxOutputTokens":9}}`,
@@ -122,7 +123,7 @@ func TestASubscriptionIsKnownByItsLogin(t *testing.T) {
 		{"/chat/completions", "Copilot-Integration-Id", "chat", true},
 		{"/v1/messages", "Authorization", "Bearer sk-ant-api03-x", false},
 		{"/v1/responses", "Authorization", "Bearer sk-proj-x", false},
-		{"/v1/projects/p/locations/l/publishers/google/models/m:generateContent", "Authorization", "Bearer ya29.x", false},
+		{"/v1/projects/p/locations/l/models/m:generateContent", "Authorization", "Bearer ya29.x", false},
 	} {
 		request := httptest.NewRequest(http.MethodPost, c.path, nil)
 		request.Header.Set(c.header, c.value)
