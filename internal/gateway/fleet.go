@@ -107,20 +107,20 @@ func (f *fleet) clientOf(tenant string) (*client.Client, error) {
 }
 
 // publish reports whether the job is queued or answered. It goes on if the agent leaves, so that a retry can join it.
-func (f *fleet) publish(ctx context.Context, tenant string, event client.Request) (id string, published bool) {
+func (f *fleet) publish(ctx context.Context, tenant string, event client.Request) bool {
 	event.Deadline = time.Now().Add(usefulFor)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), max(f.config.Wait, f.config.BrokerTimeout))
 	defer cancel()
 	c, err := f.clientOf(tenant)
 	if err != nil {
-		return "", false
+		return false
 	}
-	job, err := c.Submit(ctx, event)
+	_, err = c.Submit(ctx, event)
 	if errors.Is(err, client.ErrJobConflict) {
-		return event.JobID, true // another replica published the same turns, under its own estimate
+		return true // another replica published the same turns, under its own estimate
 	}
 	f.logFailure(ctx, "the event could not be published", err)
-	return job.ID, err == nil
+	return err == nil
 }
 
 // await returns a job's result, or nil if there is no such job or its result has not come by the deadline.

@@ -41,7 +41,7 @@ func (e *cutter) startJob(ctx context.Context, turns int, g goal) store.Entry {
 	e.gateway.fleet.inBackground(ctx, e.jobID(job), func(ctx context.Context) {
 		event := copied.event(start, turns, g)
 		event.JobID = copied.jobID(job)
-		if _, published := copied.gateway.fleet.publish(ctx, copied.caller.tenant, event); published && isFirst {
+		if copied.gateway.fleet.publish(ctx, copied.caller.tenant, event) && isFirst {
 			copied.follow(ctx, job, start, event)
 		}
 	})
