@@ -35,6 +35,8 @@ type budget struct {
 	fixed int
 	// goal is where the pre-pass stops. It is the target, unless what must stay leaves too little of that.
 	goal int
+	// goalOfFolding is the same for a draft that has to do without a summary.
+	goalOfFolding int
 	// log and reports are the room for those parts of the handoff.
 	log, reports int
 	working      workingSet
@@ -49,7 +51,7 @@ type budget struct {
 	statedThreshold int
 }
 
-func budgetFor(s *analysis.Session, request *events.Request, scale draft.Scale) budget {
+func budgetFor(s *analysis.Session, request *events.Request, scale draft.Scale, hasModel bool) budget {
 	b := budget{
 		threshold:       scale.Allowed(request.Threshold),
 		target:          scale.Allowed(request.EffectiveTarget()),
@@ -60,7 +62,13 @@ func budgetFor(s *analysis.Session, request *events.Request, scale draft.Scale) 
 	if b.target <= 0 {
 		b.target = b.threshold / 2 // the overhead alone exceeds the target
 	}
-	b.divide(s)
+	kept := b.fixed + keptTokens(s)
+	b.divide(s, kept)
+	b.goalOfFolding = b.goal
+	// If there is so much talk that a summary will replace it, the working set can have its room.
+	if replies := sizeOf(s, notes.Reply); hasModel && kept > b.threshold {
+		b.divide(s, kept-max(0, replies-b.share(summaryShare)))
+	}
 	mustStay := b.fixed + requestTokens(s) + unreadTokens(s)
 	if mustStay+b.share(summaryShare)/2 > b.threshold {
 		b.excess = max(0, transcript.SumTokens(lastOutputs(s))-b.share(lastOutputShare))
@@ -69,8 +77,7 @@ func budgetFor(s *analysis.Session, request *events.Request, scale draft.Scale) 
 }
 
 // divide shares out what is left of the target once all that the pre-pass must keep is counted.
-func (b *budget) divide(s *analysis.Session) {
-	kept := b.fixed + keptTokens(s)
+func (b *budget) divide(s *analysis.Session, kept int) {
 	// An agent with no recent history cannot work, so some room is made even if that misses the target.
 	least := min((b.threshold-kept)/5, b.target/3)
 	free := max(b.target-kept, least, 0)
@@ -79,7 +86,7 @@ func (b *budget) divide(s *analysis.Session) {
 	b.log = max(b.log, min(leastLog, b.target/4))
 	b.reports = free * reportsShareOfFree / 100
 	b.tail = tailStart(s, free*tailShareOfFree/100)
-	room := free - b.log - min(b.reports, sizeOfReports(s))
+	room := free - b.log - min(b.reports, sizeOf(s, notes.Report))
 	for round := b.tail; round < s.Rounds(); round++ {
 		room -= s.RoundTokens(round)
 	}
@@ -105,10 +112,10 @@ func keptTokens(s *analysis.Session) int {
 	return total
 }
 
-func sizeOfReports(s *analysis.Session) int {
+func sizeOf(s *analysis.Session, source notes.Source) int {
 	total := 0
 	for _, passage := range s.Passages {
-		if passage.Source == notes.Report {
+		if passage.Source == source {
 			total += tokens.Estimate(passage.Text)
 		}
 	}

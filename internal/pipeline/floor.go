@@ -23,7 +23,7 @@ func FloorOf(request *events.Request) (Floor, error) {
 	}
 	t.Measure()
 	s := analysis.New(t, request)
-	b := budgetFor(s, request, draft.ScaleFor(request, t))
+	b := budgetFor(s, request, draft.ScaleFor(request, t), false)
 	limits := b.draftLimits(s)
 	limits.Log = 0
 	d := draft.New(s, request, limits)

@@ -171,7 +171,9 @@ func (c *Compaction) run(ctx context.Context, p phase) {
 }
 
 func (c *Compaction) runPrePass(ctx context.Context) {
-	c.budget = budgetFor(c.session, c.request, c.scale)
+	options := &c.request.Options
+	hasModel := (c.config.Summarizer != nil || c.config.HasModel) && options.UsesFleet() || options.UsesCaller()
+	c.budget = budgetFor(c.session, c.request, c.scale, hasModel)
 	c.draft = draft.New(c.session, c.request, c.budget.draftLimits(c.session))
 	c.reporter.now = c.draft.Now
 	if c.draft.DroppedThinking() {
@@ -180,9 +182,7 @@ func (c *Compaction) runPrePass(ctx context.Context) {
 	}
 	c.result.Thinking = c.draft.ThinkingPolicy()
 	c.runToTarget(ctx, pruning())
-	options := &c.request.Options
 	// With a model at hand, a round leaves the dialogue only under a summary.
-	hasModel := (c.config.Summarizer != nil || c.config.HasModel) && options.UsesFleet() || options.UsesCaller()
 	if !hasModel {
 		c.fold(ctx)
 	}
@@ -199,6 +199,7 @@ func (c *Compaction) runToTarget(ctx context.Context, phases []phase) {
 
 // fold does without a summary. It runs at most once.
 func (c *Compaction) fold(ctx context.Context) {
+	c.budget.goal = c.budget.goalOfFolding
 	if !c.hasFolded && !c.draft.Fits(c.budget.prePassLimit()) {
 		c.runToTarget(ctx, folding())
 	}

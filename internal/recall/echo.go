@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/compactd/compactd/internal/agents"
 	"github.com/compactd/compactd/internal/notes"
@@ -62,7 +63,7 @@ func QuestionsIn(result *transcript.Block) (questions []Question) {
 			if q.inJSON {
 				q.Query = rawjson.Value(`"` + q.Query + `"`).Text()
 			}
-			if words := withoutQuoting(q.Query); words != "" && strings.Contains(asked, words) {
+			if words := withoutQuoting(q.Query); words != "" && holdsWords(asked, words) {
 				questions = append(questions, q)
 			}
 		}
@@ -71,6 +72,18 @@ func QuestionsIn(result *transcript.Block) (questions []Question) {
 		}
 	}
 	return questions[:min(len(questions), mostQuestions)]
+}
+
+// holdsWords reports whether a text has the words whole, and not only as a part of longer ones.
+func holdsWords(text, words string) bool {
+	for before, after, found := strings.Cut(text, words); found; before, after, found = strings.Cut(after, words) {
+		last, _ := utf8.DecodeLastRuneInString(before)
+		next, _ := utf8.DecodeRuneInString(after)
+		if isSeparator(last) && isSeparator(next) {
+			return true
+		}
+	}
+	return false
 }
 
 var quoting = strings.NewReplacer(`\`, "", `"`, "", `'`, "")

@@ -84,7 +84,12 @@ func Read(body []byte, origin Origin) (*Request, error) {
 		// Such a prefix also names an archive, which holds the caller's system prompt.
 		seed = slices.Concat(seed, []byte(agents.RecallTool), origin.Credential)
 	}
-	r.keys = keysOf(hashes, seed, origin.Credential)
+	owner := origin.Credential
+	if owner == nil {
+		// A summary may repeat the system prompt, so with no credential it is for those who have the same one.
+		owner = fmt.Append(nil, t.Fingerprint(t.PromptRows()))
+	}
+	r.keys = keysOf(hashes, seed, owner)
 	return r, nil
 }
 

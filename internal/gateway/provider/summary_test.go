@@ -13,7 +13,9 @@ import (
 	"github.com/compactd/compactd/internal/transcript"
 )
 
-func routeIn(format string) Route { return Route{endpoint: endpoint{Format: transcript.Format(format)}} }
+func routeIn(format string) Route {
+	return Route{endpoint: endpoint{Format: transcript.Format(format)}}
+}
 
 func TestOnlyWhatWouldPreventASummaryIsChanged(t *testing.T) {
 	t.Parallel()

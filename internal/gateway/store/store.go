@@ -43,7 +43,7 @@ type Record struct {
 	// Ratio is the provider's count for each estimated token, as it was known at the cut.
 	Ratio   float64 `msgpack:"ratio"`
 	Lessons Lessons `msgpack:"lessons"`
-	// Stored is when the store last wrote it.
+	// Stored is when the store last wrote it. It is zero if the broker may not have it.
 	Stored time.Time `msgpack:"stored"`
 }
 
@@ -130,16 +130,20 @@ func (s *Store) Find(ctx context.Context, place Place, matches func(turns int, k
 	return s.find(ctx, place, matches, shared, listed)
 }
 
-// FindKnown is [Store.Find] among what this replica remembers. It does not wait for the broker.
+// FindKnown is [Store.Find] among what this replica remembers. It asks the broker only to share what that lacks.
 func (s *Store) FindKnown(ctx context.Context, place Place, matches func(turns int, key string) bool) Found {
-	return s.find(ctx, place, matches, nil, false)
+	found := s.find(ctx, place, matches, nil, false)
+	if found.Entry.Covers > 0 && found.Record.Stored.IsZero() {
+		return s.Find(ctx, place, matches)
+	}
+	return found
 }
 
 // Renew keeps an entry that is in use from expiring, and from being among the oldest when room is made.
 func (s *Store) Renew(ctx context.Context, place Place, entry Entry) {
 	const often = 15 * time.Minute
 	record, found := s.memory.get(place, entry)
-	if found && time.Since(record.Stored) > min(s.memory.ttl/4, often) {
+	if found && s.stream.isUsable() && time.Since(record.Stored) > min(s.memory.ttl/4, often) {
 		record.Stored = time.Now()
 		s.memory.put(place, entry, record)
 		s.stream.renew(ctx, place, entry, record)
@@ -218,7 +222,11 @@ func (s *Store) Get(ctx context.Context, place Place, entry Entry) (Record, bool
 // Put stores a record and returns the one to use, which is another replica's if that was first.
 func (s *Store) Put(ctx context.Context, place Place, entry Entry, record Record) Record {
 	record.Stored = time.Now()
-	if s.stream.put(ctx, place, entry, record) {
+	isTaken, ok := s.stream.put(ctx, place, entry, record)
+	if !ok {
+		record.Stored = time.Time{}
+	}
+	if isTaken {
 		if first, ok := s.stream.get(ctx, place, entry); ok {
 			record = first
 		}
@@ -230,5 +238,6 @@ func (s *Store) Put(ctx context.Context, place Place, entry Entry, record Record
 // NoteJob records that a job was published for the turns that have a trail. It reports false if that was noted before.
 func (s *Store) NoteJob(ctx context.Context, place Place, job Entry, trail history.Trail) (isFirst bool) {
 	s.memory.put(place, job, Record{Trail: trail})
-	return !s.stream.put(ctx, place, job, Record{Trail: trail})
+	isTaken, _ := s.stream.put(ctx, place, job, Record{Trail: trail})
+	return !isTaken
 }

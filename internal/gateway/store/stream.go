@@ -106,12 +106,16 @@ var (
 // transferTimeout allows for a record that takes many messages.
 func (s *stream) transferTimeout() time.Duration { return 5 * s.config.Timeout }
 
+func (s *stream) isUsable() bool {
+	return s.nc.IsConnected() && time.Now().UnixNano() >= s.restsUntil.Load()
+}
+
 // use runs an operation on the stream, and reports whether it succeeded. It waits for that only until
 // the deadline of ctx. What is stored must not depend on whether an agent still waits, so the operation goes on.
 func use[T any](
 	ctx context.Context, s *stream, timeout time.Duration, do func(context.Context, jetstream.Stream) (T, error),
 ) (value T, ok bool) {
-	if !s.nc.IsConnected() || time.Now().UnixNano() < s.restsUntil.Load() {
+	if !s.isUsable() {
 		return value, false
 	}
 	done := make(chan T, 1)
@@ -202,9 +206,9 @@ func readRecord(ctx context.Context, handle jetstream.Stream, subject string) (r
 	return record, readErr
 }
 
-// put reports whether the entry was stored before, in which case that one stays.
-func (s *stream) put(ctx context.Context, place Place, entry Entry, record Record) (isTaken bool) {
-	isTaken, _ = use(ctx, s, s.transferTimeout(), func(ctx context.Context, handle jetstream.Stream) (bool, error) {
+// put reports whether the entry was stored before, in which case that one stays, and whether the broker answered.
+func (s *stream) put(ctx context.Context, place Place, entry Entry, record Record) (isTaken, ok bool) {
+	return use(ctx, s, s.transferTimeout(), func(ctx context.Context, handle jetstream.Stream) (bool, error) {
 		s.sweepIfCrowded(handle.CachedInfo())
 		head, err := s.putBody(ctx, place.subject(entry.token()), record)
 		if err == nil {
@@ -215,7 +219,6 @@ func (s *stream) put(ctx context.Context, place Place, entry Entry, record Recor
 		}
 		return false, err
 	})
-	return isTaken
 }
 
 // renew stores an entry again, since JetStream cannot reset a message's age. It does not wait.
