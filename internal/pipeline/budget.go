@@ -35,8 +35,11 @@ type budget struct {
 	fixed int
 	// goal is where the pre-pass stops. It is the target, unless what must stay leaves too little of that.
 	goal int
-	// goalOfFolding is the same for a draft that has to do without a summary.
-	goalOfFolding int
+	// summarized is the goal and the working set of an output that has a summary.
+	summarized struct {
+		goal    int
+		working workingSet
+	}
 	// log and reports are the room for those parts of the handoff.
 	log, reports int
 	working      workingSet
@@ -64,11 +67,12 @@ func budgetFor(s *analysis.Session, request *events.Request, scale draft.Scale, 
 	}
 	kept := b.fixed + keptTokens(s)
 	b.divide(s, kept)
-	b.goalOfFolding = b.goal
+	withSummary := b
 	// If there is so much talk that a summary will replace it, the working set can have its room.
-	if replies := sizeOf(s, notes.Reply); hasModel && kept > b.threshold {
-		b.divide(s, kept-max(0, replies-b.share(summaryShare)))
+	if hasModel && kept > b.threshold {
+		withSummary.divide(s, kept-max(0, sizeOf(s, notes.Reply)-b.share(summaryShare)))
 	}
+	b.summarized.goal, b.summarized.working = withSummary.goal, withSummary.working
 	mustStay := b.fixed + requestTokens(s) + unreadTokens(s)
 	if mustStay+b.share(summaryShare)/2 > b.threshold {
 		b.excess = max(0, transcript.SumTokens(lastOutputs(s))-b.share(lastOutputShare))

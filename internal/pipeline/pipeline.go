@@ -199,7 +199,6 @@ func (c *Compaction) runToTarget(ctx context.Context, phases []phase) {
 
 // fold does without a summary. It runs at most once.
 func (c *Compaction) fold(ctx context.Context) {
-	c.budget.goal = c.budget.goalOfFolding
 	if !c.hasFolded && !c.draft.Fits(c.budget.prePassLimit()) {
 		c.runToTarget(ctx, folding())
 	}

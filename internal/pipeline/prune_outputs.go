@@ -26,7 +26,7 @@ func pruneOutputs(s *analysis.Session, d *draft.Draft, b budget) {
 			return
 		}
 		for _, block := range s.Round(round) {
-			if !isPrunable(s, d, block) || isFresh(s, block) || b.working.results[block] {
+			if !isPrunable(s, d, block) || isFresh(s, block) || b.summarized.working.results[block] {
 				continue
 			}
 			staleness := float64(s.Rounds()-round) * math.Sqrt(float64(block.Tokens()))

@@ -173,3 +173,15 @@ func TestSessionsShareNothing(t *testing.T) {
 		Lacks(s, second.Text()+standIn.Requests()[1].Prompt, "private-1", "first-", "mine")
 	})
 }
+
+func TestAWorkingSetStaysBesideTheSummaryOfALongTalk(t *testing.T) {
+	inEachFormat(t, func(s *scene) {
+		s.withLLM(nil)
+		file := "FILE-TEXT " + Prose("totals", 400)
+		out := s.compact(12000, opening(), Talk("t", 40, 400), User("Fix the totals."),
+			Tool("read_file", file, "path", "totals.go"), Tool("terminal", Prose("log", 900), "command", "make"),
+			Tool("terminal", Prose("more", 900), "command", "make test"))
+		Equal(s, "status", out.Status, events.Summarized)
+		Has(s, out.Text("result"), file)
+	})
+}

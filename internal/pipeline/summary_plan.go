@@ -76,11 +76,11 @@ func planSummary(s *analysis.Session, d *draft.Draft, b budget) (summaryPlan, *e
 	)
 	roomForSkills -= d.Quotes().OptionalWithin(roomForSkills)
 	// The working set does not take the output past the goal, as skills may.
-	roomForWork := roomForSkills - (b.halfway() - b.goal)
+	roomForWork := roomForSkills - (b.halfway() - b.summarized.goal)
 	rollBack()
 	if !tailMustShrink {
 		roomForWork -= spareSkills(s, d, &plan.cut, roomForSkills)
-		spareWorkingSet(s, d, b.working, &plan.cut, roomForWork)
+		spareWorkingSet(s, d, b.summarized.working, &plan.cut, roomForWork)
 	}
 	return plan, nil
 }
