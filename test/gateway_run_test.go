@@ -25,7 +25,16 @@ func runScript(t *testing.T, upstream, script string, settings ...string) *exec.
 	cmd := rig.Command(t, "gateway", "run", "--threshold=3000", "--wait=1m", "--upstream", upstream,
 		"--", "sh", "-c", script)
 	cmd.Env = slices.Concat(cmd.Env, []string{"COMPACTD_HTTP="}, settings)
+	t.Cleanup(func() { besides(t, cmd, "stop").Exits(t, 0) })
 	return cmd
+}
+
+// besides runs another of the gateway's commands as the same user.
+func besides(t *testing.T, run *exec.Cmd, args ...string) rig.Finished {
+	t.Helper()
+	cmd := exec.Command(run.Path, args...)
+	cmd.Env = run.Env
+	return rig.Finish(t, cmd)
 }
 
 // waitingScript says where its gateway is, so that the test can send its prompts, and ends when its input does.
@@ -62,11 +71,11 @@ func TestRunSetsTheBaseURLsForItsChildAlone(t *testing.T) {
 	cmd.Stdin = strings.NewReader("typed")
 	finished := rig.Finish(t, cmd).Exits(t, 0)
 
-	url := regexp.MustCompile(`^http://127\.0\.0\.1:\d+`).FindString(finished.Out)
+	url := regexp.MustCompile(`^http://127\.0\.0\.1:\d+/r/\w+`).FindString(finished.Out)
 	Equal(t, "the output", finished.Out, url+"/v1 "+url+" "+url+" kept\ntyped")
 	Equal(t, "the gateway's own output", finished.Err, "compactd: the gateway read no prompt.\n")
 	Must(t, fs.WalkDir(os.DirFS(home), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && !strings.Contains(path, "compactd/gateway/") {
+		if err == nil && !entry.IsDir() && !strings.Contains(path, "compactd/shared/") {
 			t.Errorf("%s was written outside the store", path)
 		}
 		return err
@@ -140,23 +149,4 @@ func TestRunUnderNohupLeavesHangupsIgnored(t *testing.T) {
 	cmd := exec.Command("nohup", inner.Args...)
 	cmd.Env = inner.Env
 	Has(t, rig.Finish(t, cmd).Exits(t, 0).Out, "survived")
-}
-
-func TestTwoRunsAtOnceNeedNoStoreFlag(t *testing.T) {
-	t.Parallel()
-	home := t.TempDir()
-	upstream := newMirror(t).url
-	start := func() waitingAgent {
-		return startWaiting(t, runScript(t, upstream, waitingScript, "HOME="+home, "XDG_CACHE_HOME="+home))
-	}
-	first, second := start(), start()
-	before := sendChat(t, first.url, work("first"), "compacted")
-	sendChat(t, second.url, work("second"), "compacted")
-	Equal(t, "the first exit code", first.end(t), 0)
-
-	// The next run takes the store that has come free.
-	third := start()
-	Equal(t, "the resumed session", sendChat(t, third.url, work("first"), "extended"), before)
-	Equal(t, "the second exit code", second.end(t), 0)
-	Equal(t, "the third exit code", third.end(t), 0)
 }

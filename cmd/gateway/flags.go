@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/url"
 	"time"
 
 	"github.com/compactd/compactd/internal/cli"
@@ -16,7 +15,7 @@ import (
 
 // gatewayFlags are those that serve and run share.
 type gatewayFlags struct {
-	Threshold int           `required:"" placeholder:"N" help:"The most tokens that a forwarded prompt should have."`
+	Threshold int           `default:"100000" help:"The most tokens that a forwarded prompt should have."`
 	Target    *int          `placeholder:"N" help:"How far down a compaction aims. The default is about half the threshold."`
 	Wait      time.Duration `default:"5s" help:"How long a request may wait for the fleet and the broker before the gateway cuts it with no summary."`
 	DryRun    bool          `help:"Forward everything unchanged, and report what would have been saved."`
@@ -27,7 +26,7 @@ type gatewayFlags struct {
 	GeminiUpstream     string `group:"Upstreams" placeholder:"URL" help:"Where Gemini requests go. The default is Google."`
 	BedrockUpstream    string `group:"Upstreams" placeholder:"URL" help:"Where Bedrock's requests go. With a bearer key it is required; a signed request goes to its signature's region."`
 	VertexUpstream     string `group:"Upstreams" placeholder:"URL" help:"Where Vertex AI's requests go. The default is the host of the location in the path."`
-	AzureUpstream      string `group:"Upstreams" placeholder:"URL" help:"The Azure OpenAI or Foundry resource. It has no default."`
+	AzureUpstream      string `group:"Upstreams" placeholder:"URL" help:"The Azure OpenAI resource. It has no default."`
 	ChatGPTUpstream    string `group:"Upstreams" name:"chatgpt-upstream" placeholder:"URL" help:"Where requests with a ChatGPT login go. The default is chatgpt.com."`
 	CodeAssistUpstream string `group:"Upstreams" placeholder:"URL" help:"Where Gemini CLI's requests with a Google login go. The default is Google."`
 
@@ -106,35 +105,16 @@ func (f *gatewayFlags) config() (gateway.Config, error) {
 }
 
 func (f *gatewayFlags) upstreams() (provider.Upstreams, error) {
-	upstreams := provider.Upstreams{}
-	for p, text := range map[*provider.Provider]string{
-		provider.OpenAI:     cmp.Or(f.OpenAIUpstream, f.Upstream),
-		provider.Anthropic:  cmp.Or(f.AnthropicUpstream, f.Upstream),
-		provider.Gemini:     cmp.Or(f.GeminiUpstream, f.Upstream),
-		provider.Bedrock:    f.BedrockUpstream,
-		provider.Vertex:     f.VertexUpstream,
-		provider.Azure:      f.AzureUpstream,
-		provider.ChatGPT:    f.ChatGPTUpstream,
-		provider.CodeAssist: f.CodeAssistUpstream,
-		provider.Unknown:    f.Upstream,
-	} {
-		if text != "" {
-			upstream, err := parseUpstream(text)
-			if err != nil {
-				return upstreams, cli.Usagef("an upstream %w", err)
-			}
-			upstreams[p] = upstream
-		}
-	}
-	return upstreams, nil
-}
-
-// parseUpstream does not quote the text in its error, since a URL may hold a password.
-func parseUpstream(text string) (*url.URL, error) {
-	upstream, err := url.Parse(text)
-	if err != nil || upstream.Host == "" || upstream.User != nil ||
-		upstream.Scheme != "http" && upstream.Scheme != "https" {
-		return nil, errors.New("must be an http:// or https:// URL with a host, and no user or password")
-	}
-	return upstream, nil
+	upstreams, err := provider.UpstreamsByFlag(map[string]string{
+		provider.OpenAI.Flag:     cmp.Or(f.OpenAIUpstream, f.Upstream),
+		provider.Anthropic.Flag:  cmp.Or(f.AnthropicUpstream, f.Upstream),
+		provider.Gemini.Flag:     cmp.Or(f.GeminiUpstream, f.Upstream),
+		provider.Bedrock.Flag:    f.BedrockUpstream,
+		provider.Vertex.Flag:     f.VertexUpstream,
+		provider.Azure.Flag:      f.AzureUpstream,
+		provider.ChatGPT.Flag:    f.ChatGPTUpstream,
+		provider.CodeAssist.Flag: f.CodeAssistUpstream,
+		provider.Unknown.Flag:    f.Upstream,
+	})
+	return upstreams, cli.WithCode(cli.ExitUsage, err)
 }

@@ -50,7 +50,7 @@ const accepted = "<nil>"
 func TestUnworkableFlagsAreRefusedByName(t *testing.T) {
 	forgetSettings(t)
 	for flags, want := range map[string]string{
-		"":                                    "--threshold",
+		"":                                    accepted,
 		"--threshold=0":                       "threshold",
 		"--threshold=-1":                      "threshold",
 		"--threshold=9 --target=0":            "--target is 0",

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,11 +10,17 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
+	"golang.org/x/net/http/httpproxy"
+
 	"github.com/compactd/compactd/internal/cli"
+	"github.com/compactd/compactd/internal/daemon"
+	"github.com/compactd/compactd/internal/gateway"
 	"github.com/compactd/compactd/internal/gateway/sessions"
+	"github.com/compactd/compactd/internal/launch"
 	"github.com/compactd/compactd/internal/notes"
 )
 
@@ -32,30 +39,128 @@ func (c *runCommand) Run(ctx context.Context, streams cli.Streams) (err error) {
 	if _, err := exec.LookPath(c.Agent[0]); err != nil {
 		return cli.WithCode(exitNotFound, err)
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	agent, err := launch.Find(c.Agent, config.Upstreams)
 	if err != nil {
 		return err
 	}
-	child, err := agentCommand(c.Agent, "http://"+listener.Addr().String(), config.Upstreams)
-	if err == nil && !config.DryRun {
-		attachRecall(agentName(c.Agent[0]), child, "http://"+listener.Addr().String())
+	if agent.Obstacle != "" {
+		streams.Say("compactd: the agent's requests will NOT be compacted: %s.", agent.Obstacle)
+	}
+	// The gateway must outlive an interrupt, which an agent may take to mean "stop this step".
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	join := c.joinShared
+	if c.needsOwnGateway() {
+		join = c.startOwn
+	}
+	g, err := join(ctx, agent, config, streams)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, g.leave()) }()
+	if config.DryRun {
+		g.mcp = ""
+	}
+	child, err := agent.Command(g.url, g.mcp, g.folder)
+	if err != nil {
+		return err
+	}
+	err = runAgent(child, streams)
+	streams.Say("compactd: %s%s", savings(g.totals(), config.DryRun), c.resumeAdvice(agent))
+	return err
+}
+
+// joined is a gateway as one run sees it.
+type joined struct {
+	url, mcp, folder string
+	// totals are those since the run began.
+	totals func() sessions.Totals
+	leave  func() error
+}
+
+// needsOwnGateway reports whether a setting is one of a whole process, which runs cannot share.
+func (c *runCommand) needsOwnGateway() bool {
+	f := &c.Gateway
+	traces := cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT"), os.Getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"))
+	return cmp.Or(f.NATS.URL, f.Store, f.LLM.Model, f.Log.Level, c.HTTP, traces) != ""
+}
+
+func (c *runCommand) startOwn(ctx context.Context, _ *launch.Agent, config gateway.Config, streams cli.Streams) (joined, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return joined{}, err
 	}
 	// The agent owns the terminal, so only errors are logged.
 	s := &service{log: c.Gateway.Log.Logger(streams.Err, slog.LevelError)}
-	defer func() { err = errors.Join(err, s.stop(time.Second)) }()
+	folder, err := os.MkdirTemp("", "compactd-run-")
 	if err == nil {
+		s.onStop(func() error { return os.RemoveAll(folder) })
 		err = s.start(ctx, &c.Gateway, config, listener, c.HTTP)
 	}
 	if err != nil {
-		return errors.Join(err, listener.Close())
+		return joined{}, errors.Join(err, listener.Close(), s.stop(time.Second))
 	}
 	if s.page != "" {
 		streams.Say("compactd: sessions are shown at %s", s.page)
 	}
+	address := "http://" + listener.Addr().String()
+	return joined{address, address + "/mcp", folder, s.gateway.Sessions.Totals, func() error { return s.stop(time.Second) }}, nil
+}
 
-	err = runAgent(child, streams)
-	streams.Say("compactd: %s", savings(s.gateway.Sessions.Totals(), config.DryRun))
-	return err
+func (c *runCommand) joinShared(ctx context.Context, agent *launch.Agent, config gateway.Config, _ cli.Streams) (joined, error) {
+	folder, err := sharedFolder()
+	if err != nil {
+		return joined{}, err
+	}
+	either := func(name string) string { return cmp.Or(agent.Getenv(name), agent.Getenv(strings.ToLower(name))) }
+	asked := settings{Flags: c.Gateway, Upstreams: config.Upstreams.ByFlag(), Proxy: httpproxy.Config{
+		HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY"),
+	}}
+	asked.Flags.NATS = cli.NATSFlags{} // they are not used, and may hold a password
+	var before status
+	state, err := folder.Ensure(ctx, sharedArgument)
+	if err == nil {
+		err = state.Call(ctx, "register", asked, &before)
+	}
+	if err != nil {
+		return joined{}, err
+	}
+	go revive(ctx, folder)
+	totals := func() sessions.Totals {
+		var after status
+		if state, isRunning := folder.Running(); isRunning && state.Call(ctx, "register", asked, &after) == nil &&
+			after.PID == before.PID {
+			return after.Totals.Plus(before.Totals, -1)
+		}
+		return after.Totals
+	}
+	return joined{before.URL, "http://" + state.Address + "/mcp", string(folder), totals, func() error { return nil }}, nil
+}
+
+// revive starts the gateway again if it crashes or goes idle while the agent is still open.
+func revive(ctx context.Context, folder daemon.Folder) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Second):
+		}
+		if folder.HasDied() {
+			_, _ = folder.Ensure(ctx, sharedArgument) // its log has the cause, and the screen is the agent's
+		}
+	}
+}
+
+// resumeAdvice repeats the run's own flags. Without the gateway, the agent would send its whole history.
+func (c *runCommand) resumeAdvice(agent *launch.Agent) string {
+	if agent.Resume() == nil || agent.Obstacle != "" {
+		return ""
+	}
+	flags := ""
+	if own := os.Args[1:max(1, len(os.Args)-len(c.Agent))]; len(own) > len([]string{"run", "--"}) {
+		flags = " [the same flags]"
+	}
+	return fmt.Sprintf(" Resume with: gateway run%s -- %s", flags, strings.Join(agent.Resume(), " "))
 }
 
 // The exit codes of a shell for a command that it cannot find, and for one that a signal ended.
@@ -126,6 +231,9 @@ func savings(t sessions.Totals, dryRun bool) string {
 			notes.Count(s.Input.CacheRead),
 			notes.Count(s.Output),
 		)
+	}
+	if net := t.Net(); net != "" && !dryRun {
+		line += " " + net
 	}
 	if t.Searches > 0 {
 		line += fmt.Sprintf(" Searches answered: %s.", notes.Count(t.Searches))

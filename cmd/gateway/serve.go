@@ -14,6 +14,7 @@ import (
 
 	"github.com/compactd/compactd/internal/cli"
 	"github.com/compactd/compactd/internal/gateway"
+	"github.com/compactd/compactd/internal/gateway/viewer"
 	"github.com/compactd/compactd/internal/monitor"
 )
 
@@ -25,6 +26,7 @@ type serveCommand struct {
 	TrustNetwork bool          `group:"Access" help:"Admit anyone who can reach the address, with no token."`
 	AllowHosts   []string      `group:"Access" placeholder:"NAME" help:"Public host names of this gateway. Without a token, a GET to any other public name is refused, since a web page could own that name."`
 	AllowHeaders []string      `group:"Access" enum:"threshold,tenant" placeholder:"NAME" help:"What a request may set by header: threshold, tenant, or both."`
+	ShowText     bool          `group:"Access" help:"Keep recent sessions' text in memory, and show each tenant its own at /_token/TOKEN/_page/. It needs --tokens."`
 	SignAWS      bool          `group:"Access" name:"sign-aws" help:"Sign SigV4 requests to Bedrock again with this process's own AWS credentials, for callers with a token."`
 	Drain        time.Duration `group:"Limits" default:"10m" help:"How long open requests and streams may finish after SIGTERM."`
 	HTTP         string        `name:"http" group:"Observability" default:"${default_http}" placeholder:"HOST:PORT" help:"Where /healthz, /readyz, /metrics and the page of sessions listen. If the default is taken, a free port is used and logged."`
@@ -41,6 +43,12 @@ func (c *serveCommand) Run(ctx context.Context, streams cli.Streams) (err error)
 	}
 	if config.AWS, err = c.awsCredentials(ctx); err != nil {
 		return err
+	}
+	if c.ShowText && c.Tokens == "" {
+		return cli.Usagef("--show-text needs --tokens, since only a token says whose text may be shown")
+	}
+	if c.ShowText {
+		config.Viewer = viewer.New()
 	}
 	listener, err := net.Listen("tcp", c.Listen)
 	if err != nil {

@@ -63,6 +63,15 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	return s, nil
 }
 
+// Erase removes all that a store holds. It fails if a server has it open.
+func Erase(ctx context.Context, config Config) error {
+	store, release, err := openStore(ctx, config)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.RemoveAll(filepath.Join(store, "jetstream")), release())
+}
+
 // ForgetConsumers removes the consumers' files from a store that no server has open. They hold only
 // which jobs have been delivered: workers make them again, and the streams keep every job.
 func ForgetConsumers(ctx context.Context, config Config) error {

@@ -110,7 +110,7 @@ func (e *exchange) change(record store.Record) {
 	earlier := e.prompt
 	e.prompt = e.request.Join(record.Prefix)
 	e.prompt.PutBack = earlier.PutBack
-	e.prompt.Searches = earlier.Searches
+	e.prompt.Searches, e.prompt.Answers = earlier.Searches, earlier.Answers
 }
 
 // applyIfSmaller puts a cut in force, and reports whether it did.

@@ -9,6 +9,7 @@ import (
 	"crypto/rand"
 	"log/slog"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync"
 	"time"
@@ -30,6 +31,7 @@ import (
 	"github.com/compactd/compactd/internal/gateway/room"
 	"github.com/compactd/compactd/internal/gateway/sessions"
 	"github.com/compactd/compactd/internal/gateway/store"
+	"github.com/compactd/compactd/internal/gateway/viewer"
 	"github.com/compactd/compactd/internal/tracing"
 )
 
@@ -69,6 +71,11 @@ type Config struct {
 	MaxInflightBytes int64
 	// MaxUpstreamBytes is the provider's limit on a body. The default is the vendor's own.
 	MaxUpstreamBytes int
+
+	// Proxy chooses the HTTP proxy for an upstream. By default the environment does.
+	Proxy func(*url.URL) (*url.URL, error)
+	// Viewer, unless it is nil, is given each session's text. A caller with a token sees its tenant's at /_page/.
+	Viewer *viewer.Viewer
 
 	Store  store.Config
 	Traces trace.TracerProvider
@@ -137,7 +144,7 @@ func New(nc *nats.Conn, config Config) (*Gateway, error) {
 		return nil, err
 	}
 	return &Gateway{
-		mcp:       newMCP(),
+		mcp:       NewMCP(),
 		answers:   history.NewAnswers(),
 		pauses:    pauses,
 		Sessions:  &sessions.Tracker{},
@@ -147,7 +154,7 @@ func New(nc *nats.Conn, config Config) (*Gateway, error) {
 		fleet:     newFleet(nc, config),
 		room:      room.New(config.MaxInflightBytes),
 		memory:    history.NewMemory(),
-		transport: newTransport(),
+		transport: newTransport(config.Proxy),
 		tracer:    config.Traces.Tracer(tracing.Scope),
 		metrics:   metrics,
 	}, nil
@@ -159,6 +166,18 @@ func (g *Gateway) Close() {
 	g.fleet.close()
 	g.store.Close()
 	g.transport.CloseIdleConnections()
+}
+
+// Forget drops from memory the sessions that have an id or a label, and returns their ids.
+func (g *Gateway) Forget(name string) (conversations []string) {
+	for _, id := range g.Sessions.Forget(name) {
+		if g.config.Viewer != nil {
+			g.config.Viewer.Forget(id)
+		}
+		g.store.Forget(store.Place{Tenant: id.Tenant, Conversation: id.Conversation})
+		conversations = append(conversations, id.Conversation)
+	}
+	return conversations
 }
 
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -179,6 +198,8 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		g.refuse(w, r, route, refused)
 	case r.URL.Path == "/v1/compact":
 		g.serveCompact(w, r, caller)
+	case r.URL.Path == "/_page/" && caller.hasToken && g.config.Viewer != nil:
+		g.config.Viewer.Serve(w, r, caller.tenant, g.Sessions)
 	case r.URL.Path == mcpPath:
 		g.mcp.ServeHTTP(w, r)
 	case noUpstream != nil:

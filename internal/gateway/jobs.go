@@ -14,8 +14,11 @@ import (
 // jobID follows from the turns that a job covers, so replicas that publish at once publish one job.
 // A result is of no use once the provider has asked for another policy on thinking.
 func (e *cutter) jobID(job store.Entry) string {
-	return "gateway-" + job.Key + e.record.Lessons.Thinking
+	return e.jobName(job.Key + e.record.Lessons.Thinking)
 }
+
+// jobName starts with the session's id, by which its jobs can be found and deleted.
+func (e *cutter) jobName(rest string) string { return "gateway-" + e.place.Conversation + "-" + rest }
 
 // pendingJob returns the newest job that was published since the cut in force.
 func (e *cutter) pendingJob() (store.Entry, bool) {
@@ -75,7 +78,7 @@ func (e *cutter) askFleet(ctx context.Context, turns int, g goal, deadline time.
 	}
 	// A deeper cut of the same turns is a job of its own, which no later request looks for.
 	event := e.event(e.newerStart(ctx, turns), turns, g)
-	event.JobID = "gateway-" + rand.Text()
+	event.JobID = e.jobName(rand.Text())
 	fleet.inBackground(ctx, event.JobID, func(ctx context.Context) { fleet.publish(ctx, e.caller.tenant, event) })
 	fleet.awaitBackground(ctx, event.JobID, deadline)
 	return fleet.await(ctx, e.caller.tenant, event.JobID, deadline)

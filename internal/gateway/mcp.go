@@ -21,9 +21,9 @@ type recallArguments struct {
 	Query string `json:"query" jsonschema:"A few words, names or parts of paths that the text holds; or the number of a call, such as #14 or #14-22. End it with 'page 2' for more."` //nolint:lll // a tag cannot be broken
 }
 
-// newMCP serves a tool that only echoes its query. The answer takes the echo's place when the agent next
+// NewMCP serves a tool that only echoes its query. The answer takes the echo's place when the agent next
 // sends its history, so the tool needs no state, and has no way to reach any session's text.
-func newMCP() http.Handler {
+func NewMCP() http.Handler {
 	server := mcp.NewServer(&mcp.Implementation{Name: "compactd", Version: strconv.Itoa(events.Version)}, nil)
 	tool := &mcp.Tool{
 		Name: agents.RecallTool,

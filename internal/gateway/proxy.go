@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httputil"
+	"net/url"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -42,9 +43,12 @@ func (b patientBody) Read(p []byte) (int, error) {
 	return b.ReadCloser.Read(p)
 }
 
-func newTransport() *http.Transport {
+func newTransport(proxy func(*url.URL) (*url.URL, error)) *http.Transport {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.DisableCompression = true // or it would ask for gzip by itself, and hand on other bytes than it got
+	if proxy != nil {
+		transport.Proxy = func(r *http.Request) (*url.URL, error) { return proxy(r.URL) }
+	}
 	transport.MaxIdleConns = 0
 	transport.ResponseHeaderTimeout = providerSilence
 	transport.MaxIdleConnsPerHost = 256

@@ -8,10 +8,11 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/compactd/compactd/internal/gateway/sessions"
+	"github.com/compactd/compactd/internal/gateway/viewer"
 	"github.com/compactd/compactd/internal/tracing"
 )
 
-// report tells the metrics, the trace, the page and the log what was done. None of them gets any of the prompt's text.
+// report tells the metrics, the trace, the page and the log what was done. Only the viewer gets any of the prompt's text.
 func report(ctx context.Context, e *exchange, waited time.Duration) {
 	g := e.gateway
 	before := e.corrected(e.request.Tokens())
@@ -34,6 +35,14 @@ func report(ctx context.Context, e *exchange, waited time.Duration) {
 		Original: before, Forwarded: after, Compacted: e.cutBy != "", Searches: e.prompt.Searches,
 		Turns: e.request.Turns(),
 	})
+	if g.config.Viewer != nil {
+		var cut *viewer.Cut
+		if e.cutBy != "" {
+			cut = &viewer.Cut{At: time.Now(), Before: before, After: after, Prompt: e.prompt.Body}
+			cut.Summaries = g.Sessions.SummariesOf(e.session)
+		}
+		g.config.Viewer.Add(e.session, e.route.Format, e.request.Body(), e.prompt.Answers, cut)
+	}
 	if e.cutBy != "" {
 		g.metrics.compaction(ctx, e.cutBy, waited)
 		e.log().InfoContext(ctx, "compacted", "by", e.cutBy, "tokens_before", before,

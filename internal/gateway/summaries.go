@@ -43,7 +43,7 @@ func pauseOf(session sessions.ID, credential []byte) sessions.ID {
 // summaryID names the job that applies a summary by the agent's model. That model wrote it over
 // one caller's system prompt, so only a request with that caller's credential can know the name.
 func (e *cutter) summaryID(job store.Entry) string {
-	return "gateway-summary-" + e.request.Key(job.Covers, true) + e.record.Lessons.Thinking
+	return e.jobName("summary-" + e.request.Key(job.Covers, true) + e.record.Lessons.Thinking)
 }
 
 // follow waits for a job that this request has published, and gets the summary that it may ask for.

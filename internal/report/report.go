@@ -5,11 +5,9 @@ import (
 	"bytes"
 	_ "embed" // for the page
 	"fmt"
-	"html/template"
 	"slices"
 
 	"github.com/compactd/compactd/client"
-	"github.com/compactd/compactd/internal/notes"
 )
 
 //go:embed page.html
@@ -58,12 +56,8 @@ func HTML(title string, compactions []Compaction) ([]byte, error) {
 			return nil, fmt.Errorf("cannot draw the page: %w", err)
 		}
 	}
-	parsed, err := template.New("page").Funcs(template.FuncMap{"count": notes.Count}).Parse(page)
-	if err != nil {
-		return nil, err
-	}
 	var html bytes.Buffer
-	err = parsed.Execute(&html, map[string]any{"Title": title, "Sessions": sessions})
+	err := Parts().Execute(&html, map[string]any{"Title": title, "Sessions": sessions})
 	return html.Bytes(), err
 }
 

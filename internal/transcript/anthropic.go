@@ -88,3 +88,7 @@ func readAnthropicPart(part rawjson.Value, f *fields) (Block, error) {
 	block.Pinned = block.Kind == Opaque && !isDisposable(f.typ)
 	return block, nil
 }
+
+// NamesTexts reports whether the request says, by ids made from their text, which blocks the user typed. The provider
+// judges risky calls by that. Moved into the handoff, a "do not push" would no longer count as the user's.
+func (t *Transcript) NamesTexts() bool { return !t.Setting("safeguards").IsNull() }

@@ -150,7 +150,7 @@ func withCalls(row rawjson.Value, calls []outputBlock) rawjson.Value {
 
 // encodeContent keeps a string a string, unless parts have moved into it. The next call may overwrite its result.
 func (e encoder) encodeContent(original rawjson.Value, blocks []outputBlock) rawjson.Value {
-	asParts := original.IsArray() || original == nil && e.syntax.needsParts ||
+	asParts := original.IsArray() || original == nil && e.syntax.needsParts || e.view.t.NamesTexts() ||
 		slices.ContainsFunc(blocks, func(b outputBlock) bool { return b.raw != nil })
 	var values []rawjson.Value
 	for _, b := range blocks {

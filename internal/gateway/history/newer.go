@@ -14,8 +14,9 @@ type newerTurns struct {
 	tokens int
 	// edits is nil while the rows are the agent's own.
 	edits *transcript.Overlay
-	// putBack and searches count what was done for the last round.
-	putBack, searches int
+	// putBack and answers are what was done for the last round.
+	putBack int
+	answers []string
 }
 
 func (r *Request) newerTurns(p Prefix, upTo int) *newerTurns {

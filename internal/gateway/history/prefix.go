@@ -39,6 +39,7 @@ type Prompt struct {
 	IsRewritten bool
 	// PutBack counts the texts that were put back in answer to the agent's latest calls, and Searches those answered.
 	PutBack, Searches int
+	Answers           []string
 }
 
 // Join returns the request with the prefix in place. Searches are answered, also with the zero prefix.
@@ -62,7 +63,7 @@ func (r *Request) join(p Prefix, turns int) Prompt {
 	}
 	body := r.joint(p, newer.rows).Body()
 	size := Size{Tokens: r.Fixed() + p.Tokens + newer.tokens, Bytes: len(body), Images: images}
-	return Prompt{Body: body, Size: size, IsRewritten: true, PutBack: newer.putBack, Searches: newer.searches}
+	return Prompt{Body: body, Size: size, IsRewritten: true, PutBack: newer.putBack, Searches: len(newer.answers), Answers: newer.answers}
 }
 
 func (r *Request) joint(p Prefix, newer []rawjson.Value) splice.Joint {

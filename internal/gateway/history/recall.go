@@ -31,11 +31,12 @@ func (r *Request) answerSearches(p Prefix, newer *newerTurns) {
 				continue
 			}
 			newer.replace(b, recall.WithAnswers(b.Text(), questions, func(query string) string {
-				return r.answer(p, p.Covers+i, b.Pair, query)
+				answer := r.answer(p, p.Covers+i, b.Pair, query)
+				if row.Index > r.lastAnswer() {
+					newer.answers = append(newer.answers, answer)
+				}
+				return answer
 			}))
-			if row.Index > r.lastAnswer() {
-				newer.searches += len(questions)
-			}
 		}
 	}
 }

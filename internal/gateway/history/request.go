@@ -181,3 +181,6 @@ func tokensOf(rows []*transcript.Row) int {
 	}
 	return total
 }
+
+// Body is the request as the agent sent it.
+func (r *Request) Body() []byte { return r.body }

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -74,4 +75,37 @@ func At(upstream *url.URL) *Provider {
 
 func isVendorsHome(upstream *url.URL) bool {
 	return slices.ContainsFunc(all, func(p *Provider) bool { return p.host == upstream.Hostname() })
+}
+
+// ParseUpstream does not quote the text in its error, since a URL may hold a password.
+func ParseUpstream(text string) (*url.URL, error) {
+	upstream, err := url.Parse(text)
+	if err != nil || upstream.Host == "" || upstream.User != nil ||
+		upstream.Scheme != "http" && upstream.Scheme != "https" {
+		return nil, errors.New("must be an http:// or https:// URL with a host, and no user or password")
+	}
+	return upstream, nil
+}
+
+// ByFlag returns the upstreams in a form that can be stored. [UpstreamsByFlag] reads it.
+func (u Upstreams) ByFlag() map[string]string {
+	texts := map[string]string{}
+	for p, upstream := range u {
+		texts[p.Flag] = upstream.String()
+	}
+	return texts
+}
+
+// UpstreamsByFlag parses the URL that each provider's flag has, unless that is "".
+func UpstreamsByFlag(texts map[string]string) (u Upstreams, err error) {
+	u = Upstreams{}
+	for _, p := range append(slices.Clone(all), Unknown) {
+		if texts[p.Flag] == "" {
+			continue
+		}
+		if u[p], err = ParseUpstream(texts[p.Flag]); err != nil {
+			return nil, fmt.Errorf("an upstream %w", err)
+		}
+	}
+	return u, nil
 }

@@ -13,26 +13,49 @@ import (
 //go:embed page.html
 var pageSource string
 
-var page = template.Must(template.New("").Funcs(template.FuncMap{"count": notes.Count, "chart": chartOf}).
-	Parse(pageSource))
+var page = WithParts(template.New("")).Lookup("sessions")
+
+// WithParts adds the templates "sessionsStyle" and "session", for another page that shows a [Session].
+func WithParts(t *template.Template) *template.Template {
+	template.Must(t.New("sessions").Funcs(template.FuncMap{"count": notes.Count, "chart": chartOf}).Parse(pageSource))
+	return t
+}
+
+// mostShown bounds the sessions on a page.
+const mostShown = 50
+
+type pageData struct {
+	DryRun, IsLinked bool
+	Totals           Totals
+	Sessions         []Session
+}
 
 // Page shows the most recently active sessions.
 func (t *Tracker) Page(dryRun bool) http.Handler {
-	const shown = 50
 	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		w.Header().Set(
-			"Content-Security-Policy",
-			"default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
-		)
-		w.Header().Set("Cache-Control", "no-store")
-		data := struct {
-			DryRun   bool
-			Totals   Totals
-			Sessions []Session
-		}{dryRun, t.Totals(), t.Recent(shown)}
-		_ = page.Execute(w, data) // it fails only if the reader has left
+		SetPageHeaders(w)
+		// It fails only if the reader has left.
+		_ = page.Execute(w, pageData{DryRun: dryRun, Totals: t.Totals(), Sessions: t.Recent(mostShown)})
 	})
+}
+
+// WriteLinkedPage shows the given sessions, each with a link to its text.
+func WriteLinkedPage(w http.ResponseWriter, sessions []Session) {
+	data := pageData{IsLinked: true, Sessions: sessions[:min(len(sessions), mostShown)]}
+	for _, s := range sessions {
+		data.Totals = data.Totals.Plus(s.Totals, 1)
+	}
+	SetPageHeaders(w)
+	_ = page.Execute(w, data) // it fails only if the reader has left
+}
+
+// SetPageHeaders keeps a page from running scripts, being framed or cached, and giving away its address.
+func SetPageHeaders(w http.ResponseWriter) {
+	const policy = "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'"
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("Content-Security-Policy", policy)
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("Referrer-Policy", "no-referrer")
 }
 
 // chart is a session's prompt sizes, request by request, in the template's coordinates.

@@ -39,7 +39,9 @@ type Totals struct {
 	Original, Forwarded   int
 	Reported              provider.Usage
 	Searches              int
-	Summaries             Summaries
+	// Uncut is about what the reported requests would have cost with no gateway, in input tokens.
+	Uncut     float64
+	Summaries Summaries
 }
 
 func (t *Totals) add(r Request) {
@@ -96,6 +98,11 @@ type Tracker struct {
 	mu       sync.Mutex
 	sessions map[ID]*Session
 	totals   Totals
+	// first holds the last summary that came before its session was known.
+	first struct {
+		id        ID
+		summaries Summaries
+	}
 }
 
 // Ratio returns the provider's count for each estimated token, or 0 if that is not known yet.
@@ -136,6 +143,9 @@ func (t *Tracker) Add(id ID, request Request) {
 	if s == nil {
 		t.makeRoom()
 		s = &Session{ID: id}
+		if t.first.id == id {
+			s.Summaries = t.first.summaries
+		}
 		t.sessions[id] = s
 	}
 	s.Recent = append(s.Recent[max(0, len(s.Recent)+1-maxRequests):], request)
@@ -168,6 +178,11 @@ func (t *Tracker) AddUsage(id ID, usage provider.Usage, estimate int) {
 		return
 	}
 	s.Reported.Add(usage)
+	if usage.Prompt > 0 {
+		uncut := s.priceUncut(usage)
+		s.Uncut += uncut
+		t.totals.Uncut += uncut
+	}
 	if estimate >= leastEstimate && usage.AsSent > 0 {
 		ratio := min(max(float64(usage.AsSent)/float64(estimate), leastRatio), mostRatio)
 		s.ratios = append(s.ratios[max(0, len(s.ratios)+1-maxRatios):], ratio)
@@ -181,7 +196,35 @@ func (t *Tracker) AddSummary(id ID, input provider.Usage, output int, isWritten 
 	t.totals.Summaries.add(input, output, isWritten)
 	if s := t.sessions[id]; s != nil {
 		s.Summaries.add(input, output, isWritten)
+		return
 	}
+	// A session's first request may wait for its summary, and is added only afterwards.
+	t.first.id = id
+	t.first.summaries = Summaries{}
+	t.first.summaries.add(input, output, isWritten)
+}
+
+// SummariesOf returns what a session has spent on summaries.
+func (t *Tracker) SummariesOf(id ID) Summaries {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if s := t.sessions[id]; s != nil {
+		return s.Summaries
+	}
+	return Summaries{}
+}
+
+// Forget drops the sessions that have an id or a label, and returns them.
+func (t *Tracker) Forget(name string) (forgotten []ID) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for id, s := range t.sessions {
+		if id.Conversation == name || s.Last().Label == name {
+			forgotten = append(forgotten, id)
+			delete(t.sessions, id)
+		}
+	}
+	return forgotten
 }
 
 // Totals adds up all requests since the gateway started.

@@ -88,3 +88,10 @@ func sizeOf(record Record) int {
 	const bookkeeping = 1 << 10
 	return bookkeeping + record.Prefix.Bytes() + record.Base.Bytes() + 4*len(record.Trail)
 }
+
+// Forget drops what this replica remembers of a conversation.
+func (s *Store) Forget(place Place) {
+	for _, entry := range s.memory.list(place) {
+		s.memory.forget(address{place, entry})
+	}
+}

@@ -24,7 +24,8 @@ func SurvivesSummary(s *analysis.Session, b *transcript.Block) bool {
 	inRequest := meaning.InRequest ||
 		b.Row == s.Request && b.Kind != transcript.Result && (s.HoldsUserWords(b) || isCommandBody)
 	isSystem := b.Row.Role == transcript.RoleSystem && !meaning.Outdated
-	return inRequest || isSystem || b.Pinned || b.Kind == transcript.Anchor || s.Hidden(b)
+	isNamed := s.Transcript.NamesTexts() && b.Kind == transcript.Text && meaning.Class == analysis.UserWords
+	return inRequest || isNamed || isSystem || b.Pinned || b.Kind == transcript.Anchor || s.Hidden(b)
 }
 
 // RemoveRounds removes the rounds from the given one up to the cut, and the summary

@@ -1,9 +1,10 @@
-package main
+package launch
 
 import (
 	"fmt"
 	"net/url"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -91,4 +92,12 @@ func TestABadEarlierBaseURLIsRefusedWithoutBeingQuoted(t *testing.T) {
 		Has(t, fmt.Sprint(err), "ANTHROPIC_BASE_URL must be an http:// or https:// URL")
 		Lacks(t, fmt.Sprint(err), "secret")
 	}
+}
+
+func agentCommand(words []string, gatewayURL string, upstreams provider.Upstreams) (*exec.Cmd, error) {
+	agent, err := Find(words, upstreams)
+	if err != nil {
+		return nil, err
+	}
+	return agent.Command(gatewayURL, "", os.TempDir())
 }

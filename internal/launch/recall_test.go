@@ -1,4 +1,4 @@
-package main
+package launch
 
 import (
 	"os/exec"
@@ -30,8 +30,10 @@ func TestTheRecallToolIsAttachedBeforeTheUsersArguments(t *testing.T) {
 		"opencode|run":                     "opencode|run",
 		"gemini|-p|claude":                 "gemini|-p|claude",
 	} {
-		child := &exec.Cmd{Args: strings.Split(words, "|")}
-		attachRecall(child.Args[0], child, gatewayURL)
+		agent := &Agent{}
+		agent.split(strings.Split(words, "|"))
+		child, err := agent.Command(gatewayURL, gatewayURL+"/mcp", "")
+		Must(t, err)
 		Equal(t, words, strings.Join(child.Args, "|"), want)
 	}
 }
@@ -66,9 +68,9 @@ func TestOpenCodeKeepsTheUsersSettingsBesideTheRecallTool(t *testing.T) {
 		"no object": {"[]", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Setenv(variable, c.users)
+			agent := &Agent{Name: "opencode", environment: []string{variable + "=" + c.users}}
 			child := &exec.Cmd{Args: []string{"opencode"}}
-			attachRecall("opencode", child, gatewayURL)
+			agent.attachRecall(child, gatewayURL+"/mcp")
 			Equal(t, "the settings", strings.TrimPrefix(strings.Join(child.Env, "\n"), variable+"="), c.want)
 		})
 	}

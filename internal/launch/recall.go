@@ -1,13 +1,11 @@
-package main
+package launch
 
 import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"os"
 	"os/exec"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/compactd/compactd/internal/agents"
@@ -20,14 +18,12 @@ var commandWord = regexp.MustCompile(`^[a-z][a-z-]*$`)
 
 // attachRecall gives an agent the gateway's recall tool for this one run, approved beforehand.
 // An agent that takes no MCP server without an edit to its settings searches through its shell.
-func attachRecall(agent string, child *exec.Cmd, gatewayURL string) {
+func (a *Agent) attachRecall(child *exec.Cmd, address string) (flags []string) {
 	type object = map[string]any
-	address := gatewayURL + "/mcp"
-	var flags []string
-	switch agent {
+	switch a.Name {
 	case "claude":
-		if len(child.Args) > 1 && commandWord.MatchString(child.Args[1]) {
-			return
+		if len(a.args) > 0 && commandWord.MatchString(a.args[0]) {
+			return nil
 		}
 		server := object{"type": "http", "url": address, "alwaysLoad": true}
 		// Both flags take any number of values. With "=", the words after them are not taken for more.
@@ -40,11 +36,11 @@ func attachRecall(agent string, child *exec.Cmd, gatewayURL string) {
 		flags = []string{"-c", fmt.Sprintf("mcp_servers.compactd={url=%q,%s}", address, settings)}
 	case "opencode":
 		const variable = "OPENCODE_CONFIG_CONTENT"
-		if settings, ok := openCodeSettings(os.Getenv(variable), address); ok {
+		if settings, ok := openCodeSettings(a.Getenv(variable), address); ok {
 			child.Env = append(child.Env, variable+"="+string(settings))
 		}
 	}
-	child.Args = slices.Insert(child.Args, 1, flags...)
+	return flags
 }
 
 // openCodeSettings adds the tool to the user's settings. It reports false if they are not

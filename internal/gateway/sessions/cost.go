@@ -1,0 +1,80 @@
+package sessions
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/compactd/compactd/internal/gateway/provider"
+)
+
+// Prices, as multiples of that of an input token. Most providers charge about this.
+const cacheReadPrice, cacheWritePrice, outputPrice = 0.1, 1.25, 5
+
+func priceOf(u provider.Usage) float64 {
+	fresh := max(0, u.Prompt-u.CacheRead-u.CacheWrite)
+	return float64(fresh) + cacheReadPrice*float64(u.CacheRead) + cacheWritePrice*float64(u.CacheWrite)
+}
+
+// priceUncut estimates what the session's last request would have cost with its whole history.
+func (s *Session) priceUncut(u provider.Usage) float64 {
+	last := s.Last()
+	removed := float64(max(0, last.Original-last.Forwarded))
+	freshPrice := 1.0
+	if s.Reported.CacheWrite > 0 {
+		freshPrice = cacheWritePrice
+	}
+	switch {
+	case last.Compacted && s.Reported.CacheRead > 0 && len(s.Recent) > 1:
+		// Only the cut has lost the cache.
+		whole := float64(u.Prompt) + removed
+		cached := min(whole, float64(s.Recent[len(s.Recent)-2].Original))
+		return cacheReadPrice*cached + freshPrice*(whole-cached)
+	case 2*u.CacheRead > u.Prompt:
+		return priceOf(u) + cacheReadPrice*removed
+	}
+	return priceOf(u) + freshPrice*removed
+}
+
+// Net says what the input has cost, summaries included, against the same requests with no gateway.
+// It is "" if the provider has reported no usage, or nothing has been cut.
+func (t Totals) Net() string {
+	if t.Uncut <= 0 || t.Original <= t.Forwarded && t.Summaries.Input.Prompt == 0 {
+		return ""
+	}
+	paid := priceOf(t.Reported) + priceOf(t.Summaries.Input) + outputPrice*float64(t.Summaries.Output)
+	comparison := "less"
+	if paid > t.Uncut {
+		comparison = "MORE"
+	}
+	return fmt.Sprintf("Net of cache writes and summaries, the input cost about %.0f%% %s than without the gateway.",
+		100*math.Abs(paid-t.Uncut)/t.Uncut, comparison)
+}
+
+// Plus adds other totals so many times. With -1 it gives what has come since those.
+func (t Totals) Plus(other Totals, times int) Totals {
+	t.Requests += times * other.Requests
+	t.Compactions += times * other.Compactions
+	t.Searches += times * other.Searches
+	t.Original += times * other.Original
+	t.Forwarded += times * other.Forwarded
+	t.Uncut += float64(times) * other.Uncut
+	t.Reported = plus(t.Reported, other.Reported, times)
+	t.Summaries = t.Summaries.Plus(other.Summaries, times)
+	return t
+}
+
+// Plus is like [Totals.Plus].
+func (s Summaries) Plus(other Summaries, times int) Summaries {
+	s.Written += times * other.Written
+	s.Failed += times * other.Failed
+	s.Output += times * other.Output
+	s.Input = plus(s.Input, other.Input, times)
+	return s
+}
+
+func plus(u, other provider.Usage, times int) provider.Usage {
+	u.Prompt += times * other.Prompt
+	u.CacheRead += times * other.CacheRead
+	u.CacheWrite += times * other.CacheWrite
+	return u
+}

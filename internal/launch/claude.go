@@ -1,0 +1,160 @@
+package launch
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/compactd/compactd/internal/cli"
+	"github.com/compactd/compactd/internal/gateway/provider"
+	"github.com/compactd/compactd/internal/rawjson"
+	"github.com/compactd/compactd/internal/saved"
+)
+
+// readClaude follows Claude Code's rules: the variables in its settings beat those of the process.
+func (a *Agent) readClaude() error {
+	folder := cmp.Or(a.Getenv("CLAUDE_CONFIG_DIR"), inHome(".claude"))
+	inSettings := map[string]string{}
+	for _, file := range []string{filepath.Join(folder, "settings.json"), ".claude/settings.json", ".claude/settings.local.json"} {
+		variables := variablesIn(readSettings(file))
+		// A project's settings count only once the user has trusted it, which only Claude Code knows.
+		if file == ".claude/settings.json" && !maps.Equal(variables, inSettings) && setsBaseURL(variables) {
+			a.Obstacle = file + " sets a base URL, and comes with the project; if you trust it, name it with --upstream"
+			continue
+		}
+		maps.Copy(inSettings, variables)
+	}
+	own, rest := cutFlag(a.args, "--settings")
+	if own != "" && !strings.HasPrefix(strings.TrimSpace(own), "{") {
+		own = string(readSettings(own))
+	}
+	maps.Copy(inSettings, variablesIn([]byte(own)))
+	for name, value := range inSettings {
+		if isAboutProvider.MatchString(name) {
+			a.environment = append(a.environment, name+"="+value)
+		}
+	}
+	if a.upstreams[provider.Unknown] != nil && strings.HasPrefix(a.Obstacle, ".claude") {
+		a.Obstacle = ""
+		inSettings["ANTHROPIC_BASE_URL"] = ""
+	}
+	for _, file := range managedSettings {
+		if setsBaseURL(variablesIn(readSettings(file))) {
+			a.Obstacle = "your organization sets a base URL in " + file + ", which nothing can override"
+		}
+	}
+
+	a.point = func(child *exec.Cmd, gatewayURL, folder string) ([]string, error) {
+		// Behind any base URL, Claude Code sends all its tools unless it is told that the provider can defer them.
+		if a.upstreams[provider.Anthropic] == nil && a.Getenv("ENABLE_TOOL_SEARCH") == "" {
+			child.Env = append(child.Env, "ENABLE_TOOL_SEARCH=true")
+		}
+		if !setsBaseURL(inSettings) || len(a.args) > 0 && slices.Contains(claudeCommands, a.args[0]) {
+			return nil, nil
+		}
+		a.args = rest
+		return a.overrideSettings(own, gatewayURL, folder)
+	}
+	return a.redirectClaudesCloud()
+}
+
+var (
+	// claudeCommands ask no model, and are known only as the first argument.
+	claudeCommands  = []string{"daemon", "mcp", "plugin", "doctor", "update", "install", "auth"}
+	managedSettings = []string{
+		"/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json",
+	}
+	isAboutProvider = regexp.MustCompile(
+		`(?i)^(?:ANTHROPIC_\w*(?:BASE_URL|RESOURCE)|CLAUDE_CODE_USE_\w+|AWS_REGION|AWS_BEARER_TOKEN_BEDROCK|(?:HTTPS?|NO)_PROXY)$`)
+)
+
+// readSettings returns nothing for a file that cannot be read. Claude Code will say what is wrong with it.
+func readSettings(file string) []byte {
+	data, _ := os.ReadFile(file)
+	text, _ := saved.ToUTF8(data)
+	return text
+}
+
+func variablesIn(settings []byte) map[string]string {
+	variables := map[string]string{}
+	if rawjson.Check(settings) == nil {
+		for name, value := range rawjson.Trim(settings).Get("env").Members() {
+			variables[string(name)] = value.Scalar()
+		}
+	}
+	return variables
+}
+
+func setsBaseURL(variables map[string]string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(variables)), func(name string) bool {
+		return strings.HasPrefix(name, "ANTHROPIC_") && strings.HasSuffix(name, "BASE_URL")
+	})
+}
+
+// overrideSettings passes the base URLs as settings of the command line, with the user's own. They go
+// in a file, since other users can read a command line. It outlasts the run, for a session in the background.
+func (a *Agent) overrideSettings(own, gatewayURL, folder string) ([]string, error) {
+	settings := rawjson.Trim([]byte(cmp.Or(own, "{}")))
+	if rawjson.Check(settings) != nil {
+		return nil, cli.Usagef("Claude Code's --settings is not JSON")
+	}
+	for _, variable := range slices.Sorted(maps.Keys(a.paths)) {
+		if strings.HasPrefix(variable, "ANTHROPIC_") {
+			settings = withInner(settings, "env", variable, string(rawjson.Quote(gatewayURL+a.paths[variable])))
+		}
+	}
+	file := filepath.Join(folder, fmt.Sprintf("claude-%.8x.json", sha256.Sum256(settings)))
+	return []string{"--settings=" + file}, os.WriteFile(file, settings, 0o600)
+}
+
+// redirectClaudesCloud is for a cloud, on which Claude Code ignores ANTHROPIC_BASE_URL.
+func (a *Agent) redirectClaudesCloud() error {
+	uses := func(cloud string) bool {
+		return !slices.Contains([]string{"", "0", "false"}, a.Getenv("CLAUDE_CODE_USE_"+cloud))
+	}
+	withDefault := func(p *provider.Provider, variable, standard, path string) error {
+		if a.Getenv(variable) == "" {
+			a.environment = append(a.environment, variable+"="+standard)
+		}
+		return a.redirect(baseURL{p, []string{variable}, path})
+	}
+	switch {
+	case uses("BEDROCK") && a.Getenv("AWS_BEARER_TOKEN_BEDROCK") == "":
+		a.Obstacle = "a request that is signed with AWS keys cannot be changed; " +
+			"set AWS_BEARER_TOKEN_BEDROCK, or use a standalone gateway with --sign-aws"
+	case uses("BEDROCK"):
+		host := "https://bedrock-runtime." + cmp.Or(a.Getenv("AWS_REGION"), "us-east-1") + ".amazonaws.com"
+		return withDefault(provider.Bedrock, "ANTHROPIC_BEDROCK_BASE_URL", host, "")
+	case uses("VERTEX"):
+		return a.redirect(baseURL{provider.Vertex, []string{"ANTHROPIC_VERTEX_BASE_URL"}, "/v1"})
+	case uses("FOUNDRY"):
+		// Foundry's requests look like Anthropic's own. Claude Code takes a resource or a URL, but not both.
+		host := "https://" + a.Getenv("ANTHROPIC_FOUNDRY_RESOURCE") + ".services.ai.azure.com/anthropic"
+		a.environment = append(a.environment, "ANTHROPIC_FOUNDRY_RESOURCE=")
+		return withDefault(provider.Anthropic, "ANTHROPIC_FOUNDRY_BASE_URL", host, "/anthropic")
+	}
+	return nil
+}
+
+// cutFlag returns a flag's last value, and the arguments without that flag.
+func cutFlag(args []string, flag string) (value string, rest []string) {
+	for i := 0; i < len(args); i++ {
+		switch joined, isJoined := strings.CutPrefix(args[i], flag+"="); {
+		case isJoined:
+			value = joined
+		case args[i] == flag && i+1 < len(args):
+			i++
+			value = args[i]
+		default:
+			rest = append(rest, args[i])
+		}
+	}
+	return value, rest
+}

@@ -1,0 +1,224 @@
+// Package launch finds out where an agent would send its requests, and starts it with a gateway in between.
+// It edits no configuration file. A base URL that the user has set becomes the gateway's
+// upstream, unless a flag names one: the key beside it may be meant for no one else.
+package launch
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/compactd/compactd/internal/cli"
+	"github.com/compactd/compactd/internal/gateway/provider"
+)
+
+// Agent is a command line, with what has been found out about it.
+type Agent struct {
+	// Name is that of a known agent, or else the program's.
+	Name string
+	// Obstacle says why the agent's requests will not pass through the gateway, or is "".
+	Obstacle string
+
+	// launcher runs the agent, and ends with its name. Args are the agent's own.
+	launcher, args []string
+	// environment holds the process's variables, and what the command and the agent's settings add.
+	environment []string
+	upstreams   provider.Upstreams
+	// paths holds, for each variable to set, what follows the gateway's URL in it.
+	paths map[string]string
+	// point adds what an agent needs beyond variables. It may be nil.
+	point func(child *exec.Cmd, gatewayURL, folder string) (flags []string, err error)
+}
+
+// baseURL is a setting with which a provider's clients are pointed elsewhere.
+type baseURL struct {
+	provider  *provider.Provider
+	variables []string
+	// path is what those clients expect at the end of its value.
+	path string
+}
+
+// Find reads an agent's set-up, and adds the upstreams that it names.
+func Find(words []string, upstreams provider.Upstreams) (*Agent, error) {
+	a := &Agent{environment: os.Environ(), upstreams: upstreams, paths: map[string]string{}}
+	a.split(words)
+	openAI := baseURL{provider.OpenAI, []string{"OPENAI_BASE_URL", "OPENAI_API_BASE"}, "/v1"} // LangChain prefers the second
+	anthropic := baseURL{provider.Anthropic, []string{"ANTHROPIC_BASE_URL"}, ""}
+	bases := []*baseURL{
+		&openAI, &anthropic,
+		{provider.Gemini, []string{"GOOGLE_GEMINI_BASE_URL"}, ""},
+	}
+	var err error
+	switch a.Name {
+	case "claude":
+		err = a.readClaude()
+	case "codex":
+		bases = bases[1:]
+		err = a.readCodex(openAI)
+	case "gemini":
+		bases = append(bases,
+			&baseURL{provider.CodeAssist, []string{"CODE_ASSIST_ENDPOINT"}, ""},
+			&baseURL{provider.Vertex, []string{"GOOGLE_VERTEX_BASE_URL"}, ""})
+	case "opencode":
+		anthropic.path = "/v1" // unlike Anthropic's own SDK, its client does not add this
+		a.readOpenCode()
+	case "pi":
+		a.Obstacle = "pi takes its base URL only from models.json; see the manual"
+	}
+	for _, base := range bases {
+		err = cmp.Or(err, a.redirect(*base))
+	}
+	return a, err
+}
+
+// packages are the names under which npx and its like know the agents.
+var packages = map[string]string{
+	"@anthropic-ai/claude-code": "claude", "@openai/codex": "codex", "@google/gemini-cli": "gemini",
+	"opencode-ai": "opencode",
+}
+
+var (
+	assignment = regexp.MustCompile(`^\w+=`)
+	version    = regexp.MustCompile(`(.)@[^/]*$`)
+	runners    = []string{"env", "npx", "bunx", "pnpx", "pnpm", "yarn", "dlx", "npm", "exec", "nohup", "nice", "time"}
+)
+
+// split looks for the agent behind "env X=1", npx and their like.
+func (a *Agent) split(words []string) {
+	nameOf := func(word string) string {
+		name := strings.TrimSuffix(filepath.Base(word), filepath.Ext(word))
+		return cmp.Or(packages[version.ReplaceAllString(word, "$1")], version.ReplaceAllString(name, "$1"))
+	}
+	// The variables join the environment, or they would undo the gateway's.
+	for len(words) > 2 && nameOf(words[0]) == "env" && assignment.MatchString(words[1]) {
+		a.environment = append(a.environment, words[1])
+		words = slices.Delete(slices.Clone(words), 1, 2)
+	}
+	at := 0
+	for at < len(words)-1 && (slices.Contains(runners, nameOf(words[at])) || strings.HasPrefix(words[at], "-")) {
+		if slices.Contains([]string{"-i", "-u"}, words[at]) || assignment.MatchString(words[at+1]) {
+			a.Obstacle = "the command may clear or set a base URL after the gateway has set it; set variables before gateway run"
+		}
+		at++
+	}
+	a.Name = nameOf(words[at])
+	a.launcher, a.args = words[:at+1], words[at+1:]
+}
+
+// Getenv returns a variable as the agent will have it without the gateway.
+func (a *Agent) Getenv(name string) string {
+	for _, variable := range slices.Backward(a.environment) {
+		if value, found := strings.CutPrefix(variable, name+"="); found {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}
+
+// redirect points a base URL's variables at the gateway.
+func (a *Agent) redirect(base baseURL) error {
+	var earlier, name string
+	for _, variable := range base.variables {
+		switch value := a.Getenv(variable); {
+		case value == "", a.upstreams[base.provider] != nil:
+		case earlier != "" && value != earlier:
+			// Libraries differ in which they prefer, and a wrong guess would send a key to the wrong host.
+			return cli.Usagef("%s differ; unset the one that the agent does not use", strings.Join(base.variables, " and "))
+		default:
+			earlier, name = value, variable
+		}
+	}
+	path, err := a.takeOver(base, name, earlier)
+	for _, variable := range base.variables {
+		a.paths[variable] = path
+	}
+	return err
+}
+
+// takeOver makes the value of a setting an upstream, and returns the path that the setting must have at the gateway.
+func (a *Agent) takeOver(base baseURL, setting, value string) (path string, err error) {
+	isNamed := a.upstreams[base.provider] != nil || a.upstreams[provider.Unknown] != nil
+	if value == "" || isNamed {
+		return base.path, nil
+	}
+	earlier, err := provider.ParseUpstream(value)
+	if err != nil {
+		return "", cli.Usagef("%s %w", setting, err)
+	}
+	a.upstreams[base.provider] = &url.URL{Scheme: earlier.Scheme, Host: earlier.Host, RawQuery: earlier.RawQuery}
+	if cloud := provider.At(earlier); cloud != nil {
+		a.upstreams[cloud] = a.upstreams[base.provider]
+	}
+	return earlier.EscapedPath(), nil
+}
+
+// Command returns the agent, pointed at a gateway. MCP is the address of the recall
+// tool, or "". The folder is for files that the agent is given, and only the user can read it.
+func (a *Agent) Command(gatewayURL, mcp, folder string) (*exec.Cmd, error) {
+	child := exec.Command(a.launcher[0], a.launcher[1:]...)
+	isSummarizersKey := func(variable string) bool { return strings.HasPrefix(variable, cli.LLMKeyVariable+"=") }
+	child.Env = append(slices.DeleteFunc(slices.Clone(a.environment), isSummarizersKey), a.noProxyForLoopback()...)
+	for _, variable := range slices.Sorted(maps.Keys(a.paths)) {
+		child.Env = append(child.Env, variable+"="+gatewayURL+a.paths[variable])
+	}
+	if mcp != "" {
+		child.Args = append(child.Args, a.attachRecall(child, mcp)...)
+	}
+	if a.point != nil {
+		flags, err := a.point(child, gatewayURL, folder)
+		if err != nil {
+			return nil, err
+		}
+		child.Args = append(child.Args, flags...)
+	}
+	child.Args = append(child.Args, a.args...)
+	return child, nil
+}
+
+// noProxyForLoopback keeps an agent from sending its requests, with their key, to a company's HTTP_PROXY.
+// Libraries differ in which spelling they prefer, so a spelling that is not set takes the other's hosts.
+func (a *Agent) noProxyForLoopback() (variables []string) {
+	for _, name := range []string{"NO_PROXY", "no_proxy"} {
+		hosts := cmp.Or(a.Getenv(name), a.Getenv("NO_PROXY"), a.Getenv("no_proxy"))
+		if hosts != "*" { // which means every host only if it stands alone
+			hosts = strings.TrimPrefix(hosts+",127.0.0.1,localhost", ",")
+		}
+		variables = append(variables, name+"="+hosts)
+	}
+	return variables
+}
+
+// Resume returns the words that take up the agent's last session, or nil if they are not known.
+func (a *Agent) Resume() []string {
+	flags := map[string][]string{
+		"claude": {"--continue"}, "codex": {"resume", "--last"}, "gemini": {"--resume"}, "opencode": {"--continue"},
+	}[a.Name]
+	if flags == nil {
+		return nil
+	}
+	return slices.Concat(a.launcher, flags)
+}
+
+// inHome returns a path in the user's home folder.
+func inHome(path ...string) string {
+	home, _ := os.UserHomeDir() // with no home, there are no settings to find
+	return filepath.Join(append([]string{home}, path...)...)
+}
+
+func (a *Agent) readOpenCode() {
+	folder := cmp.Or(a.Getenv("XDG_CONFIG_HOME"), inHome(".config"))
+	for _, name := range []string{"opencode.json", "opencode.jsonc"} {
+		for _, file := range []string{name, filepath.Join(folder, "opencode", name)} {
+			if settings, _ := os.ReadFile(file); bytes.Contains(settings, []byte(`"baseURL"`)) {
+				a.Obstacle = "a provider that has a baseURL in " + file + " needs a standalone gateway; see the manual"
+			}
+		}
+	}
+}
