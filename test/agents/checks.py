@@ -29,7 +29,10 @@ def check_session(agent: Driver, script: Script, compactions: int) -> str:
 
     expect(compactions >= 3, f"there were only {compactions} compactions")
     _check_prefix(agent, steps, compactions)
-    expect(SUMMARY in steps[-1].prompt.text, "the last prompt has no summary")
+    if agent.has_subscription:
+        expect(not script.summaries, "the gateway asked for a summary with a subscription's login")
+    else:
+        expect(SUMMARY in steps[-1].prompt.text, "the last prompt has no summary")
     largest = max(step.prompt.tokens for step in steps)
     seen = f"prompts: {len(steps)}, of up to {largest:,} tokens; compactions: {compactions}; skill reloads: {reloads}"
     return seen + ("; it also cuts its own old results, skills too" if agent.own_cut else "")

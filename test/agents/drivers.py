@@ -46,6 +46,8 @@ class Driver:
     compact: tuple[list[str], str] | None = None
     # Whether the fleet has a model. Otherwise summaries are asked of the agent's own.
     has_fleet_model: bool = False
+    # Whether it has a subscription's login, with which the gateway must make no request of its own.
+    has_subscription: bool = False
 
 
 def _todos(key: str) -> list[dict[str, str]]:

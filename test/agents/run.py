@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import cloud_rows
 import gateway_row
 import hermes_row
 import llama_row
@@ -32,6 +33,7 @@ class Row:
 
 ROWS = [
     *(Row(agent.name, "gateway", agent.version, partial(gateway_row.run, agent)) for agent in DRIVERS),
+    *(Row(c.agent.name, "gateway", c.agent.version, partial(cloud_rows.run, c)) for c in cloud_rows.CLOUDS),
     Row(hermes_row.HERMES.name, "plugin", hermes_row.HERMES.version, hermes_row.run),
     Row("Python", "NATS", nats_row.VERSION, nats_row.run),
     Row("llama.cpp", "summarizer", llama_row.VERSION, llama_row.run),

@@ -52,13 +52,15 @@ class Sandbox:
             return process.returncode
 
     @contextlib.contextmanager
-    def running(self, command: list[str]) -> Iterator[subprocess.Popen[bytes]]:
+    def running(
+        self, command: list[str], environment: dict[str, str] | None = None
+    ) -> Iterator[subprocess.Popen[bytes]]:
         """Starts a command, and on leaving the block kills it with all that it has started."""
         with self.log.open("ab") as log:
             process = subprocess.Popen(
                 command,
                 cwd=self.project,
-                env=self.environment,
+                env=environment or self.environment,
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,

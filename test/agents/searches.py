@@ -23,8 +23,14 @@ def as_offered(agent: Driver, prompt: Prompt) -> Call:
         return agent.mcp(offer["tool"], {"query": CUT_QUERY})
     expect(offer["shell"], f"the handoff offers {offer['tool']}, which the agent does not have")
     call = agent.shell(offer["command"].replace("WORDS", CUT_QUERY))
-    expect(call.tool == offer["shell"], f"the handoff takes {offer['shell']} for the shell")
+    expect(_tool_that_runs(call) == offer["shell"], f"the handoff takes {offer['shell']} for the shell")
     return call
+
+
+def _tool_that_runs(call: Call) -> str:
+    """In Codex's code mode, that is the function which the script calls."""
+    in_script = isinstance(call.arguments, str) and re.search(r"await (tools\.\w+)\(", call.arguments)
+    return in_script[1] if in_script else call.tool
 
 
 def in_archive(prompt: Prompt) -> Call:

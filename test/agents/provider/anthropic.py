@@ -182,6 +182,10 @@ def _stop(prompt: Prompt, reply: Reply) -> Json:
 
 
 def stream(prompt: Prompt, reply: Reply) -> str:
+    return event_stream(events(prompt, reply), named=True)
+
+
+def events(prompt: Prompt, reply: Reply) -> list[Json]:
     whole = answer(prompt, reply)
     events: list[Json] = [{"type": "message_start", "message": {**whole, "content": [], "stop_reason": None}}]
     for index, block in enumerate(whole["content"]):
@@ -191,7 +195,7 @@ def stream(prompt: Prompt, reply: Reply) -> str:
         events.append({"type": "content_block_stop", "index": index})
     events.append({"type": "message_delta", "delta": _stop(prompt, reply), "usage": {"output_tokens": 20}})
     events.append({"type": "message_stop"})
-    return event_stream(events, named=True)
+    return events
 
 
 def _in_deltas(block: Json) -> tuple[Json, list[Json]]:

@@ -7,10 +7,12 @@ from typing import Any, Self
 
 class Handler(BaseHTTPRequestHandler):
     def read_body(self) -> bytes:
-        return self.rfile.read(int(self.headers["Content-Length"]))
+        return self.rfile.read(int(self.headers.get("Content-Length", 0)))
 
-    def send_body(self, status: int, content_type: str | None, content: bytes) -> None:
+    def send_body(self, status: int, content_type: str | None, content: bytes, *headers: tuple[str, str]) -> None:
         self.send_response(status)
+        for name, value in headers:
+            self.send_header(name, value)
         if content_type:
             self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(content)))

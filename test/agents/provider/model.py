@@ -1,4 +1,4 @@
-"""What the four wire formats have in common."""
+"""What the wire formats have in common."""
 
 import hashlib
 import json
