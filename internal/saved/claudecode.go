@@ -32,6 +32,7 @@ func readClaudeCode(records []record) (*File, error) {
 	var history turns
 	var lastReply claudeRecord
 	for _, node := range buildClaudeTree(records, &warn).liveBranch() {
+		history.now = node.at
 		history.addContent(node.role, node.message["content"])
 		if model := node.message["model"]; model.IsString() && !model.Is(`"<synthetic>"`) {
 			lastReply = *node
@@ -54,7 +55,7 @@ func readClaudeCode(records []record) (*File, error) {
 		"system": shape.Get("system"),
 		"tools":  shape.Get("tools"),
 	}
-	return asSession("Claude Code", "messages", rows, settings, warn)
+	return asSession("Claude Code", "messages", rows, history.times, settings, warn)
 }
 
 func buildClaudeTree(records []record, warn *warnings) *claudeTree {
@@ -74,6 +75,7 @@ func buildClaudeTree(records []record, warn *warnings) *claudeTree {
 		}
 		node := newClaudeRecord(fields)
 		node.line = r.line
+		node.at = timeOf(fields["timestamp"])
 		node.hookedCall = fields["attachment"].Get("toolUseID").Text()
 		switch {
 		case fields["subtype"].Is(`"compact_boundary"`):

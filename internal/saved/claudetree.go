@@ -2,6 +2,7 @@ package saved
 
 import (
 	"slices"
+	"time"
 
 	"github.com/compactd/compactd/internal/rawjson"
 )
@@ -9,6 +10,7 @@ import (
 // claudeRecord is one line of a Claude Code session, which is a tree of content blocks.
 type claudeRecord struct {
 	line     int
+	at       time.Time
 	parentID string
 	parent   *claudeRecord
 	// role and message are what the model sees of the record, if anything.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/compactd/compactd/internal/agents"
 	"github.com/compactd/compactd/internal/rawjson"
@@ -14,6 +15,8 @@ func readCodex(records []record) (*File, error) {
 	var items []rawjson.Value
 	var warn warnings
 	var meta, model rawjson.Value
+	// An item is known by its place in the file, since two can have the same text.
+	written := map[*byte]time.Time{}
 	for _, r := range records {
 		payload := r.Get("payload")
 		switch kind := r.Get("type").Text(); kind {
@@ -22,7 +25,10 @@ func readCodex(records []record) (*File, error) {
 		case "turn_context":
 			model = payload.Get("model")
 		case "response_item":
-			items = append(items, payload)
+			if payload.IsObject() {
+				items = append(items, payload)
+				written[&payload[0]] = timeOf(r.Get("timestamp"))
+			}
 		case "compacted":
 			items = afterCodexCompaction(items, payload)
 		case "event_msg":
@@ -36,14 +42,16 @@ func readCodex(records []record) (*File, error) {
 		}
 	}
 	var sent []rawjson.Value
+	var times []time.Time
 	for _, item := range items {
 		// A ghost snapshot is Codex's own undo record, which no model sees.
 		if item.IsObject() && !item.Get("type").Is(`"ghost_snapshot"`) {
 			sent = append(sent, item.Without("internal_chat_message_metadata_passthrough"))
+			times = append(times, written[&item[0]])
 		}
 	}
 	settings := map[string]rawjson.Value{"model": model, "instructions": codexInstructions(meta, sent)}
-	return asSession("Codex", "input", sent, settings, warn)
+	return asSession("Codex", "input", sent, times, settings, warn)
 }
 
 // codexInstructions returns the session's prompt, unless one of its messages holds that already.

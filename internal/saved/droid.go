@@ -40,11 +40,12 @@ func readDroid(records []record) (*File, error) {
 		if message["visibility"].Is(`"user_only"`) {
 			continue
 		}
+		history.now = timeOf(r.Get("timestamp"))
 		for _, block := range blocksOf(message["content"]) {
 			history.add(message["role"].Text(), droidBlock(block))
 		}
 	}
-	return asSession("Droid", "messages", history.messages(), nil, warn)
+	return asSession("Droid", "messages", history.messages(), history.times, nil, warn)
 }
 
 // droidBlock takes Droid's bookkeeping off a thinking block. Another provider's signature is part of that.

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"time"
 
 	"github.com/compactd/compactd/internal/rawjson"
 )
@@ -45,13 +46,17 @@ func readGeminiCLI(records []record) (*File, error) {
 	}
 
 	var contents []rawjson.Value
+	var times []time.Time
+	var now time.Time
 	add := func(role string, parts []rawjson.Value) {
 		if len(parts) > 0 {
 			content := object("{}").with("role", rawjson.Quote(role)).with("parts", rawjson.Array(parts))
 			contents = append(contents, content.value())
+			times = append(times, now)
 		}
 	}
 	for at, message := range messages {
+		now = timeOf(message.Get("timestamp"))
 		parts := geminiParts(message.Get("content"))
 		if message.Get("type").Is(`"user"`) {
 			if len(parts) != 1 || !geminiCommand.MatchString(parts[0].Get("text").Text()) {
@@ -64,9 +69,12 @@ func readGeminiCLI(records []record) (*File, error) {
 			following = geminiParts(messages[at+1].Get("content"))
 		}
 		add("model", geminiReply(message, parts))
+		for call := range message.Get("toolCalls").Elements() {
+			now = timeOf(call.Get("timestamp"))
+		}
 		add("user", geminiResults(message, following))
 	}
-	return asSession("Gemini CLI", "contents", contents, nil, warn)
+	return asSession("Gemini CLI", "contents", contents, times, nil, warn)
 }
 
 // replayGeminiLog returns the messages as they stand after the last record.

@@ -43,6 +43,7 @@ func readOpenCode(export map[string]rawjson.Value) (*File, error) {
 		case role != "user" && role != "assistant":
 			reader.warnings.unknown("messages", role, rawjson.Array(message.parts))
 		case message.isSent():
+			reader.turns.now = timeOf(message.info["time"].Get("created"))
 			reader.addMessage(role, message.parts)
 		}
 	}
@@ -51,7 +52,7 @@ func readOpenCode(export map[string]rawjson.Value) (*File, error) {
 			settings["model"] = model
 		}
 	}
-	return asSession("OpenCode", "messages", reader.turns.messages(), settings, reader.warnings)
+	return asSession("OpenCode", "messages", reader.turns.messages(), reader.turns.times, settings, reader.warnings)
 }
 
 func indexOfMessage(messages []openCodeMessage, id rawjson.Value) int {
@@ -125,6 +126,7 @@ func (o *openCodeReader) addMessage(role string, parts []rawjson.Value) {
 			o.turns.add(role, openCodeFile(part)...)
 		case "tool":
 			o.turns.add(role, callBlock(part.Get("callID"), part.Get("tool"), part.Get("state").Get("input")))
+			o.turns.now = timeOf(part.Get("state").Get("time").Get("end"))
 			o.results = append(o.results, openCodeResult(part))
 		case "compaction":
 			o.turns.addContent(role, rawjson.Quote("What did we do so far?"))

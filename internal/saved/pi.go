@@ -28,10 +28,11 @@ func readPi(records []record) (*File, error) {
 	var reader piReader
 	branch := reader.liveBranch(records)
 	for _, entry := range reader.sinceCompaction(branch, records) {
+		reader.turns.now = timeOf(entry.Get("timestamp"))
 		reader.addEntry(entry)
 	}
 	settings := map[string]rawjson.Value{"model": reader.model}
-	return asSession("pi", "messages", reader.turns.messages(), settings, reader.warnings)
+	return asSession("pi", "messages", reader.turns.messages(), reader.turns.times, settings, reader.warnings)
 }
 
 // liveBranch returns the entries from the root to the last one written. The first version of the

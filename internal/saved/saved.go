@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/compactd/compactd/internal/rawjson"
 )
@@ -26,6 +27,9 @@ type File struct {
 	// Notes are what the user should be told.
 	Notes []string
 
+	// records are the file's own, and times has an entry for each row if the reader knows them.
+	records []record
+	times   []time.Time
 	// leftOut is what the reader did not understand.
 	leftOut leftOut
 	// original is the file as UTF-8, if an output that changes nothing may be just that.
@@ -84,6 +88,7 @@ func Parse(data []byte) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
+	f.records = records
 	if f.leftOut.isMostOf(text) {
 		return nil, f.leftOut.refusal()
 	}
@@ -137,7 +142,7 @@ var errNoMessages = errors.New("no messages: the session is empty")
 
 // asSession is [asRequest] for a reader that may have found no messages, or have something to warn of.
 func asSession(
-	agent, list string, rows []rawjson.Value, settings map[string]rawjson.Value, warn warnings,
+	agent, list string, rows []rawjson.Value, times []time.Time, settings map[string]rawjson.Value, warn warnings,
 ) (*File, error) {
 	if len(rows) == 0 && warn.leftOut.count > 0 {
 		return nil, warn.leftOut.refusal()
@@ -151,6 +156,7 @@ func asSession(
 	f := asRequest(agent, list, rows, settings)
 	f.Notes = append(f.Notes, warn.notes...)
 	f.leftOut = warn.leftOut
+	f.times = times
 	return f, nil
 }
 

@@ -2,6 +2,7 @@ package saved
 
 import (
 	"slices"
+	"time"
 
 	"github.com/compactd/compactd/internal/rawjson"
 )
@@ -12,6 +13,9 @@ type turns struct {
 	role    string
 	results []rawjson.Value
 	others  []rawjson.Value
+	// now is the time of what is being added. Each row's entry in times is that of its last block.
+	now   time.Time
+	times []time.Time
 }
 
 // addContent adds a message's content, which is a string or a list of blocks.
@@ -25,10 +29,12 @@ func (t *turns) add(role string, blocks ...rawjson.Value) {
 		if kind == "text" && block.Get("text").IsBlank() {
 			continue
 		}
-		if role != t.role {
+		if role != t.role || t.times == nil {
 			t.flush()
 			t.role = role
+			t.times = append(t.times, t.now)
 		}
+		t.times[len(t.times)-1] = t.now
 		if kind == "tool_result" {
 			t.results = append(t.results, block)
 		} else {
