@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/alecthomas/kong"
 
@@ -17,7 +18,8 @@ import (
 type replayCommand struct {
 	File   string      `arg:"" help:"The transcript or saved session, or - for standard input."`
 	Policy policyFlags `embed:""`
-	Budget *int        `placeholder:"N" help:"Compact when the prompt is above this many tokens, down to the threshold. The default is the threshold. With no --threshold, several are compared."`
+	Budget *int        `placeholder:"N" help:"Play a program that publishes its own events: compact above this many tokens, down to the threshold. Without it, the cuts are the gateway's."`
+	Cache  string      `enum:"auto,5m,1h" default:"auto" help:"The lifetime of the provider's cache: 5m, with writes at 1.25 times the input price, or 1h, at 2. With auto it is 1h if the session's marks or usage show that, and otherwise 5m, or 30 minutes for Codex."`
 	JSON   bool        `help:"Print JSON; an array for an export of several sessions."`
 
 	threshold *kong.Flag
@@ -41,9 +43,9 @@ func (c *replayCommand) Run(ctx context.Context, streams cli.Streams) error {
 		return err
 	}
 	if !c.threshold.Set {
-		return playEach(ctx, c, streams, offline.Compare, printComparison)
+		return playEach(ctx, c, streams, offline.Compare, c.printComparison)
 	}
-	return playEach(ctx, c, streams, offline.Replay, printReplay)
+	return playEach(ctx, c, streams, offline.Replay, c.printReplay)
 }
 
 // settings returns the request to play with, and the budget or 0.
@@ -72,7 +74,7 @@ func (c *replayCommand) settings() (request client.Request, budget int, err erro
 // playEach plays every session in the command's file, and prints the reports.
 func playEach[Report any](
 	ctx context.Context, c *replayCommand, streams cli.Streams,
-	play func(context.Context, client.Request, int) (Report, error), show func(*table, Report),
+	play func(context.Context, client.Request, offline.Setting) (Report, error), show func(*table, Report),
 ) error {
 	request, budget, err := c.settings()
 	if err != nil {
@@ -83,9 +85,16 @@ func playEach[Report any](
 		return err
 	}
 	var reports []Report
-	for _, transcript := range file.Transcripts {
+	setting := offline.Setting{Budget: budget, SmallestPrompt: file.SmallestPrompt()}
+	if c.Cache == "5m" {
+		setting.Cache = 5 * time.Minute
+	} else if c.Cache == "1h" || file.UsesHourCache() {
+		setting.Cache = time.Hour
+	}
+	for i, transcript := range file.Transcripts {
+		setting.Times = file.Times(i)
 		request.Transcript = transcript
-		report, err := play(ctx, request, budget)
+		report, err := play(ctx, request, setting)
 		if err != nil {
 			return cli.Usagef("%s: %w", c.File, err)
 		}
@@ -104,7 +113,7 @@ func playEach[Report any](
 	return table.flush()
 }
 
-func printReplay(table *table, r offline.Replayed) {
+func (c *replayCommand) printReplay(table *table, r offline.Replayed) {
 	table.line("turns\t%s", notes.Count(r.Turns))
 	table.line("compactions\t%s", notes.Count(r.Compactions))
 	table.line("fewest turns between\t%s", fewestTurns(r))
@@ -112,35 +121,57 @@ func printReplay(table *table, r offline.Replayed) {
 	table.line("peak tokens\t%s\t(%s uncompacted)", notes.Count(r.Peak), notes.Count(r.UncompactedPeak))
 	table.line("mean tokens\t%s\t(%s uncompacted)", notes.Count(r.Mean), notes.Count(r.UncompactedMean))
 	table.line("cost with caching\t%s\t(of never compacting; %s with the LLM calls)",
-		relativeCost(r, 0), relativeCost(r, r.LLMTokens))
+		relativeCost(r, 0), relativeCost(r, r.SummaryCost))
+	if r.IdleCuts > 0 {
+		table.line("cuts made early, after a pause\t%s\t(%s without them)",
+			notes.Count(r.IdleCuts), relativeCost(r, r.SummaryCost+r.IdleSaving))
+	}
 	table.line("compactions that missed the threshold\t%s", notes.Count(r.TurnsOver))
-	if r.Budget != r.Threshold {
-		table.line("turns over budget\t%s", notes.Count(r.TurnsOverBudget))
+	table.line("turns over budget\t%s", notes.Count(r.TurnsOverBudget))
+	c.printAssumptions(table, r)
+}
+
+func (c *replayCommand) printComparison(table *table, comparison offline.Comparison) {
+	first := comparison.Replays[0]
+	table.line("%s turns, and a peak of %s tokens uncompacted.\n",
+		notes.Count(first.Turns), notes.Count(first.UncompactedPeak))
+	table.line("threshold\tcuts\tfewest turns between\tsummaries\tmean tokens\tturns over\tcost")
+	for _, r := range comparison.Replays {
+		table.line("%s", strings.Join([]string{
+			notes.Count(r.Threshold), notes.Count(r.Compactions), fewestTurns(r), notes.Count(r.LLMCalls),
+			notes.Count(r.Mean), notes.Count(r.TurnsOverBudget), relativeCost(r, r.SummaryCost),
+		}, "\t"))
+	}
+	c.printAssumptions(table, first)
+	switch threshold := comparison.Recommended; {
+	case threshold == 0:
+		table.line("\nNo recommendation. %s", comparison.Rule)
+	case c.Budget != nil:
+		table.line("\nRecommended: --threshold %d --budget %d\n%s", threshold, *c.Budget, comparison.Rule)
+	default:
+		table.line("\nRecommended: %s. %s\n\n  gateway run --threshold %d -- AGENT",
+			notes.Count(threshold), comparison.Rule, threshold)
 	}
 }
 
-func printComparison(table *table, c offline.Comparison) {
-	first := c.Replays[0]
-	table.line("%s turns, and a peak of %s tokens uncompacted.\n",
-		notes.Count(first.Turns), notes.Count(first.UncompactedPeak))
-	table.line("threshold\tcompactions\tfewest turns between\tLLM calls\tmean tokens\tturns over\tcost\twith LLM calls")
-	for _, r := range c.Replays {
-		table.line("%s", strings.Join([]string{
-			notes.Count(r.Threshold), notes.Count(r.Compactions), fewestTurns(r), notes.Count(r.LLMCalls),
-			notes.Count(r.Mean), notes.Count(r.TurnsOverBudget), relativeCost(r, 0), relativeCost(r, r.LLMTokens),
-		}, "\t"))
+func (c *replayCommand) printAssumptions(table *table, r offline.Replayed) {
+	lifetime := time.Duration(r.CacheSeconds) * time.Second
+	table.line("\nCost is that of prompts and summaries, against never compacting. A cache read is %v and a write %v.",
+		offline.CacheRead, offline.CacheWrite(lifetime))
+	if r.TimedTurns == 0 {
+		table.line("The session has no times, so the cache never expires.")
+	} else {
+		table.line("The cache lasts %v minutes, and had expired before %s of the turns.",
+			lifetime.Minutes(), notes.Count(r.ExpiredTurns))
 	}
-	table.line("\nCost is against never compacting, with a cache read at %v and a write at %v.",
-		offline.CacheRead, offline.CacheWrite)
-	if c.Recommended == 0 {
-		table.line("No recommendation. %s", c.Rule)
-		return
+	switch {
+	case c.Policy.OverheadTokens > 0:
+	case r.Overhead > 0:
+		table.line("Prompts include %s tokens that the provider counted and the file lacks, such as the tools.",
+			notes.Count(r.Overhead))
+	default:
+		table.line("If the file lacks the system prompt or the tools, give their size with --overhead-tokens.")
 	}
-	flags := fmt.Sprintf("--threshold %d", c.Recommended)
-	if first.Budget != first.Threshold {
-		flags += fmt.Sprintf(" --budget %d", first.Budget)
-	}
-	table.line("Recommended: %s\n%s", flags, c.Rule)
 }
 
 func fewestTurns(r offline.Replayed) string {

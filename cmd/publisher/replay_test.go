@@ -2,8 +2,10 @@ package main
 
 import (
 	"bytes"
+	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/compactd/compactd/internal/cli"
 	. "github.com/compactd/compactd/internal/testkit"
@@ -15,7 +17,10 @@ func TestReplayTakesABudgetAThresholdBothOrNeither(t *testing.T) {
 		code int
 		says string
 	}{
-		"":                                      {0, "Recommended: --threshold "},
+		"":                                      {0, "No recommendation. The session is too short"},
+		"--budget=8000":                         {0, "Recommended: --threshold "},
+		"--cache=1h":                            {0, "a write 2."},
+		"--cache=2h":                            {2, "--cache must be one of"},
 		"--budget=8000 --json":                  {0, `"threshold": 7200`},
 		"--budget=900000":                       {0, "No recommendation. The session never crosses"},
 		"--threshold=3000":                      {0, "of never compacting"},
@@ -29,6 +34,47 @@ func TestReplayTakesABudgetAThresholdBothOrNeither(t *testing.T) {
 		var out bytes.Buffer
 		streams := cli.Streams{In: bytes.NewReader(session), Out: &out, Err: &out}
 		Equal(t, flags, run(t.Context(), strings.Fields("replay - "+flags), streams), c.code)
+		Has(t, out.String(), c.says)
+	}
+}
+
+func TestReplayRecommendsAThresholdForASavedSession(t *testing.T) {
+	// Claude Code reads 40 files of about 2,000 tokens, and pauses for ten minutes before the twentieth result.
+	session := func(usage string) string {
+		var log strings.Builder
+		at := time.Date(2026, 1, 1, 9, 0, 0, 0, time.UTC)
+		add := func(role, content, more string) {
+			at = at.Add(time.Second)
+			fmt.Fprintf(&log, `{"uuid":"%d","type":%q,"timestamp":%q,"message":{"content":[%s]%s}}`+"\n",
+				at.Unix(), role, at.Format(time.RFC3339), content, more)
+		}
+		add("user", `{"type":"text","text":"Go."}`, "")
+		for i := range 40 {
+			add(
+				"assistant",
+				fmt.Sprintf(`{"type":"tool_use","id":"c%d","name":"Read","input":{"file_path":"f%[1]d"}}`, i),
+				`,"usage":{"input_tokens":15000`+usage+"}",
+			)
+			if i == 19 {
+				at = at.Add(10 * time.Minute)
+			}
+			add("user", fmt.Sprintf(`{"type":"tool_result","tool_use_id":"c%d","content":%q}`,
+				i, strings.Repeat(fmt.Sprintf("line of file %d\n", i), 350)), "")
+		}
+		return log.String()
+	}
+	const hour = `,"cache_creation":{"ephemeral_1h_input_tokens":7}`
+	for _, c := range []struct{ usage, flags, says string }{
+		{"", "", "\n  gateway run --threshold "},
+		{"", "", "Prompts include 14,9"},
+		{"", "--threshold=60000", "lasts 5 minutes, and had expired before 1 of"},
+		{hour, "--threshold=60000", "lasts 60 minutes, and had expired before 0 of"},
+		{hour, "--threshold=60000 --cache=5m", "lasts 5 minutes"},
+		{"", "--threshold=60000 --overhead-tokens=9 --json", `"overhead_tokens": 9,`},
+	} {
+		var out bytes.Buffer
+		streams := cli.Streams{In: strings.NewReader(session(c.usage)), Out: &out, Err: &out}
+		Equal(t, c.flags, run(t.Context(), strings.Fields("replay - "+c.flags), streams), 0)
 		Has(t, out.String(), c.says)
 	}
 }

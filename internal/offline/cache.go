@@ -2,19 +2,28 @@ package offline
 
 import (
 	"bytes"
+	"time"
 
 	"github.com/compactd/compactd/internal/rawjson"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
-// The price of a token under prompt caching, where one with no cache costs 1.
+// The price of a token, where one of input with no cache costs 1.
 const (
-	CacheRead  = 0.1
-	CacheWrite = 1.25
+	CacheRead   = 0.1
+	outputPrice = 5
 )
 
+// CacheWrite is the price of a token that is written to a cache with this lifetime.
+func CacheWrite(lifetime time.Duration) float64 {
+	if lifetime >= time.Hour {
+		return 2
+	}
+	return 1.25
+}
+
 // bill adds up a series of prompts. Each reads from the cache the start
-// that it shares with the one before, and writes the rest. Nothing expires.
+// that it shares with the one before, and writes the rest.
 type bill struct {
 	// size is the next prompt's, and cached the part of it that the cache holds.
 	size, cached int
@@ -22,8 +31,8 @@ type bill struct {
 	cost         float64
 }
 
-func (b *bill) send() {
-	b.cost += CacheRead*float64(b.cached) + CacheWrite*float64(b.size-b.cached)
+func (b *bill) send(writePrice float64) {
+	b.cost += CacheRead*float64(b.cached) + writePrice*float64(b.size-b.cached)
 	b.peak = max(b.peak, b.size)
 	b.total += b.size
 	b.cached = b.size

@@ -17,28 +17,70 @@ type Comparison struct {
 	Rule        string `json:"rule"`
 }
 
-// Compare replays a session at thresholds below the budget or, if that is 0, below the session's size.
-func Compare(ctx context.Context, request client.Request, budget int) (Comparison, error) {
-	thresholds := spread(budget, 40, 50, 60, 75, 90)
-	if budget == 0 {
-		request.Threshold = math.MaxInt
-		uncompacted, err := Replay(ctx, request, 0)
+// Compare replays a session at thresholds below the budget or, if that is 0, at the gateway's usual ones.
+func Compare(ctx context.Context, request client.Request, setting Setting) (Comparison, error) {
+	thresholds, choose := spread(setting.Budget, 40, 50, 60, 75, 90), recommend
+	if setting.Budget == 0 {
+		request.Threshold = math.MaxInt32
+		uncompacted, err := Replay(ctx, request, setting)
 		if err != nil {
 			return Comparison{}, err
 		}
-		thresholds = spread(uncompacted.Peak, 15, 25, 35, 50, 75)
+		thresholds, choose = gatewayThresholds(uncompacted.fixed, uncompacted.Peak), recommendForGateway
 	}
 	var c Comparison
 	for _, threshold := range thresholds {
 		request.Threshold = threshold
-		r, err := Replay(ctx, request, budget)
+		r, err := Replay(ctx, request, setting)
 		if err != nil {
 			return Comparison{}, err
 		}
 		c.Replays = append(c.Replays, r)
 	}
-	c.Recommended, c.Rule = recommend(c.Replays)
+	c.Recommended, c.Rule = choose(c.Replays)
 	return c, nil
+}
+
+// gatewayThresholds returns round thresholds that leave an agent room to work, and that the session crosses.
+// If it crosses none, the lowest stands for them all.
+func gatewayThresholds(fixed, peak int) (thresholds []int) {
+	const leastRoom = 20_000
+	for _, thousands := range []int{30, 40, 50, 60, 80, 100, 125, 150, 200, 300, 500} {
+		if threshold := thousands * 1000; threshold >= fixed+leastRoom && threshold < peak {
+			thresholds = append(thresholds, threshold)
+		}
+	}
+	if thresholds == nil {
+		return []int{max(30_000, (fixed+leastRoom+9_999)/10_000*10_000)}
+	}
+	return thresholds
+}
+
+// recommendForGateway chooses among replays that are in rising order of threshold.
+func recommendForGateway(replays []Replayed) (threshold int, rule string) {
+	// Both are in percent of the cost of never compacting. The cheapest threshold is nearly always the lowest,
+	// so the margin is what a user is supposed to pay for more history.
+	const leastSaving, margin = 5, 10
+	if first := replays[0]; first.UncompactedPeak <= first.Threshold {
+		return 0, "The session is too short for the gateway to cut. Replay a longer one."
+	}
+	cheapest := math.MaxInt
+	for _, r := range replays {
+		cheapest = min(cheapest, r.Total())
+	}
+	for _, r := range replays {
+		if 100*r.Total() <= min(100*cheapest+margin*r.UncompactedCost, (100-leastSaving)*r.UncompactedCost) {
+			threshold = r.Threshold
+		}
+	}
+	if threshold == 0 {
+		return 0, fmt.Sprintf("No threshold saves even %d%% here, so choose one by the model's window.", leastSaving)
+	}
+	return threshold, fmt.Sprintf(
+		"It is the highest that saves %d%% or more and costs within %d points of the cheapest.",
+		leastSaving,
+		margin,
+	)
 }
 
 // spread returns percentages of a size, each rounded down to two digits that count.
@@ -78,10 +120,10 @@ func recommend(replays []Replayed) (threshold int, rule string) {
 	calm := slices.DeleteFunc(fitting, func(r Replayed) bool { return r.shortestGap() < gap })
 	cheapest := math.MaxInt
 	for _, r := range calm {
-		cheapest = min(cheapest, r.Cost+r.LLMTokens)
+		cheapest = min(cheapest, r.Total())
 	}
 	for _, r := range calm {
-		if 100*(r.Cost+r.LLMTokens) <= (100+costMarginPercent)*cheapest {
+		if 100*r.Total() <= (100+costMarginPercent)*cheapest {
 			threshold = r.Threshold
 		}
 	}

@@ -17,23 +17,28 @@ import (
 // Compact returns the result that a worker with no model would give, but with whether a model
 // would be asked if it had one, and about how many tokens that would cost. A failed job is an error.
 func Compact(ctx context.Context, request client.Request) (result *events.Result, llmTokens int, err error) {
+	var cost meter
+	result, err = cost.compact(ctx, request)
+	return result, cost.tokens, err
+}
+
+func (m *meter) compact(ctx context.Context, request client.Request) (*events.Result, error) {
 	event := eventOf(request)
 	if err := event.Validate(); err != nil {
-		return nil, 0, errors.New(events.AsFailure(err, events.InvalidEvent).Message)
+		return nil, errors.New(events.AsFailure(err, events.InvalidEvent).Message)
 	}
-	var cost meter
-	withModel := pipeline.Plan(ctx, event, pipeline.Config{Summarizer: &cost})
+	withModel := pipeline.Plan(ctx, event, pipeline.Config{Summarizer: m})
 	withModel.Summarize(ctx)
-	result, err = pipeline.Compact(ctx, event, pipeline.Config{})
+	result, err := pipeline.Compact(ctx, event, pipeline.Config{})
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	result.LLMNeeded = withModel.NeedsSummary()
 	if result.Status == events.Failed {
 		_, sentence, _ := strings.Cut(result.Reason, ": ")
 		err = errors.New(sentence)
 	}
-	return result, int(cost), err
+	return result, err
 }
 
 // eventOf returns the event that the client would send for a request. A test keeps the two equal.
@@ -64,9 +69,13 @@ func eventOf(request client.Request) *events.Request {
 }
 
 // meter is a summarizer that adds up what each summary would cost, and writes none.
-type meter int
+type meter struct {
+	// tokens counts what a worker's model would read and write, and output only what it would write.
+	tokens, output int
+}
 
 func (m *meter) Summarize(_ context.Context, request summary.Request) (summary.Response, error) {
-	*m += meter(llm.Cost(request))
+	m.tokens += llm.Cost(request)
+	m.output += min(request.Budget, summary.MaxBudget)
 	return summary.Response{}, events.Fail(events.NoSummarizer, "no model is called offline")
 }

@@ -76,7 +76,7 @@ func TestAReplayCompactsAtEachCrossing(t *testing.T) {
 		for _, format := range Formats() {
 			t.Run(c.name+"/"+format, func(t *testing.T) {
 				request := client.Request{Transcript: Render(format, User("Go."), c.steps), Threshold: 3000}
-				r, err := Replay(t.Context(), request, 0)
+				r, err := Replay(t.Context(), request, Setting{Budget: 3000})
 				Must(t, err)
 				Equal(t, "turns: the request and each round", r.Turns, 13)
 				Equal(t, "compacts", r.Compactions > 0, c.compacts)

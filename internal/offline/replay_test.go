@@ -11,16 +11,16 @@ import (
 
 func TestABudgetDecidesWhenAndTheThresholdHowFar(t *testing.T) {
 	request := client.Request{Transcript: Render("chat", User("Go."), Work("w", 40, 500)), Threshold: 3000}
-	plain, err := Replay(t.Context(), request, 0)
+	plain, err := Replay(t.Context(), request, Setting{Budget: 3000})
 	Must(t, err)
-	roomy, err := Replay(t.Context(), request, 8000)
+	roomy, err := Replay(t.Context(), request, Setting{Budget: 8000})
 	Must(t, err)
 	Equal(t, "the prompt grows to the budget", 7000 < roomy.Peak && roomy.Peak <= 8000, true)
 	Equal(t, "compactions are further apart", *roomy.FewestTurnsBetween > *plain.FewestTurnsBetween, true)
 	// A round has under 600 tokens, and each compaction frees at least 5,000.
 	Equal(t, "each frees the difference", *roomy.FewestTurnsBetween >= 5000/600, true)
 
-	never, err := Replay(t.Context(), request, 1e6)
+	never, err := Replay(t.Context(), request, Setting{Budget: 1e6})
 	Must(t, err)
 	Equal(t, "no gap without compactions", never.FewestTurnsBetween, nil)
 	Equal(t, "the cost of never compacting", never.Cost, plain.UncompactedCost)
@@ -36,9 +36,9 @@ func TestAPromptReadsWhatItSharesAndWritesTheRest(t *testing.T) {
 		"nothing is shared":   {600, 0, 750},
 	} {
 		b := bill{size: 1000}
-		b.send()
+		b.send(1.25)
 		b.rewrite(c.size, c.shared)
-		b.send()
+		b.send(1.25)
 		Equal(t, name, b.cost, 1250+c.want)
 	}
 }
@@ -77,7 +77,7 @@ func TestWhichThresholdIsRecommended(t *testing.T) {
 	}{
 		"the cheaper":              {Replayed{Cost: 100}, Replayed{Cost: 111}, 1},
 		"the higher, if close":     {Replayed{Cost: 100}, Replayed{Cost: 110}, 2},
-		"summaries count":          {Replayed{Cost: 100, LLMTokens: 90}, Replayed{Cost: 150}, 2},
+		"summaries count":          {Replayed{Cost: 100, SummaryCost: 90}, Replayed{Cost: 150}, 2},
 		"not one that overflows":   {Replayed{Cost: 100, TurnsOverBudget: 1}, Replayed{Cost: 200}, 2},
 		"not one that is restless": {Replayed{FewestTurnsBetween: new(9)}, Replayed{Cost: 200}, 2},
 		"ten turns are enough":     {Replayed{FewestTurnsBetween: new(10)}, Replayed{Cost: 200}, 1},
