@@ -166,7 +166,7 @@ func TestWithTooManyBytesInFlightARequestWaitsAndIsToldToRetry(t *testing.T) {
 			started := time.Now()
 			got := httptest.NewRecorder()
 			g.ServeHTTP(got, httptest.NewRequest(http.MethodPost, g.server.URL+path, bytes.NewReader(short("chat"))))
-			Equal(t, "the wait, on a fake clock", time.Since(started), 10*time.Second)
+			Equal(t, "the wait, on a fake clock", time.Since(started), 30*time.Second)
 			Equal(t, path+": code", got.Code, http.StatusServiceUnavailable)
 			Equal(t, path+": Retry-After", got.Header().Get("Retry-After"), "1")
 			Has(t, got.Body.String(), "too many bytes are in flight")

@@ -67,18 +67,19 @@ func (b *body) decompress(ctx context.Context, encoding string, limit int64) ([]
 	return plain, nil
 }
 
-// workingMemory is about what a body's messages and parts take once they are parsed. If they
-// are tiny, that is many times the body. Each is an element of a list, so it follows a comma.
+// workingMemory is about what a body's messages and parts take once
+// they are parsed. If they are tiny, that is many times the body.
 func workingMemory(body []byte) int64 {
 	const (
 		perElement = 700
 		// So few commas are in proportion to the body, and need no closer look.
 		bytesPerComma = 24
 	)
-	if bytes.Count(body, []byte(",")) <= len(body)/bytesPerComma {
-		return int64(len(body))
+	// Nearly all are objects. A brace before an escape is in a string, as most of those in source code are.
+	elements := bytes.Count(body, []byte("{")) - bytes.Count(body, []byte(`{\`))
+	if bytes.Count(body, []byte(",")) > len(body)/bytesPerComma {
+		elements, _ = rawjson.Count(body)
 	}
-	elements, _ := rawjson.Count(body)
 	return max(int64(len(body)), perElement*int64(min(elements, transcript.MaxMessages+transcript.MaxBlocks)))
 }
 
@@ -120,7 +121,7 @@ func (b *body) read(ctx context.Context, from io.Reader, size, limit int64) ([]b
 			if size < 0 {
 				next = min(next, max(firstBuffer, 2*int64(len(data))))
 			}
-			if err := b.ticket.Take(ctx, next-int64(len(data))); err != nil {
+			if err := b.ticket.Grow(ctx, next-int64(len(data))); err != nil {
 				return data, err
 			}
 			data = append(make([]byte, 0, next), data...)

@@ -23,6 +23,8 @@ const (
 	agentSilence = 2 * time.Minute
 )
 
+var errSilent = errors.New("it was silent for " + providerSilence.String())
+
 // patientWriter ends a response that the agent has stopped reading.
 type patientWriter struct{ http.ResponseWriter }
 
@@ -35,10 +37,14 @@ func (w patientWriter) Write(p []byte) (int, error) {
 func (w patientWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 // patientBody ends a response that the provider has stopped sending.
-type patientBody struct{ io.ReadCloser }
+type patientBody struct {
+	io.ReadCloser
+	silence *time.Timer
+}
 
 func (b patientBody) Read(p []byte) (int, error) {
-	defer time.AfterFunc(providerSilence, func() { _ = b.Close() }).Stop()
+	b.silence.Reset(providerSilence)
+	defer b.silence.Stop()
 	return b.ReadCloser.Read(p)
 }
 
@@ -46,7 +52,6 @@ func newTransport() *http.Transport {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.DisableCompression = true // or it would ask for gzip by itself, and hand on other bytes than it got
 	transport.MaxIdleConns = 0
-	transport.ResponseHeaderTimeout = providerSilence
 	transport.MaxIdleConnsPerHost = 256
 	return transport
 }
@@ -102,6 +107,8 @@ func (g *Gateway) relay(w http.ResponseWriter, r *http.Request, route provider.R
 		},
 	}
 	proxy.ServeHTTP(w, r)
+	// The response's end is still to be written, perhaps long after its last piece.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(agentSilence))
 }
 
 func (g *Gateway) rewrite(p *httputil.ProxyRequest, route provider.Route) {
@@ -131,7 +138,11 @@ func (g *Gateway) callUpstream(out *http.Request) (*http.Response, error) {
 	if err := g.sign(out); err != nil {
 		return nil, err
 	}
-	response, err := g.transport.RoundTrip(out)
+	// The transport's own limit would start only once the provider has read the whole request.
+	ctx, giveUp := context.WithCancelCause(out.Context())
+	silence := time.AfterFunc(providerSilence, func() { giveUp(errSilent) })
+	response, err := g.transport.RoundTrip(out.WithContext(ctx))
+	silence.Stop()
 	forgetBody(out)
 	if err != nil {
 		tracing.MarkError(span, "no_response")
@@ -139,7 +150,7 @@ func (g *Gateway) callUpstream(out *http.Request) (*http.Response, error) {
 	}
 	span.SetAttributes(attribute.Int("http.response.status_code", response.StatusCode))
 	if response.StatusCode != http.StatusSwitchingProtocols { // whose body can be written too
-		response.Body = patientBody{response.Body}
+		response.Body = patientBody{response.Body, silence}
 	}
 	return response, nil
 }

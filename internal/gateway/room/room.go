@@ -12,12 +12,13 @@ import (
 var ErrBusy = errors.New("too many bytes are in flight; try again")
 
 // longestWait bounds all the waits of one request together.
-const longestWait = 10 * time.Second
+const longestWait = 30 * time.Second
 
 // Room is safe for concurrent use.
 //
 // Requests take room as their bytes arrive, so many could each hold a part and wait for the rest. To
-// end that, one request at a time may overdraw. That also admits one that is larger than the whole room.
+// end that, those that are still arriving leave room for others to finish, and one request at a time
+// may overdraw. That also admits one that is larger than the whole room.
 type Room struct {
 	mu        sync.Mutex
 	free      int64
@@ -46,18 +47,25 @@ func (r *Room) Held() (total int64) {
 type Ticket struct {
 	room   *Room
 	tenant string
-	// held leaves out what the ticket has overdrawn.
-	held   int64
-	waited time.Duration
+	// held leaves out what the ticket has overdrawn, which is owed.
+	held, owed int64
+	waited     time.Duration
 }
 
 // Enter returns a ticket that holds nothing yet. It must be released.
 func (r *Room) Enter(tenant string) *Ticket { return &Ticket{room: r, tenant: tenant} }
 
-// Take waits for more room. There is no queue, since a large request at its head would stall all small ones.
-func (t *Ticket) Take(ctx context.Context, bytes int64) error {
+// Grow waits for room for more of a body that is arriving. One tenant's may fill half of the room.
+func (t *Ticket) Grow(ctx context.Context, bytes int64) error { return t.take(ctx, bytes, 1) }
+
+// Take waits for the room to work on a whole body. A tenant alone gets three quarters, and none gets all.
+func (t *Ticket) Take(ctx context.Context, bytes int64) error { return t.take(ctx, bytes, 3) }
+
+// take lets a tenant hold so many times what it leaves free.
+// There is no queue, since a large request at its head would stall all small ones.
+func (t *Ticket) take(ctx context.Context, bytes, heldForEachFree int64) error {
 	for {
-		freed, isTaken := t.try(bytes)
+		freed, isTaken := t.try(bytes, heldForEachFree)
 		if isTaken {
 			return nil
 		}
@@ -73,20 +81,21 @@ func (t *Ticket) Take(ctx context.Context, bytes int64) error {
 	}
 }
 
-func (t *Ticket) try(bytes int64) (freed <-chan struct{}, isTaken bool) {
-	// A tenant may hold this many times what it leaves free. So one alone gets three quarters, and none gets all.
-	const heldForEachFree = 3
+func (t *Ticket) try(bytes, heldForEachFree int64) (freed <-chan struct{}, isTaken bool) {
 	r := t.room
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	bytes += t.owed
 	switch {
-	case r.overdrawn == t:
 	case r.byTenant[t.tenant]+bytes <= heldForEachFree*(r.free-bytes):
 		t.held += bytes
 		r.free -= bytes
 		r.byTenant[t.tenant] += bytes
-	case r.overdrawn == nil:
-		r.overdrawn = t
+		if r.overdrawn == t {
+			t.settle()
+		}
+	case r.overdrawn == nil, r.overdrawn == t:
+		r.overdrawn, t.owed = t, bytes
 	default:
 		return r.freed, false
 	}
@@ -102,10 +111,16 @@ func (t *Ticket) Release() {
 	if r.byTenant[t.tenant] -= t.held; r.byTenant[t.tenant] == 0 {
 		delete(r.byTenant, t.tenant)
 	}
-	if r.overdrawn == t {
-		r.overdrawn = nil
-	}
 	t.held = 0
+	t.settle()
+}
+
+// settle ends the ticket's overdraft, if it has one, and wakes those that wait.
+func (t *Ticket) settle() {
+	r := t.room
+	if r.overdrawn == t {
+		r.overdrawn, t.owed = nil, 0
+	}
 	close(r.freed)
 	r.freed = make(chan struct{})
 }
