@@ -45,10 +45,14 @@ func claimsBedrock(r *http.Request, _ transcript.Format) bool {
 
 // bedrockHome knows the region only from a signature. A bearer key does not name one.
 func bedrockHome(r *http.Request) string {
-	if scope, isSigned := scopeOf(r); isSigned && scope.service == "bedrock" {
-		return "https://bedrock-runtime." + scope.region + ".amazonaws.com"
+	scope, isSigned := scopeOf(r)
+	switch {
+	case !isSigned, scope.service != "bedrock":
+		return ""
+	case modelLists.MatchString(r.URL.Path):
+		return "https://bedrock." + scope.region + ".amazonaws.com"
 	}
-	return ""
+	return "https://bedrock-runtime." + scope.region + ".amazonaws.com"
 }
 
 func bedrockEndpoint(path string) (e endpoint, found bool) {
