@@ -248,15 +248,17 @@ func (s *stream) putHead(ctx context.Context, head *nats.Msg) error {
 	}, backoff.WithContext(backoff.NewConstantBackOff(pause), ctx))
 }
 
+// chunkBytes allows for the server's answer to a read, which has the message in base64 and must fit in a message too.
+// Small chunks also let a sweep tell a large record from a small one.
+func (s *stream) chunkBytes() int { return max(int(min(s.nc.MaxPayload()/2, 128<<10)), 1<<10) }
+
 // putBody returns a record's head. If the record does not fit in that, it stores its chunks.
 func (s *stream) putBody(ctx context.Context, subject string, record Record) (head *nats.Msg, err error) {
 	head = nats.NewMsg(subject)
 	if head.Data, err = msgpack.Marshal(record); err != nil {
 		return nil, err
 	}
-	// The server answers a read with the message in base64, and that too must fit in a message.
-	// Small chunks make a large record count as many in a sweep.
-	size := max(int(min(s.nc.MaxPayload()/2, 128<<10)), 1<<10)
+	size := s.chunkBytes()
 	if err := queue.Compress(head); err != nil || len(head.Data) <= size {
 		return head, err
 	}

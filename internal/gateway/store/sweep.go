@@ -7,8 +7,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// A full stream drops its oldest messages, whoever owns them. So before it is full, room is made
-// more fairly. Every message but a job's note is of about one size, so they are counted and not weighed.
+// A full stream drops its oldest messages, whoever owns them. So before it is full, room is made more fairly.
 
 // In percent of the stream's limit.
 const sweepAbove, sweepDownTo = 80, 60
@@ -55,7 +54,7 @@ func (s *stream) sweep(ctx context.Context) error {
 		if !isCrowded(info, sweepDownTo) {
 			return nil
 		}
-		tenant, messages := largestTenant(info.State.Subjects)
+		tenant, messages := largestTenant(info.State, uint64(s.chunkBytes()))
 		all := jetstream.WithPurgeSubject(subjectPrefix + tenant + ".>")
 		if err := handle.Purge(ctx, all, jetstream.WithPurgeKeep(messages*3/4)); err != nil {
 			return err
@@ -90,13 +89,28 @@ func superseded(subjects map[string]uint64) (old []string) {
 	return old
 }
 
-func largestTenant(subjects map[string]uint64) (tenant string, messages uint64) {
-	counts := map[string]uint64{}
-	for subject, count := range subjects {
-		owner := strings.Split(subject, ".")[tenantToken]
-		if counts[owner] += count; counts[owner] > messages {
-			tenant, messages = owner, counts[owner]
+// largestTenant estimates each tenant's bytes, since the stream gives only their sum.
+// A chunk's size is known, and the heads are taken to share the rest evenly.
+func largestTenant(state jetstream.StreamState, chunkBytes uint64) (tenant string, messages uint64) {
+	heads, chunks := map[string]uint64{}, map[string]uint64{}
+	var allHeads, inChunks uint64
+	for subject, count := range state.Subjects {
+		tokens := strings.Split(subject, ".")
+		owner := tokens[tenantToken]
+		if len(tokens) > entryToken+1 {
+			chunks[owner] += count
+			inChunks += count * chunkBytes
+			count = 0
+		}
+		heads[owner] += count
+		allHeads += count
+	}
+	headBytes := 1 + (state.Bytes-min(inChunks, state.Bytes))/max(1, allHeads)
+	var most uint64
+	for owner := range heads {
+		if bytes := heads[owner]*headBytes + chunks[owner]*chunkBytes; bytes > most {
+			tenant, most = owner, bytes
 		}
 	}
-	return tenant, messages
+	return tenant, heads[tenant] + chunks[tenant]
 }
