@@ -24,7 +24,8 @@ func (e *cutter) lookUp(ctx context.Context) {
 	if isWarm {
 		e.use(g.store.FindKnown(ctx, e.place, e.request.Matches))
 	}
-	if !isWarm || e.isNearACut() {
+	// A late summary leads to a cut at any size, which another replica may have made.
+	if !isWarm || e.isNearACut() || e.record.IsProvisional && e.idle == 0 {
 		e.use(g.store.Find(ctx, e.place, e.request.Matches))
 	}
 	g.store.Renew(ctx, e.place, e.entry)
