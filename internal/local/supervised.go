@@ -3,6 +3,7 @@ package local
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"log/slog"
 	"net"
@@ -87,7 +88,7 @@ func restart(ctx context.Context, broker embedded.Config, config worker.Config) 
 
 // checkRoom writes a file, since a server can start on a full disk and fail only at its first message.
 func checkRoom(store string) error {
-	probe := filepath.Join(store, "probe")
+	probe := filepath.Join(cmp.Or(store, os.TempDir()), "probe-"+rand.Text())
 	return errors.Join(os.WriteFile(probe, make([]byte, 1<<20), 0o600), os.Remove(probe))
 }
 

@@ -179,7 +179,7 @@ func (p *parser) refusePart(part rawjson.Value, f *fields) error {
 		return foreign(fmt.Sprintf("an AI SDK message, with a part of type %.32q", kind))
 	case string(kind) == "toolCall":
 		return foreign(`an agent's own record, with a part of type "toolCall"`)
-	case isConversePart(part):
+	case f.typ == nil && isConversePart(part):
 		return shapeError{
 			`it has a part with no "type", as Bedrock's Converse has`,
 			"a transcript must keep to one format",
