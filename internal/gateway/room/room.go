@@ -4,6 +4,7 @@ package room
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 )
@@ -24,13 +25,21 @@ type Room struct {
 	free      int64
 	byTenant  map[string]int64
 	overdrawn *Ticket
-	// freed is closed, and replaced, whenever room comes free.
-	freed chan struct{}
+	// waiting is in the order in which the requests came. Room that comes free goes to the
+	// first that it is enough for, so that a large request at the head stalls no small one.
+	waiting []*claim
+}
+
+// claim asks for bytes, which are given if the tenant then holds at most so many times what it leaves free.
+type claim struct {
+	ticket                 *Ticket
+	bytes, heldForEachFree int64
+	given                  chan struct{}
 }
 
 // New returns a room of so many bytes.
 func New(bytes int64) *Room {
-	return &Room{free: bytes, byTenant: map[string]int64{}, freed: make(chan struct{})}
+	return &Room{free: bytes, byTenant: map[string]int64{}}
 }
 
 // Held is how many bytes all requests hold.
@@ -49,11 +58,12 @@ type Ticket struct {
 	tenant string
 	// held leaves out what the ticket has overdrawn, which is owed.
 	held, owed int64
+	entered    time.Time
 	waited     time.Duration
 }
 
 // Enter returns a ticket that holds nothing yet. It must be released.
-func (r *Room) Enter(tenant string) *Ticket { return &Ticket{room: r, tenant: tenant} }
+func (r *Room) Enter(tenant string) *Ticket { return &Ticket{room: r, tenant: tenant, entered: time.Now()} }
 
 // Grow waits for room for more of a body that is arriving. One tenant's may fill half of the room.
 func (t *Ticket) Grow(ctx context.Context, bytes int64) error { return t.take(ctx, bytes, 1) }
@@ -61,45 +71,64 @@ func (t *Ticket) Grow(ctx context.Context, bytes int64) error { return t.take(ct
 // Take waits for the room to work on a whole body. A tenant alone gets three quarters, and none gets all.
 func (t *Ticket) Take(ctx context.Context, bytes int64) error { return t.take(ctx, bytes, 3) }
 
-// take lets a tenant hold so many times what it leaves free.
-// There is no queue, since a large request at its head would stall all small ones.
 func (t *Ticket) take(ctx context.Context, bytes, heldForEachFree int64) error {
-	for {
-		freed, isTaken := t.try(bytes, heldForEachFree)
-		if isTaken {
-			return nil
-		}
-		started := time.Now()
-		select {
-		case <-freed:
-			t.waited += time.Since(started)
-		case <-time.After(longestWait - t.waited):
-			return ErrBusy
-		case <-ctx.Done():
-			return ErrBusy
-		}
+	r := t.room
+	c := &claim{t, bytes, heldForEachFree, make(chan struct{})}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	at, _ := slices.BinarySearchFunc(r.waiting, t.entered, func(other *claim, entered time.Time) int {
+		return other.ticket.entered.Compare(entered)
+	})
+	r.waiting = slices.Insert(r.waiting, at, c)
+	r.serve()
+
+	r.mu.Unlock()
+	started := time.Now()
+	select {
+	case <-c.given:
+	case <-time.After(longestWait - t.waited):
+	case <-ctx.Done():
+	}
+	t.waited += time.Since(started)
+	r.mu.Lock()
+	if at := slices.Index(r.waiting, c); at >= 0 {
+		r.waiting = slices.Delete(r.waiting, at, at+1)
+		return ErrBusy
+	}
+	return nil
+}
+
+// serve gives room to all the claims that can have it.
+func (r *Room) serve() {
+	before := r.overdrawn
+	r.waiting = slices.DeleteFunc(r.waiting, r.give)
+	if before != nil && r.overdrawn == nil {
+		r.serve() // a claim that was passed over may overdraw now
 	}
 }
 
-func (t *Ticket) try(bytes, heldForEachFree int64) (freed <-chan struct{}, isTaken bool) {
-	r := t.room
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	bytes += t.owed
+func (r *Room) give(c *claim) bool {
+	t := c.ticket
+	bytes := c.bytes + t.owed
 	switch {
-	case r.byTenant[t.tenant]+bytes <= heldForEachFree*(r.free-bytes):
+	case r.byTenant[t.tenant]+bytes <= c.heldForEachFree*(r.free-bytes):
 		t.held += bytes
 		r.free -= bytes
 		r.byTenant[t.tenant] += bytes
-		if r.overdrawn == t {
-			t.settle()
-		}
+		t.endOverdraft()
 	case r.overdrawn == nil, r.overdrawn == t:
 		r.overdrawn, t.owed = t, bytes
 	default:
-		return r.freed, false
+		return false
 	}
-	return nil, true
+	close(c.given)
+	return true
+}
+
+func (t *Ticket) endOverdraft() {
+	if t.room.overdrawn == t {
+		t.room.overdrawn, t.owed = nil, 0
+	}
 }
 
 // Release gives back all that the ticket holds. It may be called again.
@@ -112,15 +141,6 @@ func (t *Ticket) Release() {
 		delete(r.byTenant, t.tenant)
 	}
 	t.held = 0
-	t.settle()
-}
-
-// settle ends the ticket's overdraft, if it has one, and wakes those that wait.
-func (t *Ticket) settle() {
-	r := t.room
-	if r.overdrawn == t {
-		r.overdrawn, t.owed = nil, 0
-	}
-	close(r.freed)
-	r.freed = make(chan struct{})
+	t.endOverdraft()
+	r.serve()
 }

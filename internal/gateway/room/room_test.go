@@ -63,3 +63,29 @@ func TestABurstOfLargeBodiesIsServedManyAtATime(t *testing.T) {
 		Equal(t, "held afterwards", r.Held(), 0)
 	})
 }
+
+func TestRoomThatComesFreeGoesToTheRequestThatCameFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := New(1000)
+		holder := r.Enter("a")
+		Must(t, holder.Take(t.Context(), 750))
+		Must(t, r.Enter("a").Take(t.Context(), 5000))
+		served := make(chan int)
+		for i := range 10 {
+			ticket := r.Enter("a")
+			go func() {
+				defer ticket.Release()
+				time.Sleep(time.Duration(20-2*i) * time.Millisecond) // the later ones ask sooner
+				if ticket.Take(t.Context(), 750) == nil {
+					served <- i
+				}
+			}()
+			time.Sleep(time.Millisecond)
+		}
+		time.Sleep(time.Second)
+		holder.Release()
+		for i := range 10 {
+			Equal(t, "the next", <-served, i)
+		}
+	})
+}
