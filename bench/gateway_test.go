@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"runtime"
 	"testing"
 
 	. "github.com/compactd/compactd/internal/testkit"
@@ -34,6 +35,26 @@ func compactNearTheEnd(b *testing.B, url, format string, steps []Step) prompt {
 	return prompt{format, Render(format, steps)}
 }
 
+// addedTime returns the milliseconds that a gateway adds to a plain proxy's, and those of a round trip
+// through encoding/json. The history grows by a round before each request, as an agent's does.
+func addedTime(b *testing.B, p prompt, proxy, gateway, status string) (added, roundTrip float64) {
+	b.Helper()
+	rounds := 0
+	grow := func() float64 {
+		rounds++
+		tag := fmt.Sprint("g", rounds, "x")
+		p.body = Continue(p.format, p.body, tag, Work(tag, 1, 300))
+		runtime.GC()
+		return 0
+	}
+	medians := allInTurns(21, grow,
+		func() float64 { return p.sending(b, proxy, "")() },
+		func() float64 { return p.sending(b, gateway, status)() },
+		func() float64 { return timing(1, roundTripping(b, input{data: p.body}))() },
+	)
+	return medians[2] - medians[1], medians[3]
+}
+
 func BenchmarkGatewayAddedTime(b *testing.B) {
 	upstream := startProvider(b)
 	proxy := startProxy(b, upstream)
@@ -42,19 +63,19 @@ func BenchmarkGatewayAddedTime(b *testing.B) {
 	tight := rig.StartGateway(b, upstream, broker, "--threshold=100000", "--wait=1m")
 	for _, format := range Formats() {
 		p := compactNearTheEnd(b, tight.URL, format, longSession(format))
-		medians := allInTurns(101,
-			p.sending(b, proxy, ""),
-			p.sending(b, roomy.URL, "unchanged"),
-			p.sending(b, tight.URL, "extended"),
-			timing(1, roundTripping(b, input{data: p.body})),
-		)
-		plain, roundTrip := medians[0], medians[3]
-		what := fmt.Sprintf("%d KB of %s", len(p.body)/1000, format)
-		report(figure{measure: "Plain proxy, " + what, unit: "ms", ours: plain})
-		for i, when := range []string{"below the threshold", "stored prefix"} {
-			measure := fmt.Sprintf("Gateway adds to %s, %s", what, when)
-			report(figure{measure, "ms", medians[1+i] - plain, roundTrip, "encoding/json", goal{most: 0.5}})
+		what := fmt.Sprintf("Gateway adds to a growing %d KB of %s, ", len(p.body)/1000, format)
+		added, roundTrip := addedTime(b, p, proxy, roomy.URL, "unchanged")
+		report(figure{what + "below the threshold", "ms", added, roundTrip, "encoding/json", goal{most: 0.15}})
+		added, roundTrip = addedTime(b, p, proxy, tight.URL, "extended")
+		report(figure{what + "stored prefix", "ms", added, roundTrip, "encoding/json", goal{most: 0.15}})
+		if format != "anthropic" {
+			continue
 		}
+		p = compactNearTheEnd(b, tight.URL, format, session{rounds: 3350, lines: 40, skills: 3}.steps())
+		tenfold, roundTrip := addedTime(b, p, proxy, tight.URL, "extended")
+		what = fmt.Sprintf("The same at %d KB", len(p.body)/1000)
+		report(figure{what, "ms", tenfold, roundTrip, "encoding/json", goal{most: 0.15}})
+		report(figure{what, "ms", tenfold, added, "a tenth of the size", goal{most: 10}})
 	}
 }
 

@@ -31,7 +31,8 @@ func signingConfig() Config {
 
 func signedFor(service string) []string {
 	return []string{
-		"Authorization", "AWS4-HMAC-SHA256 Credential=CALLER/20260101/us-east-1/" + service + "/aws4_request, Signature=0",
+		"Authorization",
+		"AWS4-HMAC-SHA256 Credential=CALLER/20260101/us-east-1/" + service + "/aws4_request, Signature=0",
 		"X-Amz-Date", "20260101T000000Z", "X-Amz-Security-Token", "CALLERS-SESSION",
 		"Content-Type", "application/json", headerToken, callersToken,
 	}

@@ -54,7 +54,7 @@ func onFakeClock(t *testing.T, test func(t *testing.T, g *replica, gateway, prov
 		server := &http.Server{Handler: g.Gateway}
 		go func() { _ = server.Serve(gateway) }() // it ends with an error when it is closed
 		defer time.Sleep(time.Second)             // a server lingers on a connection whose request it has not read
-		defer server.Close()
+		defer func() { Must(t, server.Close()) }()
 		test(t, g, gateway, provider)
 	})
 }
@@ -206,7 +206,7 @@ func TestWithAHungBrokerAllOfARequestsWaitsShareOneLimit(t *testing.T) {
 			provider := make(pipes)
 			server := &http.Server{Handler: upstream}
 			go func() { _ = server.Serve(provider) }() // it ends with an error when it is closed
-			defer server.Close()
+			defer func() { Must(t, server.Close()) }()
 			g.transport.DialContext = func(context.Context, string, string) (net.Conn, error) {
 				return provider.dial(t), nil
 			}

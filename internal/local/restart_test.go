@@ -29,14 +29,17 @@ func TestAFailedFleetSaysWhyAndComesBackOnceItsStoreCanBeWritten(t *testing.T) {
 	s.mu.Lock()
 	s.fleet.end(full)
 	s.mu.Unlock()
-	rig.Eventually(t, "it says why it is down", func() bool { return errors.Is(s.Err(), full) && !s.Conn.IsConnected() })
+	rig.Eventually(t, "it says why it is down", func() bool {
+		return errors.Is(s.Err(), full) && !s.Conn.IsConnected()
+	})
 
 	Must(t, os.Remove(store))
 	Must(t, os.Rename(store+".away", store))
 	rig.Eventually(t, "it is up", func() bool { return s.Err() == nil && s.Conn.IsConnected() })
 	c, err := client.New(s.Conn)
 	Must(t, err)
-	result, err := c.Compact(ctx, client.Request{Transcript: Render("chat", User("Go."), Work("a", 20, 300)), Threshold: 4000})
+	body := Render("chat", User("Go."), Work("a", 20, 300))
+	result, err := c.Compact(ctx, client.Request{Transcript: body, Threshold: 4000})
 	Must(t, err)
 	Equal(t, "status", result.Status, client.StatusPruned)
 }

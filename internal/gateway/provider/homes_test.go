@@ -37,8 +37,9 @@ func TestEachCloudAndLoginHasItsHomeAndARequestCanNameNoOther(t *testing.T) {
 		elsewhere = " | Host: other.example | X-Forwarded-Host: other.example | Forwarded: host=other.example"
 	)
 	for line, want := range map[string]string{
-		converse + signedIn("us-east-1", "bedrock"):                  "https://bedrock-runtime.us-east-1.amazonaws.com",
-		converse + signedIn("us-gov-west-1", "bedrock"):              "https://bedrock-runtime.us-gov-west-1.amazonaws.com",
+		converse + signedIn("us-east-1", "bedrock"):     "https://bedrock-runtime.us-east-1.amazonaws.com",
+		converse + signedIn("us-gov-west-1", "bedrock"): "https://bedrock-runtime.us-gov-west-1.amazonaws.com",
+
 		"GET /inference-profiles" + signedIn("eu-west-3", "bedrock"): "https://bedrock.eu-west-3.amazonaws.com",
 
 		converse + " | Authorization: Bearer ABSKa":           "",

@@ -63,7 +63,9 @@ type Ticket struct {
 }
 
 // Enter returns a ticket that holds nothing yet. It must be released.
-func (r *Room) Enter(tenant string) *Ticket { return &Ticket{room: r, tenant: tenant, entered: time.Now()} }
+func (r *Room) Enter(tenant string) *Ticket {
+	return &Ticket{room: r, tenant: tenant, entered: time.Now()}
+}
 
 // Grow waits for room for more of a body that is arriving. One tenant's may fill half of the room.
 func (t *Ticket) Grow(ctx context.Context, bytes int64) error { return t.take(ctx, bytes, 1) }

@@ -13,7 +13,8 @@ import (
 func TestATenantThatHoldsAllItCanLeavesRoomForAnother(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := New(1000)
-		for r.Enter("greedy").Take(t.Context(), 10) == nil {
+		for range 100 {
+			_ = r.Enter("greedy").Take(t.Context(), 10) // the last are refused
 		}
 		Equal(t, "its share", r.Held(), 750)
 		started := time.Now()
