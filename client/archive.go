@@ -1,13 +1,14 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"unicode/utf8"
 
 	"github.com/compactd/compactd/internal/agents"
 	"github.com/compactd/compactd/internal/archive"
+	"github.com/compactd/compactd/internal/queue"
 	"github.com/compactd/compactd/internal/rawjson"
 	"github.com/compactd/compactd/internal/transcript"
 )
@@ -60,7 +61,6 @@ func (c *Client) Restore(ctx context.Context, compacted []byte) ([]byte, error) 
 const RecallToolName = agents.RecallTool
 
 const (
-	recallPage        = 20_000
 	recallDescription = "Read back or search the text that was removed when this conversation was compacted."
 	recallSchema      = `{"type":"object","properties":{` +
 		`"ref":{"type":"string","description":"The reference after the word recall, ` +
@@ -84,28 +84,14 @@ func RecallTool(format string) (json.RawMessage, error) {
 
 // HandleRecall answers the model's call of the recall tool, a page at a time.
 func (c *Client) HandleRecall(ctx context.Context, arguments []byte) (string, error) {
-	var call struct {
-		Ref, Query    string
-		Offset, Limit uint32
-	}
+	var call queue.RecallCall
 	if err := json.Unmarshal(arguments, &call); err != nil {
 		return "", invalid(fmt.Errorf("the arguments must be {ref, query, offset, limit}: %w", err))
 	}
-	if call.Query != "" {
-		ref, err := archive.ParseRef(call.Ref)
-		if err != nil {
-			return "", fmt.Errorf("a search needs the reference under Archive as its ref: %w", err)
-		}
-		return archive.Search(ctx, c.conn.Archive(c.tenant), ref.ID, call.Query)
-	}
-	text, err := c.Recall(ctx, call.Ref)
-	if err != nil {
-		return "", err
-	}
-	limit := cmp.Or(call.Limit, recallPage)
-	page, more := archive.Page(text, int(call.Offset), int(limit))
+	page, more, err := c.conn.Archive(c.tenant).Recall(ctx, call)
 	if more > 0 {
-		page += fmt.Sprintf("\n[%d more characters; call again with offset %d]", more, call.Offset+limit)
+		next := int(call.Offset) + utf8.RuneCountInString(page)
+		page += fmt.Sprintf("\n[%d more characters; call again with offset %d]", more, next)
 	}
-	return page, nil
+	return page, err
 }

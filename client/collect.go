@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,10 @@ func (c *Client) Compact(ctx context.Context, request Request) (result *Result, 
 		trace.WithAttributes(tracing.Tenant.String(c.tenant), tracing.Lane.String(string(s.lane))))
 	defer func() { endSpan(span, err) }()
 
+	// Another process may collect a job that has a name, and would not have its transcript.
+	if !s.named {
+		s.options = []queue.EventOption{queue.HeaderOmitUnchanged}
+	}
 	waiter, err := c.conn.Listen(ctx, s.address)
 	if err != nil {
 		return nil, err
@@ -38,7 +43,7 @@ func (c *Client) Compact(ctx context.Context, request Request) (result *Result, 
 	if err != nil {
 		return nil, err
 	}
-	return c.open(ctx, s.Job, stored)
+	return c.open(ctx, s.Job, stored, request.Transcript)
 }
 
 // Wait returns a submitted job's result as [Client.Compact] does. It creates no
@@ -64,7 +69,7 @@ func (c *Client) Wait(ctx context.Context, job Job) (result *Result, err error) 
 	if err != nil {
 		return nil, err
 	}
-	return c.open(ctx, job, stored)
+	return c.open(ctx, job, stored, nil)
 }
 
 // Result is [Client.Wait] without the waiting: it fails with [ErrNotReady] or [ErrUnknownJob].
@@ -77,7 +82,7 @@ func (c *Client) Result(ctx context.Context, job Job) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.open(ctx, job, stored)
+	return c.open(ctx, job, stored, nil)
 }
 
 func (c *Client) address(job Job) (events.Job, error) {
@@ -88,7 +93,8 @@ func (c *Client) address(job Job) (events.Job, error) {
 	return address, nil
 }
 
-func (c *Client) open(ctx context.Context, job Job, stored *queue.Message) (*Result, error) {
+// open decodes a result. Sent is the job's transcript, if the caller has it.
+func (c *Client) open(ctx context.Context, job Job, stored *queue.Message, sent []byte) (*Result, error) {
 	if queue.StampOf(stored.Header).Conflicts(job.stamp()) {
 		return nil, ErrJobConflict
 	}
@@ -103,6 +109,12 @@ func (c *Client) open(ctx context.Context, job Job, stored *queue.Message) (*Res
 	tracing.RecordResult(trace.SpanFromContext(ctx), decoded)
 	result := resultOf(job.ID, decoded)
 	result.StoredAt = stored.Time
+	if len(result.Transcript) == 0 && result.Status != StatusFailed {
+		if sent == nil {
+			return result, errors.New("the job left its transcript unchanged, and only its sender has that")
+		}
+		result.Transcript = bytes.Clone(sent)
+	}
 	return result, result.err()
 }
 

@@ -42,7 +42,8 @@ type submission struct {
 	lane    events.Lane
 	event   *events.Request
 	// named is true if the caller chose the id. Only such a job can have been submitted before.
-	named bool
+	named   bool
+	options []queue.EventOption
 }
 
 func (c *Client) prepare(request Request) (*submission, error) {
@@ -79,5 +80,10 @@ func (c *Client) submit(ctx context.Context, s *submission) (repeat bool, err er
 	if err != nil {
 		return false, err
 	}
-	return false, c.conn.Enqueue(ctx, s.address, s.lane, s.stamp(), body)
+	return false, c.conn.Enqueue(ctx, s.address, s.lane, s.stamp(), body, s.options...)
+}
+
+// WhyBatchWaits returns a sentence on what keeps this tenant's batch jobs from running, or "" if nothing does.
+func (c *Client) WhyBatchWaits(ctx context.Context) string {
+	return c.conn.WhyBatchWaits(ctx, c.tenant)
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -49,6 +50,20 @@ func TestATenantHasEveryFeatureAndReachesNoOtherTenant(t *testing.T) {
 	Must(t, err)
 	_, err = rig.Client(t, loginAs("globex"), client.WithTenant("globex")).Restore(ctx, archived.Transcript)
 	is(t, err, client.ErrExpired)
+	ref := regexp.MustCompile(`recall (\d{18}:1-\d+)`).FindSubmatch(archived.Transcript)[1]
+	recall := func(nc *nats.Conn, tenant string) string {
+		subject := "compact.blob." + tenant + ".ask.archive.recall"
+		reply, err := nc.Request(subject, fmt.Appendf(nil, `{"ref":%q}`, ref), 10*time.Second)
+		if err != nil {
+			return err.Error()
+		}
+		return string(reply.Data)
+	}
+	Has(t, recall(rig.Connect(t, loginAs("acme")), "acme"), "[message 1: user]")
+	Has(t, recall(globex, "globex"), `"expired: `)
+	Has(t, recall(globex, "acme"), "no responders")
+	Has(t, recall(rig.Connect(t, loginAs("compactd")), "*"), `"bad_request: `)
+	Equal(t, "why its batch waits", acme.WhyBatchWaits(ctx), "")
 	_, err = acme.Result(ctx, client.Job{ID: "absent"})
 	is(t, err, client.ErrUnknownJob)
 

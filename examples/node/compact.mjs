@@ -38,7 +38,10 @@ export async function compact(nc, transcript, threshold, { tenant = "default", t
       // Armed before the read, so that a wake-up during it counts.
       const woken = new Promise((resolve) => (wake = () => resolve(null)));
       const msg = await read(nc, "COMPACT_RESULT", `compact.result.${tenant}.${job}`);
-      if (msg) return /** @type {Result} */ (decode(await bodyOf(nc, tenant, msg)));
+      if (msg) {
+        const result = /** @type {Result} */ (decode(await bodyOf(nc, tenant, msg)));
+        return result.status === "failed" ? result : { transcript, ...result };
+      }
       // The wake-up can be lost, so poll too.
       await Promise.race([woken, sleep(1000, null, { ref: false })]);
     }
@@ -55,6 +58,7 @@ async function send(nc, tenant, job, body) {
   const room = (nc.info?.max_payload ?? 2 ** 20) - 8192; // headers count against max_payload
   const h = headers();
   h.set("Compactd-Accept-Encoding", "identity"); // Node 20 has no zstd
+  h.set("Compactd-Omit-Unchanged", "true"); // the result need not store what the caller still has
   if (body.length > room) {
     const id = `${job}_${randomUUID().slice(0, 8)}`;
     const chunks = Math.ceil(body.length / room);

@@ -59,7 +59,7 @@ type Config struct {
 	MaxLLMTokens int
 	// Report is called for each file as it ends, one at a time. Err is why it failed.
 	Report func(path string, tally Tally, err error)
-	// Log, if it is set, is told why the run waits for storage.
+	// Log, if it is set, is told why the run waits.
 	Log *slog.Logger
 }
 
@@ -91,7 +91,7 @@ type run struct {
 	// settings identifies all that shapes an output, apart from its file.
 	settings string
 	started  time.Time
-	// warnFull says once that the server's storage is full.
+	// warnFull says once that the queue is full.
 	warnFull sync.Once
 
 	mu    sync.Mutex
@@ -140,6 +140,9 @@ func Run(ctx context.Context, config Config) (_ Tally, err error) {
 		return r.tally, err
 	}
 	defer func() { err = errors.Join(err, r.journal.close()) }()
+	if r.Log != nil && r.Mode == Collect {
+		go r.explainWaits(ctx)
+	}
 	err = r.processAll(ctx, found)
 	return r.tally, err
 }

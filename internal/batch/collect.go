@@ -132,7 +132,7 @@ func (r *run) retryWhileFull(ctx context.Context, submit func() error) error {
 	)
 	return backoff.Retry(func() error {
 		err := submit()
-		if errors.Is(err, queue.ErrStorageFull) && r.Log != nil {
+		if errors.Is(err, queue.ErrFull) && r.Log != nil {
 			r.warnFull.Do(func() { r.Log.Warn("waiting for room on the server", "cause", err) })
 		}
 		if err != nil && !errors.Is(err, client.ErrQueueFull) {

@@ -20,6 +20,9 @@ const (
 	// HeaderAccept set to "identity" asks for a result that is not compressed.
 	// Set to "zstd", it allows one that is compressed even if it would fit in a message.
 	HeaderAccept = "Compactd-Accept-Encoding"
+	// HeaderOmitUnchanged set to "true" says that the sender keeps its transcript, so a result need not repeat it.
+	// A copy of the event does not have it: the result of a redrive is collected by someone else.
+	HeaderOmitUnchanged = "Compactd-Omit-Unchanged"
 )
 
 // Headers that repeat a body's fields, so that they can be read without decoding it.
@@ -44,6 +47,9 @@ func header(h nats.Header, name string) string {
 
 // CodecOf returns the encoding of a message's body.
 func CodecOf(h nats.Header) events.Codec { return events.CodecFor(header(h, HeaderContentType)) }
+
+// OmitsUnchanged reports whether this event's result should leave out a transcript that is the event's own.
+func (m *Message) OmitsUnchanged() bool { return header(m.Header, HeaderOmitUnchanged) == "true" }
 
 // Stamp says which attempt at which input a message belongs to.
 type Stamp struct {

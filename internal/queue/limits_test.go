@@ -212,6 +212,22 @@ func TestTheOldestResultsMakeRoomAndTheirClientIsTold(t *testing.T) {
 	}
 }
 
+func TestAFloodOfLargeResultsDisplacesOnlyItsOwnTenants(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, Settings{MaxStorage: 40 * mib})
+	f.store.room.grace = 0
+	quiet, result := events.Job{Tenant: "quiet", ID: "j"}, events.NewResult()
+	result.Transcript = noise()
+	_, err := f.store.PutResult(t.Context(), &Message{Subject: quiet.WorkSubject(events.PrePass, events.Live)}, result)
+	Must(t, err)
+	for n := range 20 {
+		_, err := f.putResult(fmt.Sprint(n), noise())
+		Must(t, err)
+	}
+	_, err = f.store.Unpack(t.Context(), f.latest(quiet.ResultSubject()))
+	Must(t, err)
+}
+
 func TestFailedWritesLeaveNoChunks(t *testing.T) {
 	t.Parallel()
 	const chunksOfOne = 3

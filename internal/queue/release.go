@@ -82,16 +82,12 @@ func (s *Store) releaseBlob(ctx context.Context, job events.Job, blob string) er
 // up, of a worker that died before releasing them, or of an expired dead letter.
 // Chunks newer than the grace period stay, because their event may be about to arrive.
 func (s *Store) Sweep(ctx context.Context, grace time.Duration) error {
-	stream, err := s.conn.js.Stream(ctx, blobStream)
-	if err != nil {
-		return err
-	}
-	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(">"))
+	subjects, err := s.chunkSubjects(ctx)
 	if err != nil {
 		return err
 	}
 	seen := map[string]bool{}
-	for subject := range info.State.Subjects {
+	for subject := range subjects {
 		job, blob := ownerOf(subject)
 		chunks := events.BlobSubject(job.Tenant, blob, "*")
 		if seen[chunks] {
@@ -107,6 +103,18 @@ func (s *Store) Sweep(ctx context.Context, grace time.Duration) error {
 		}
 	}
 	return nil
+}
+
+func (s *Store) chunkSubjects(ctx context.Context) (map[string]uint64, error) {
+	stream, err := s.conn.js.Stream(ctx, blobStream)
+	if err != nil {
+		return nil, err
+	}
+	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(">"))
+	if err != nil {
+		return nil, err
+	}
+	return info.State.Subjects, nil
 }
 
 // Withdraw takes a job out of a lane's queues. If a worker has it already, it may still finish.

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -23,6 +24,7 @@ import (
 const (
 	askRoom    = "room" // the body is the lane and the number of bytes
 	askRelease = "release"
+	askWhy     = "why" // the answer is a sentence
 
 	answerFull     = "full"
 	answerTooLarge = "too_large"
@@ -110,6 +112,9 @@ func (r *room) answer(ctx context.Context, subject, body string) string {
 	if job.Validate() != nil || strings.ContainsAny(blob, "*>") {
 		return ""
 	}
+	if tokens[5] == askWhy {
+		return r.store.whyBatchWaits(ctx, job.Tenant)
+	}
 	if tokens[5] == askRelease {
 		_ = r.store.releaseUnused(ctx, job, blob) // a sweep will try again
 		return ""
@@ -138,17 +143,6 @@ func (r *room) admit(ctx context.Context, lane events.Lane, bytes int64) string 
 	return ""
 }
 
-// ResultsAreCrowded reports whether the results' stream is so full that it will soon drop its oldest.
-func (s *Store) ResultsAreCrowded(ctx context.Context) (bool, error) {
-	const crowdedPercent = 80
-	info, err := s.conn.streamInfo(ctx, resultStream)
-	if err != nil {
-		return false, err
-	}
-	limit := info.Config.MaxBytes
-	return limit > 0 && int64(info.State.Bytes) > limit/100*crowdedPercent, nil
-}
-
 // makeRoomForResult reports whether a result's chunks fit now.
 func (r *room) makeRoomForResult(ctx context.Context, bytes int64) bool {
 	info, err := r.store.conn.streamInfo(ctx, blobStream)
@@ -158,7 +152,7 @@ func (r *room) makeRoomForResult(ctx context.Context, bytes int64) bool {
 	return r.dropResults(ctx, info.Config.MaxBytes-bytes-chunkOverhead)
 }
 
-// dropResults deletes the oldest chunked results until the chunks' stream holds
+// dropResults deletes chunked results until the chunks' stream holds
 // no more than so many bytes, and reports whether it got there. It deletes no job's chunks.
 func (r *room) dropResults(ctx context.Context, downTo int64) bool {
 	for {
@@ -172,22 +166,47 @@ func (r *room) dropResults(ctx context.Context, downTo int64) bool {
 		if r.searched.Load() > info.State.LastSeq {
 			r.searched.Store(0) // the stream was created anew
 		}
-		chunk, err := r.oldestResultChunk(ctx)
+		chunk, err := r.nextToDrop(ctx)
 		if err != nil || time.Since(chunk.Time) < r.grace || r.dropResult(ctx, chunk) != nil {
 			return false
 		}
 	}
 }
 
-// oldestResultChunk knows a result's chunk by its TTL, which a job's chunk does not have.
-func (r *room) oldestResultChunk(ctx context.Context) (*Message, error) {
-	all := events.BlobSubject("*", "*", "*")
+// nextToDrop returns the oldest result's chunk of the tenant with the most chunks or, if that has no result, of any.
+func (r *room) nextToDrop(ctx context.Context) (*Message, error) {
+	oldest, err := r.resultChunkFrom(ctx, "*", r.searched.Load()+1)
+	if err != nil {
+		return nil, err
+	}
+	r.searched.Store(oldest.Sequence - 1)
+	subjects, err := r.store.chunkSubjects(ctx)
+	if err != nil {
+		return nil, err
+	}
+	chunks, largest := map[string]int{}, ""
+	for subject := range subjects {
+		job, _ := ownerOf(subject)
+		if chunks[job.Tenant]++; chunks[job.Tenant] > chunks[largest] {
+			largest = job.Tenant
+		}
+	}
+	chunk, err := r.resultChunkFrom(ctx, largest, oldest.Sequence)
+	if errors.Is(err, ErrNotFound) {
+		return oldest, nil
+	}
+	return chunk, err
+}
+
+// resultChunkFrom knows a result's chunk by its TTL, which a job's chunk does not have.
+func (r *room) resultChunkFrom(ctx context.Context, tenant string, sequence uint64) (*Message, error) {
+	all := events.BlobSubject(tenant, "*", "*")
 	for {
-		chunk, err := r.store.getMessage(ctx, all, map[string]any{"seq": r.searched.Load() + 1, "next_by_subj": all})
+		chunk, err := r.store.getMessage(ctx, all, map[string]any{"seq": sequence, "next_by_subj": all})
 		if err != nil || chunk.Header.Get(jetstream.MsgTTLHeader) != "" {
 			return chunk, err
 		}
-		r.searched.Store(chunk.Sequence)
+		sequence = chunk.Sequence + 1
 	}
 }
 

@@ -46,7 +46,7 @@ func (c *Conn) Setup(ctx context.Context, settings Settings, log *slog.Logger) (
 	if err != nil {
 		return nil, err
 	}
-	return store, store.room.serveSenders(ctx)
+	return store, errors.Join(store.room.serveSenders(ctx), c.serveRecall(ctx))
 }
 
 // isWorthWaiting reports whether a failed setup may succeed with no change to its settings.

@@ -25,6 +25,7 @@ type Store struct {
 	// These remember a refusal, so that the server is not asked again and again.
 	noDeadlines, noAccountInfo atomic.Bool
 	room                       room
+	shares                     shares
 
 	// mu guards what [Conn.Setup] and [Store.Repair] found, by stream.
 	mu        sync.Mutex
@@ -139,6 +140,7 @@ func (s *Store) PutResult(ctx context.Context, event *Message, result *events.Re
 	if err != nil {
 		return false, err
 	}
+	s.beforeResult(ctx, int64(msg.Size()))
 	stored, err := s.publishResult(ctx, msg, resultStamp(result))
 	// After a time-out the result may yet arrive, so its chunks are left to their TTL.
 	if !stored && !mayHaveArrived(err) {

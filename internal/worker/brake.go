@@ -3,7 +3,7 @@ package worker
 import (
 	"context"
 	"log/slog"
-	"sync/atomic"
+	"slices"
 	"time"
 
 	"github.com/compactd/compactd/internal/queue"
@@ -12,12 +12,11 @@ import (
 // brakeEvery is short, because a fleet can store many results between two checks.
 const brakeEvery = time.Second
 
-// brake pauses batch jobs while the results' stream is nearly full. A full
-// stream drops its oldest, so a large batch would push out results that nobody has collected yet.
+// brake keeps the results' stream shared among tenants, and tells the operator whose batch jobs wait for that.
 type brake struct {
-	store *queue.Store
-	log   *slog.Logger
-	isOn  atomic.Bool
+	store  *queue.Store
+	log    *slog.Logger
+	paused []string
 }
 
 func (b *brake) run(ctx context.Context) {
@@ -28,16 +27,15 @@ func (b *brake) run(ctx context.Context) {
 }
 
 func (b *brake) check(ctx context.Context) {
-	crowded, err := b.store.ResultsAreCrowded(ctx)
-	if err != nil {
-		return // the supervisor reports a stream that cannot be read
-	}
-	wasOn := b.isOn.Swap(crowded)
+	paused, err := b.store.ShareResults(ctx)
 	switch {
-	case crowded && !wasOn:
-		b.log.Warn("batch jobs are paused, because the stream COMPACT_RESULT is over 80% full; wait for results " +
-			"to expire, or pass --update-streams with a higher --max-storage-mib or a shorter --result-ttl")
-	case !crowded && wasOn:
+	case ctx.Err() != nil, slices.Equal(paused, b.paused):
+	case len(paused) > 0:
+		b.log.Warn("batch jobs are paused, because the stream COMPACT_RESULT is over 80% full; wait for results "+
+			"to expire, or pass --update-streams with a higher --max-storage-mib or a shorter --result-ttl",
+			"tenants", paused, "error", err)
+	default:
 		b.log.Info("batch jobs are taken again")
 	}
+	b.paused = paused
 }

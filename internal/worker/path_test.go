@@ -107,12 +107,14 @@ func TestPayloadsOfAnySizeWorkWithDefaultLimits(t *testing.T) {
 		return []byte(`[{"role":"user","content":"` + text + `"}]`)
 	}
 
-	for _, transcript := range [][]byte{
+	for n, transcript := range [][]byte{
 		transcriptOf(strings.Repeat("fifty megabytes ", 50<<20/16)),
 		transcriptOf(base64.StdEncoding.EncodeToString(noise)),
 	} {
 		Equal(t, "chunks before the job that needs them", streamInfo(t, js, "COMPACT_BLOB").State.LastSeq, 0)
-		result, err := c.Compact(rig.Context(t), client.Request{Transcript: transcript, Threshold: 1e9})
+		// The result of a job with a name holds its transcript even if that is unchanged.
+		request := client.Request{JobID: strings.Repeat("j", n+1), Transcript: transcript, Threshold: 1e9}
+		result, err := c.Compact(rig.Context(t), request)
 		Must(t, err)
 		Equal(t, "it came back whole", string(result.Transcript) == string(transcript), true)
 	}

@@ -17,8 +17,8 @@ const fetchWait = 4 * time.Second
 func (w *Worker) pull(ctx context.Context, consumer func() jetstream.Consumer, serve func(jetstream.Msg)) {
 	for failures := 0; ctx.Err() == nil && !w.nc.IsClosed(); {
 		from := consumer()
-		if from == nil { // the queue has no timers yet, or batch jobs are paused
-			sleep(ctx, brakeEvery)
+		if from == nil { // the queue has no timers yet
+			sleep(ctx, time.Second)
 			continue
 		}
 		msg, err := fetch(ctx, from)

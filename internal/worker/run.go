@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -44,6 +45,10 @@ func (j *job) run(ctx context.Context) (_ *events.Result, err error) {
 			return nil, err
 		}
 	}
+	// Only the pre-pass waits: a job that waited for its summary would hold a place that other tenants need.
+	if j.src.lane == events.Batch && j.src.stage == events.PrePass && j.store.IsPaused(j.id.Tenant) {
+		return nil, errMustWait
+	}
 	request, err := j.admit(ctx)
 	if err != nil {
 		return nil, err
@@ -59,6 +64,8 @@ func (j *job) run(ctx context.Context) (_ *events.Result, err error) {
 		return nil, errMustWait
 	case request.Options.Archive && result.Transcript != nil && result.TokensAfter < result.TokensBefore:
 		return j.archive(ctx, request.Transcript, result)
+	case j.event.OmitsUnchanged() && bytes.Equal(result.Transcript, request.Transcript):
+		result.Transcript = nil
 	}
 	return result, nil
 }

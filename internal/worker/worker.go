@@ -120,10 +120,8 @@ func (w *Worker) Run(ctx context.Context) error {
 	var loops sync.WaitGroup
 	loops.Go(func() { w.sweep(fetching) })
 	loops.Go(func() { w.supervisor.run(fetching) })
-	if slices.Contains(w.config.Lanes, events.Batch) {
-		w.brake.check(fetching)
-		loops.Go(func() { w.brake.run(fetching) })
-	}
+	w.brake.check(fetching)
+	loops.Go(func() { w.brake.run(fetching) })
 	startSlots := func(slots int, consumer func() jetstream.Consumer, serve func(jetstream.Msg)) {
 		for range slots {
 			loops.Go(func() {
@@ -134,7 +132,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	}
 	startSlots(w.config.Slots, w.store.DeadlineConsumer, func(timer jetstream.Msg) { w.serveTimer(working, timer) })
 	for _, src := range w.sources {
-		consumer := func() jetstream.Consumer { return w.consumerOf(src) }
+		consumer := func() jetstream.Consumer { return w.store.Consumer(src.stage, src.lane) }
 		startSlots(src.slots, consumer, func(msg jetstream.Msg) { w.serveEvent(working, src, msg) })
 	}
 
@@ -146,12 +144,4 @@ func (w *Worker) Run(ctx context.Context) error {
 		return errors.Join(errors.New("the connection to NATS has closed"), w.nc.LastError())
 	}
 	return nil
-}
-
-// consumerOf returns nil while a source must not be fetched from.
-func (w *Worker) consumerOf(src *source) jetstream.Consumer {
-	if src.lane == events.Batch && w.brake.isOn.Load() {
-		return nil
-	}
-	return w.store.Consumer(src.stage, src.lane)
 }
