@@ -33,3 +33,12 @@ create_node_modules() { mkdir -p "$folder" && npm install --prefix "$folder" --n
 
 base_packages() { conda_packages python=3.12 uv ruff=0.16.9 mypy=1.20.0; }
 hermes_packages() { python_packages hermes-agent==0.19.0; }
+
+# compactd_package installs integrations/python with its extras, as a user would. It needs $base.
+compactd_package() {
+  local pins=(nats-py==2.17.0 zstandard==0.26.0 opentelemetry-api==1.46.2 langchain==1.7.1 langchain-openai==1.8.11
+    langgraph==1.3.6 langgraph-checkpoint-sqlite==3.1.2 openai-agents==0.28.0 openai==3.76.1)
+  local source=integrations/python
+  install_once package "$base ${pins[*]} $(cat $source/pyproject.toml $source/src/compactd/*.py)" \
+    create_venv --refresh-package compactd "./${source}[langchain,openai-agents]" "${pins[@]}"
+}

@@ -1,8 +1,7 @@
-# Installs what the rows for the Python example and the model server need. .ci/agents sources it.
+# Installs what the rows for the Python package and the model server need. .ci/agents sources it.
 # shellcheck shell=bash
 
-mapfile -t example_requirements <examples/python/requirements.txt
-AGENTS_EXAMPLE=$(python_packages "${example_requirements[@]}")
+AGENTS_PACKAGE=$(compactd_package)
 
 chat_model() {
   local converter
@@ -20,4 +19,4 @@ convert_model() {
 # If either cannot be had, its variable is empty. The model server's row then says so, and the other rows still run.
 AGENTS_LLAMA=$(conda_packages 'llama.cpp=9222=cpu*') || true
 AGENTS_MODEL=$(chat_model HuggingFaceTB/SmolLM2-135M-Instruct) || true
-export AGENTS_EXAMPLE AGENTS_LLAMA AGENTS_MODEL
+export AGENTS_PACKAGE AGENTS_LLAMA AGENTS_MODEL

@@ -1,7 +1,8 @@
-"""Runs the Python example over NATS: the manual's command, an agent that is built on it, and large payloads."""
+"""Runs the Python package over NATS: the manual's command, an agent that is built on it, and large payloads."""
 
 import json
 import os
+import random
 import re
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from worker import running_worker
 _MAX_PAYLOAD = 2**20
 _COMMAND = ["python", str(Path(__file__).parent / "programs/nats_agent.py")]
 
-VERSION = [f"{os.environ.get('AGENTS_EXAMPLE')}/bin/python", "-c", "import nats.aio.client as c; print(c.__version__)"]
+VERSION = ["python", "-c", "import importlib.metadata as m; print(m.version('compactd'))"]
 AGENT = Driver(
     name="Python",
     version=VERSION,
@@ -34,10 +35,7 @@ AGENT = Driver(
 def run(sandbox: Sandbox) -> str:
     project.create(sandbox.project, AGENT.rule_file, AGENT.skills_folder)
     (sandbox.project / "examples").symlink_to(REPOSITORY / "examples")
-    sandbox.environment |= {
-        "PATH": f"{os.environ['AGENTS_EXAMPLE']}/bin:{sandbox.environment['PATH']}",
-        "PYTHONPATH": "examples/python",
-    }
+    sandbox.environment["PATH"] = f"{os.environ['AGENTS_PACKAGE']}/bin:{sandbox.environment['PATH']}"
     with (
         Provider(summarize) as summarizer,
         running_worker(sandbox, f"--llm-base-url={summarizer.url}", "--llm-model=scripted"),
@@ -68,7 +66,8 @@ def _check_agent(sandbox: Sandbox) -> str:
 
 def _check_large_payloads(sandbox: Sandbox) -> str:
     """Sends a transcript that is above the server's limit both before and after it is compacted."""
-    notes = "".join(project.pasted_notes(number) for number in range(20))
+    # Random digits, so that it needs chunks even when it is compressed.
+    notes = "\n".join(random.Random(number).randbytes(32).hex() for number in range(40_000))
     messages: list[Any] = [{"role": "system", "content": project.RULE}, {"role": "user", "content": notes}]
     for number in range(project.LOGS):
         function = {"name": "shell", "arguments": json.dumps({"command": f"cat {project.log_name(number)}"})}
@@ -79,7 +78,9 @@ def _check_large_payloads(sandbox: Sandbox) -> str:
     sent = json.dumps(messages)
     project.write(sandbox.project / "large.json", sent)
 
-    output = _output_of(sandbox, "python examples/python/compact.py large.json 600000")
+    status = "python -m compactd large.json 100000000 2>&1 >/dev/null | awk '{print $2}'"
+    threshold = _output_of(sandbox, status) - 10_000
+    output = _output_of(sandbox, f"python -m compactd large.json {threshold}")
     received = json.dumps(output)
     expect(_MAX_PAYLOAD < len(received) < len(sent), f"{len(sent):,} bytes came back as {len(received):,}")
     prompt = chat.read({"messages": output})

@@ -16,6 +16,7 @@ import gateway_row
 import hermes_row
 import llama_row
 import nats_row
+import package_rows
 from drivers import DRIVERS
 from sandbox import Failure, Sandbox
 
@@ -34,6 +35,7 @@ ROWS = [
     *(Row(agent.name, "gateway", agent.version, partial(gateway_row.run, agent)) for agent in DRIVERS),
     Row(hermes_row.HERMES.name, "plugin", hermes_row.HERMES.version, hermes_row.run),
     Row("Python", "NATS", nats_row.VERSION, nats_row.run),
+    *(Row(a.name, "package", a.version, partial(package_rows.run, a)) for a in package_rows.AGENTS),
     Row("llama.cpp", "summarizer", llama_row.VERSION, llama_row.run),
 ]
 

@@ -1,4 +1,4 @@
-"""An agent that keeps its own history in a file, and compacts it through examples/python.
+"""An agent that keeps its own history in a file, and compacts it through the package compactd.
 
 It takes one request from standard input. OPENAI_BASE_URL names the provider, and NATS_URL the workers' server.
 """
@@ -12,10 +12,7 @@ import urllib.request
 from pathlib import Path
 from typing import Any
 
-import nats
-from nats.aio.client import Client
-
-from compact import compact
+from compactd import AsyncClient
 
 Json = dict[str, Any]
 
@@ -52,12 +49,12 @@ def run_tool(call: Json) -> Json:
     return {"role": "tool", "tool_call_id": call["id"], "content": output}
 
 
-async def compacted(nc: Client, messages: list[Json], reported_tokens: int) -> list[Json]:
-    result = await compact(nc, messages, THRESHOLD, reported_tokens=reported_tokens)
-    print(f"compaction: {result['status']} {result.get('reason', '')}", flush=True)
-    if result["status"] in ("failed", "over_threshold"):
+async def compacted(client: AsyncClient, messages: list[Json], reported_tokens: int) -> list[Json]:
+    result = await client.compact(messages, THRESHOLD, reported_tokens=reported_tokens)
+    print(f"compaction: {result.status} {result.reason}", flush=True)
+    if not result.fits:
         sys.exit(1)
-    shorter: list[Json] = result["transcript"]
+    shorter: list[Json] = result.transcript
     return shorter
 
 
@@ -67,10 +64,10 @@ async def main() -> None:
     if HISTORY.exists():
         messages, reported_tokens = json.loads(HISTORY.read_text())
     messages.append({"role": "user", "content": sys.stdin.read()})
-    async with await nats.connect(os.environ["NATS_URL"]) as nc:
+    async with AsyncClient() as client:
         while messages[-1]["role"] != "assistant":
             # A transcript that fits comes back unchanged, so the agent need not count tokens itself.
-            messages = await compacted(nc, messages, reported_tokens)
+            messages = await compacted(client, messages, reported_tokens)
             answer = await asyncio.to_thread(ask_model, messages)
             reported_tokens = answer["usage"]["prompt_tokens"]
             reply = answer["choices"][0]["message"]
