@@ -54,8 +54,10 @@ func (c *Conn) serveRecall(ctx context.Context) error {
 	_, err := c.nc.QueueSubscribe("compact.blob.*.ask.archive.recall", consumerName, func(request *nats.Msg) {
 		ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 		defer cancel()
-		body, _ := json.Marshal(c.recall(ctx, strings.Split(request.Subject, ".")[2], request.Data)) // it always encodes
-		_ = request.Respond(body)                                                                    // the sender times out
+		tenant := strings.Split(request.Subject, ".")[2]
+		body, _ := json.Marshal(c.recall(ctx, tenant, request.Data)) // it always encodes
+		// If this fails, the sender times out.
+		_ = request.Respond(body)
 	})
 	return err
 }

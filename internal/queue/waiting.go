@@ -26,7 +26,7 @@ func (s *Store) whyBatchWaits(ctx context.Context, tenant string) string {
 			continue
 		}
 		if info := consumer.CachedInfo(); info.NumPending > 0 && info.NumWaiting+info.NumAckPending == 0 {
-			return "no worker takes batch jobs in the stage " + stage.Name() + "; check the workers' --lanes and --stages"
+			return "no worker takes batch jobs in the stage " + stage.Name() + "; check --lanes and --stages"
 		}
 	}
 	return ""
