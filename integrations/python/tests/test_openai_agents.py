@@ -1,10 +1,11 @@
 import asyncio
 import json
+from collections.abc import AsyncIterator
 from typing import Any
 
 from agents import Agent, ModelResponse, RunConfig, Runner, SQLiteSession, Usage
 from agents.models.interface import Model
-from openai.types.responses import ResponseOutputMessage, ResponseOutputText
+from openai.types.responses import Response, ResponseCompletedEvent, ResponseOutputMessage, ResponseOutputText
 
 from compactd.openai_agents import CompactionFilter
 from fleet import WithWorker, log_of
@@ -22,8 +23,10 @@ class Recorder(Model):
         )
         return ModelResponse([reply], Usage(), None)
 
-    def stream_response(self, *_: Any, **__: Any) -> Any:
-        raise NotImplementedError
+    async def stream_response(self, *request: Any, **_: Any) -> AsyncIterator[Any]:
+        output = (await self.get_response(input=request[1])).output
+        response = Response.model_construct(id="resp", output=output, usage=None, status="completed")
+        yield ResponseCompletedEvent(type="response.completed", response=response, sequence_number=0)
 
 
 def history(rounds: int) -> list[Any]:
@@ -59,6 +62,32 @@ class FilterTest(WithWorker):
         self.stop_worker()
         later = self.run_agent(CompactionFilter(12_000, client=self.client(url), store=store), "Go on.")
         self.assertEqual(later[:-2], first)
+
+    def test_a_streamed_run_keeps_its_session_whole_too(self) -> None:
+        compaction = CompactionFilter(12_000, client=self.client(self.start_worker()))
+        config = RunConfig(call_model_input_filter=compaction, tracing_disabled=True)
+
+        async def stream() -> list[Any]:
+            agent = Agent(name="reader", model=self.model)
+            async for _ in Runner.run_streamed(
+                agent, history(12), session=self.session, run_config=config
+            ).stream_events():
+                pass
+            return await self.session.get_items()
+
+        self.assertTrue(asyncio.run(stream())[:25] == history(12))
+        self.assertNotIn("shard1x77", json.dumps(self.model.prompts))
+
+    def test_thinking_that_was_signed_before_a_cut_follows_the_policy(self) -> None:
+        client = self.client(self.start_worker())
+        signed = {"thinking_blocks": [{"type": "thinking", "thinking": "Next.", "signature": "c2ln"}]}
+        items = history(12)
+        items.insert(-2, {"type": "reasoning", "id": "rs_1", "summary": [], "provider_data": signed})
+        policy: Any
+        for policy in ("keep", "drop"):
+            asyncio.run(self.session.clear_session())
+            prompt = self.run_agent(CompactionFilter(12_000, client=client, options={"thinking": policy}), items)
+            self.assertEqual("c2ln" in json.dumps(prompt), policy == "keep")
 
     def test_another_conversation_does_not_get_the_cut(self) -> None:
         compaction = CompactionFilter(12_000, client=self.client(self.start_worker()))

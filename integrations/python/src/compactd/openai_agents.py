@@ -91,4 +91,14 @@ def _lasting_part(item: Json) -> Json:
 
 
 def _with_cut(items: list[Json], cut: Cut | None) -> list[Json]:
-    return copy.deepcopy(cut["rows"]) + items[cut["covers"] :] if cut else list(items)
+    if not cut:
+        return list(items)
+    older = copy.deepcopy(cut["rows"]) + items[cut["covers"] : cut["since"]]
+    if cut["drops_thinking"]:
+        # Claude's thinking, as the SDK keeps it, was signed over the prompt as it was before the cut.
+        older = [item for item in older if not _is_signed(item)]
+    return older + items[max(cut["covers"], cut["since"]) :]
+
+
+def _is_signed(item: Json) -> bool:
+    return item.get("type") == "reasoning" and "thinking_blocks" in (item.get("provider_data") or {})
