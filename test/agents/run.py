@@ -17,6 +17,7 @@ import gateway_row
 import hermes_row
 import llama_row
 import nats_row
+import package_rows
 from drivers import DRIVERS
 from sandbox import Failure, Sandbox
 
@@ -36,6 +37,7 @@ ROWS = [
     *(Row(c.agent.name, "gateway", c.agent.version, partial(cloud_rows.run, c)) for c in cloud_rows.CLOUDS),
     Row(hermes_row.HERMES.name, "plugin", hermes_row.HERMES.version, hermes_row.run),
     Row("Python", "NATS", nats_row.VERSION, nats_row.run),
+    *(Row(a.name, "package", a.version, partial(package_rows.run, a)) for a in package_rows.AGENTS),
     Row("llama.cpp", "summarizer", llama_row.VERSION, llama_row.run),
 ]
 
