@@ -82,6 +82,9 @@ func (c *Client) Result(ctx context.Context, job Job) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The result's figures go on a span of its own, since the caller's may be about another job.
+	ctx, span := tracing.Receive.Start(ctx, c.tracer, address.ResultSubject())
+	defer span.End()
 	return c.open(ctx, job, stored, nil)
 }
 
@@ -109,6 +112,7 @@ func (c *Client) open(ctx context.Context, job Job, stored *queue.Message, sent 
 	tracing.RecordResult(trace.SpanFromContext(ctx), decoded)
 	result := resultOf(job.ID, decoded)
 	result.StoredAt = stored.Time
+	result.Span = trace.SpanContextFromContext(tracing.Extract(context.Background(), stored.Header))
 	if len(result.Transcript) == 0 && result.Status != StatusFailed {
 		if sent == nil {
 			return result, errors.New("the job left its transcript unchanged, and only its sender has that")

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/compactd/compactd/internal/events"
 )
 
@@ -63,6 +65,8 @@ type Result struct {
 	// Blocks is filled when [Options.Explain] asks for it.
 	Blocks  []Block `json:"blocks,omitempty"`
 	TraceID string  `json:"trace_id,omitempty"`
+	// Span is the worker's, for a link to it. It is not valid if the worker records no traces.
+	Span trace.SpanContext `json:"-"`
 }
 
 // SummaryNeeded asks for a summary, to be sent as [Request.Summary]. The result's transcript does without one.

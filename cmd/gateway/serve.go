@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -23,6 +24,9 @@ type serveCommand struct {
 
 	Listen       string        `group:"Access" env:"COMPACTD_GATEWAY_LISTEN" default:"127.0.0.1:8471" placeholder:"HOST:PORT" help:"Where agents connect. Any address but loopback needs --tokens or --trust-network."`
 	Tokens       string        `group:"Access" placeholder:"FILE" help:"A file with a tenant and a token on each line. Every request then needs a token, which decides its tenant."`
+	TLSCert      string        `group:"Access" name:"tls-cert" placeholder:"FILE" help:"Serve agents over TLS with this PEM certificate."`
+	TLSKey       string        `group:"Access" name:"tls-key" placeholder:"FILE" help:"That certificate's key."`
+	Rules        string        `name:"policy" placeholder:"FILE" help:"A TOML file that sets the threshold, the summarizer and the share of sessions by tenant and by model."`
 	TrustNetwork bool          `group:"Access" help:"Admit anyone who can reach the address, with no token."`
 	AllowHosts   []string      `group:"Access" placeholder:"NAME" help:"Public host names of this gateway. Without a token, a GET to any other public name is refused, since a web page could own that name."`
 	AllowHeaders []string      `group:"Access" enum:"threshold,tenant" placeholder:"NAME" help:"What a request may set by header: threshold, tenant, or both."`
@@ -50,16 +54,28 @@ func (c *serveCommand) Run(ctx context.Context, streams cli.Streams) (err error)
 	if c.ShowText {
 		config.Viewer = viewer.New()
 	}
-	listener, err := net.Listen("tcp", c.Listen)
+	if c.Rules != "" {
+		if config.Policy, err = readPolicy(c.Rules); err != nil {
+			return cli.Usagef("--policy %s: %w", c.Rules, err)
+		}
+	}
+	cert := &certificate{file: c.TLSCert, keyFile: c.TLSKey}
+	listener, address, err := c.listen(cert)
 	if err != nil {
-		return fmt.Errorf("--listen: %w", err)
+		return err
 	}
 	s := &service{log: c.Gateway.Log.Logger(streams.Err, slog.LevelInfo)}
 	defer func() { err = errors.Join(err, s.stop(c.Drain)) }()
 	if err := s.start(ctx, &c.Gateway, config, listener, c.HTTP); err != nil {
 		return errors.Join(err, listener.Close())
 	}
-	s.log.Info("gateway ready", "url", "http://"+listener.Addr().String(), "page", s.page,
+	hangups()
+	for _, setting := range c.watched(s.gateway, cert) {
+		if setting.paths[0] != "" {
+			go setting.watch(ctx, s.log, hangups())
+		}
+	}
+	s.log.Info("gateway ready", "url", address, "page", s.page,
 		"threshold", config.Threshold, "dry_run", config.DryRun, "version", cli.Version())
 	select {
 	case err := <-s.failed:
@@ -67,6 +83,46 @@ func (c *serveCommand) Run(ctx context.Context, streams cli.Streams) (err error)
 	case <-ctx.Done():
 		s.log.Info("gateway stopping", "totals", savings(s.gateway.Sessions.Totals(), config.DryRun))
 		return nil
+	}
+}
+
+// listen also returns the gateway's URL.
+func (c *serveCommand) listen(cert *certificate) (net.Listener, string, error) {
+	if c.TLSCert != "" || c.TLSKey != "" {
+		if err := cert.load(); err != nil {
+			return nil, "", cli.Usagef("--tls-cert and --tls-key: %w", err)
+		}
+	}
+	listener, err := net.Listen("tcp", c.Listen)
+	if err != nil {
+		return nil, "", fmt.Errorf("--listen: %w", err)
+	}
+	if c.TLSCert == "" {
+		return listener, "http://" + listener.Addr().String(), nil
+	}
+	return tls.NewListener(listener, cert.config()), "https://" + listener.Addr().String(), nil
+}
+
+func (c *serveCommand) watched(g *gateway.Gateway, cert *certificate) []watched {
+	loadTokens := func() error {
+		tokens, err := readTokens(c.Tokens)
+		if err == nil || errors.Is(err, errNoToken) { // the last token can be revoked too
+			g.SetTokens(tokens)
+			return nil
+		}
+		return err
+	}
+	loadPolicy := func() error {
+		rules, err := readPolicy(c.Rules)
+		if err == nil {
+			g.SetPolicy(rules)
+		}
+		return err
+	}
+	return []watched{
+		{"--tokens", []string{c.Tokens}, loadTokens},
+		{"--policy", []string{c.Rules}, loadPolicy},
+		{"--tls-cert", []string{c.TLSCert, c.TLSKey}, cert.load},
 	}
 }
 

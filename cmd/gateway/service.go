@@ -67,7 +67,7 @@ func (s *service) start(
 	s.onStop(func() error { s.gateway.Close(); return nil })
 	if s.health != nil {
 		page := s.gateway.Sessions.Page(config.DryRun)
-		s.health.Routes.Handle("GET /{$}", notForWebPages(monitoring, config.Access.Hosts, page))
+		s.health.Routes.Handle("GET /{$}", guardPage(monitoring, config.Access, page))
 		// It can answer without the broker. If it said otherwise, one outage would take every replica out of service.
 		// A failure of its own server is another matter, which no other replica shares.
 		s.health.ReadyWhen(func() error {
@@ -102,14 +102,19 @@ func (s *service) monitor(ctx context.Context, address string) error {
 	return nil
 }
 
-// notForWebPages keeps a web page that has pointed its own host name at an address from reading a page there.
-func notForWebPages(address string, hosts []string, page http.Handler) http.Handler {
+// guardPage keeps the page of sessions from a web page that has pointed its own host name at this address.
+// It lists every tenant's, so a gateway that asks for tokens shows it only on its own machine.
+func guardPage(address string, access gateway.Access, page http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if access.Tokens != nil && !gateway.IsLoopback(r.RemoteAddr) {
+			http.Error(w, "open this page on the gateway's own machine, or through kubectl port-forward", http.StatusForbidden)
+			return
+		}
 		if gateway.IsLoopback(address) && !gateway.IsLoopback(r.Host) {
 			http.Error(w, "open this page at localhost or a loopback address", http.StatusForbidden)
 			return
 		}
-		if !gateway.IsOwnName(r.Host, hosts) {
+		if !gateway.IsOwnName(r.Host, access.Hosts) {
 			http.Error(w, "open this page by its address, or pass its name as --allow-hosts", http.StatusForbidden)
 			return
 		}

@@ -14,6 +14,8 @@ import (
 
 const leastTokenBytes = 16
 
+var errNoToken = errors.New("it holds no token")
+
 // readTokens reads lines of a tenant and a token. Its errors quote nothing, since any word may be a token.
 func readTokens(path string) (map[[sha256.Size]byte]string, error) {
 	data, err := os.ReadFile(path)
@@ -39,7 +41,7 @@ func readTokens(path string) (map[[sha256.Size]byte]string, error) {
 		tenants[gateway.HashToken(fields[1])] = fields[0]
 	}
 	if len(tenants) == 0 {
-		return nil, errors.New("it holds no token")
+		return tenants, errNoToken
 	}
 	return tenants, nil
 }

@@ -14,6 +14,7 @@ type commands struct {
 	Batch   batchCommand   `cmd:"" help:"Compact a folder of transcripts. Run it again to do only what is left."`
 	Submit  submitCommand  `cmd:"" help:"Queue one transcript and print its job's id."`
 	Result  resultCommand  `cmd:"" help:"Collect a submitted job's result."`
+	Explain explainCommand `cmd:"" help:"Show a job's handoff and what it removed."`
 	Replay  replayCommand  `cmd:"" help:"Play a session turn by turn, to see what a threshold would do. Nothing is sent."`
 	Recall  recallCommand  `cmd:"" help:"Print or search the text that a compaction with --archive removed."`
 	Restore restoreCommand `cmd:"" help:"Rebuild the original of a transcript that was compacted with --archive."`

@@ -62,13 +62,14 @@ spec:
             readOnlyRootFilesystem: true
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}
+            seccompProfile: {type: RuntimeDefault}
       volumes:
         - name: tokens
           secret:
             secretName: compactd-gateway
             items: [{key: tokens, path: tokens}]
 ---
-# The monitoring port is left out: its page lists every tenant's sessions, and takes no token.
+# The monitoring port is left out: only Prometheus needs it, and it scrapes the pods.
 apiVersion: v1
 kind: Service
 metadata:

@@ -59,10 +59,14 @@ groups:
         labels: {severity: ticket}
         annotations: {summary: "{{ $labels.instance }} has no connection to NATS. It serves, but gets no summaries and shares no prefixes."}
       - alert: CompactdGatewayStandsIn
-        expr: sum(rate(compactd_gateway_compactions_total{by="gateway"}[30m])) / sum(rate(compactd_gateway_compactions_total[30m])) > 0.5
+        expr: sum(rate(compactd_gateway_compactions_total{by="gateway",mode="on"}[30m])) / sum(rate(compactd_gateway_compactions_total{mode="on"}[30m])) > 0.5
         for: 30m
         labels: {severity: ticket}
-        annotations: {summary: "Gateways make most cuts themselves, with no summary. The workers are late or away, or --dry-run is on."}
+        annotations: {summary: "Gateways make most cuts themselves, with no summary. The workers are late or away."}
+      - alert: CompactdGatewayCutsRefused
+        expr: sum by (tenant, model) (increase(compactd_gateway_refusals_total{rewritten="true"}[15m])) > 5
+        labels: {severity: page}
+        annotations: {summary: "Providers refuse compacted prompts of {{ $labels.tenant }} for {{ $labels.model }}. The cause label says why; a policy's share can leave new sessions out."}
       - alert: CompactdGatewayOverflows
         expr: sum(increase(compactd_gateway_overflows_total[30m])) > 10
         labels: {severity: ticket}

@@ -17,7 +17,7 @@ import (
 
 // Access says who may use the gateway, and as which tenant. The zero value admits only programs on this machine.
 type Access struct {
-	// Tokens maps the hash of each token to its tenant; see [HashToken]. If there are any, every request needs one.
+	// Tokens maps the hash of each token to its tenant; see [HashToken]. Unless it is nil, every request needs one.
 	Tokens map[[sha256.Size]byte]string
 	// TrustNetwork admits requests from other machines, with no token.
 	TrustNetwork bool
@@ -32,13 +32,18 @@ type Access struct {
 // HashToken returns a token's key in [Access.Tokens]. Looking up a hash tells a guesser nothing by its timing.
 func HashToken(token string) [sha256.Size]byte { return sha256.Sum256([]byte(token)) }
 
+// SetTokens replaces those of [Access]. With an empty map, nobody is admitted.
+func (g *Gateway) SetTokens(tokens map[[sha256.Size]byte]string) { g.tokens.Store(&tokens) }
+
 // caller is who sent a request, and what they asked of the gateway.
 type caller struct {
 	tenant    string
 	threshold int
-	label     string
-	bypasses  bool
-	hasToken  bool
+	// setsThreshold is true if a header did so, which beats the policy.
+	setsThreshold bool
+	label         string
+	bypasses      bool
+	hasToken      bool
 	// credential is a hash of the one for the provider, or nil.
 	credential []byte
 }
@@ -63,10 +68,11 @@ func cutToken(r *http.Request) (*http.Request, string) {
 
 func (g *Gateway) admit(r *http.Request, token string) (caller, *refusal) {
 	access := g.config.Access
-	tenantOfToken, hasToken := access.Tokens[HashToken(token)]
+	tokens := *g.tokens.Load()
+	tenantOfToken, hasToken := tokens[HashToken(token)]
 	hops := strings.Join(r.Header.Values(headerHop), ",")
 	switch {
-	case len(access.Tokens) > 0 && !hasToken:
+	case tokens != nil && !hasToken:
 		const advice = "send it as " + headerToken + ", or put " + tokenPath + "TOKEN in the base URL"
 		return caller{}, &refusal{http.StatusUnauthorized, "the token is missing or unknown; " + advice}
 	case !hasToken && isFromWebPage(r):
@@ -113,7 +119,7 @@ func (g *Gateway) admit(r *http.Request, token string) (caller, *refusal) {
 			return c, &refusal{http.StatusBadRequest,
 				fmt.Sprintf("%s is %.32q; it must be a positive number of tokens", headerThreshold, asked)}
 		}
-		c.threshold = threshold
+		c.threshold, c.setsThreshold = threshold, true
 	}
 	return c, nil
 }

@@ -20,6 +20,8 @@ type cutter struct {
 	// summarizer is who may write a summary, as an event names it, and asker how the agent's model is asked.
 	summarizer string
 	asker      *asker
+	// lateSummary is the result that [cutter.newerStart] last found, or nil.
+	lateSummary *client.Result
 	// idle is the time since the session's last request, or 0 if this replica did not serve that one.
 	idle time.Duration
 	// waited is how long the agent has waited for cuts.
@@ -33,6 +35,8 @@ type cut struct {
 	isProvisional bool
 	base          history.Prefix
 	by            string
+	// job is the result that it was made from, or nil if this process made it alone.
+	job *client.Result
 }
 
 // What made a cut.
@@ -96,7 +100,7 @@ func (e *cutter) cutAhead(ctx context.Context, b budget) {
 }
 
 func (e *cutter) mayCut() bool {
-	return !e.request.MustRepeat() && !e.record.Lessons.IsPaused && !e.route.IsSideRequest
+	return e.isOn() && !e.request.MustRepeat() && !e.record.Lessons.IsPaused && !e.route.IsSideRequest
 }
 
 // useLateSummary cuts again if the summary that the last cut had to do without has come. The sooner
@@ -269,6 +273,9 @@ func (e *cutter) cutOf(result *client.Result, covers int, start history.Prefix, 
 	compacted, err := e.request.PrefixOf(result.Transcript, covers)
 	if err != nil {
 		return c, false
+	}
+	if c.job = result; result.JobID == "" {
+		c.job = e.lateSummary
 	}
 	// If no model is at hand, no summary will ever take the place of what was folded.
 	hasNoModel := events.CodeOf(result.LLMError) == events.NoSummarizer && result.SummaryNeeded == nil

@@ -10,8 +10,12 @@ import (
 	"slices"
 	"time"
 
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/compactd/compactd/client"
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/gateway/history"
+	"github.com/compactd/compactd/internal/gateway/policy"
 	"github.com/compactd/compactd/internal/gateway/provider"
 	"github.com/compactd/compactd/internal/gateway/sessions"
 	"github.com/compactd/compactd/internal/gateway/store"
@@ -27,6 +31,8 @@ type exchange struct {
 	rewrap  func([]byte) []byte
 	place   store.Place
 	session sessions.ID
+	// settings are the flags' as the policy has changed them.
+	settings policy.Settings
 	// ratio is the provider's count for each estimated token.
 	ratio float64
 	// isPrivate is true if what was found is for this caller alone, and so must be all that is made from it.
@@ -43,6 +49,8 @@ type exchange struct {
 	isChanged bool
 	// cutBy says what made the cut, if this request applied it.
 	cutBy string
+	// cutJob is the job of that cut, or nil.
+	cutJob *client.Result
 	// delay is how long the request has waited for the broker and the fleet.
 	delay time.Duration
 }
@@ -84,10 +92,31 @@ func (g *Gateway) newExchange(
 	model := shortLabel(e.request.Model())
 	e.session = sessions.ID{Tenant: caller.tenant, Conversation: e.place.Conversation, Model: model}
 
+	// The policy is not in the seed, so that a change to it costs no session its prefix or its cache.
+	e.settings = policy.Settings{Threshold: config.Threshold, Summarizer: config.Summarizer, Share: 100}
+	e.settings = g.policy.Load().Apply(e.settings, caller.tenant, e.request.Model())
+	if !caller.setsThreshold {
+		e.caller.threshold = e.settings.Threshold
+	}
+
 	c := &cutter{exchange: e, asker: g.newAsker(r, route, opened.Wrap)}
-	c.summarizer = g.summarizerFor(r, route, e.session)
+	c.summarizer = g.summarizerFor(r, route, e.session, e.settings.Summarizer)
 	c.lookUp(ctx)
 	return c, nil
+}
+
+// isOn reports whether the session may be cut. One that has been stays on, or its prompt would grow back at once.
+func (e *exchange) isOn() bool {
+	return e.record.Prefix.Covers > 0 || e.settings.Includes(e.place.Conversation)
+}
+
+// labels are those of the metrics about this request.
+func (e *exchange) labels() metric.MeasurementOption {
+	mode := e.gateway.mode()
+	if !e.isOn() {
+		mode = modeOff
+	}
+	return e.gateway.metrics.labels(e.caller.tenant, e.session.Model, mode)
 }
 
 // bounded returns a context for waiting on the broker and the fleet. All such waits share one limit.
@@ -124,7 +153,7 @@ func (e *exchange) applyIfSmaller(c cut) bool {
 }
 
 func (e *exchange) apply(c cut) {
-	e.cutBy = c.by
+	e.cutBy, e.cutJob = c.by, c.job
 	e.change(store.Record{Prefix: c.prefix, IsProvisional: c.isProvisional, Base: c.base})
 }
 

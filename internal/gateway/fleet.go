@@ -109,6 +109,7 @@ func (f *fleet) clientOf(tenant string) (*client.Client, error) {
 // publish reports whether the job is queued or answered. It goes on if the agent leaves, so that a retry can join it.
 func (f *fleet) publish(ctx context.Context, tenant string, event client.Request) bool {
 	event.Deadline = time.Now().Add(usefulFor)
+	event.Options.Explain = true // for publisher explain
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), max(f.config.Wait, f.config.BrokerTimeout))
 	defer cancel()
 	c, err := f.clientOf(tenant)

@@ -7,11 +7,13 @@ package gateway
 import (
 	"cmp"
 	"crypto/rand"
+	"crypto/sha256"
 	"log/slog"
 	"net/http"
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -27,6 +29,7 @@ import (
 	"github.com/compactd/compactd/client"
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/gateway/history"
+	"github.com/compactd/compactd/internal/gateway/policy"
 	"github.com/compactd/compactd/internal/gateway/provider"
 	"github.com/compactd/compactd/internal/gateway/room"
 	"github.com/compactd/compactd/internal/gateway/sessions"
@@ -61,6 +64,9 @@ type Config struct {
 	BrokerTimeout time.Duration
 	// DryRun forwards every request as it came, publishes no event, and reports what would have been saved.
 	DryRun bool
+
+	// Policy overrides the threshold and the summarizer, and may leave sessions out. It may be nil.
+	Policy *policy.Policy
 
 	Access Access
 
@@ -111,6 +117,9 @@ type Gateway struct {
 	Sessions *sessions.Tracker
 
 	config Config
+	// tokens and policy start as those of the config, and may be replaced.
+	tokens atomic.Pointer[map[[sha256.Size]byte]string]
+	policy atomic.Pointer[policy.Policy]
 	// id marks the requests that have passed through this gateway.
 	id        string
 	store     *store.Store
@@ -143,7 +152,7 @@ func New(nc *nats.Conn, config Config) (*Gateway, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Gateway{
+	g := &Gateway{
 		mcp:       NewMCP(),
 		answers:   history.NewAnswers(),
 		pauses:    pauses,
@@ -157,7 +166,22 @@ func New(nc *nats.Conn, config Config) (*Gateway, error) {
 		transport: newTransport(config.Proxy),
 		tracer:    config.Traces.Tracer(tracing.Scope),
 		metrics:   metrics,
-	}, nil
+	}
+	g.SetTokens(config.Access.Tokens)
+	g.SetPolicy(config.Policy)
+	metrics.labels(config.Access.Tenant, "", g.mode())
+	return g, nil
+}
+
+// SetPolicy applies from the next request on.
+func (g *Gateway) SetPolicy(p *policy.Policy) { g.policy.Store(p) }
+
+// mode is that of the sessions which the policy does not leave out.
+func (g *Gateway) mode() string {
+	if g.config.DryRun {
+		return modeDryRun
+	}
+	return modeOn
 }
 
 // Close waits for events that are still being published, and gives up summaries that are being written.
@@ -238,7 +262,7 @@ type refusal struct {
 }
 
 func (g *Gateway) refuse(w http.ResponseWriter, r *http.Request, route provider.Route, refused *refusal) {
-	g.metrics.request(r.Context(), route, statusRefused)
+	g.metrics.request(r.Context(), g.metrics.labels("", "", g.mode()), route, statusRefused)
 	tracing.MarkError(trace.SpanFromContext(r.Context()), http.StatusText(refused.status))
 	w.Header().Set(headerStatus, statusRefused)
 	inviteRetry(w, refused.status)

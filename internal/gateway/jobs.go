@@ -124,6 +124,7 @@ func (e *cutter) newerStart(ctx context.Context, turns int) history.Prefix {
 			continue
 		}
 		if summarized, err := e.request.PrefixOf(result.Transcript, job.Covers); err == nil {
+			e.lateSummary = result
 			return summarized
 		}
 	}

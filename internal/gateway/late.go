@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"go.opentelemetry.io/otel/metric"
+
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/gateway/history"
 	"github.com/compactd/compactd/internal/gateway/provider"
@@ -23,6 +25,7 @@ type lateLesson struct {
 	earlier     *store.Record
 	size        history.Size
 	isRewritten bool
+	labels      metric.MeasurementOption
 }
 
 // lateLesson returns nil if the provider has given its verdict already.
@@ -32,6 +35,7 @@ func (e *sender) lateLesson() *lateLesson {
 	}
 	l := &lateLesson{gateway: e.gateway, place: e.place, entry: e.nextEntry(), size: e.prompt.Size}
 	l.isRewritten = e.isRewritten()
+	l.labels = e.labels()
 	l.sent = e.kept
 	l.sent.Lessons = e.record.Lessons
 	l.sent.Trail = slices.Clone(e.request.Trail(l.entry.Covers))
@@ -42,7 +46,7 @@ func (e *sender) lateLesson() *lateLesson {
 }
 
 func (l *lateLesson) learn(ctx context.Context, verdict provider.Verdict) {
-	l.gateway.metrics.refusal(ctx, verdict, l.isRewritten)
+	l.gateway.metrics.refusal(ctx, l.labels, verdict, l.isRewritten)
 	lessons := l.sent.Lessons
 	lessons.Until = time.Now().Add(lessonLasts)
 	// Unless a case says otherwise, the next cut starts again from the agent's own turns.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -14,13 +15,46 @@ import (
 	"github.com/compactd/compactd/internal/gateway/provider"
 )
 
-// instruments are the gateway's metrics. No label holds a session, a model or a tenant, so the series are few.
+// instruments are the gateway's metrics.
 type instruments struct {
 	requests, compactions, estimated, reported metric.Int64Counter
 	overflows, refusals, fallbacks             metric.Int64Counter
 	putBack, reloadLoops                       metric.Int64Counter
 	summaries, summaryTokens, searches         metric.Int64Counter
 	waits                                      metric.Float64Histogram
+
+	mu sync.Mutex
+	// known holds the labels that have been given out, and models counts them for each tenant.
+	known  map[series]metric.MeasurementOption
+	models map[string]int
+}
+
+type series struct{ tenant, model, mode string }
+
+// What was done with a session: it could be cut, the policy's share left it out, or cuts were only counted.
+const modeOn, modeOff, modeDryRun = "on", "off", "dry_run"
+
+// Callers choose their models' names, so the series are bounded. A tenant cannot use up the others'.
+const mostSeries, mostSeriesOfTenant = 500, 20
+
+// labels calls a model or a tenant "other" once there are too many.
+func (m *instruments) labels(tenant, model, mode string) metric.MeasurementOption {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	s := series{tenant, model, mode}
+	if m.known[s] == nil && m.models[tenant] >= mostSeriesOfTenant {
+		s.model = "other"
+	}
+	if m.known[s] == nil && len(m.known) >= mostSeries {
+		s.tenant, s.model = "other", "other"
+	}
+	if m.known[s] == nil {
+		m.known[s] = metric.WithAttributeSet(attribute.NewSet(
+			attribute.String("tenant", s.tenant), attribute.String("model", s.model), attribute.String("mode", s.mode)))
+		m.models[s.tenant]++
+		m.startAtZero(context.Background(), m.known[s])
+	}
+	return m.known[s]
 }
 
 func newInstruments(meter metric.Meter, isConnected func() bool) (*instruments, error) {
@@ -34,6 +68,8 @@ func newInstruments(meter metric.Meter, isConnected func() bool) (*instruments, 
 		return c
 	}
 	m := &instruments{
+		known:       map[series]metric.MeasurementOption{},
+		models:      map[string]int{},
 		waits:       waits,
 		requests:    counter("requests", "Requests, by format and by what was done to them."),
 		compactions: counter("compactions", "Cuts applied, by what made them."),
@@ -68,21 +104,21 @@ func newInstruments(meter metric.Meter, isConnected func() bool) (*instruments, 
 	if failed = errors.Join(failed, err); failed != nil {
 		return nil, failed
 	}
-	m.startAtZero(context.Background())
 	return m, nil
 }
 
 // startAtZero makes the series exist, since Prometheus does not see a series' first value as an increase.
-func (m *instruments) startAtZero(ctx context.Context) {
-	m.overflows.Add(ctx, 0)
-	m.fallbacks.Add(ctx, 0)
-	m.searches.Add(ctx, 0)
-	m.summaries.Add(ctx, 0, label("by", SummarizerAgent), label("outcome", "written"))
-	m.reloadLoops.Add(ctx, 0)
-	m.prompt(ctx, 0, 0, 0)
-	m.usage(ctx, provider.Usage{})
+func (m *instruments) startAtZero(ctx context.Context, of metric.MeasurementOption) {
+	m.overflows.Add(ctx, 0, of)
+	m.fallbacks.Add(ctx, 0, of)
+	m.refusals.Add(ctx, 0, of, label("cause", string(provider.Unexplained)), label("rewritten", "true"))
+	m.searches.Add(ctx, 0, of)
+	m.summaries.Add(ctx, 0, of, label("by", SummarizerAgent), label("outcome", "written"))
+	m.reloadLoops.Add(ctx, 0, of)
+	m.prompt(ctx, of, 0, 0, 0)
+	m.usage(ctx, of, provider.Usage{})
 	for _, by := range []string{byEarlyJob, byJob, byGateway, byImages, byLateSummary, byIdle} {
-		m.compactions.Add(ctx, 0, label("by", by))
+		m.compactions.Add(ctx, 0, of, label("by", by))
 	}
 }
 
@@ -90,41 +126,41 @@ func label(name, value string) metric.MeasurementOption {
 	return metric.WithAttributes(attribute.String(name, value))
 }
 
-func (m *instruments) request(ctx context.Context, route provider.Route, status string) {
-	m.requests.Add(ctx, 1, label("format", cmp.Or(string(route.Format), "none")), label("status", status))
+func (m *instruments) request(ctx context.Context, of metric.MeasurementOption, route provider.Route, status string) {
+	m.requests.Add(ctx, 1, of, label("format", cmp.Or(string(route.Format), "none")), label("status", status))
 }
 
-func (m *instruments) prompt(ctx context.Context, original, forwarded, putBack int) {
-	m.estimated.Add(ctx, int64(original), label("prompt", "original"))
-	m.estimated.Add(ctx, int64(forwarded), label("prompt", "forwarded"))
-	m.putBack.Add(ctx, int64(putBack))
+func (m *instruments) prompt(ctx context.Context, of metric.MeasurementOption, original, forwarded, putBack int) {
+	m.estimated.Add(ctx, int64(original), of, label("prompt", "original"))
+	m.estimated.Add(ctx, int64(forwarded), of, label("prompt", "forwarded"))
+	m.putBack.Add(ctx, int64(putBack), of)
 }
 
-func (m *instruments) refusal(ctx context.Context, verdict provider.Verdict, isRewritten bool) {
+func (m *instruments) refusal(ctx context.Context, of metric.MeasurementOption, verdict provider.Verdict, isRewritten bool) {
 	if verdict != provider.Accepted && verdict != provider.Unrelated {
-		m.refusals.Add(ctx, 1, label("cause", string(verdict)), label("rewritten", strconv.FormatBool(isRewritten)))
+		m.refusals.Add(ctx, 1, of, label("cause", string(verdict)), label("rewritten", strconv.FormatBool(isRewritten)))
 	}
 	if verdict.IsOverflow() {
-		m.overflows.Add(ctx, 1)
+		m.overflows.Add(ctx, 1, of)
 	}
 }
 
-func (m *instruments) usage(ctx context.Context, usage provider.Usage) {
-	m.reported.Add(ctx, int64(usage.Prompt), label("kind", "prompt"))
-	m.reported.Add(ctx, int64(usage.CacheRead), label("kind", "cache_read"))
-	m.reported.Add(ctx, int64(usage.CacheWrite), label("kind", "cache_write"))
+func (m *instruments) usage(ctx context.Context, of metric.MeasurementOption, usage provider.Usage) {
+	m.reported.Add(ctx, int64(usage.Prompt), of, label("kind", "prompt"))
+	m.reported.Add(ctx, int64(usage.CacheRead), of, label("kind", "cache_read"))
+	m.reported.Add(ctx, int64(usage.CacheWrite), of, label("kind", "cache_write"))
 }
 
-func (m *instruments) compaction(ctx context.Context, by string, waited time.Duration) {
-	m.compactions.Add(ctx, 1, label("by", by))
+func (m *instruments) compaction(ctx context.Context, of metric.MeasurementOption, by string, waited time.Duration) {
+	m.compactions.Add(ctx, 1, of, label("by", by))
 	m.waits.Record(ctx, waited.Seconds())
 }
 
-func (m *instruments) summary(ctx context.Context, by string, cost spent, failure events.Code) {
-	m.summaries.Add(ctx, 1, label("by", by), label("outcome", cmp.Or(string(failure), "written")))
+func (m *instruments) summary(ctx context.Context, of metric.MeasurementOption, by string, cost spent, failure events.Code) {
+	m.summaries.Add(ctx, 1, of, label("by", by), label("outcome", cmp.Or(string(failure), "written")))
 	for kind, tokens := range map[string]int{
 		"input": cost.Prompt, "cache_read": cost.CacheRead, "cache_write": cost.CacheWrite, "output": cost.output,
 	} {
-		m.summaryTokens.Add(ctx, int64(tokens), label("by", by), label("kind", kind))
+		m.summaryTokens.Add(ctx, int64(tokens), of, label("by", by), label("kind", kind))
 	}
 }

@@ -47,7 +47,7 @@ func (g *Gateway) refuseBody(w http.ResponseWriter, r *http.Request, route provi
 	case errors.Is(err, errTooLarge):
 		body.release()
 		discard(w, r)
-		g.metrics.request(r.Context(), route, statusRefused)
+		g.metrics.request(r.Context(), g.metrics.labels("", "", g.mode()), route, statusRefused)
 		w.Header().Set(headerStatus, statusRefused)
 		route.Provider.WriteOverflow(w, g.tooLarge())
 	default:
@@ -117,10 +117,10 @@ func (e *sender) describe(response *http.Response) {
 		return
 	}
 	ctx := response.Request.Context()
-	session, late := e.session, e.lateLesson()
+	session, labels, late := e.session, e.labels(), e.lateLesson()
 	provider.Watch(response, e.route.Format, func(ending provider.Ending) {
 		g.Sessions.AddUsage(session, ending.Usage, estimate)
-		g.metrics.usage(ctx, ending.Usage)
+		g.metrics.usage(ctx, labels, ending.Usage)
 		if late != nil && ending.Verdict != provider.Accepted {
 			late.learn(ctx, ending.Verdict)
 		}

@@ -74,7 +74,7 @@ func (g *Gateway) passThrough(
 	status string,
 	onAnswer func(),
 ) {
-	g.metrics.request(r.Context(), route, status)
+	g.metrics.request(r.Context(), g.metrics.labels("", "", g.mode()), route, status)
 	g.relay(w, r, route, func(out *http.Request) (*http.Response, error) {
 		response, err := g.callUpstream(out)
 		if forgetBody(r); onAnswer != nil {

@@ -39,7 +39,7 @@ func (e *sender) send(out *http.Request, asSent []byte) (*http.Response, error) 
 			e.keep(ctx)
 			return response, nil
 		}
-		canMend := mends < mostMends && !e.route.IsSideRequest && !e.request.MustRepeat()
+		canMend := mends < mostMends && e.isOn() && !e.route.IsSideRequest && !e.request.MustRepeat()
 		if !canMend || !e.mend(ctx) {
 			return e.sendWithoutCut(out, asSent, response)
 		}
@@ -86,7 +86,7 @@ func (e *sender) try(out *http.Request, asSent []byte) (*http.Response, error) {
 	response, err := e.gateway.callUpstream(request)
 	if err == nil && !e.gateway.config.DryRun {
 		e.verdict = provider.Judge(response)
-		e.gateway.metrics.refusal(out.Context(), e.verdict, e.isRewritten())
+		e.gateway.metrics.refusal(out.Context(), e.labels(), e.verdict, e.isRewritten())
 	}
 	return response, err
 }
@@ -173,7 +173,7 @@ func (e *sender) fallBack(ctx context.Context) bool {
 	}
 	e.change(earlier)
 	e.cutBy = ""
-	e.gateway.metrics.fallbacks.Add(ctx, 1)
+	e.gateway.metrics.fallbacks.Add(ctx, 1, e.labels())
 	e.log().WarnContext(ctx, "the provider refused a rewritten prompt, so it is sent without the cut",
 		"verdict", e.verdict)
 	return true

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -17,19 +18,21 @@ func report(ctx context.Context, e *exchange, waited time.Duration) {
 	g := e.gateway
 	before := e.corrected(e.request.Tokens())
 	after := e.corrected(e.prompt.Tokens)
-	g.metrics.request(ctx, e.route, e.status())
+	labels := e.labels()
+	g.metrics.request(ctx, labels, e.route, e.status())
 	trace.SpanFromContext(ctx).SetAttributes(
 		tracing.Tenant.String(e.caller.tenant),
 		tracing.TokensBefore.Int(before),
 		tracing.TokensAfter.Int(after),
 		attribute.String("compactd.gateway.status", e.status()),
 		attribute.String("compactd.gateway.session", e.label()),
+		attribute.Bool("compactd.gateway.dry_run", g.config.DryRun),
 	)
 	if e.route.IsSideRequest {
 		return
 	}
-	g.metrics.prompt(ctx, before, after, e.prompt.PutBack)
-	g.metrics.searches.Add(ctx, int64(e.prompt.Searches))
+	g.metrics.prompt(ctx, labels, before, after, e.prompt.PutBack)
+	g.metrics.searches.Add(ctx, int64(e.prompt.Searches), labels)
 	g.Sessions.Add(e.session, sessions.Request{
 		At: time.Now(), Label: e.caller.label, Threshold: e.caller.threshold,
 		Original: before, Forwarded: after, Compacted: e.cutBy != "", Searches: e.prompt.Searches,
@@ -44,12 +47,28 @@ func report(ctx context.Context, e *exchange, waited time.Duration) {
 		g.config.Viewer.Add(e.session, e.route.Format, e.request.Body(), e.prompt.Answers, cut)
 	}
 	if e.cutBy != "" {
-		g.metrics.compaction(ctx, e.cutBy, waited)
-		e.log().InfoContext(ctx, "compacted", "by", e.cutBy, "tokens_before", before,
+		g.metrics.compaction(ctx, labels, e.cutBy, waited)
+		linkCut(ctx, e).InfoContext(ctx, "compacted", "by", e.cutBy, "tokens_before", before,
 			"tokens_after", after, "waited", waited, "dry_run", g.config.DryRun)
 	}
 	if tool := e.request.ReloadLoop(); tool != "" {
-		g.metrics.reloadLoops.Add(ctx, 1)
+		g.metrics.reloadLoops.Add(ctx, 1, labels)
 		e.log().WarnContext(ctx, "the agent keeps loading the same skill or file", "tool", shortLabel(tool))
 	}
+}
+
+// linkCut leads from the request's span to the job that made its cut, which is often
+// in an earlier request's trace. It returns a log whose lines name both.
+func linkCut(ctx context.Context, e *exchange) *slog.Logger {
+	span, log := trace.SpanFromContext(ctx), e.log()
+	span.SetAttributes(attribute.String("compactd.gateway.cut_by", e.cutBy))
+	if own := span.SpanContext(); own.HasTraceID() {
+		log = log.With("trace_id", own.TraceID().String())
+	}
+	if e.cutJob == nil {
+		return log
+	}
+	span.SetAttributes(attribute.String("compactd.gateway.job", e.cutJob.JobID))
+	span.AddLink(trace.Link{SpanContext: e.cutJob.Span})
+	return log.With("job", e.cutJob.JobID, "job_trace_id", e.cutJob.TraceID)
 }

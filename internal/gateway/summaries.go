@@ -20,10 +20,10 @@ import (
 // gateway asks the agent's model, and publishes the same event again with the text.
 
 // summarizerFor says who may write the summaries of a request's session, as an event names it.
-func (g *Gateway) summarizerFor(r *http.Request, route provider.Route, session sessions.ID) string {
+func (g *Gateway) summarizerFor(r *http.Request, route provider.Route, session sessions.ID, mode string) string {
 	pausedUntil, _ := g.pauses.Get(pauseOf(session, provider.Credential(r)))
 	mayAsk := time.Now().After(pausedUntil)
-	switch mode := g.config.Summarizer; {
+	switch {
 	case g.config.DryRun, mode == SummarizerNone, mode == SummarizerAgent && !mayAsk:
 		return client.SummarizerNone
 	case mode == SummarizerAgent:
@@ -143,7 +143,7 @@ func (e *cutter) shrinking(event client.Request, needed *client.SummaryNeeded) c
 
 // reportSummary takes an empty code for a summary that was written.
 func (e *exchange) reportSummary(ctx context.Context, by string, cost spent, code events.Code) {
-	e.gateway.metrics.summary(ctx, by, cost, code)
+	e.gateway.metrics.summary(ctx, e.labels(), by, cost, code)
 	e.gateway.Sessions.AddSummary(e.session, cost.Usage, cost.output, code == "")
 	if code == "" {
 		e.log().InfoContext(ctx, "summarized", "by", by, "input_tokens", cost.Prompt, "cache_read", cost.CacheRead,

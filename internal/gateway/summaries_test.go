@@ -449,7 +449,7 @@ func TestASummaryShowsItsCostAndNeverItsCredentialOrText(t *testing.T) {
 	for _, message := range messages() {
 		fmt.Fprintln(&published, message.Subject, message.Header, unpacked(t, message))
 	}
-	Has(t, published.String(), "gateway-summary-", "WRITTEN-BY")
+	Has(t, published.String(), "-summary-", "WRITTEN-BY")
 	Lacks(t, published.String(), "SECRET")
 }
 

@@ -40,7 +40,7 @@ type step struct {
 	Percent float64
 }
 
-// Compaction is a request, which must have set Options.Explain, and its result.
+// Compaction is a request, which must have set Options.Explain, and its result. The request may be missing.
 type Compaction struct {
 	Request client.Request
 	Result  *client.Result
@@ -62,21 +62,31 @@ func HTML(title string, compactions []Compaction) ([]byte, error) {
 }
 
 func describe(c Compaction) (session, error) {
-	sides, err := readSides(c)
+	r := c.Result
+	handoff, changes, err := changesOf(c)
 	if err != nil {
 		return session{}, err
 	}
-	r := c.Result
-	changes := sides.changes(r.Blocks)
 	return session{
 		Result:  r,
 		Before:  bar(r, r.TokensBefore, func(b client.Block) int { return b.TokensBefore }),
 		After:   bar(r, r.TokensAfter, func(b client.Block) int { return b.TokensAfter }),
 		Steps:   steps(r),
-		Handoff: sides.handoff,
+		Handoff: handoff,
 		Changes: changes,
 		Stubs:   slices.DeleteFunc(slices.Clone(changes), func(c change) bool { return c.Fate != shortened }),
 	}, nil
+}
+
+func changesOf(c Compaction) (handoff string, changes []change, err error) {
+	if c.Request.Transcript == nil {
+		return changesOfStored(c.Result)
+	}
+	sides, err := readSides(c)
+	if err != nil {
+		return "", nil, err
+	}
+	return sides.handoff, sides.changes(c.Result.Blocks), nil
 }
 
 // bar has a segment for every kind, on the scale of the input.
