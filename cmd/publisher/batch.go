@@ -17,7 +17,8 @@ import (
 
 type batchCommand struct {
 	Dir           string      `arg:"" help:"The folder of transcripts or saved sessions."`
-	Out           string      `required:"" placeholder:"DIR" help:"Where the outputs go, each under its relative path."`
+	Out           string      `placeholder:"DIR" help:"Where the outputs go, each under its relative path. It is required, except with --in-place."`
+	As            asFlags     `embed:""`
 	Policy        policyFlags `embed:""`
 	InFlight      uint16      `default:"64" help:"Files in flight at once."`
 	MaxLLMTokens  uint        `name:"max-llm-tokens" placeholder:"N" help:"Leave the files whose summaries would take this run past N tokens."`
@@ -37,6 +38,12 @@ func (c *batchCommand) Run(ctx context.Context, streams cli.Streams) error {
 	if err != nil {
 		return err
 	}
+	if err := c.As.check(c.Out); err != nil {
+		return err
+	}
+	if c.Out == "" && !c.As.InPlace {
+		return cli.Usagef("say where the outputs go: --out DIR, or --as session --in-place")
+	}
 	request.BatchID = c.BatchID
 	if c.BatchID == "" {
 		request.BatchID = rand.Text()[:12]
@@ -45,6 +52,9 @@ func (c *batchCommand) Run(ctx context.Context, streams cli.Streams) error {
 	config := batch.Config{
 		Dir:          c.Dir,
 		Out:          c.Out,
+		AsSession:    c.As.isSession(),
+		InPlace:      c.As.InPlace,
+		MinIdle:      c.As.MinIdle,
 		Request:      request,
 		InFlight:     int(c.InFlight),
 		MaxLLMTokens: int(c.MaxLLMTokens),
@@ -85,6 +95,10 @@ func (c *batchCommand) Run(ctx context.Context, streams cli.Streams) error {
 		return cli.WithCode(cli.ExitUsage, err)
 	}
 	c.print(streams, tally, request.BatchID)
+	if tally.Bodies > 0 {
+		streams.Say("\nThe output of a saved session is a request body, not a session that its agent can resume. " +
+			"For Claude Code, Codex and pi, pass --as session.")
+	}
 	return batchError(tally, err)
 }
 

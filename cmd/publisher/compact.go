@@ -9,13 +9,16 @@ import (
 	"time"
 
 	"github.com/compactd/compactd/client"
+	"github.com/compactd/compactd/internal/batch"
 	"github.com/compactd/compactd/internal/cli"
 	"github.com/compactd/compactd/internal/report"
+	"github.com/compactd/compactd/internal/saved"
 )
 
 type compactCommand struct {
 	Job     jobFlags      `embed:""`
 	Output  outputFlags   `embed:""`
+	As      asFlags       `embed:""`
 	HTML    string        `name:"html" placeholder:"FILE" help:"Write a page that shows the handoff, the stubs and what happened to each message."`
 	Timeout time.Duration `default:"15m" help:"How long to wait for each result."`
 	Store   storeFlags    `embed:""`
@@ -28,14 +31,24 @@ func (c *compactCommand) Run(ctx context.Context, streams cli.Streams) error {
 	if err != nil {
 		return err
 	}
+	if err := c.As.check(c.Output.Out); err != nil {
+		return err
+	}
+	if c.As.isSession() {
+		request = batch.ForSession(request)
+	}
+	settings := batch.StampOf(request, c.LLM.Model)
 	request.Options.Explain = c.HTML != ""
 	inputs := c.Server.inputs(c.Job.File, c.Job.Todos)
 	if err := protect(streams, inputs, cmp.Or(c.Output.Out, standard), c.Output.Report, c.HTML); err != nil {
 		return err
 	}
-	file, err := readSaved(c.Job.File, streams)
+	file, session, err := c.read(streams)
 	if err != nil {
 		return err
+	}
+	if c.As.InPlace && session.Stamp().Settings == settings {
+		return alreadyDone(session.Stamp(), streams)
 	}
 	if len(file.Transcripts) > 1 && (request.Todos != nil || request.ReportedTokens != 0) {
 		return cli.Usagef("%s holds %d sessions, and --todos and --reported-tokens describe one",
@@ -71,7 +84,23 @@ func (c *compactCommand) Run(ctx context.Context, streams cli.Streams) error {
 		compactions = append(compactions, report.Compaction{Request: request, Result: result})
 		c.Output.print(streams, result)
 	}
+	if session != nil {
+		return errors.Join(c.writePage(compactions, streams), c.writeSession(session, results[0], settings, streams))
+	}
 	return errors.Join(c.writePage(compactions, streams), c.Output.write(results, file.Output, streams))
+}
+
+// read returns the input, and with --as session the session that it is.
+func (c *compactCommand) read(streams cli.Streams) (*saved.File, *saved.Session, error) {
+	if !c.As.isSession() {
+		file, err := readSaved(c.Job.File, streams)
+		return file, nil, err
+	}
+	session, err := c.As.readSession(c.Job.File, streams)
+	if err != nil {
+		return nil, nil, err
+	}
+	return session.File, session, nil
 }
 
 func (c *compactCommand) writePage(compactions []report.Compaction, streams cli.Streams) error {

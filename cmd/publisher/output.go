@@ -17,14 +17,21 @@ type outputFlags struct {
 // write writes the results of one file's transcripts, which join puts together.
 func (f *outputFlags) write(results []*client.Result, join func([][]byte) []byte, streams cli.Streams) error {
 	var outputs [][]byte
-	var over error
 	for _, result := range results {
 		outputs = append(outputs, result.Transcript)
+	}
+	return f.finish(results, writeFile(f.Out, join(outputs), streams), streams)
+}
+
+// finish writes the report, and returns the error that sets the exit code. It is given the error of the output.
+func (f *outputFlags) finish(results []*client.Result, unwritten error, streams cli.Streams) error {
+	var over error
+	for _, result := range results {
 		if !result.Fits() {
 			over = cli.WithCode(cli.ExitOverThreshold, errors.New(result.Reason))
 		}
 	}
-	if err := errors.Join(writeFile(f.Out, join(outputs), streams), f.report(results, streams)); err != nil {
+	if err := errors.Join(unwritten, f.report(results, streams)); err != nil {
 		return err
 	}
 	return over

@@ -27,3 +27,8 @@ func syncFolder(path string) error {
 	}
 	return errors.Join(err, folder.Close())
 }
+
+// isLockedElsewhere takes the file's advisory lock until it is closed, unless another holds that.
+func isLockedElsewhere(file *os.File) bool {
+	return errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+}

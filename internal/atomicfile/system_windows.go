@@ -2,6 +2,7 @@ package atomicfile
 
 import (
 	"io/fs"
+	"os"
 	"syscall"
 )
 
@@ -12,3 +13,6 @@ func identityHint(info fs.FileInfo) uint64 {
 
 // syncFolder does nothing, since Windows cannot sync a folder that [os.Open] opened.
 func syncFolder(string) error { return nil }
+
+// isLockedElsewhere takes no lock, since one on Windows would make the agent's own writes fail.
+func isLockedElsewhere(*os.File) bool { return false }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/compactd/compactd/client"
 	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/saved"
 )
 
 // Mode is what a run does with each file that is left.
@@ -44,6 +45,12 @@ const maxBytes = 128 << 20
 type Config struct {
 	Dir, Out string
 	Mode     Mode
+	// AsSession makes each output the agent's own file with the compaction appended, and skips other files.
+	AsSession bool
+	// InPlace, with AsSession, appends to the inputs themselves. Out is not used, and the journal is kept in Dir.
+	InPlace bool
+	// MinIdle is how long a session must have gone unwritten for InPlace to touch it.
+	MinIdle time.Duration
 	// Request holds the settings for every file.
 	Request client.Request
 	// Model is the summarizer, if the caller knows it. Files that lacked one are done anew when it changes.
@@ -59,7 +66,7 @@ type Config struct {
 	MaxLLMTokens int
 	// Report is called for each file as it ends, one at a time. Err is why it failed.
 	Report func(path string, tally Tally, err error)
-	// Log, if it is set, is told why the run waits for storage.
+	// Log, if it is set, is told why the run waits for storage, and what a session's reader left out.
 	Log *slog.Logger
 }
 
@@ -70,6 +77,8 @@ const (
 	Withdrawn   = "withdrawn"
 	OverCap     = "left by the cap"
 	NeedsLLM    = "would need the LLM"
+	NotSession  = "skipped (not a session)"
+	InUse       = "skipped (in use)"
 )
 
 // Tally is what a run has done so far.
@@ -81,6 +90,8 @@ type Tally struct {
 	StillOver, TokensSaved int
 	// LLMAvoided counts transcripts that crossed the threshold and fit without a summary.
 	LLMCalls, LLMAvoided, LLMTokens int
+	// Bodies counts the saved sessions that were written as request bodies.
+	Bodies int
 }
 
 type run struct {
@@ -117,7 +128,16 @@ func Run(ctx context.Context, config Config) (_ Tally, err error) {
 	if r.FromOriginals {
 		r.settings = "o" + r.settings
 	}
-	r.Dir, r.Out, err = resolve(config.Dir, config.Out)
+	if r.AsSession {
+		r.settings = "s" + r.settings
+		r.Request = ForSession(r.Request)
+	}
+	if r.InPlace {
+		r.Dir, err = resolveInput(config.Dir)
+		r.Out = r.Dir
+	} else {
+		r.Dir, r.Out, err = resolve(config.Dir, config.Out)
+	}
 	if err != nil {
 		return r.tally, err
 	}
@@ -130,7 +150,7 @@ func Run(ctx context.Context, config Config) (_ Tally, err error) {
 	if len(found) == 0 {
 		return r.tally, fmt.Errorf("%w: %s holds no .json, .jsonl, .ndjson or .traj file", ErrUsage, config.Dir)
 	}
-	if r.Mode != Cancel {
+	if r.Mode != Cancel && !r.InPlace {
 		if err := r.protectInputs(ctx, found); err != nil {
 			return r.tally, fmt.Errorf("%w: %w", ErrUsage, err)
 		}
@@ -173,7 +193,7 @@ func (r *run) processAll(ctx context.Context, found []input) error {
 // outcome is what came of one file.
 type outcome struct {
 	label                              string
-	over                               bool
+	over, isBody                       bool
 	saved, calls, avoided, tokensSpent int
 }
 
@@ -203,6 +223,10 @@ func (r *run) record(ctx context.Context, path string, o outcome, err error) {
 		return
 	case err != nil && ctx.Err() != nil:
 		return
+	case errors.Is(err, saved.ErrNotSession):
+		o.label, err = NotSession, nil
+	case errors.Is(err, saved.ErrBusy):
+		o.label, err = InUse, nil
 	case err != nil:
 		o.label = string(client.StatusFailed)
 	}
@@ -217,6 +241,9 @@ func (r *run) record(ctx context.Context, path string, o outcome, err error) {
 	t.LLMTokens += o.tokensSpent
 	if o.over {
 		t.StillOver++
+	}
+	if o.isBody {
+		t.Bodies++
 	}
 	if r.Report != nil {
 		r.Report(path, *t, err)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -14,12 +15,14 @@ import (
 	"github.com/compactd/compactd/internal/atomicfile"
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/queue"
+	"github.com/compactd/compactd/internal/saved"
 )
 
 // answers is what the results of one file's jobs add up to.
 type answers struct {
 	outcome
-	outputs [][]byte
+	outputs     [][]byte
+	tokensAfter int
 	// next is the file's new line in the journal.
 	next entry
 }
@@ -36,6 +39,9 @@ func (r *run) collect(ctx context.Context, t *task) (outcome, error) {
 	if errors.Is(err, errStale) {
 		r.stop(errors.New("the LLM keeps failing, and the server's clock is behind this machine's"))
 	}
+	if err == nil && r.InPlace && a.next.Redo {
+		err = ErrNoSummary
+	}
 	a.next.Status = a.label
 	if err != nil {
 		if a.next.Redo {
@@ -44,15 +50,40 @@ func (r *run) collect(ctx context.Context, t *task) (outcome, error) {
 		return outcome{calls: a.calls, tokensSpent: a.tokensSpent}, err
 	}
 
-	output := t.file.Output(a.outputs)
-	a.next.Size = int64(len(output))
 	a.over = a.label == events.OverThreshold
-	err = atomicfile.Write(filepath.Join(r.Out, t.Path), output)
+	a.isBody = t.session == nil && t.file.BecomesBody()
+	size, err := r.write(t, a)
+	if errors.Is(err, saved.ErrBusy) {
+		return outcome{calls: a.calls, tokensSpent: a.tokensSpent}, err
+	}
 	if err == nil {
+		a.next.Size = int64(size)
 		err = r.journal.add(a.next)
 	}
 	r.observeWrite(err)
 	return a.outcome, err
+}
+
+// write puts a task's output in its place, and returns the size of that file.
+func (r *run) write(t *task, a answers) (int, error) {
+	path := filepath.Join(r.Out, t.Path)
+	if t.session == nil {
+		output := t.file.Output(a.outputs)
+		return len(output), atomicfile.Write(path, output)
+	}
+	addition, err := t.session.Addition(saved.Compaction{
+		Stamp:      saved.Stamp{Settings: r.stamp(), Over: a.over},
+		Transcript: a.outputs[0],
+		Tokens:     a.tokensAfter,
+	})
+	if err != nil {
+		return 0, err
+	}
+	size := len(t.session.Data) + len(addition)
+	if r.InPlace {
+		return size, AppendInPlace(path, t.session, addition)
+	}
+	return size, atomicfile.Write(path, slices.Concat(t.session.Data, addition))
 }
 
 // observeWrite stops the run once its outputs cannot be written, since every further summary would be paid
@@ -84,6 +115,7 @@ func (r *run) compact(ctx context.Context, t *task) (answers, error) {
 			return err
 		}
 		a.outputs = append(a.outputs, result.Transcript)
+		a.tokensAfter += result.TokensAfter
 		a.count(string(result.Status), result.TokensBefore-result.TokensAfter, result.LLMNeeded)
 		switch {
 		case result.Retryable:
@@ -98,7 +130,7 @@ func (r *run) compact(ctx context.Context, t *task) (answers, error) {
 
 		// A result from before this run cost this run nothing, and says nothing of the LLM's health now.
 		if result.StoredAt.Before(r.started) {
-			if result.Retryable || llmFailed(result) {
+			if SummaryFailed(result) {
 				return errStale
 			}
 			return err

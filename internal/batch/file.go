@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/compactd/compactd/client"
+	"github.com/compactd/compactd/internal/atomicfile"
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/saved"
 )
@@ -23,7 +25,9 @@ var errStale = errors.New("an earlier run's failure")
 // task is one file that is left to do.
 type task struct {
 	entry
-	file        *saved.File
+	file *saved.File
+	// session is set if the compaction is to be appended to the file.
+	session     *saved.Session
 	transcripts [][]byte
 	requests    []client.Request
 }
@@ -60,7 +64,7 @@ func (r *run) process(ctx context.Context, path string) (outcome, error) {
 
 // plan reads a file and consults the journal. A task with no file is already done.
 func (r *run) plan(ctx context.Context, path string) (*task, error) {
-	data, err := saved.ReadFile(filepath.Join(r.Dir, path))
+	data, err := r.read(filepath.Join(r.Dir, path))
 	if err != nil {
 		return nil, err
 	}
@@ -76,9 +80,8 @@ func (r *run) plan(ctx context.Context, path string) (*task, error) {
 			t.Generation++ // the old job id would only fetch the stored result again
 		}
 	}
-	t.file, err = saved.Parse(data)
-	if err != nil {
-		return nil, err
+	if err := r.parse(t, data); err != nil || t.file == nil {
+		return t, err
 	}
 	t.transcripts = t.file.Transcripts
 	if r.FromOriginals {
@@ -89,6 +92,49 @@ func (r *run) plan(ctx context.Context, path string) (*task, error) {
 	}
 	r.makeRequests(t)
 	return t, nil
+}
+
+func (r *run) read(path string) ([]byte, error) {
+	if r.InPlace && r.Mode == Collect {
+		if err := atomicfile.FinishAppend(path); err != nil {
+			return nil, err
+		}
+	}
+	if r.InPlace && r.Mode != Cancel {
+		if err := CheckIdle(path, r.MinIdle); err != nil {
+			return nil, err
+		}
+	}
+	return saved.ReadFile(path)
+}
+
+// parse gives the task its file, unless that already ends with the compaction that this run would append to it.
+func (r *run) parse(t *task, data []byte) (err error) {
+	if !r.AsSession {
+		t.file, err = saved.Parse(data)
+		return err
+	}
+	if t.session, err = saved.ParseSession(data); err != nil {
+		return err
+	}
+	if stamp := t.session.Stamp(); r.InPlace && stamp.Settings == r.stamp() {
+		if stamp.Over {
+			t.Status = events.OverThreshold
+		}
+		return nil
+	}
+	if r.Log != nil && len(t.session.Notes) > 0 {
+		r.Log.Warn(strings.Join(t.session.Notes, " "), "file", t.Path)
+	}
+	t.file = t.session.File
+	return nil
+}
+
+func (r *run) stamp() string {
+	if r.FromOriginals {
+		return "o" + StampOf(r.Request, r.Model)
+	}
+	return StampOf(r.Request, r.Model)
 }
 
 // isDone reports whether an earlier run's output is still there, and this run could do no better.

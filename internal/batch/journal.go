@@ -68,7 +68,7 @@ func (j *journal) acquire(out, path string) (err error) {
 	if locked, err := j.lock.TryLock(); err != nil || !locked {
 		return errors.Join(fmt.Errorf("another batch is writing to %s", out), err)
 	}
-	// A killed run can leave temporary files, which are removed, and half a line, which the newline below ends.
+	// A killed run can leave temporary files, which are removed.
 	err = filepath.WalkDir(out, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && strings.HasPrefix(entry.Name(), atomicfile.TempPrefix) {
 			return os.Remove(path)
@@ -77,9 +77,6 @@ func (j *journal) acquire(out, path string) (err error) {
 	})
 	if err == nil {
 		j.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	}
-	if err == nil {
-		_, err = j.file.WriteString("\n")
 	}
 	if err != nil {
 		return errors.Join(err, j.close())
@@ -91,6 +88,11 @@ func (j *journal) load(path string) error {
 	lines, err := os.ReadFile(path)
 	if err != nil {
 		return err
+	}
+	if j.file != nil && len(lines) > 0 && !bytes.HasSuffix(lines, []byte{'\n'}) {
+		if _, err := j.file.WriteString("\n"); err != nil { // ends the half line that a killed run left
+			return err
+		}
 	}
 	for line := range bytes.Lines(lines) {
 		var e entry

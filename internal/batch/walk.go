@@ -18,21 +18,26 @@ var ErrUsage = errors.New("cannot start")
 
 // resolve returns both folders without links, so that they can be compared.
 func resolve(dir, out string) (_, _ string, err error) {
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return "", "", fmt.Errorf("%w: %s is not a folder", ErrUsage, dir)
+	if dir, err = resolveInput(dir); err != nil {
+		return "", "", err
 	}
-	for _, path := range []*string{&dir, &out} {
-		*path, err = filepath.Abs(*path)
-		if err != nil {
-			return "", "", err
-		}
-		*path = atomicfile.Resolve(*path)
+	if out, err = filepath.Abs(out); err != nil {
+		return "", "", err
 	}
+	out = atomicfile.Resolve(out)
 	if holds(out, dir) {
 		return "", "", fmt.Errorf("%w: --out holds the input folder, whose files are never changed; choose another",
 			ErrUsage)
 	}
 	return dir, out, nil
+}
+
+func resolveInput(dir string) (string, error) {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("%w: %s is not a folder", ErrUsage, dir)
+	}
+	dir, err := filepath.Abs(dir)
+	return atomicfile.Resolve(dir), err
 }
 
 // isTranscript goes by the extension. Names that start with "._" are the metadata that macOS puts beside a file.
@@ -59,7 +64,7 @@ func walk(ctx context.Context, dir, skip string) (found []input, ignored int) {
 			return fs.SkipAll
 		case err != nil:
 			found = append(found, input{path: rel, err: err})
-		case entry.IsDir() && (path == skip || entry.Name() == ".git"):
+		case entry.IsDir() && (path == skip && path != dir || entry.Name() == ".git"):
 			return fs.SkipDir
 		case entry.IsDir(), strings.HasPrefix(entry.Name(), ownPrefix):
 		case !isTranscript(entry.Name()):

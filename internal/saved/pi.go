@@ -68,7 +68,9 @@ func (p *piReader) sinceCompaction(branch, records []record) []record {
 		if !entry.Get("type").Is(`"compaction"`) {
 			continue
 		}
-		p.addText(fmt.Sprintf(piCompaction, entry.Get("summary").Text()))
+		if summary := entry.Get("summary").Text(); summary != piOwnSummary {
+			p.addText(fmt.Sprintf(piCompaction, summary))
+		}
 		firstKeptID := entry.Get("firstKeptEntryId").Text()
 		isFirstKept := func(r record) bool { return firstKeptID != "" && r.Get("id").Text() == firstKeptID }
 		index, err := strconv.Atoi(string(entry.Get("firstKeptEntryIndex")))
@@ -136,11 +138,20 @@ func (p *piReader) addReply(message map[string]rawjson.Value) {
 	}
 	p.closeCalls()
 	p.model = message["model"]
+	for _, block := range piReplyBlocks(message) {
+		if block.Get("type").Is(`"tool_use"`) {
+			p.unanswered = append(p.unanswered, block.Get("id"))
+		}
+		p.turns.add("assistant", block)
+	}
+}
+
+// piReplyBlocks converts each block of a reply.
+func piReplyBlocks(message map[string]rawjson.Value) (blocks []rawjson.Value) {
 	signed := message["api"].Is(`"anthropic-messages"`)
 	for _, block := range piBlocks(message["content"]) {
 		switch kind := block.Get("type").Text(); {
 		case kind == "toolCall":
-			p.unanswered = append(p.unanswered, block.Get("id"))
 			block = callBlock(block.Get("id"), block.Get("name"), block.Get("arguments"))
 		case kind == "thinking" && signed && block.Get("redacted").Is("true"):
 			block = redactedThinkingBlock(block.Get("thinkingSignature"))
@@ -149,8 +160,9 @@ func (p *piReader) addReply(message map[string]rawjson.Value) {
 		case kind == "thinking":
 			block = thinkingBlock(block.Get("thinking"), nil)
 		}
-		p.turns.add("assistant", block)
+		blocks = append(blocks, block)
 	}
+	return blocks
 }
 
 func (p *piReader) addText(text string) { p.addUser(textBlock(rawjson.Quote(text))) }

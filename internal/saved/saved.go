@@ -32,6 +32,10 @@ type File struct {
 	original []byte
 	// rebuild writes outputs in the file's own format; nil leaves the one output as it is.
 	rebuild func(outputs [][]byte) []byte
+	// appender is nil unless the file's agent can resume from a compaction that is appended to it.
+	appender appender
+	// isBody is set if the file is a saved session, whose output is a request body.
+	isBody bool
 }
 
 // Output returns the file to write, given an output for each transcript.
@@ -47,6 +51,9 @@ func (f *File) Output(outputs [][]byte) []byte {
 
 // Rebuilds reports whether the file has a format of its own, which [File.Output] restores.
 func (f *File) Rebuilds() bool { return f.rebuild != nil }
+
+// BecomesBody reports whether the file is a saved session, which [File.Output] turns into a request body.
+func (f *File) BecomesBody() bool { return f.isBody }
 
 // ReadFile returns the bytes of a file, up to the limit. The caller names the file in an error.
 func ReadFile(path string) ([]byte, error) {
@@ -108,7 +115,7 @@ func read(records []record, text []byte) (*File, error) {
 	case isOpenCode(first):
 		return nil, fmt.Errorf("line %d follows an OpenCode export: give each export its own file", records[1].line)
 	case first["type"].Is(`"session"`) && first["messages"] == nil:
-		return readPi(records)
+		return appendingWith(appendPi)(readPi(records))
 	case first["type"].Is(`"session_start"`):
 		return readDroid(records)
 	case single && first["history"].IsArray() && first["messages"] == nil:
@@ -118,11 +125,11 @@ func read(records []record, text []byte) (*File, error) {
 	case first["messages"].IsArray() && (!single || first["system_prompt"] != nil || first["started_at"] != nil):
 		return readHermesExport(records)
 	case first["payload"].IsObject() && first["type"].IsString():
-		return readCodex(records)
+		return appendingWith(codexAppender(records))(readCodex(records))
 	case first["role"] == nil && slices.ContainsFunc(records, isQwenCode):
 		return readLines(records) // the transcript's parser refuses these rows by name
 	case first["role"] == nil && slices.ContainsFunc(records, isClaudeCode):
-		return readClaudeCode(records)
+		return appendingWith(claudeAppender(records))(readClaudeCode(records))
 	case first["role"] != nil || !single && isRow(records[0]):
 		return readLines(records)
 	case single && len(records[0].Value) == len(rawjson.Trim(text)):
@@ -164,6 +171,7 @@ func asRequest(agent, list string, rows []rawjson.Value, settings map[string]raw
 	}
 	return &File{
 		Transcripts: [][]byte{append(body.With(list, rawjson.Array(rows)), '\n')},
+		isBody:      true,
 		Notes: []string{
 			"This is a saved " + agent + " session. " +
 				"The output is the request body that it would send next, not a file that it can resume.",
