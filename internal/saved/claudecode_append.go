@@ -1,9 +1,11 @@
 package saved
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
+	"github.com/compactd/compactd/internal/notes"
 	"github.com/compactd/compactd/internal/rawjson"
 )
 
@@ -25,13 +27,13 @@ type claudeWriter struct {
 	newID func() string
 	// envelope has the members that every row repeats, and the next row's parent.
 	envelope object
-	// origins has, for each text block that Claude Code added by itself, the row that it came from.
+	// origins has the rows that Claude Code added by itself, each under its first text.
 	origins map[string]claudeOrigin
 }
 
 type claudeOrigin struct {
-	row    rawjson.Value
-	blocks []rawjson.Value
+	row   rawjson.Value
+	texts []string
 }
 
 // appendClaudeCode writes the history as a new branch with a root of its own, and then names its leaf.
@@ -68,12 +70,13 @@ func appendClaudeCode(s *Session, c Compaction) []rawjson.Value {
 
 func (w *claudeWriter) noteOrigin(r record) {
 	fields := r.Map()
-	if fields["isSidechain"].Is("true") || fields["attachment"] == nil && !fields["isMeta"].Is("true") {
+	// A queued command is the user speaking, who may have said the same in a message.
+	isAttachment := fields["attachment"] != nil && !fields["attachment"].Get("type").Is(`"queued_command"`)
+	if fields["isSidechain"].Is("true") || !isAttachment && !fields["isMeta"].Is("true") {
 		return
 	}
-	blocks := blocksOf(newClaudeRecord(fields).message["content"])
-	if len(blocks) > 0 {
-		w.origins[string(blocks[0])] = claudeOrigin{r.Value, blocks}
+	if texts := claudeTexts(blocksOf(newClaudeRecord(fields).message["content"])); len(texts) > 0 {
+		w.origins[texts[0]] = claudeOrigin{r.Value, texts}
 	}
 }
 
@@ -90,19 +93,66 @@ func (w *claudeWriter) addReply(blocks []rawjson.Value, model rawjson.Value) {
 // addUser writes an attachment that has stayed, such as CLAUDE.md, as that attachment. As plain text,
 // Claude Code would not know that the model has it, and would send it a second time.
 func (w *claudeWriter) addUser(blocks []rawjson.Value) {
-	for len(blocks) > 0 {
-		origin := w.origins[string(blocks[0])]
-		size := len(origin.blocks)
-		isWhole := size <= len(blocks) && slices.EqualFunc(origin.blocks, blocks[:size], slices.Equal)
-		if isWhole && origin.row.Get("attachment") != nil {
+	texts := claudeTexts(blocks)
+	for at := 0; at < len(blocks); {
+		if origin, found := w.attachmentAt(texts[at:]); found {
 			w.add(object(origin.row))
-			blocks = blocks[size:]
+			at += len(origin.texts)
 			continue
 		}
-		row := object(`{"type":"user"}`).with("isMeta", origin.row.Get("isMeta"))
-		w.add(row.with("message", withContent(object(`{"role":"user"}`), blocks[:1])))
-		blocks = blocks[1:]
+		block, quoted := w.liftAttachments(blocks[at])
+		row := object(`{"type":"user"}`).with("isMeta", w.origins[texts[at]].row.Get("isMeta"))
+		w.add(row.with("message", withContent(object(`{"role":"user"}`), []rawjson.Value{block})))
+		for _, attachment := range quoted {
+			w.add(object(attachment))
+		}
+		at++
 	}
+}
+
+// attachmentAt finds the attachment that the texts start with, if they have all of it.
+func (w *claudeWriter) attachmentAt(texts []string) (claudeOrigin, bool) {
+	origin := w.origins[texts[0]]
+	isWhole := slices.Equal(origin.texts, texts[:min(len(texts), len(origin.texts))])
+	return origin, isWhole && origin.row.Get("attachment") != nil
+}
+
+// liftAttachments takes the attachments that a handoff quotes out of it, and returns their rows.
+func (w *claudeWriter) liftAttachments(block rawjson.Value) (_ rawjson.Value, rows []rawjson.Value) {
+	text := block.Get("text").Text()
+	handoff, _, found := notes.FindHandoff(text)
+	if !found {
+		return block, nil
+	}
+	var quotes []string
+	for _, quote := range handoff.Quotes.Items {
+		if quote.Source == notes.Instruction {
+			quotes = append(quotes, quote.Text)
+		}
+	}
+	for at := 0; at < len(quotes); {
+		origin, found := w.attachmentAt(quotes[at:])
+		if !found {
+			at++
+			continue
+		}
+		for _, quote := range origin.texts {
+			text = strings.Replace(text, "\n"+notes.Quote{Source: notes.Instruction, Text: quote}.String(), "", 1)
+		}
+		rows = append(rows, origin.row)
+		at += len(origin.texts)
+	}
+	heading, _ := notes.QuoteHeadings()
+	text = strings.Replace(text, heading+"\n\n", "", 1) // if nothing is left under it
+	return block.With("text", rawjson.Quote(text)), rows
+}
+
+// claudeTexts returns each block's text as a handoff would quote it, or the whole of a block that has none.
+func claudeTexts(blocks []rawjson.Value) (texts []string) {
+	for _, block := range blocks {
+		texts = append(texts, cmp.Or(notes.IndentFrames(strings.TrimSpace(block.Get("text").Text())), string(block)))
+	}
+	return texts
 }
 
 func (w *claudeWriter) add(row object) {

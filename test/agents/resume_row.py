@@ -126,4 +126,6 @@ def _check_history(first: Prompt, full: Prompt, short: Prompt) -> None:
     # The first prompt is all instructions and tools, apart from a short request.
     now = Counter(short.text.splitlines())
     for line, times in Counter(first.text.splitlines()).items():
+        if line.startswith("x-anthropic-billing-header"):  # it has a hash of the first message
+            continue
         expect(len(line) < 60 or now[line] == times, f"{line[:60]!r} came {now[line]} times, not {times}")
