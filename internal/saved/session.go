@@ -11,7 +11,9 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/compactd/compactd/internal/pipeline/draft"
 	"github.com/compactd/compactd/internal/rawjson"
+	"github.com/compactd/compactd/internal/transcript"
 )
 
 var (
@@ -109,6 +111,10 @@ func (s *Session) Addition(c Compaction) ([]byte, error) {
 			return nil, errors.New("the compaction changed the system prompt, which a session cannot hold")
 		}
 	}
+	var err error
+	if c.Transcript, err = withoutBoundThinking(c.Transcript); err != nil {
+		return nil, err
+	}
 	rows := s.appender(s, c)
 	stamp := object("{}").with("settings", rawjson.Quote(c.Settings)).with("over", boolean(c.Over))
 	rows[len(rows)-1] = rows[len(rows)-1].With(stampMember, stamp.value())
@@ -121,6 +127,22 @@ func (s *Session) Addition(c Compaction) ([]byte, error) {
 		lines = appendLine(lines, row)
 	}
 	return lines, nil
+}
+
+// withoutBoundThinking removes the thinking that is valid only after the very same prompt. A compaction leaves
+// it before its first edit, but an agent that resumes builds the start of its prompt anew.
+func withoutBoundThinking(body []byte) ([]byte, error) {
+	if rawjson.Trim(body).Get("messages") == nil {
+		return body, nil
+	}
+	t, err := transcript.ParseStored(body, transcript.Anthropic)
+	if err != nil || draft.KeepsThinking(t, "") {
+		return body, err
+	}
+	t.Measure()
+	edits := t.Edit()
+	edits.RemoveSignedFrom(0)
+	return edits.Encode(transcript.Layout{}), nil
 }
 
 func (s *Session) last() record { return s.records[len(s.records)-1] }

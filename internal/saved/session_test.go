@@ -90,7 +90,7 @@ func TestWhatIsAppended(t *testing.T) {
 			h.Quotes.Items = append(h.Quotes.Items, notes.Quote{Source: notes.Instruction, Text: text})
 		}
 		h.Quotes.Items = append(h.Quotes.Items, notes.Quote{Source: notes.Message, Text: "go"})
-		return []string{`"RULES"`, string(rawjson.Quote(h.String()))}
+		return []string{`"RULES"`, string(rawjson.Quote(notes.Frame(h.Sections())))}
 	}
 	const thinking = `{"type":"thinking","thinking":"t"},`
 	for _, c := range []struct {
@@ -110,10 +110,13 @@ func TestWhatIsAppended(t *testing.T) {
 			[]string{"first", `"ordinal":13`}},
 		{"state from before Codex's own compaction",
 			codexSession + `{"type":"compacted","payload":{"replacement_history":[{"role":"user","content":"LONG"}]}}`,
-			shorten, nil, []string{"world_state", "turn_context", "ordinal"}},
+			shorten, nil, []string{"world_state", "turn_context"}},
 		{"pi's own blocks", piSession("openai-responses"), []string{`"n":1`, `"n":2`},
 			[]string{`"thinkingSignature":"sig"`, `"id":"a|fc"`, `"n":2`, `"toolName":"read"`, `"mimeType"`,
 				`"api":"openai-responses"`, `"parentId":"5"`}, []string{"tool_use", "source"}},
+		{"thinking that is bound to the old prompt",
+			strings.ReplaceAll(piSession("anthropic-messages"), "big", "claude-opus-5-6"),
+			shorten, []string{"toolCall"}, []string{"thinking"}},
 		{"a call without its reasoning", piSession("openai-responses"), []string{thinking, ""},
 			[]string{`"id":"a"`, `"toolCallId":"a"`}, []string{"|fc"}},
 		{"a model chosen after the last reply",
