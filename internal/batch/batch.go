@@ -132,7 +132,9 @@ func Run(ctx context.Context, config Config) (_ Tally, err error) {
 		r.settings = "s" + r.settings
 		r.Request = ForSession(r.Request)
 	}
+	journal := journalName
 	if r.InPlace {
+		journal = inPlaceJournalName
 		r.Dir, err = resolveInput(config.Dir)
 		r.Out = r.Dir
 	} else {
@@ -155,7 +157,7 @@ func Run(ctx context.Context, config Config) (_ Tally, err error) {
 			return r.tally, fmt.Errorf("%w: %w", ErrUsage, err)
 		}
 	}
-	r.journal, err = openJournal(r.Out, r.Mode == Collect)
+	r.journal, err = openJournal(r.Out, journal, r.Mode == Collect)
 	if err != nil {
 		return r.tally, err
 	}

@@ -91,12 +91,12 @@ func TestTheJournalSurvivesAKill(t *testing.T) {
 		out := t.TempDir()
 		rig.WriteFile(t, filepath.Join(out, journalName), []byte(text))
 		halfWritten := rig.WriteFile(t, filepath.Join(out, "sub", atomicfile.TempPrefix+"1"), nil)
-		writer, err := openJournal(out, true)
+		writer, err := openJournal(out, journalName, true)
 		Must(t, err)
 		Must(t, writer.add(entry{Path: "b", Status: "added"}))
 		Must(t, writer.close())
 
-		reader, err := openJournal(out, false)
+		reader, err := openJournal(out, journalName, false)
 		Must(t, err)
 		Equal(t, "the old line", reader.earlier["a"].Status, want)
 		Equal(t, "the new line", reader.earlier["b"].Status, "added")
@@ -107,14 +107,14 @@ func TestTheJournalSurvivesAKill(t *testing.T) {
 
 func TestTheJournalRefusesASecondWriterAndANewerVersion(t *testing.T) {
 	out := t.TempDir()
-	writer, err := openJournal(out, true)
+	writer, err := openJournal(out, journalName, true)
 	Must(t, err)
-	_, err = openJournal(out, true)
+	_, err = openJournal(out, journalName, true)
 	Has(t, fmt.Sprint(err), "another batch is writing")
 	Must(t, writer.close())
 
 	rig.WriteFile(t, filepath.Join(out, journalName), []byte(`{"v":99}`))
-	_, err = openJournal(out, true)
+	_, err = openJournal(out, journalName, true)
 	Has(t, fmt.Sprint(err), "from a newer release")
 }
 

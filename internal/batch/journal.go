@@ -20,6 +20,8 @@ const (
 	journalName    = ownPrefix + "batch"
 	lockName       = ownPrefix + "lock"
 	journalVersion = 1
+	// inPlaceJournalName differs, since journalName marks a folder whose files may be overwritten.
+	inPlaceJournalName = ownPrefix + "in-place"
 )
 
 // entry is one line of the journal. The last line for a path counts.
@@ -46,9 +48,9 @@ type journal struct {
 	lock    *flock.Flock
 }
 
-func openJournal(out string, writable bool) (*journal, error) {
+func openJournal(out, name string, writable bool) (*journal, error) {
 	j := &journal{earlier: map[string]entry{}}
-	path := filepath.Join(out, journalName)
+	path := filepath.Join(out, name)
 	if writable {
 		if err := j.acquire(out, path); err != nil {
 			return nil, err

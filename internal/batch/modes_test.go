@@ -95,7 +95,7 @@ func TestAFailureFromBeforeTheRunIsRetried(t *testing.T) {
 			standIn := NewLLM(t, func(Asked) Answer { return Answer{Status: c.status} })
 			rig.Worker(t, url, worker.Config{Summarizer: rig.Summarizer(t, standIn, llm.Config{})})
 			config := oneFile(t, url, Render("chat", User("Go."), Talk("t", 12, 400)))
-			writer, err := openJournal(config.Out, true)
+			writer, err := openJournal(config.Out, journalName, true)
 			Must(t, err)
 			var stopped error
 			r := &run{
@@ -111,7 +111,7 @@ func TestAFailureFromBeforeTheRunIsRetried(t *testing.T) {
 			stale := c.clockAhead > 0
 			Equal(t, fmt.Sprint("gave up, with ", err), errors.Is(err, errStale), stale)
 			Equal(t, "the run was stopped", stopped != nil, stale)
-			reader, err := openJournal(config.Out, false)
+			reader, err := openJournal(config.Out, journalName, false)
 			Must(t, err)
 			next := reader.earlier["a.json"]
 			Equal(t, "to be redone", next.Redo, true)

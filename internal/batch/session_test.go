@@ -43,7 +43,8 @@ func TestWhatARunInPlaceDoesToAFile(t *testing.T) {
 		{"just written", work, 3000, time.Hour, nil, InUse, InUse, false},
 		{"half a line", work + `{"type":`, 3000, 0, nil, InUse, InUse, false},
 		{"another kind", `{"agentType":"Explore"}`, 3000, 0, nil, NotSession, NotSession, false},
-		{"a failed summary", talk, 3000, 0, func(string) Answer { return Answer{Status: 401} }, "failed", "failed", false},
+		{"a failed summary", talk, 3000, 0, func(string) Answer { return Answer{Status: 401} },
+			"failed", "failed", false},
 		{"written during the run", talk, 3000, 0, func(path string) Answer {
 			file, _ := os.ReadFile(path)
 			if err := os.WriteFile(path, append(file, late...), 0o600); err != nil {

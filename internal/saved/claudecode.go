@@ -140,8 +140,8 @@ func newClaudeRecord(fields map[string]rawjson.Value) *claudeRecord {
 		return asUser(fields["attachment"].Get("prompt"))
 	case len(hookTexts) > 0:
 		return asUser(asReminders(hookTexts...))
-	case isHook:
-		// The hook had nothing to tell the model.
+	case isHook, attachment == "session_context" && fields["attachment"].Get("context").Is("{}"):
+		// It had nothing to tell the model.
 	case fields["attachment"].Get("text").IsString():
 		return asUser(asReminders(fields["attachment"].Get("text").Text()))
 	case !slices.Contains(claudeBookkeeping, attachment):

@@ -100,7 +100,8 @@ func (w *piWriter) addReply(blocks []rawjson.Value) {
 			native = native.Without("textSignature")
 		}
 		if id := block.Get("id").Text(); block.Get("type").Is(`"tool_use"`) {
-			native = native.Without("input").With("type", rawjson.Quote("toolCall")).With("arguments", block.Get("input"))
+			native = native.With("type", rawjson.Quote("toolCall"))
+			native = native.Without("input").With("arguments", block.Get("input"))
 			if callID, _, _ := strings.Cut(id, "|"); dropsItemIDs {
 				native = native.With("id", rawjson.Quote(callID))
 			}

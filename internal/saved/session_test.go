@@ -62,10 +62,16 @@ func TestACompactionIsReadBackAndCompactedAgain(t *testing.T) {
 		"Codex":              codexSession,
 		"pi":                 piSession("anthropic-messages"),
 		"pi's first version": piFirstVersion,
-		"no last newline":    strings.TrimSpace(claudeSession),
-		"CRLF":               strings.ReplaceAll(codexSession, "\n", "\r\n"),
+		"an empty context": claudeSession +
+			`{"type":"attachment","uuid":"5","parentUuid":"4","attachment":{"type":"session_context","context":{}}}
+{"type":"user","uuid":"6","parentUuid":"5","message":{"content":"more"}}`,
+		"no last newline": strings.TrimSpace(claudeSession),
+		"CRLF":            strings.ReplaceAll(codexSession, "\n", "\r\n"),
 	} {
 		for _, step := range [][]string{{"LONG", "shorter"}, {"shorter", "tiny"}} {
+			before, err := saved.ParseSession([]byte(file))
+			Must(t, err)
+			Equal(t, name+": warnings", len(before.Notes), 0)
 			addition, transcript := appended(t, file, step...)
 			Lacks(t, addition, step[0], "990000")
 			file += addition
@@ -73,7 +79,6 @@ func TestACompactionIsReadBackAndCompactedAgain(t *testing.T) {
 			session, err := saved.ParseSession([]byte(file))
 			Must(t, err)
 			Equal(t, name, string(session.Transcripts[0]), transcript)
-			Equal(t, name+": warnings", len(session.Notes), 0)
 			Equal(t, name+": stamp", session.Stamp(), saved.Stamp{Settings: "these", Over: true})
 		}
 		addition, _ := appended(t, file)

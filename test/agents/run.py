@@ -33,7 +33,10 @@ class Row:
 
 ROWS = [
     *(Row(agent.name, "gateway", agent.version, partial(gateway_row.run, agent)) for agent in DRIVERS),
-    *(Row(f"{agent.name} resumed", "batch", agent.version, partial(resume_row.run, agent)) for agent in resume_row.AGENTS),
+    *(
+        Row(f"{agent.name} resumed", "batch", agent.version, partial(resume_row.run, agent))
+        for agent in resume_row.AGENTS
+    ),
     Row(hermes_row.HERMES.name, "plugin", hermes_row.HERMES.version, hermes_row.run),
     Row("Python", "NATS", nats_row.VERSION, nats_row.run),
     Row("llama.cpp", "summarizer", llama_row.VERSION, llama_row.run),
