@@ -20,6 +20,8 @@ const (
 	journalName    = ownPrefix + "batch"
 	lockName       = ownPrefix + "lock"
 	journalVersion = 1
+	// inPlaceJournalName differs, since journalName marks a folder whose files may be overwritten.
+	inPlaceJournalName = ownPrefix + "in-place"
 )
 
 // entry is one line of the journal. The last line for a path counts.
@@ -46,9 +48,9 @@ type journal struct {
 	lock    *flock.Flock
 }
 
-func openJournal(out string, writable bool) (*journal, error) {
+func openJournal(out, name string, writable bool) (*journal, error) {
 	j := &journal{earlier: map[string]entry{}}
-	path := filepath.Join(out, journalName)
+	path := filepath.Join(out, name)
 	if writable {
 		if err := j.acquire(out, path); err != nil {
 			return nil, err
@@ -68,7 +70,7 @@ func (j *journal) acquire(out, path string) (err error) {
 	if locked, err := j.lock.TryLock(); err != nil || !locked {
 		return errors.Join(fmt.Errorf("another batch is writing to %s", out), err)
 	}
-	// A killed run can leave temporary files, which are removed, and half a line, which the newline below ends.
+	// A killed run can leave temporary files, which are removed.
 	err = filepath.WalkDir(out, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && strings.HasPrefix(entry.Name(), atomicfile.TempPrefix) {
 			return os.Remove(path)
@@ -77,9 +79,6 @@ func (j *journal) acquire(out, path string) (err error) {
 	})
 	if err == nil {
 		j.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	}
-	if err == nil {
-		_, err = j.file.WriteString("\n")
 	}
 	if err != nil {
 		return errors.Join(err, j.close())
@@ -91,6 +90,11 @@ func (j *journal) load(path string) error {
 	lines, err := os.ReadFile(path)
 	if err != nil {
 		return err
+	}
+	if j.file != nil && len(lines) > 0 && !bytes.HasSuffix(lines, []byte{'\n'}) {
+		if _, err := j.file.WriteString("\n"); err != nil { // ends the half line that a killed run left
+			return err
+		}
 	}
 	for line := range bytes.Lines(lines) {
 		var e entry

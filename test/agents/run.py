@@ -18,6 +18,7 @@ import hermes_row
 import llama_row
 import nats_row
 import package_rows
+import resume_row
 from drivers import DRIVERS
 from sandbox import Failure, Sandbox
 
@@ -35,6 +36,10 @@ class Row:
 ROWS = [
     *(Row(agent.name, "gateway", agent.version, partial(gateway_row.run, agent)) for agent in DRIVERS),
     *(Row(c.agent.name, "gateway", c.agent.version, partial(cloud_rows.run, c)) for c in cloud_rows.CLOUDS),
+    *(
+        Row(f"{agent.name} resumed", "batch", agent.version, partial(resume_row.run, agent))
+        for agent in resume_row.AGENTS
+    ),
     Row(hermes_row.HERMES.name, "plugin", hermes_row.HERMES.version, hermes_row.run),
     Row("Python", "NATS", nats_row.VERSION, nats_row.run),
     *(Row(a.name, "package", a.version, partial(package_rows.run, a)) for a in package_rows.AGENTS),
