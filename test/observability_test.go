@@ -135,7 +135,9 @@ func jaegerSpans(query, traceID string) (spans []Span) {
 	return spans
 }
 
-func TestTracesInARealJaeger(t *testing.T) {
+// startJaeger returns the address of its API, and the setting that sends it traces.
+func startJaeger(t *testing.T) (query, traced string) {
+	t.Helper()
 	if *jaeger == "" {
 		t.Skip("pass -jaeger PATH or -jaeger build")
 	}
@@ -143,7 +145,36 @@ func TestTracesInARealJaeger(t *testing.T) {
 	query, otlp := address(), address()
 	rig.Start(t, exec.Command(jaegerBinary(t), "--config",
 		rig.TempFile(t, fmt.Appendf(nil, jaegerConfig, query, address(), otlp)))).Await(t, "(Everything is ready)")
-	traced := "OTEL_EXPORTER_OTLP_ENDPOINT=http://" + otlp
+	return query, "OTEL_EXPORTER_OTLP_ENDPOINT=http://" + otlp
+}
+
+func TestACutLeadsToItsJobInARealJaeger(t *testing.T) {
+	query, traced := startJaeger(t)
+	g := rig.Start(t, rig.Command(t, "gateway", traced, "--listen=127.0.0.1:0", "--upstream", newMirror(t).url,
+		"--threshold=6000", "--wait=1m", "--llm-model=m", "--llm-base-url", NewLLM(t, nil).URL))
+	url := g.Await(t, `gateway ready\W+url=(\S+) `)
+	body := Render("chat", User("Go."))
+	for round := range 30 {
+		tag := fmt.Sprint("t", round, "x")
+		body = Continue("chat", body, tag, Talk(tag, 1, 400))
+		_, err := tryPrompt(t.Context(), url, "chat", body)
+		Must(t, err)
+	}
+	jobsTrace := g.Await(t, `job_trace_id=(\w+) by=early_job`)
+	g.Stop(syscall.SIGTERM)
+
+	search := "http://" + query + `/api/traces?service=compactd-gateway&tag=compactd.gateway.cut_by:early_job`
+	rig.Eventually(t, "a search for cuts finds a link to the job's trace", func() bool {
+		_, found := get(search)
+		return strings.Contains(found, `"refType":"FOLLOWS_FROM","traceID":"`+jobsTrace)
+	})
+	rig.Eventually(t, "that trace has the summary", func() bool {
+		return strings.Contains(fmt.Sprint(jaegerSpans(query, jobsTrace)), "chat m")
+	})
+}
+
+func TestTracesInARealJaeger(t *testing.T) {
+	query, traced := startJaeger(t)
 	first, url := rig.StartWorker(t, traced, "--embedded", "--listen=127.0.0.1:0", "--stages=prepass")
 	second, _ := rig.StartWorker(t, traced, "--nats", url, "--stages=summarize",
 		"--llm-model=m", "--llm-base-url", NewLLM(t, nil).URL)

@@ -11,6 +11,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	apps "k8s.io/api/apps/v1"
 	core "k8s.io/api/core/v1"
+	networking "k8s.io/api/networking/v1"
+	policy "k8s.io/api/policy/v1"
 	"sigs.k8s.io/yaml"
 
 	. "github.com/compactd/compactd/internal/testkit"
@@ -106,4 +108,26 @@ func drainOf(t *testing.T, args []string) time.Duration {
 	drain, err := time.ParseDuration(flag[1])
 	Must(t, err)
 	return drain
+}
+
+func TestTheGuardsSelectTheGatewayAndNameItsPorts(t *testing.T) {
+	var gateway apps.Deployment
+	var budget policy.PodDisruptionBudget
+	var network networking.NetworkPolicy
+	deployment, _, _ := strings.Cut(rig.ReadFile(t, "../kubernetes/gateway.yaml"), "\n---\n")
+	first, second, _ := strings.Cut(rig.ReadFile(t, "../kubernetes/guards.yaml"), "\n---\n")
+	Must(t, yaml.UnmarshalStrict([]byte(deployment), &gateway))
+	Must(t, yaml.UnmarshalStrict([]byte(first), &budget))
+	Must(t, yaml.UnmarshalStrict([]byte(second), &network))
+	pod := gateway.Spec.Template
+	container := pod.Spec.Containers[0]
+
+	Equal(t, "what the budget selects", fmt.Sprint(budget.Spec.Selector.MatchLabels), fmt.Sprint(pod.Labels))
+	Equal(t, "what the policy selects", network.Spec.PodSelector.MatchLabels["app"], pod.Labels["app"])
+	for i, port := range container.Ports {
+		rule := network.Spec.Ingress[i]
+		Equal(t, "the port", rule.Ports[0].Port.StrVal, port.Name)
+		Equal(t, "that any pod may reach "+port.Name, len(rule.From) == 0, port.Name == "agents")
+	}
+	Equal(t, "seccomp", container.SecurityContext.SeccompProfile.Type, core.SeccompProfileTypeRuntimeDefault)
 }
