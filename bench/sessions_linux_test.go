@@ -16,7 +16,8 @@ import (
 
 // BenchmarkGatewaySessionsThroughFailures fails if any request does, other than one that the killed replica held.
 func BenchmarkGatewaySessionsThroughFailures(b *testing.B) {
-	const sessions, turns, atOnce = 500, 30, 16
+	// It takes so many turns to fill a replica's memory of prefixes.
+	const sessions, turns, atOnce = 500, 80, 16
 	tokenOf := func(tenant int) string { return fmt.Sprint("a-token-of-tenant-", tenant) }
 	var tokens strings.Builder
 	for tenant := range 3 {
@@ -87,7 +88,7 @@ func BenchmarkGatewaySessionsThroughFailures(b *testing.B) {
 		memory = append(memory, memoryMB(b, replicas[1].Load().Process, "VmRSS"))
 	}
 	report(figure{
-		"A replica's memory at the end of 500 sessions", "MB", slices.Max(memory[turns-4:]),
-		slices.Max(memory[turns-11 : turns-7]), "a quarter earlier", goal{most: 1.1},
+		"A replica's memory at the end of 500 sessions", "MB", slices.Max(memory[turns-5:]),
+		slices.Max(memory[turns-20 : turns-15]), "15 turns earlier", goal{most: 1.1},
 	})
 }
