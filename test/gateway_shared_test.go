@@ -21,17 +21,18 @@ import (
 // user starts runs that have one home.
 type user struct {
 	*testing.T
-	home, upstream string
+	home     string
+	upstream *mirror
 }
 
 func newUser(t *testing.T) user {
 	t.Helper()
 	t.Parallel()
-	return user{t, t.TempDir(), newMirror(t).url}
+	return user{t, t.TempDir(), newMirror(t)}
 }
 
 func (u user) run(settings ...string) *exec.Cmd {
-	return runScript(u.T, u.upstream, waitingScript, append(settings, "HOME="+u.home, "XDG_CACHE_HOME="+u.home)...)
+	return runScript(u.T, u.upstream.url, waitingScript, append(settings, "HOME="+u.home, "XDG_CACHE_HOME="+u.home)...)
 }
 
 func (u user) command(args ...string) rig.Finished { return besides(u.T, u.run(), args...) }
@@ -93,6 +94,7 @@ func TestANewerProgramTakesOverTheAddress(t *testing.T) {
 	old := startWaiting(t, u.run())
 	before := sendChat(t, old.url, work("w"), "compacted")
 	replaced := u.gatewayPID()
+	rest := holdStream(t, old.url)
 
 	newer := u.run()
 	program, err := os.ReadFile(newer.Path)
@@ -107,6 +109,11 @@ func TestANewerProgramTakesOverTheAddress(t *testing.T) {
 	Equal(t, "the base URL", startWaiting(t, newer).url, old.url)
 	Equal(t, "that the process is the old one", u.gatewayPID() == replaced, false)
 	Equal(t, "the old run's session", sendChat(t, old.url, work("w"), "extended"), before)
+
+	close(u.upstream.finish)
+	end, err := rest()
+	Must(t, err)
+	Equal(t, "the end of the stream that was open", end, lastEvent)
 }
 
 func TestPurgeRemovesStoredText(t *testing.T) {

@@ -21,6 +21,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
 	"github.com/gofrs/flock"
 )
 
@@ -79,11 +80,9 @@ func Built() time.Time {
 // Claim makes this process the daemon. Closing the listener gives that up.
 func (f Folder) Claim(ctx context.Context) (net.Listener, State, error) {
 	state := f.state()
-	listener, err := net.Listen("tcp", cmp.Or(state.Address, "127.0.0.1:0"))
-	if err != nil { // another program has taken the port
-		if listener, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
-			return nil, state, err
-		}
+	listener, err := listenAgain(state.Address)
+	if err != nil {
+		return nil, state, err
 	}
 	if _, isRunning := f.Running(); isRunning {
 		return nil, state, errors.Join(errors.New("the gateway is running already"), listener.Close())
@@ -98,6 +97,17 @@ func (f Folder) Claim(ctx context.Context) (net.Listener, State, error) {
 		return nil, state, errors.Join(err, listener.Close())
 	}
 	return &ownListener{listener, lock}, state, nil
+}
+
+// listenAgain waits a little for the earlier address, since the last daemon gives up its lock before its port.
+func listenAgain(address string) (net.Listener, error) {
+	const anyPort, pause, retries = "127.0.0.1:0", 20 * time.Millisecond, 100
+	listen := func() (net.Listener, error) { return net.Listen("tcp", cmp.Or(address, anyPort)) }
+	listener, err := backoff.RetryWithData(listen, backoff.WithMaxRetries(backoff.NewConstantBackOff(pause), retries))
+	if err != nil { // another program has taken the port
+		return net.Listen("tcp", anyPort)
+	}
+	return listener, nil
 }
 
 // Removed is closed once someone has deleted the folder. No command could then find the process, or stop it.

@@ -20,7 +20,7 @@ import (
 
 // readClaude follows Claude Code's rules: the variables in its settings beat those of the process.
 func (a *Agent) readClaude() error {
-	folder := cmp.Or(a.Getenv("CLAUDE_CONFIG_DIR"), inHome(".claude"))
+	folder := cmp.Or(a.Getenv("CLAUDE_CONFIG_DIR"), a.inHome(".claude"))
 	inSettings := map[string]string{}
 	for _, file := range []string{filepath.Join(folder, "settings.json"), ".claude/settings.json", ".claude/settings.local.json"} {
 		variables := variablesIn(readSettings(file))
@@ -43,7 +43,11 @@ func (a *Agent) readClaude() error {
 	}
 	if a.upstreams[provider.Unknown] != nil && strings.HasPrefix(a.Obstacle, ".claude") {
 		a.Obstacle = ""
-		inSettings["ANTHROPIC_BASE_URL"] = ""
+		for name := range variablesIn(readSettings(".claude/settings.json")) {
+			if isBaseURL(name) {
+				inSettings[name] = ""
+			}
+		}
 	}
 	for _, file := range managedSettings {
 		if setsBaseURL(variablesIn(readSettings(file))) {
@@ -51,16 +55,17 @@ func (a *Agent) readClaude() error {
 		}
 	}
 
-	a.point = func(child *exec.Cmd, gatewayURL, folder string) ([]string, error) {
+	a.point = func(child *exec.Cmd, _, folder string) ([]string, error) {
 		// Behind any base URL, Claude Code sends all its tools unless it is told that the provider can defer them.
 		if a.upstreams[provider.Anthropic] == nil && a.Getenv("ENABLE_TOOL_SEARCH") == "" {
 			child.Env = append(child.Env, "ENABLE_TOOL_SEARCH=true")
 		}
-		if !setsBaseURL(inSettings) || len(a.args) > 0 && slices.Contains(claudeCommands, a.args[0]) {
+		undone := undoneBy(inSettings, child.Env)
+		if len(undone) == 0 || len(a.args) > 0 && slices.Contains(claudeCommands, a.args[0]) {
 			return nil, nil
 		}
 		a.args = rest
-		return a.overrideSettings(own, gatewayURL, folder)
+		return overrideSettings(own, undone, folder)
 	}
 	return a.redirectClaudesCloud()
 }
@@ -93,22 +98,36 @@ func variablesIn(settings []byte) map[string]string {
 }
 
 func setsBaseURL(variables map[string]string) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(variables)), func(name string) bool {
-		return strings.HasPrefix(name, "ANTHROPIC_") && strings.HasSuffix(name, "BASE_URL")
-	})
+	return slices.ContainsFunc(slices.Collect(maps.Keys(variables)), isBaseURL)
 }
 
-// overrideSettings passes the base URLs as settings of the command line, with the user's own. They go
+func isBaseURL(name string) bool {
+	return strings.HasPrefix(name, "ANTHROPIC_") && strings.HasSuffix(name, "BASE_URL")
+}
+
+// undoneBy returns the variables that lead to the gateway and to which the settings would give another value.
+func undoneBy(inSettings map[string]string, environment []string) map[string]string {
+	final := map[string]string{}
+	for _, variable := range environment {
+		name, value, _ := strings.Cut(variable, "=")
+		final[name] = value
+	}
+	maps.DeleteFunc(final, func(name, value string) bool {
+		theirs, isSet := inSettings[name]
+		return !isSet || theirs == value || !isAboutProvider.MatchString(name)
+	})
+	return final
+}
+
+// overrideSettings passes variables as settings of the command line, with the user's own. They go
 // in a file, since other users can read a command line. It outlasts the run, for a session in the background.
-func (a *Agent) overrideSettings(own, gatewayURL, folder string) ([]string, error) {
+func overrideSettings(own string, variables map[string]string, folder string) ([]string, error) {
 	settings := rawjson.Trim([]byte(cmp.Or(own, "{}")))
 	if rawjson.Check(settings) != nil {
 		return nil, cli.Usagef("Claude Code's --settings is not JSON")
 	}
-	for _, variable := range slices.Sorted(maps.Keys(a.paths)) {
-		if strings.HasPrefix(variable, "ANTHROPIC_") {
-			settings = withInner(settings, "env", variable, string(rawjson.Quote(gatewayURL+a.paths[variable])))
-		}
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		settings = withInner(settings, "env", name, string(rawjson.Quote(variables[name])))
 	}
 	file := filepath.Join(folder, fmt.Sprintf("claude-%.8x.json", sha256.Sum256(settings)))
 	return []string{"--settings=" + file}, os.WriteFile(file, settings, 0o600)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -29,25 +30,28 @@ type codexConfig struct {
 // readCodex reads config.toml and the command's own -c settings. Codex reads no variable for its base URL.
 func (a *Agent) readCodex(openAI baseURL) error {
 	var config codexConfig
-	file := filepath.Join(cmp.Or(a.Getenv("CODEX_HOME"), inHome(".codex")), "config.toml")
+	file := filepath.Join(cmp.Or(a.Getenv("CODEX_HOME"), a.inHome(".codex")), "config.toml")
 	if _, err := toml.Decode(string(readSettings(file)), &config); err != nil {
 		return cli.Usagef("%s is not valid TOML, so it cannot be told where Codex's requests go", file)
 	}
-	overrides := a.cutCodexOverrides()
+	givenProfile, _ := cutCodexOverride(a.args, "profile")
+	givenProvider, _ := cutCodexOverride(a.args, "model_provider")
 	long, _ := cutFlag(a.args, "--profile")
 	short, _ := cutFlag(a.args, "-p")
-	profile := config.Profiles[cmp.Or(long, short, overrides["profile"], config.Profile)]
-	name := cmp.Or(overrides["model_provider"], profile.ModelProvider, config.ModelProvider, "openai")
+	profile := config.Profiles[cmp.Or(long, short, givenProfile, config.Profile)]
+	name := cmp.Or(givenProvider, profile.ModelProvider, config.ModelProvider, "openai")
 
 	setting, value := "model_providers."+name+".base_url", config.ModelProviders[name].BaseURL
 	if name == "openai" {
 		setting, value = "openai_base_url", cmp.Or(config.OpenAIBaseURL, a.Getenv("OPENAI_BASE_URL"))
 	}
-	value = cmp.Or(overrides[setting], value)
+	given, rest := cutCodexOverride(a.args, setting)
+	value = cmp.Or(given, value)
 	if name != "openai" && value == "" || slices.Contains(a.args, "--oss") {
 		a.Obstacle = "Codex's provider has no base_url in " + file
 		return nil
 	}
+	a.args = rest // or the user's own setting would win
 	path, err := a.takeOver(openAI, setting, value)
 	if name == "openai" {
 		// For the programs that Codex runs. Another provider's upstream must not get their key.
@@ -59,22 +63,22 @@ func (a *Agent) readCodex(openAI baseURL) error {
 	return err
 }
 
-// cutCodexOverrides returns the -c settings. It takes those of a base URL off the command, or they would win.
-func (a *Agent) cutCodexOverrides() map[string]string {
-	overrides := map[string]string{}
-	var rest []string
-	for i, arg := range a.args {
-		rest = append(rest, arg)
-		if i == 0 || a.args[i-1] != "-c" && a.args[i-1] != "--config" {
-			continue
+// codexOverride matches -c with its setting, in each way of writing it, once a value that stands apart has been joined.
+var codexOverride = regexp.MustCompile(`(?s)^(?:-c=?|--config=)\s*([^=\s]+)\s*=(.*)$`)
+
+// cutCodexOverride returns the last value that -c gives to a setting, and the arguments without that setting.
+func cutCodexOverride(args []string, setting string) (value string, rest []string) {
+	for len(args) > 0 {
+		words := args[:1]
+		if len(args) > 1 && (args[0] == "-c" || args[0] == "--config") {
+			words = args[:2]
 		}
-		key, value, _ := strings.Cut(arg, "=")
-		key = strings.TrimSpace(key)
-		overrides[key] = strings.Trim(value, ` "'`)
-		if key == "openai_base_url" || strings.HasSuffix(key, ".base_url") {
-			rest = rest[:len(rest)-2]
+		args = args[len(words):]
+		if found := codexOverride.FindStringSubmatch(strings.Join(words, "=")); found != nil && found[1] == setting {
+			value = strings.Trim(found[2], ` "'`)
+		} else {
+			rest = append(rest, words...)
 		}
 	}
-	a.args = rest
-	return overrides
+	return value, rest
 }

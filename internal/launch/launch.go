@@ -11,7 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -28,6 +28,8 @@ type Agent struct {
 
 	// launcher runs the agent, and ends with its name. Args are the agent's own.
 	launcher, args []string
+	// hasAssignments is whether the command set variables, which have been taken out of the launcher.
+	hasAssignments bool
 	// environment holds the process's variables, and what the command and the agent's settings add.
 	environment []string
 	upstreams   provider.Upstreams
@@ -76,40 +78,6 @@ func Find(words []string, upstreams provider.Upstreams) (*Agent, error) {
 		err = cmp.Or(err, a.redirect(*base))
 	}
 	return a, err
-}
-
-// packages are the names under which npx and its like know the agents.
-var packages = map[string]string{
-	"@anthropic-ai/claude-code": "claude", "@openai/codex": "codex", "@google/gemini-cli": "gemini",
-	"opencode-ai": "opencode",
-}
-
-var (
-	assignment = regexp.MustCompile(`^\w+=`)
-	version    = regexp.MustCompile(`(.)@[^/]*$`)
-	runners    = []string{"env", "npx", "bunx", "pnpx", "pnpm", "yarn", "dlx", "npm", "exec", "nohup", "nice", "time"}
-)
-
-// split looks for the agent behind "env X=1", npx and their like.
-func (a *Agent) split(words []string) {
-	nameOf := func(word string) string {
-		name := strings.TrimSuffix(filepath.Base(word), filepath.Ext(word))
-		return cmp.Or(packages[version.ReplaceAllString(word, "$1")], version.ReplaceAllString(name, "$1"))
-	}
-	// The variables join the environment, or they would undo the gateway's.
-	for len(words) > 2 && nameOf(words[0]) == "env" && assignment.MatchString(words[1]) {
-		a.environment = append(a.environment, words[1])
-		words = slices.Delete(slices.Clone(words), 1, 2)
-	}
-	at := 0
-	for at < len(words)-1 && (slices.Contains(runners, nameOf(words[at])) || strings.HasPrefix(words[at], "-")) {
-		if slices.Contains([]string{"-i", "-u"}, words[at]) || assignment.MatchString(words[at+1]) {
-			a.Obstacle = "the command may clear or set a base URL after the gateway has set it; set variables before gateway run"
-		}
-		at++
-	}
-	a.Name = nameOf(words[at])
-	a.launcher, a.args = words[:at+1], words[at+1:]
 }
 
 // Getenv returns a variable as the agent will have it without the gateway.
@@ -203,17 +171,25 @@ func (a *Agent) Resume() []string {
 	if flags == nil {
 		return nil
 	}
-	return slices.Concat(a.launcher, flags)
+	words := slices.Concat(a.launcher, flags)
+	if a.hasAssignments {
+		// They may say where the sessions are kept. They may also be keys, so they are not repeated.
+		words = slices.Insert(words, slices.IndexFunc(words, isEnv)+1, "[the same variables]")
+	}
+	return words
 }
 
-// inHome returns a path in the user's home folder.
-func inHome(path ...string) string {
+// inHome returns a path in the agent's home folder, which its command may have set.
+func (a *Agent) inHome(path ...string) string {
 	home, _ := os.UserHomeDir() // with no home, there are no settings to find
+	if runtime.GOOS != "windows" {
+		home = cmp.Or(a.Getenv("HOME"), home)
+	}
 	return filepath.Join(append([]string{home}, path...)...)
 }
 
 func (a *Agent) readOpenCode() {
-	folder := cmp.Or(a.Getenv("XDG_CONFIG_HOME"), inHome(".config"))
+	folder := cmp.Or(a.Getenv("XDG_CONFIG_HOME"), a.inHome(".config"))
 	for _, name := range []string{"opencode.json", "opencode.jsonc"} {
 		for _, file := range []string{name, filepath.Join(folder, "opencode", name)} {
 			if settings, _ := os.ReadFile(file); bytes.Contains(settings, []byte(`"baseURL"`)) {

@@ -17,6 +17,7 @@ import gateway_row
 import hermes_row
 import llama_row
 import nats_row
+import terminal_rows
 from drivers import DRIVERS
 from sandbox import Failure, Sandbox
 
@@ -34,6 +35,7 @@ class Row:
 ROWS = [
     *(Row(agent.name, "gateway", agent.version, partial(gateway_row.run, agent)) for agent in DRIVERS),
     *(Row(c.agent.name, "gateway", c.agent.version, partial(cloud_rows.run, c)) for c in cloud_rows.CLOUDS),
+    *(Row(t.name, "gateway", t.agent.version, partial(terminal_rows.run, t)) for t in terminal_rows.INTERACTIVE),
     Row(hermes_row.HERMES.name, "plugin", hermes_row.HERMES.version, hermes_row.run),
     Row("Python", "NATS", nats_row.VERSION, nats_row.run),
     Row("llama.cpp", "summarizer", llama_row.VERSION, llama_row.run),
