@@ -19,6 +19,7 @@ import llama_row
 import nats_row
 import package_rows
 import resume_row
+import terminal_rows
 from drivers import DRIVERS
 from sandbox import Failure, Sandbox
 
@@ -40,6 +41,7 @@ ROWS = [
         Row(f"{agent.name} resumed", "batch", agent.version, partial(resume_row.run, agent))
         for agent in resume_row.AGENTS
     ),
+    *(Row(t.name, "gateway", t.agent.version, partial(terminal_rows.run, t)) for t in terminal_rows.INTERACTIVE),
     Row(hermes_row.HERMES.name, "plugin", hermes_row.HERMES.version, hermes_row.run),
     Row("Python", "NATS", nats_row.VERSION, nats_row.run),
     *(Row(a.name, "package", a.version, partial(package_rows.run, a)) for a in package_rows.AGENTS),
