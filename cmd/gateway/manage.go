@@ -84,7 +84,11 @@ func (c *openCommand) Run(ctx context.Context, streams cli.Streams) error {
 	}
 	// The address is a secret, and other users can read a browser's command line.
 	forward := folder.Path("open.html")
-	if err := os.WriteFile(forward, []byte(`<meta http-equiv="refresh" content="0;url=`+address+`">`), 0o600); err != nil {
+	if err := os.WriteFile(
+		forward,
+		[]byte(`<meta http-equiv="refresh" content="0;url=`+address+`">`),
+		0o600,
+	); err != nil {
 		return err
 	}
 	if browser.OpenFile(forward) != nil {
@@ -94,7 +98,7 @@ func (c *openCommand) Run(ctx context.Context, streams cli.Streams) error {
 }
 
 type purgeCommand struct {
-	Session string        `env:"-" placeholder:"ID" help:"Only this session, by the id that the page and the log show."`
+	Session *string       `env:"-" placeholder:"ID" help:"Only this session, by the id that the page and the log show."`
 	Yes     bool          `env:"-" help:"Do not ask."`
 	Tenant  string        `env:"-" group:"NATS" help:"Delete this tenant's jobs, results, archive and prefixes on the server at --nats, in place of what is on this machine."`
 	NATS    cli.NATSFlags `embed:"" group:"NATS"`
@@ -106,8 +110,11 @@ func (c *purgeCommand) Run(ctx context.Context, streams cli.Streams) error {
 	switch {
 	case c.Tenant != "" && (c.NATS.URL == "" || events.CheckName("tenant", c.Tenant) != nil):
 		return cli.Usagef("--tenant takes a tenant's name, and needs --nats")
-	case c.Session != "":
-		what = fmt.Sprintf("all that is stored of the session %q", c.Session)
+	case c.Session != nil && *c.Session == "":
+		// An unset shell variable must not turn one session into all of them.
+		return cli.Usagef("--session is empty; give a session's id, or leave the flag out to delete everything")
+	case c.Session != nil:
+		what = fmt.Sprintf("all that is stored of the session %q", *c.Session)
 	case c.Tenant != "":
 		what = "all that is stored for the tenant " + c.Tenant
 	}
@@ -118,7 +125,7 @@ func (c *purgeCommand) Run(ctx context.Context, streams cli.Streams) error {
 			return cli.Usagef("nothing was deleted; answer y, or pass --yes")
 		}
 	}
-	if c.Tenant == "" && c.Session == "" {
+	if c.Tenant == "" && c.Session == nil {
 		return purgeMachine(ctx, streams)
 	}
 	deleted, err := c.erase(ctx, streams)
@@ -129,13 +136,17 @@ func (c *purgeCommand) Run(ctx context.Context, streams cli.Streams) error {
 }
 
 func (c *purgeCommand) erase(ctx context.Context, streams cli.Streams) (deleted int, err error) {
+	session := ""
+	if c.Session != nil {
+		session = *c.Session
+	}
 	if c.Tenant != "" {
 		nc, err := c.NATS.Connect("compactd-purge", slog.New(slog.NewTextHandler(streams.Err, nil)))
 		if err != nil {
 			return 0, err
 		}
 		defer nc.Close()
-		return queue.Erase(ctx, nc, c.Tenant, c.Session)
+		return queue.Erase(ctx, nc, c.Tenant, session)
 	}
 	folder, err := sharedFolder()
 	if err != nil {
@@ -145,7 +156,8 @@ func (c *purgeCommand) erase(ctx context.Context, streams cli.Streams) (deleted 
 	if err != nil {
 		return 0, err
 	}
-	return deleted, state.Call(ctx, "purge", c.Session, &deleted)
+	err = state.Call(ctx, "purge", session, &deleted)
+	return deleted, err
 }
 
 // purgeMachine also removes the default stores of gateways that ran by themselves.

@@ -33,13 +33,17 @@ func report(ctx context.Context, e *exchange, waited time.Duration) {
 	g.Sessions.Add(e.session, sessions.Request{
 		At: time.Now(), Label: e.caller.label, Threshold: e.caller.threshold,
 		Original: before, Forwarded: after, Compacted: e.cutBy != "", Searches: e.prompt.Searches,
-		Turns: e.request.Turns(),
+		Turns: e.request.Turns(), IsDryRun: g.config.DryRun,
 	})
 	if g.config.Viewer != nil {
 		var cut *viewer.Cut
 		if e.cutBy != "" {
 			cut = &viewer.Cut{At: time.Now(), Before: before, After: after, Prompt: e.prompt.Body}
 			cut.Summaries = g.Sessions.SummariesOf(e.session)
+		}
+		// A first request is known by its opening. Its text must not stay under that id, where no purge would find it.
+		if opening := e.request.Opening(); opening != e.session.Conversation {
+			g.config.Viewer.Forget(sessions.ID{Tenant: e.session.Tenant, Conversation: opening, Model: e.session.Model})
 		}
 		g.config.Viewer.Add(e.session, e.route.Format, e.request.Body(), e.prompt.Answers, cut)
 	}

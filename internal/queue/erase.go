@@ -14,7 +14,7 @@ import (
 )
 
 // Erase overwrites and deletes a tenant's messages in all of compactd's streams, and counts them. The tenant may
-// be "*". With a session's id it takes only those whose subjects hold that: its prefixes, and the gateway's jobs for it.
+// be "*". With a session's id it takes only its prefixes, and the gateway's jobs for it. Archived pieces name no session.
 func Erase(ctx context.Context, nc *nats.Conn, tenant, session string) (deleted int, err error) {
 	js, err := jetstream.New(nc)
 	if err != nil {
@@ -23,7 +23,10 @@ func Erase(ctx context.Context, nc *nats.Conn, tenant, session string) (deleted 
 	names := js.StreamNames(ctx, jetstream.WithStreamListSubject("compact.>"))
 	for name := range names.Name() {
 		n, failed := eraseIn(ctx, js, name, func(subject string) bool {
-			return (tenant == "*" || tenantOf(subject) == tenant) && strings.Contains(subject, session)
+			owner, name := namesIn(subject)
+			isOfSession := name == session && strings.HasPrefix(subject, "compact.prefix.") ||
+				strings.HasPrefix(name, "gateway-"+session+"-")
+			return (tenant == "*" || owner == tenant) && (session == "" || isOfSession)
 		})
 		deleted += n
 		err = errors.Join(err, failed)
@@ -31,16 +34,22 @@ func Erase(ctx context.Context, nc *nats.Conn, tenant, session string) (deleted 
 	return deleted, errors.Join(err, names.Err())
 }
 
-// tenantOf knows that the subjects of events have their lane before the tenant.
-func tenantOf(subject string) string {
+// namesIn returns a subject's tenant, and the job, blob, piece or session that follows it.
+func namesIn(subject string) (tenant, name string) {
 	tokens := append(strings.Split(subject, "."), "", "", "")
 	if slices.Contains([]string{"result", "blob", "archive", "prefix"}, tokens[1]) {
-		return tokens[2]
+		return tokens[2], tokens[3]
 	}
-	return events.JobOf(subject).Tenant
+	job := events.JobOf(subject) // the subjects of events have their lane first
+	return job.Tenant, job.ID
 }
 
-func eraseIn(ctx context.Context, js jetstream.JetStream, name string, matches func(string) bool) (deleted int, err error) {
+func eraseIn(
+	ctx context.Context,
+	js jetstream.JetStream,
+	name string,
+	matches func(string) bool,
+) (deleted int, err error) {
 	stream, err := js.Stream(ctx, name)
 	if err != nil {
 		return 0, err

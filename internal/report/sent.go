@@ -30,7 +30,7 @@ func Compare(history, prompt []byte, format transcript.Format) (Sent, error) {
 	input.Measure()
 	output.Measure()
 	before, after := analysis.New(input, &events.Request{}), analysis.New(output, &events.Request{})
-	sent := Sent{Handoff: findHandoff(output), Skills: analysis.SkillStates(after, after), Todos: after.Todos.Open}
+	sent := Sent{Handoff: findHandoff(output), Skills: analysis.SkillStates(before, after), Todos: after.Todos.Open}
 	originals := map[int]*transcript.Block{}
 	for _, call := range before.Calls {
 		originals[call.Number] = call.Block.Pair
@@ -41,7 +41,11 @@ func Compare(history, prompt []byte, format transcript.Format) (Sent, error) {
 			continue
 		}
 		sent.Stubs = append(sent.Stubs, change{
-			Block:    client.Block{Message: original.Row.Index + 1, TokensBefore: original.Tokens(), TokensAfter: stub.Tokens()},
+			Block: client.Block{
+				Message:      original.Row.Index + 1,
+				TokensBefore: original.Tokens(),
+				TokensAfter:  stub.Tokens(),
+			},
 			Label:    call.Label(),
 			Original: summary.Ends(original.Text(), shownTokens),
 			Stub:     stub.Text(),

@@ -24,6 +24,8 @@ func (s *Session) priceUncut(u provider.Usage) float64 {
 		freshPrice = cacheWritePrice
 	}
 	switch {
+	case last.IsDryRun:
+		return priceOf(u)
 	case last.Compacted && s.Reported.CacheRead > 0 && len(s.Recent) > 1:
 		// Only the cut has lost the cache.
 		whole := float64(u.Prompt) + removed
@@ -42,12 +44,15 @@ func (t Totals) Net() string {
 		return ""
 	}
 	paid := priceOf(t.Reported) + priceOf(t.Summaries.Input) + outputPrice*float64(t.Summaries.Output)
-	comparison := "less"
-	if paid > t.Uncut {
-		comparison = "MORE"
+	percent := math.Round(100 * (paid - t.Uncut) / t.Uncut)
+	comparison := "the same as"
+	switch {
+	case percent > 0:
+		comparison = fmt.Sprintf("%.0f%% MORE than", percent)
+	case percent < 0:
+		comparison = fmt.Sprintf("%.0f%% less than", -percent)
 	}
-	return fmt.Sprintf("Net of cache writes and summaries, the input cost about %.0f%% %s than without the gateway.",
-		100*math.Abs(paid-t.Uncut)/t.Uncut, comparison)
+	return "Net of cache writes and summaries, the input cost about " + comparison + " without the gateway."
 }
 
 // Plus adds other totals so many times. With -1 it gives what has come since those.

@@ -29,6 +29,8 @@ type Request struct {
 	Turns int
 	// Compacted is true if a new cut was applied.
 	Compacted bool
+	// IsDryRun is true if the provider got the prompt whole, whatever Forwarded says.
+	IsDryRun bool
 	// Searches counts those of the agent that were answered for the first time.
 	Searches int
 }

@@ -27,10 +27,9 @@ type view struct {
 	Session sessions.Session
 	Cuts    []Cut
 	Answers []string
-	// Cut is the chosen one, and Summaries what was spent since the one before it.
-	Cut       *Cut
-	Summaries sessions.Summaries
-	Sent      report.Sent
+	// Cut is the chosen one.
+	Cut  *Cut
+	Sent report.Sent
 	// Query is what the search box held, and Found its answer.
 	Query, Found string
 	HasText      bool
@@ -84,10 +83,6 @@ func viewOf(session sessions.Session, t text, number int, query string) (v view,
 		at = len(t.cuts) - 1
 	}
 	v.Cut = &t.cuts[at]
-	v.Summaries = v.Cut.Summaries
-	if at > 0 {
-		v.Summaries = v.Summaries.Plus(t.cuts[at-1].Summaries, -1)
-	}
-	v.Sent, err = report.Compare(t.history, v.Cut.Prompt, t.format)
+	v.Sent, err = report.Compare(v.Cut.history, v.Cut.Prompt, t.format)
 	return v, err
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // Bounds on what is held. The session that was idle longest leaves first, and of one session its oldest cuts.
-const mostBytes, mostCuts, mostAnswers = 256 << 20, 30, 100
+const mostBytes, mostSessionBytes, mostCuts, mostAnswers = 256 << 20, 96 << 20, 30, 100
 
 // Viewer is safe for concurrent use.
 type Viewer struct {
@@ -31,6 +31,8 @@ type text struct {
 	history []byte
 	cuts    []Cut
 	answers []string
+	// spent is what summaries had cost by the newest cut.
+	spent sessions.Summaries
 }
 
 // Cut is a prompt to which a new cut was applied.
@@ -41,13 +43,17 @@ type Cut struct {
 	Before, After int
 	// Summaries is what the session had spent on summaries by then.
 	Summaries sessions.Summaries
-	Prompt    []byte
+	// Cost is the part of that since the cut before.
+	Cost   sessions.Summaries
+	Prompt []byte
+	// history is the request that was cut. A later one will not do, since an agent can rewind or rewrite its turns.
+	history []byte
 }
 
 func (t text) size() int {
 	size := len(t.history) + len(t.answers)*recall.PageBytes
 	for _, cut := range t.cuts {
-		size += len(cut.Prompt)
+		size += len(cut.Prompt) + len(cut.history)
 	}
 	return size
 }
@@ -68,14 +74,26 @@ func (v *Viewer) Add(id sessions.ID, format transcript.Format, history []byte, a
 	t.format, t.history = format, history
 	t.answers = newest(slices.Concat(t.answers, answers), mostAnswers)
 	if cut != nil {
-		if cut.Number = 1; len(t.cuts) > 0 {
-			cut.Number += t.cuts[len(t.cuts)-1].Number
-		}
-		t.cuts = newest(slices.Concat(t.cuts, []Cut{*cut}), mostCuts)
+		t.addCut(*cut)
 	}
 	v.texts.Add(id, t)
-	for v.bytes += t.size(); v.bytes > mostBytes; {
+	v.bytes += t.size()
+	for v.bytes > mostBytes {
 		v.texts.RemoveOldest()
+	}
+}
+
+func (t *text) addCut(cut Cut) {
+	cut.Number = 1
+	if len(t.cuts) > 0 {
+		cut.Number += t.cuts[len(t.cuts)-1].Number
+	}
+	cut.history = t.history
+	cut.Cost = cut.Summaries.Plus(t.spent, -1)
+	t.spent = cut.Summaries
+	t.cuts = newest(slices.Concat(t.cuts, []Cut{cut}), mostCuts)
+	for len(t.cuts) > 1 && t.size() > mostSessionBytes {
+		t.cuts = newest(t.cuts, len(t.cuts)-1)
 	}
 }
 
