@@ -63,10 +63,10 @@ func (a *Archive) Put(ctx context.Context, id string, piece archive.Piece) error
 	if err := Compress(msg); err != nil {
 		return err
 	}
+	if err := a.checkRoom(ctx, int64(len(msg.Data))); err != nil {
+		return err
+	}
 	if len(msg.Data) > a.conn.inlineLimit() {
-		if err := a.checkRoom(ctx, int64(len(msg.Data))); err != nil {
-			return err
-		}
 		if err := a.conn.storeChunks(ctx, msg, a.subjects(id)); err != nil {
 			return err
 		}
@@ -74,16 +74,25 @@ func (a *Archive) Put(ctx context.Context, id string, piece archive.Piece) error
 	return a.conn.Publish(ctx, msg)
 }
 
-// checkRoom refuses a piece before its first chunk if the last would not fit. Deleting chunks
-// after a failed write is not safe: another job may be storing the same piece on the same subjects.
+// checkRoom refuses a piece if its tenant has its share, and before its first chunk if the last would not fit. Deleting
+// chunks after a failed write is not safe: another job may be storing the same piece on the same subjects.
 func (a *Archive) checkRoom(ctx context.Context, bytes int64) error {
 	info, err := a.conn.streamInfo(ctx, archiveStream)
 	if err != nil {
 		return nil //nolint:nilerr // the write will meet the same trouble, and knows how to retry
 	}
-	bytes += chunkOverhead
 	limit := info.Config.MaxBytes
-	if limit > 0 && info.Config.Discard == jetstream.DiscardNew && int64(info.State.Bytes)+bytes > limit {
+	if info.Config.Discard != jetstream.DiscardNew {
+		limit = 0
+	}
+	if a.conn.hasItsShare(ctx, info, limit, events.ArchiveSubject(a.tenant, "*", "*")) {
+		return shareTaken(archiveStream)
+	}
+	if bytes <= int64(a.conn.inlineLimit()) {
+		return nil
+	}
+	bytes += chunkOverhead
+	if limit > 0 && int64(info.State.Bytes)+bytes > limit {
 		return streamFull(archiveStream)
 	}
 	if account := a.conn.Store().account(ctx, info.Config); account.limit > 0 && account.used+bytes > account.limit {

@@ -310,7 +310,7 @@ func TestASubmissionDisplacesNoResult(t *testing.T) {
 		Must(t, err)
 	}
 	for _, lane := range events.Lanes() {
-		Equal(t, "the answer", f.store.room.admit(t.Context(), lane, largeBytes), answerFull)
+		Equal(t, "the answer", f.store.room.admitChunks(t.Context(), "acme", lane, largeBytes), answerFull)
 	}
 	Equal(t, "results", f.count(resultStream), 2)
 }

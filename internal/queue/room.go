@@ -24,6 +24,7 @@ import (
 const (
 	askRoom    = "room" // the body is the lane and the number of bytes
 	askRelease = "release"
+	askPlace   = "place" // for one more event in the batch lane, where jobs may wait for hours
 	askWhy     = "why" // the answer is a sentence
 
 	answerFull     = "full"
@@ -112,23 +113,33 @@ func (r *room) answer(ctx context.Context, subject, body string) string {
 	if job.Validate() != nil || strings.ContainsAny(blob, "*>") {
 		return ""
 	}
-	if tokens[5] == askWhy {
+	switch tokens[5] {
+	case askWhy:
 		return r.store.whyBatchWaits(ctx, job.Tenant)
-	}
-	if tokens[5] == askRelease {
+	case askRelease:
 		_ = r.store.releaseUnused(ctx, job, blob) // a sweep will try again
-		return ""
+	case askPlace:
+		return r.admitBatchEvent(ctx, job.Tenant)
+	case askRoom:
+		lane, size, _ := strings.Cut(body, " ")
+		if bytes, err := strconv.ParseInt(size, 10, 32); err == nil {
+			return r.admitChunks(ctx, job.Tenant, events.Lane(lane), bytes)
+		}
 	}
-	lane, size, _ := strings.Cut(body, " ")
-	bytes, err := strconv.ParseInt(size, 10, 32)
-	if tokens[5] != askRoom || err != nil {
-		return ""
-	}
-	return r.admit(ctx, events.Lane(lane), bytes)
+	return ""
 }
 
-// admit deletes nothing: a submission must not cost another sender its result.
-func (r *room) admit(ctx context.Context, lane events.Lane, bytes int64) string {
+func (r *room) admitBatchEvent(ctx context.Context, tenant string) string {
+	queued := events.Job{Tenant: tenant, ID: "*"}.WorkSubject(events.PrePass, events.Batch)
+	info, err := r.store.conn.streamInfo(ctx, streamOf(queued))
+	if err == nil && r.store.conn.hasItsShare(ctx, info, info.Config.MaxBytes, queued) {
+		return answerFull
+	}
+	return ""
+}
+
+// admitChunks deletes nothing: a submission must not cost another sender its result.
+func (r *room) admitChunks(ctx context.Context, tenant string, lane events.Lane, bytes int64) string {
 	info, err := r.store.conn.streamInfo(ctx, blobStream)
 	if err != nil || info.Config.MaxBytes <= 0 {
 		return ""
@@ -137,7 +148,8 @@ func (r *room) admit(ctx context.Context, lane events.Lane, bytes int64) string 
 	switch {
 	case bytes > allowed:
 		return answerTooLarge
-	case int64(info.State.Bytes) > allowed-bytes:
+	case int64(info.State.Bytes) > allowed-bytes,
+		r.store.conn.hasItsShare(ctx, info, allowed, events.BlobSubject(tenant, "*", "*")):
 		return answerFull
 	}
 	return ""

@@ -65,6 +65,9 @@ func (c *Conn) Enqueue(
 	ctx context.Context, job events.Job, lane events.Lane, stamp Stamp, body []byte, options ...EventOption,
 ) error {
 	msg := nats.NewMsg(job.WorkSubject(events.PrePass, lane))
+	if lane == events.Batch && c.ask(ctx, askSubject(job.Tenant, "batch_jobs", askPlace), "") == answerFull {
+		return shareTaken(streamOf(msg.Subject))
+	}
 	msg.Data = body
 	msg.Header.Set(HeaderContentType, string(events.Msgpack))
 	msg.Header.Set(HeaderAccept, "zstd")

@@ -1,0 +1,46 @@
+package queue
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/compactd/compactd/internal/archive"
+	"github.com/compactd/compactd/internal/events"
+	. "github.com/compactd/compactd/internal/testkit"
+)
+
+func TestATenantThatStoresAllItCanLeavesRoomForTheNext(t *testing.T) {
+	t.Parallel()
+	body := noise()
+	enqueue := func(lane events.Lane, bytes int) func(fixture, string, string) error {
+		return func(f fixture, tenant, id string) error {
+			return f.conn.Enqueue(f.t.Context(), events.Job{Tenant: tenant, ID: id}, lane, first, body[:bytes])
+		}
+	}
+	for name, c := range map[string]struct {
+		settings Settings
+		store    func(f fixture, tenant, id string) error
+	}{
+		"batch events, by bytes":  {Settings{MaxStorage: 50 * mib}, enqueue(events.Batch, 50<<10)},
+		"batch events, by number": {Settings{BatchBacklog: 50}, enqueue(events.Batch, 10)},
+		"chunks":                  {Settings{MaxStorage: 200 * mib}, enqueue(events.Live, largeBytes)},
+		"the archive": {Settings{MaxStorage: 20 * mib}, func(f fixture, tenant, id string) error {
+			return f.store.Archive(tenant).Put(f.t.Context(), id, archive.Piece{Data: body[:50<<10]})
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, c.settings)
+			fill := func(tenant string) (stored int) {
+				for ; ; stored++ {
+					if err := c.store(f, tenant, fmt.Sprint(stored)); err != nil {
+						wantError(t, err, ErrStorageFull)
+						return stored
+					}
+				}
+			}
+			greedy, next := fill("greedy"), fill("next")
+			Equal(t, fmt.Sprint("that the first got most: ", greedy, " and ", next), greedy > 3*next, true)
+			Equal(t, fmt.Sprint("that the next got some: ", greedy, " and ", next), 10*next > greedy, true)
+		})
+	}
+}
