@@ -426,7 +426,7 @@ func TestASummaryShowsItsCostAndNeverItsCredentialOrText(t *testing.T) {
 	page := httptest.NewRecorder()
 	g.Sessions.Page(false).ServeHTTP(page, httptest.NewRequest(http.MethodGet, "/", nil))
 	for _, row := range []string{
-		"Summaries<td>1, and 1 failed", "10,000, 8,000 from the cache", "output tokens<td>140",
+		"Summaries<td>1, and 1 failed", "input tokens<td>10,000", "from the cache<td>8,000", "output tokens<td>140",
 	} {
 		Equal(t, row+" in the totals and the session", strings.Count(page.Body.String(), row), 2)
 	}
