@@ -33,14 +33,14 @@ func TestTokensAndThePolicyAreReadAgainWhenTheyChange(t *testing.T) {
 
 	rig.WriteFile(t, rules, []byte("[[rule]]\nshare = 'all'"))
 	Must(t, g.Process.Process.Signal(syscall.SIGHUP))
-	g.Await(t, `(earlier settings stay)`)
+	g.Await(t, `(has a mistake)`)
 	Equal(t, "that a bad file changes nothing", gets("unchanged")(), true)
 
 	rig.WriteFile(t, rules, nil)
 	rig.Eventually(t, "the session is turned on", gets("compacted"))
 	Has(t, metricsOf(g), `mode="off"`, `mode="on"`, `tenant="acme"`)
-	rig.WriteFile(t, tokens, []byte("# acme "+token))
-	rig.Eventually(t, "the last token is revoked", gets("refused"))
+	rig.WriteFile(t, tokens, []byte("# acme "+token+"\nglobex short"))
+	rig.Eventually(t, "the last token is revoked, despite a mistake", gets("refused"))
 	code, _ := get(g.URL + "/v1/models")
 	Equal(t, "the answer to no token", code, http.StatusUnauthorized)
 }

@@ -3,7 +3,10 @@
 package test
 
 import (
+	"encoding/pem"
+	"fmt"
 	"io/fs"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -46,10 +49,10 @@ func (u user) gatewayPID() int {
 	return pid
 }
 
-// stored returns the size of the broker's message files. They are compressed, so they cannot be searched for text.
-func (u user) stored() (size int) {
+// stored returns the size of the message files of streams whose names hold the text. They are compressed, so they cannot be searched for text.
+func (u user) stored(stream string) (size int) {
 	Must(u.T, filepath.WalkDir(u.home, func(path string, _ fs.DirEntry, _ error) error {
-		if filepath.Ext(path) == ".blk" {
+		if filepath.Ext(path) == ".blk" && strings.Contains(path, stream) {
 			data, _ := os.ReadFile(path)
 			size += len(data)
 		}
@@ -120,11 +123,48 @@ func TestPurgeRemovesStoredText(t *testing.T) {
 	u := newUser(t)
 	agent := startWaiting(t, u.run())
 	sendChat(t, agent.url, work("w"), "compacted")
-	rig.Eventually(t, "the prefix is on the disk", func() bool { return u.stored() > 200 })
+	rig.Eventually(t, "the prefix is on the disk", func() bool { return u.stored("") > 200 })
 
 	Has(t, u.command("purge").Exits(t, 2).Err, "nothing was deleted")
 	sendChat(t, agent.url, work("w"), "extended")
 	u.command("purge", "--yes").Exits(t, 0)
-	Equal(t, "the bytes left", u.stored(), 0)
+	Equal(t, "the bytes left", u.stored(""), 0)
+	Must(t, filepath.WalkDir(u.home, func(path string, _ fs.DirEntry, _ error) error {
+		data, _ := os.ReadFile(path)
+		Lacks(t, string(data), u.upstream.url) // as among a run's settings
+		return nil
+	}))
 	sendChat(t, startWaiting(t, u.run()).url, work("w"), "compacted")
+}
+
+func TestTheClosingLineSaysWhenItCountsOtherRuns(t *testing.T) {
+	u := newUser(t)
+	const note = "includes other runs"
+	idle, busy := startWaiting(t, u.run()), startWaiting(t, u.run())
+	sendChat(t, busy.url, work("w"), "compacted")
+	busy.end(t)
+	idle.end(t)
+	Has(t, idle.Log(), "requests: 1,", note)
+
+	alone := startWaiting(t, u.run())
+	sendChat(t, alone.url, work("w"), "extended")
+	alone.end(t)
+	Has(t, alone.Log(), "requests: 1,")
+	Lacks(t, alone.Log(), note)
+}
+
+func TestTheGatewayTrustsTheAuthoritiesThatItsRunDoes(t *testing.T) {
+	u := newUser(t)
+	company := httptest.NewTLSServer(u.upstream)
+	defer company.Close()
+	u.upstream.url = company.URL
+	authority := rig.TempFile(t, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: company.Certificate().Raw}))
+	_, err := tryPrompt(rig.Context(t), startWaiting(t, u.run()).url, "chat", work("w"))
+	Has(t, fmt.Sprint(err), "502")
+	sendChat(t, startWaiting(t, u.run("NODE_EXTRA_CA_CERTS="+authority)).url, work("other"), "compacted")
+}
+
+func TestAnIdleGatewayExits(t *testing.T) {
+	u := newUser(t)
+	Has(t, u.command("shared", "--idle=1s").Exits(t, 0).Err, "gateway stopping")
 }

@@ -222,9 +222,9 @@ func TestAGatewaysHealthMetricsAndPage(t *testing.T) {
 		Equal(t, "the status of /"+path, status, http.StatusOK)
 	}
 	Has(t, metricsOf(g),
-		`compactd_gateway_requests_total{format="chat",status="unchanged"} 1`,
-		`compactd_gateway_requests_total{format="chat",status="compacted"} 1`,
-		`compactd_gateway_compactions_total{by="job"} 1`,
+		`gateway_requests_total{format="chat",mode="on",model="test-model",status="unchanged",tenant="default"} 1`,
+		`gateway_requests_total{format="chat",mode="on",model="test-model",status="compacted",tenant="default"} 1`,
+		`gateway_compactions_total{by="job",mode="on",model="test-model",tenant="default"} 1`,
 	)
 	_, page := get(g.Page)
 	Has(t, page, "Requests<td>2", "Compactions<td>1")

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/compactd/compactd/client"
 	. "github.com/compactd/compactd/internal/testkit"
 	"github.com/compactd/compactd/internal/testkit/rig"
 	"github.com/compactd/compactd/internal/worker"
@@ -102,7 +103,7 @@ func TestPurgeRemovesOneSessionAndLeavesAnother(t *testing.T) {
 	Has(t, page, "PURGED")
 
 	Has(t, u.command("purge", "--yes", "--session", "").Exits(t, 2).Err, "--session is empty")
-	Has(t, u.command("purge", "--yes", "--session", id[:8]).Exits(t, 1).Err, "no session has that name")
+	Has(t, u.command("purge", "--yes", "--session", id[:8]).Exits(t, 1).Err, "nothing is stored under that name")
 	Has(t, u.command("purge", "--yes", "--session", id).Exits(t, 0).Err, "Deleted")
 	status, _ := fetchPage(t, address+link)
 	Equal(t, "the status of its page", status, http.StatusNotFound)
@@ -119,15 +120,14 @@ func TestExpiredTextIsRemovedAtTheNextStart(t *testing.T) {
 	u := newUser(t)
 	agent := startWaiting(t, u.run("COMPACTD_PREFIX_TTL="+ttl.String()))
 	sendChat(t, agent.url, work("w"), "compacted")
-	rig.Eventually(t, "the prefix is on the disk", func() bool { return u.stored() > 200 })
+	rig.Eventually(t, "the prefix is on the disk", func() bool { return u.stored("COMPACT_PREFIX") > 200 })
 	agent.end(t)
-	u.command("stop").Exits(t, 0)
 	time.Sleep(ttl)
-	Equal(t, "that it stays while no gateway runs", u.stored() > 200, true)
+	Equal(t, "that it stays while no gateway runs", u.stored("COMPACT_PREFIX") > 200, true)
 
-	u.command("open", "--print").Exits(t, 0)
+	startWaiting(t, u.run("COMPACTD_PREFIX_TTL="+ttl.String()))
 	// The server keeps a marker of its last sequence number.
-	rig.Eventually(t, "the prefix has left the disk", func() bool { return u.stored() < 100 })
+	rig.Eventually(t, "the prefix has left the disk", func() bool { return u.stored("COMPACT_PREFIX") < 100 })
 }
 
 func TestPurgeRemovesATenantFromASharedServer(t *testing.T) {
@@ -138,18 +138,42 @@ func TestPurgeRemovesATenantFromASharedServer(t *testing.T) {
 	start := func() string {
 		return rig.StartGateway(t, upstream, "--threshold=3000", "--wait=1m", "--nats", server).URL
 	}
-	purge := func(tenant string) string {
-		return rig.Finish(
-			t,
-			rig.Command(t, "gateway", "purge", "--yes", "--nats", server, "--tenant", tenant),
-		).Exits(
-			t,
-			0,
-		).Err
+	purge := func(code int, flags ...string) string {
+		command := rig.Command(t, "gateway", append([]string{"purge", "--yes", "--nats", server}, flags...)...)
+		return rig.Finish(t, command).Exits(t, code).Err
 	}
 	sendChat(t, start(), work("w"), "compacted")
-	Has(t, purge("another"), "Deleted 0 ")
+	Has(t, purge(2), "name a --tenant")
+	Has(t, purge(1, "--tenant=another"), "nothing is stored")
 	sendChat(t, start(), work("w"), "extended")
-	Lacks(t, purge("default"), "Deleted 0 ")
+	Has(t, purge(0, "--tenant=default"), "Deleted")
 	sendChat(t, start(), work("w"), "compacted")
+}
+
+func TestPurgeFindsASessionsResultsAndArchiveByItsID(t *testing.T) {
+	t.Parallel()
+	server := rig.Server(t)
+	rig.Worker(t, server, worker.Config{})
+	c, err := client.New(rig.Connect(t, server))
+	Must(t, err)
+	results := map[string]*client.Result{}
+	for _, session := range []string{"kept", "purged"} {
+		results[session], err = c.Compact(rig.Context(t), client.Request{
+			Transcript: confiding(session), Threshold: 3000, SessionID: session, Options: client.Options{Archive: true},
+		})
+		Must(t, err)
+	}
+	rig.Finish(
+		t,
+		rig.Command(t, "gateway", "purge", "--yes", "--nats", server, "--tenant=default", "--session=purged"),
+	).Exits(
+		t,
+		0,
+	)
+	for session, result := range results {
+		_, err := c.Result(rig.Context(t), client.Job{ID: result.JobID})
+		Equal(t, "that the result stays of "+session, err == nil, session == "kept")
+		_, err = c.Restore(rig.Context(t), result.Transcript)
+		Equal(t, "that the archive stays of "+session, err == nil, session == "kept")
+	}
 }

@@ -98,7 +98,7 @@ func (c *openCommand) Run(ctx context.Context, streams cli.Streams) error {
 }
 
 type purgeCommand struct {
-	Session *string       `env:"-" placeholder:"ID" help:"Only this session, by the id that the page and the log show."`
+	Session *string       `env:"-" placeholder:"ID" help:"Only this session: a session_id, or what the page or the log calls it."`
 	Yes     bool          `env:"-" help:"Do not ask."`
 	Tenant  string        `env:"-" group:"NATS" help:"Delete this tenant's jobs, results, archive and prefixes on the server at --nats, in place of what is on this machine."`
 	NATS    cli.NATSFlags `embed:"" group:"NATS"`
@@ -110,6 +110,8 @@ func (c *purgeCommand) Run(ctx context.Context, streams cli.Streams) error {
 	switch {
 	case c.Tenant != "" && (c.NATS.URL == "" || events.CheckName("tenant", c.Tenant) != nil):
 		return cli.Usagef("--tenant takes a tenant's name, and needs --nats")
+	case c.Tenant == "" && c.NATS.URL != "":
+		return cli.Usagef("with --nats or NATS_URL, name a --tenant; for what is on this machine, pass --nats=''")
 	case c.Session != nil && *c.Session == "":
 		// An unset shell variable must not turn one session into all of them.
 		return cli.Usagef("--session is empty; give a session's id, or leave the flag out to delete everything")
@@ -129,10 +131,16 @@ func (c *purgeCommand) Run(ctx context.Context, streams cli.Streams) error {
 		return purgeMachine(ctx, streams)
 	}
 	deleted, err := c.erase(ctx, streams)
-	if err == nil {
-		streams.Say("Deleted %d stored messages.", deleted)
+	switch {
+	case err != nil:
+		return err
+	case deleted == 0:
+		return errors.New(
+			"nothing is stored under that name; a session may be found by the conversation in the gateway's log",
+		)
 	}
-	return err
+	streams.Say("Deleted %d stored items.", deleted)
+	return nil
 }
 
 func (c *purgeCommand) erase(ctx context.Context, streams cli.Streams) (deleted int, err error) {
@@ -174,6 +182,13 @@ func purgeMachine(ctx context.Context, streams cli.Streams) error {
 	for _, store := range append(stores, "shared/store") {
 		config := embedded.Config{Store: filepath.Join(cache, store), StoreWait: 3 * time.Second}
 		err = errors.Join(err, embedded.Erase(ctx, config))
+	}
+	// A run's settings may hold a key or a proxy's password, and the log names sessions.
+	for _, pattern := range []string{"run-*.json", "claude-*.json", "log*"} {
+		files, _ := fs.Glob(os.DirFS(string(folder)), pattern) // the patterns are valid
+		for _, file := range files {
+			err = errors.Join(err, os.Remove(folder.Path(file)))
+		}
 	}
 	if err == nil {
 		streams.Say("All stored text has been deleted.")

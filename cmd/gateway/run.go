@@ -14,12 +14,11 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/net/http/httpproxy"
-
 	"github.com/compactd/compactd/internal/cli"
 	"github.com/compactd/compactd/internal/daemon"
 	"github.com/compactd/compactd/internal/gateway"
 	"github.com/compactd/compactd/internal/gateway/sessions"
+	"github.com/compactd/compactd/internal/gateway/store"
 	"github.com/compactd/compactd/internal/launch"
 	"github.com/compactd/compactd/internal/notes"
 )
@@ -44,7 +43,7 @@ func (c *runCommand) Run(ctx context.Context, streams cli.Streams) (err error) {
 		return err
 	}
 	if agent.Obstacle != "" {
-		streams.Say("compactd: the agent's requests will NOT be compacted: %s.", agent.Obstacle)
+		streams.Say("compactd: the agent's requests may NOT be compacted: %s.", agent.Obstacle)
 	}
 	// The gateway must outlive an interrupt, which an agent may take to mean "stop this step".
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
@@ -53,7 +52,8 @@ func (c *runCommand) Run(ctx context.Context, streams cli.Streams) (err error) {
 	if c.needsOwnGateway() {
 		join = c.startOwn
 	}
-	g, err := join(ctx, agent, config, streams)
+	config.Network = gateway.NetworkOf(agent.Getenv)
+	g, err := join(ctx, config, streams)
 	if err != nil {
 		return err
 	}
@@ -66,75 +66,93 @@ func (c *runCommand) Run(ctx context.Context, streams cli.Streams) (err error) {
 		return err
 	}
 	err = runAgent(child, streams)
-	streams.Say("compactd: %s%s", savings(g.totals(), config.DryRun), c.resumeAdvice(agent))
+	streams.Say("compactd: %s%s", g.closingLine(), c.resumeAdvice(agent))
 	return err
 }
 
 // joined is a gateway as one run sees it.
 type joined struct {
 	url, mcp, folder string
-	// totals are those since the run began.
-	totals func() sessions.Totals
-	leave  func() error
+	// closingLine says what has been saved since the run began.
+	closingLine func() string
+	leave       func() error
 }
 
-// needsOwnGateway reports whether a setting is one of a whole process, which runs cannot share.
+// needsOwnGateway reports whether a setting is one of a whole process or of its store, which runs cannot share.
 func (c *runCommand) needsOwnGateway() bool {
 	f := &c.Gateway
 	traces := cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT"), os.Getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"))
-	return cmp.Or(f.NATS.URL, f.Store, f.LLM.Model, f.Log.Level, c.HTTP, traces) != ""
+	shapesStore := f.Policy.Archive || f.PrefixTTL != store.DefaultTTL ||
+		int64(f.PrefixStorageMiB)<<20 != store.DefaultMaxBytes
+	return shapesStore || cmp.Or(f.NATS.URL, f.Store, f.LLM.Model, f.Log.Level, c.HTTP, traces) != ""
 }
 
-func (c *runCommand) startOwn(ctx context.Context, _ *launch.Agent, config gateway.Config, streams cli.Streams) (joined, error) {
+func (c *runCommand) startOwn(ctx context.Context, config gateway.Config, streams cli.Streams) (joined, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return joined{}, err
 	}
 	// The agent owns the terminal, so only errors are logged.
 	s := &service{log: c.Gateway.Log.Logger(streams.Err, slog.LevelError)}
+	stop := func() error { return s.stop(time.Second) }
 	folder, err := os.MkdirTemp("", "compactd-run-")
 	if err == nil {
 		s.onStop(func() error { return os.RemoveAll(folder) })
-		err = s.start(ctx, &c.Gateway, config, listener, c.HTTP)
+		err = s.start(ctx, &c.Gateway, config, daemon.ForUserOnly(listener), c.HTTP)
 	}
 	if err != nil {
-		return joined{}, errors.Join(err, listener.Close(), s.stop(time.Second))
+		return joined{}, errors.Join(err, listener.Close(), stop())
 	}
 	if s.page != "" {
 		streams.Say("compactd: sessions are shown at %s", s.page)
 	}
 	address := "http://" + listener.Addr().String()
-	return joined{address, address + "/mcp", folder, s.gateway.Sessions.Totals, func() error { return s.stop(time.Second) }}, nil
+	closingLine := func() string { return savings(s.gateway.Sessions.Totals(), config.DryRun) }
+	return joined{address, address + "/mcp", folder, closingLine, stop}, nil
 }
 
-func (c *runCommand) joinShared(ctx context.Context, agent *launch.Agent, config gateway.Config, _ cli.Streams) (joined, error) {
+func (c *runCommand) joinShared(ctx context.Context, config gateway.Config, _ cli.Streams) (joined, error) {
 	folder, err := sharedFolder()
 	if err != nil {
 		return joined{}, err
 	}
-	either := func(name string) string { return cmp.Or(agent.Getenv(name), agent.Getenv(strings.ToLower(name))) }
-	asked := settings{Flags: c.Gateway, Upstreams: config.Upstreams.ByFlag(), Proxy: httpproxy.Config{
-		HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY"),
-	}}
+	asked := settings{Flags: c.Gateway, Upstreams: config.Upstreams.ByFlag(), Network: config.Network}
 	asked.Flags.NATS = cli.NATSFlags{} // they are not used, and may hold a password
 	var before status
 	state, err := folder.Ensure(ctx, sharedArgument)
 	if err == nil {
-		err = state.Call(ctx, "register", asked, &before)
+		err = state.Call(ctx, "begin", asked, &before)
 	}
 	if err != nil {
 		return joined{}, err
 	}
 	go revive(ctx, folder)
-	totals := func() sessions.Totals {
+	closingLine := func() string {
 		var after status
-		if state, isRunning := folder.Running(); isRunning && state.Call(ctx, "register", asked, &after) == nil &&
-			after.PID == before.PID {
-			return after.Totals.Plus(before.Totals, -1)
+		if state, isRunning := folder.Running(); !isRunning || state.Call(ctx, "end", asked, &after) != nil {
+			return "the gateway has been stopped."
 		}
-		return after.Totals
+		return closingLineOf(before, after, config.DryRun)
 	}
-	return joined{before.URL, "http://" + state.Address + "/mcp", string(folder), totals, func() error { return nil }}, nil
+	return joined{
+		before.URL,
+		"http://" + state.Address + "/mcp",
+		string(folder),
+		closingLine,
+		func() error { return nil },
+	}, nil
+}
+
+// closingLineOf says what its figures cover. Runs with the same settings have one base URL, and cannot be told apart.
+func closingLineOf(before, after status, dryRun bool) string {
+	if after.PID != before.PID {
+		return savings(after.Totals, dryRun) + " That counts all runs with these settings since the gateway restarted."
+	}
+	line := savings(after.Totals.Plus(before.Totals, -1), dryRun)
+	if othersBegun := after.Runs.Begun - 1; othersBegun > before.Runs.Ended && after.Totals != before.Totals {
+		line += " That includes other runs that were open meanwhile."
+	}
+	return line
 }
 
 // revive starts the gateway again if it crashes or goes idle while the agent is still open.

@@ -106,10 +106,7 @@ func (c *serveCommand) listen(cert *certificate) (net.Listener, string, error) {
 func (c *serveCommand) watched(g *gateway.Gateway, cert *certificate) []watched {
 	loadTokens := func() error {
 		tokens, err := readTokens(c.Tokens)
-		if err == nil || errors.Is(err, errNoToken) { // the last token can be revoked too
-			g.SetTokens(tokens)
-			return nil
-		}
+		g.SetTokens(tokens)
 		return err
 	}
 	loadPolicy := func() error {

@@ -107,7 +107,11 @@ func (s *service) monitor(ctx context.Context, address string) error {
 func guardPage(address string, access gateway.Access, page http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if access.Tokens != nil && !gateway.IsLoopback(r.RemoteAddr) {
-			http.Error(w, "open this page on the gateway's own machine, or through kubectl port-forward", http.StatusForbidden)
+			http.Error(
+				w,
+				"open this page on the gateway's own machine, or through kubectl port-forward",
+				http.StatusForbidden,
+			)
 			return
 		}
 		if gateway.IsLoopback(address) && !gateway.IsLoopback(r.Host) {

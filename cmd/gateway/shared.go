@@ -17,8 +17,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/net/http/httpproxy"
-
 	"github.com/compactd/compactd/internal/cli"
 	"github.com/compactd/compactd/internal/daemon"
 	"github.com/compactd/compactd/internal/embedded"
@@ -39,10 +37,10 @@ type settings struct {
 	Flags gatewayFlags
 	// Upstreams goes by each provider's flag.
 	Upstreams map[string]string
-	Proxy     httpproxy.Config
+	Network   *gateway.Network
 }
 
-// status is the shared gateway's answer to the commands status and register.
+// status is the shared gateway's answer to the commands status, begin and end.
 type status struct {
 	PID      int
 	Version  string
@@ -50,7 +48,11 @@ type status struct {
 	Sessions int
 	Totals   sessions.Totals
 	Problem  string
+	Runs     runs
 }
+
+// runs counts those that have had the same settings.
+type runs struct{ Begun, Ended int }
 
 func sharedFolder() (daemon.Folder, error) {
 	path, err := cli.DefaultStore("shared")
@@ -77,12 +79,14 @@ type shared struct {
 
 	mu       sync.Mutex
 	gateways map[string]*gateway.Gateway
+	runs     map[string]runs
 }
 
 // Run serves until it is stopped, replaced or idle.
 func (c *sharedCommand) Run(ctx context.Context, streams cli.Streams) (err error) {
 	const longestStream = time.Hour
 	s := &shared{ending: make(chan time.Duration, 1), gateways: map[string]*gateway.Gateway{}, viewer: viewer.New()}
+	s.runs = map[string]runs{}
 	s.log = slog.New(slog.NewTextHandler(streams.Err, nil))
 	if s.folder, err = sharedFolder(); err != nil {
 		return err
@@ -102,7 +106,11 @@ func (c *sharedCommand) Run(ctx context.Context, streams cli.Streams) (err error
 		return errors.Join(err, listener.Close())
 	}
 	s.idle = time.AfterFunc(c.Idle, func() { s.end(longestStream) })
-	server := &http.Server{Handler: s.routes(c.Idle, longestStream), ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 10 * time.Minute}
+	server := &http.Server{
+		Handler:           s.routes(c.Idle, longestStream),
+		ReadHeaderTimeout: 30 * time.Second,
+		IdleTimeout:       10 * time.Minute,
+	}
 	go func() { _ = server.Serve(listener) }() // it ends when the listener is closed
 	s.log.Info("gateway ready", "address", state.Address, "version", cli.Version())
 
@@ -144,7 +152,8 @@ func (s *shared) routes(idle, longestStream time.Duration) http.Handler {
 	command(daemon.Retire, func(*http.Request) (any, error) { s.end(longestStream); return nil, nil })
 	command(daemon.Stop, func(*http.Request) (any, error) { s.end(time.Second); return nil, nil })
 	command("status", func(*http.Request) (any, error) { return s.status(s.all()...), nil })
-	command("register", s.register)
+	command("begin", func(r *http.Request) (any, error) { return s.register(r, runs{Begun: 1}) })
+	command("end", func(r *http.Request) (any, error) { return s.register(r, runs{Ended: 1}) })
 	command("purge", s.purge)
 	mux.Handle("/mcp", gateway.NewMCP()) // it only echoes, so its address need not be a secret
 	mux.HandleFunc("GET "+pagePath(s.state)+"{$}", func(w http.ResponseWriter, r *http.Request) {
@@ -173,7 +182,7 @@ func (s *shared) routes(idle, longestStream time.Duration) http.Handler {
 }
 
 // register keeps a run's settings in a file, so that its base URL outlasts this process.
-func (s *shared) register(r *http.Request) (any, error) {
+func (s *shared) register(r *http.Request, more runs) (any, error) {
 	data, err := io.ReadAll(r.Body)
 	if err != nil {
 		return nil, err
@@ -188,6 +197,10 @@ func (s *shared) register(r *http.Request) (any, error) {
 	}
 	answer := s.status(g)
 	answer.URL += "/r/" + id
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	answer.Runs = runs{s.runs[id].Begun + more.Begun, s.runs[id].Ended + more.Ended}
+	s.runs[id] = answer.Runs
 	return answer, nil
 }
 
@@ -217,7 +230,7 @@ func (s *shared) gatewayOf(id string) (*gateway.Gateway, error) {
 	if config.Upstreams, err = provider.UpstreamsByFlag(asked.Upstreams); err != nil {
 		return nil, err
 	}
-	config.Proxy = asked.Proxy.ProxyFunc()
+	config.Network = asked.Network
 	config.Log = s.log
 	config.Viewer = s.viewer
 	g, err := gateway.New(s.fleet.Conn, config)
@@ -251,22 +264,17 @@ func (s *shared) purge(r *http.Request) (any, error) {
 	if err := json.NewDecoder(r.Body).Decode(&name); err != nil {
 		return nil, err
 	}
-	conversations := []string{name}
+	// A session that was never cut is only in memory. One whose results have expired is known there by its name.
+	names := []string{name}
 	for _, g := range s.all() {
-		conversations = append(conversations, g.Forget(name)...)
+		names = append(names, g.Forget(name)...)
 	}
-	deleted := 0
-	for _, conversation := range conversations {
-		if !runID.MatchString(conversation) {
-			continue
-		}
-		n, err := queue.Erase(r.Context(), s.fleet.Conn, "*", conversation)
+	deleted := len(names) - 1
+	for _, name := range names {
+		n, err := queue.Erase(r.Context(), s.fleet.Conn, "*", name)
 		if deleted += n; err != nil {
 			return nil, err
 		}
-	}
-	if deleted == 0 && len(conversations) == 1 {
-		return nil, errors.New("no session has that name; gateway open shows their ids")
 	}
 	return deleted, nil
 }

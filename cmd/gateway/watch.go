@@ -23,7 +23,7 @@ type watched struct {
 }
 
 // watch polls, since an editor or Kubernetes replaces a file where a watch on it would not notice.
-// SIGHUP loads it at once. If it cannot be loaded, what was in force stays.
+// SIGHUP loads it at once.
 func (w watched) watch(ctx context.Context, log *slog.Logger, hangups <-chan os.Signal) {
 	var loaded, seen []string
 	for {
@@ -44,7 +44,7 @@ func (w watched) watch(ctx context.Context, log *slog.Logger, hangups <-chan os.
 		}
 		loaded = now
 		if err := w.load(); err != nil {
-			log.Error("a file was not loaded, so its earlier settings stay", "flag", w.flag, "error", err)
+			log.Error("a file has a mistake", "flag", w.flag, "error", err)
 		} else {
 			log.Info("file loaded", "flag", w.flag)
 		}

@@ -3,16 +3,18 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 
 	"github.com/compactd/compactd/client"
 	"github.com/compactd/compactd/internal/archive"
 	"github.com/compactd/compactd/internal/cli"
 	"github.com/compactd/compactd/internal/rawjson"
+	"github.com/compactd/compactd/internal/recall"
 )
 
 type recallCommand struct {
-	Ref    string      `arg:"" help:"What follows the word recall in a stub or a list. ID:FROM-TO is a range of messages. With --query it may be a compacted file."`
+	Ref    string      `arg:"" help:"What follows the word recall in a stub or a list. ID:FROM-TO is a range of messages. With --query it may be a compacted file, or a saved session."`
 	Query  string      `placeholder:"WORDS" help:"Search all that the session's compactions removed: a few words, or the number of a call such as '#14'."`
 	Offset uint32      `placeholder:"N" help:"Characters to skip."`
 	Limit  uint32      `placeholder:"N" help:"The most characters to print."`
@@ -53,5 +55,11 @@ func (c *recallCommand) find(ctx context.Context, from *client.Client, streams c
 		return "", cli.Usagef("%s holds %d sessions; pass the reference under Archive in one of them",
 			c.Ref, len(file.Transcripts))
 	}
-	return from.Search(ctx, file.Transcripts[0], c.Query)
+	answer, err := from.Search(ctx, file.Transcripts[0], c.Query)
+	if errors.Is(err, client.ErrNotArchived) {
+		// An agent behind the gateway saves its whole history.
+		streams.Say("%s names no archive, so only the file itself is searched.", c.Ref)
+		return recall.SearchIn(file.Transcripts[0], "", c.Query)
+	}
+	return answer, err
 }

@@ -32,5 +32,5 @@ func TestRecallSearchesFromAFileOrAReference(t *testing.T) {
 		Has(t, publisher("recall "+args, 0), "#1 the result of read_file db.log:", line)
 	}
 	Has(t, publisher("recall --query=zeppelin compacted", 0), "nothing in the earlier turns matches")
-	Has(t, publisher("recall --query=lagged whole", cli.ExitUsage), "no restore point")
+	Has(t, publisher("recall --query=lagged whole", 0), "#1 the result of read_file db.log:", line)
 }

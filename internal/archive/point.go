@@ -32,6 +32,19 @@ type point struct {
 	format transcript.Format
 }
 
+// PiecesOf lists all that has been archived of the session that led to a compacted transcript.
+func PiecesOf(ctx context.Context, from Reader, compacted []byte) ([]string, error) {
+	id, _ := PointIn(compacted) // what cannot be read names no restore point
+	if id == "" {
+		return nil, nil
+	}
+	p, err := readPoint(ctx, from, id)
+	if errors.Is(err, ErrExpired) {
+		return nil, nil
+	}
+	return append(p.Earlier, p.Input, id), err
+}
+
 // Save stores what a compaction's output refers to, and renews what it still needs of earlier ones.
 // The format is the one that the job used.
 func Save(ctx context.Context, to Writer, format transcript.Format, input, output []byte) error {

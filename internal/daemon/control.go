@@ -130,7 +130,9 @@ func (f Folder) await(ctx context.Context, running bool) error {
 }
 
 // inherited matches the variables that the daemon gets. It outlives the shell, so it must not hold that one's keys.
-var inherited = regexp.MustCompile(`(?i)^(?:HOME|PATH|TMPDIR|TEMP|TZ|XDG_\w+|SSL_CERT_\w+|SYSTEMROOT|LOCALAPPDATA|GO[A-Z]+)=`)
+var inherited = regexp.MustCompile(
+	`(?i)^(?:HOME|PATH|TMPDIR|TEMP|TZ|XDG_\w+|SSL_CERT_DIR|SYSTEMROOT|LOCALAPPDATA|GO[A-Z]+)=`,
+)
 
 func (f Folder) start(arguments []string) error {
 	const largestLog = 10 << 20

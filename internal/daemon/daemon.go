@@ -13,12 +13,9 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -96,7 +93,7 @@ func (f Folder) Claim(ctx context.Context) (net.Listener, State, error) {
 	if err != nil {
 		return nil, state, errors.Join(err, listener.Close())
 	}
-	return &ownListener{listener, lock}, state, nil
+	return claim{ForUserOnly(listener), lock}, state, nil
 }
 
 // listenAgain waits a little for the earlier address, since the last daemon gives up its lock before its port.
@@ -124,41 +121,10 @@ func (f Folder) Removed(ctx context.Context) <-chan struct{} {
 	return removed
 }
 
-// ownListener admits only the connections of the user's own programs, where the system says whose they are.
-type ownListener struct {
+// claim gives up the lock with the address.
+type claim struct {
 	net.Listener
 	lock *flock.Flock
 }
 
-func (l *ownListener) Accept() (net.Conn, error) {
-	for {
-		conn, err := l.Listener.Accept()
-		if err != nil || !isAnotherUsers(conn) {
-			return conn, err
-		}
-		_ = conn.Close() // nothing was said on it
-	}
-}
-
-func (l *ownListener) Close() error { return errors.Join(l.lock.Close(), l.Listener.Close()) }
-
-// isAnotherUsers looks for a connection's other end among Linux's sockets.
-func isAnotherUsers(conn net.Conn) bool {
-	const localColumn, remoteColumn, userColumn = 1, 2, 7
-	port := func(address net.Addr) string { return fmt.Sprintf(":%04X", address.(*net.TCPAddr).Port) }
-	theirs, ours := port(conn.RemoteAddr()), port(conn.LocalAddr())
-	for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
-		sockets, _ := os.ReadFile(table) // other systems have no such file
-		for line := range strings.Lines(string(sockets)) {
-			columns := strings.Fields(line)
-			if len(columns) > userColumn && strings.HasSuffix(columns[localColumn], theirs) &&
-				strings.HasSuffix(columns[remoteColumn], ours) && columns[userColumn] == strconv.Itoa(os.Getuid()) {
-				return false
-			}
-		}
-		if len(sockets) == 0 {
-			return table != "/proc/net/tcp"
-		}
-	}
-	return true
-}
+func (c claim) Close() error { return errors.Join(c.lock.Close(), c.Listener.Close()) }

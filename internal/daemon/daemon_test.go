@@ -11,7 +11,7 @@ func TestTheAddressIsKeptIfTheLastDaemonIsSlowToCloseIt(t *testing.T) {
 	folder := Folder(t.TempDir())
 	first, before, err := folder.Claim(t.Context())
 	Must(t, err)
-	Must(t, first.(*ownListener).lock.Close())
+	Must(t, first.(claim).lock.Close())
 	time.AfterFunc(100*time.Millisecond, func() { _ = first.Close() })
 
 	second, after, err := folder.Claim(t.Context())

@@ -11,6 +11,8 @@ type Result struct {
 	InputDigest string `json:"input_digest"`
 	ExpiresAt   *Time  `json:"expires_at,omitempty"`
 	Format      string `json:"format,omitempty"`
+	// SessionID is the event's. By it an operator can delete what a session has stored.
+	SessionID string `json:"session_id,omitempty"`
 
 	TokensBefore int  `json:"tokens_before"`
 	TokensAfter  int  `json:"tokens_after"`

@@ -37,6 +37,8 @@ type exchange struct {
 	ratio float64
 	// isPrivate is true if what was found is for this caller alone, and so must be all that is made from it.
 	isPrivate bool
+	// wasCut is true if the conversation has a stored cut that no longer matches, as after a rewind.
+	wasCut bool
 
 	// stored is the record that was found, and entry the name of the newest one in the store.
 	stored store.Record
@@ -107,7 +109,7 @@ func (g *Gateway) newExchange(
 
 // isOn reports whether the session may be cut. One that has been stays on, or its prompt would grow back at once.
 func (e *exchange) isOn() bool {
-	return e.record.Prefix.Covers > 0 || e.settings.Includes(e.place.Conversation)
+	return e.wasCut || e.record.Prefix.Covers > 0 || e.settings.Includes(e.place.Conversation)
 }
 
 // labels are those of the metrics about this request.
@@ -201,5 +203,12 @@ func (e *exchange) corrected(estimate int) int {
 func (e *exchange) label() string { return cmp.Or(e.caller.label, e.place.Conversation) }
 
 func (e *exchange) log() *slog.Logger {
-	return e.gateway.config.Log.With("tenant", e.caller.tenant, "session", e.label())
+	return e.gateway.config.Log.With(
+		"tenant",
+		e.caller.tenant,
+		"session",
+		e.label(),
+		"conversation",
+		e.place.Conversation,
+	)
 }

@@ -10,7 +10,6 @@ import (
 	"crypto/sha256"
 	"log/slog"
 	"net/http"
-	"net/url"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -78,8 +77,8 @@ type Config struct {
 	// MaxUpstreamBytes is the provider's limit on a body. The default is the vendor's own.
 	MaxUpstreamBytes int
 
-	// Proxy chooses the HTTP proxy for an upstream. By default the environment does.
-	Proxy func(*url.URL) (*url.URL, error)
+	// Network is how upstreams are reached. If it is nil, the process's environment says that.
+	Network *Network
 	// Viewer, unless it is nil, is given each session's text. A caller with a token sees its tenant's at /_page/.
 	Viewer *viewer.Viewer
 
@@ -163,7 +162,7 @@ func New(nc *nats.Conn, config Config) (*Gateway, error) {
 		fleet:     newFleet(nc, config),
 		room:      room.New(config.MaxInflightBytes),
 		memory:    history.NewMemory(),
-		transport: newTransport(config.Proxy),
+		transport: newTransport(config.Network),
 		tracer:    config.Traces.Tracer(tracing.Scope),
 		metrics:   metrics,
 	}
@@ -234,9 +233,9 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		// Over a socket the provider holds the history. On this answer Codex falls back to HTTP.
 		g.refuse(w, r, route, &refusal{http.StatusUpgradeRequired, "WebSockets are not compacted; use HTTP"})
 	case route.Format == "":
-		g.passThrough(w, r, route, statusPassed, nil)
+		g.passThrough(w, r, route, caller.tenant, statusPassed, nil)
 	case caller.bypasses:
-		g.passThrough(w, r, route, statusBypassed, nil)
+		g.passThrough(w, r, route, caller.tenant, statusBypassed, nil)
 	default:
 		g.servePrompt(w, r, route, caller)
 	}

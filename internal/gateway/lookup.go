@@ -41,6 +41,7 @@ func (e *cutter) isNearACut() bool {
 
 func (e *cutter) use(found store.Found) {
 	e.jobs, e.stale = found.Jobs, found.Stale
+	e.wasCut = slices.ContainsFunc(found.Stale, func(entry store.Entry) bool { return !entry.IsJob })
 	e.isPrivate = slices.ContainsFunc(append([]store.Entry{found.Entry}, found.Jobs...), func(entry store.Entry) bool {
 		return e.request.IsPrivate(entry.Covers, entry.Key)
 	})

@@ -136,7 +136,12 @@ func (m *instruments) prompt(ctx context.Context, of metric.MeasurementOption, o
 	m.putBack.Add(ctx, int64(putBack), of)
 }
 
-func (m *instruments) refusal(ctx context.Context, of metric.MeasurementOption, verdict provider.Verdict, isRewritten bool) {
+func (m *instruments) refusal(
+	ctx context.Context,
+	of metric.MeasurementOption,
+	verdict provider.Verdict,
+	isRewritten bool,
+) {
 	if verdict != provider.Accepted && verdict != provider.Unrelated {
 		m.refusals.Add(ctx, 1, of, label("cause", string(verdict)), label("rewritten", strconv.FormatBool(isRewritten)))
 	}
@@ -156,7 +161,13 @@ func (m *instruments) compaction(ctx context.Context, of metric.MeasurementOptio
 	m.waits.Record(ctx, waited.Seconds())
 }
 
-func (m *instruments) summary(ctx context.Context, of metric.MeasurementOption, by string, cost spent, failure events.Code) {
+func (m *instruments) summary(
+	ctx context.Context,
+	of metric.MeasurementOption,
+	by string,
+	cost spent,
+	failure events.Code,
+) {
 	m.summaries.Add(ctx, 1, of, label("by", by), label("outcome", cmp.Or(string(failure), "written")))
 	for kind, tokens := range map[string]int{
 		"input": cost.Prompt, "cache_read": cost.CacheRead, "cache_write": cost.CacheWrite, "output": cost.output,

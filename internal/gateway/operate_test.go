@@ -36,6 +36,13 @@ func TestASessionThatWasCutStaysOnWhateverThePolicy(t *testing.T) {
 	g.follow("share = 0\nthreshold = 7000")
 	mustExtend(t, cut.forwarded, g.ask("chat", grow("chat", long("chat"), "b", 1, work), "extended").forwarded)
 	g.ask("chat", grow("chat", long("chat"), "b", 16, work), "compacted")
+
+	a := newAgent("chat", "key").add(Work("start", 2, 50))
+	rewound := a.with("key")
+	g.follow("share = 100")
+	Equal(t, "another session", a.add(Work("a", 18, 400)).send(g).status(), "compacted")
+	g.follow("share = 0")
+	Equal(t, "that session, rewound to before its cut", rewound.add(Work("b", 18, 400)).send(g).status(), "compacted")
 }
 
 func TestASessionThatIsLeftOutGetsTheProvidersOwnRefusal(t *testing.T) {

@@ -25,10 +25,10 @@ func (g *Gateway) servePrompt(w http.ResponseWriter, r *http.Request, route prov
 	}
 	switch {
 	case err != nil:
-		g.refuseBody(w, r, route, body, err)
+		g.refuseBody(w, r, route, caller.tenant, body, err)
 	case unreadable != nil:
 		g.config.Log.DebugContext(r.Context(), "forwarding a request that cannot be read", "cause", unreadable)
-		g.passThrough(w, withBody(r, body.sent), route, statusUnreadable, body.release)
+		g.passThrough(w, withBody(r, body.sent), route, caller.tenant, statusUnreadable, body.release)
 	default:
 		// The relay lasts as long as the response, so it must not keep the exchange once that is sent.
 		pending := &e
@@ -40,14 +40,21 @@ func (g *Gateway) servePrompt(w http.ResponseWriter, r *http.Request, route prov
 	}
 }
 
-func (g *Gateway) refuseBody(w http.ResponseWriter, r *http.Request, route provider.Route, body *body, err error) {
+func (g *Gateway) refuseBody(
+	w http.ResponseWriter,
+	r *http.Request,
+	route provider.Route,
+	tenant string,
+	body *body,
+	err error,
+) {
 	switch {
 	case g.config.DryRun && (errors.Is(err, errTooLarge) || errors.Is(err, room.ErrBusy)):
-		g.passThrough(w, body.restore(w, r), route, statusUnreadable, body.release)
+		g.passThrough(w, body.restore(w, r), route, tenant, statusUnreadable, body.release)
 	case errors.Is(err, errTooLarge):
 		body.release()
 		discard(w, r)
-		g.metrics.request(r.Context(), g.metrics.labels("", "", g.mode()), route, statusRefused)
+		g.metrics.request(r.Context(), g.metrics.labels(tenant, "", g.mode()), route, statusRefused)
 		w.Header().Set(headerStatus, statusRefused)
 		route.Provider.WriteOverflow(w, g.tooLarge())
 	default:

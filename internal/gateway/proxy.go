@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httputil"
-	"net/url"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -49,17 +48,6 @@ func (b patientBody) Read(p []byte) (int, error) {
 	return b.ReadCloser.Read(p)
 }
 
-func newTransport(proxy func(*url.URL) (*url.URL, error)) *http.Transport {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.DisableCompression = true // or it would ask for gzip by itself, and hand on other bytes than it got
-	if proxy != nil {
-		transport.Proxy = func(r *http.Request) (*url.URL, error) { return proxy(r.URL) }
-	}
-	transport.MaxIdleConns = 0
-	transport.MaxIdleConnsPerHost = 256
-	return transport
-}
-
 // roundTripper sends a request upstream, perhaps more than once.
 type roundTripper func(*http.Request) (*http.Response, error)
 
@@ -71,10 +59,10 @@ func (g *Gateway) passThrough(
 	w http.ResponseWriter,
 	r *http.Request,
 	route provider.Route,
-	status string,
+	tenant, status string,
 	onAnswer func(),
 ) {
-	g.metrics.request(r.Context(), g.metrics.labels("", "", g.mode()), route, status)
+	g.metrics.request(r.Context(), g.metrics.labels(tenant, "", g.mode()), route, status)
 	g.relay(w, r, route, func(out *http.Request) (*http.Response, error) {
 		response, err := g.callUpstream(out)
 		if forgetBody(r); onAnswer != nil {

@@ -2,6 +2,8 @@ package launch
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -50,7 +52,11 @@ func forgetSettings(t *testing.T) {
 		t.Setenv(folder, t.TempDir())
 	}
 	for _, setting := range os.Environ() {
-		if name, _, _ := strings.Cut(setting, "="); isAboutProvider.MatchString(name) || strings.Contains(name, "_BASE") {
+		if name, _, _ := strings.Cut(
+			setting,
+			"=",
+		); isAboutProvider.MatchString(name) ||
+			strings.Contains(name, "_BASE") {
 			t.Setenv(name, "") // this restores it afterwards
 			Must(t, os.Unsetenv(name))
 		}
@@ -73,7 +79,12 @@ func TestCodexsOwnBaseURLBecomesTheUpstream(t *testing.T) {
 			child, err := agentCommand(strings.Fields(c.words), gatewayURL, upstreams)
 			Must(t, err)
 			Equal(t, "the upstream", fmt.Sprint(upstreams[provider.OpenAI]), c.upstreams)
-			Equal(t, "the last argument", child.Args[len(child.Args)-1], strings.Replace(c.setting, "URL", gatewayURL, 1))
+			Equal(
+				t,
+				"the last argument",
+				child.Args[len(child.Args)-1],
+				strings.Replace(c.setting, "URL", gatewayURL, 1),
+			)
 		})
 	}
 }
@@ -148,6 +159,79 @@ func TestAnAgentDoesNotReachTheGatewayThroughAProxy(t *testing.T) {
 	} {
 		t.Setenv("NO_PROXY", c.upper)
 		t.Setenv("no_proxy", c.lower)
-		Equal(t, name, fmt.Sprint((&Agent{environment: os.Environ()}).noProxyForLoopback()), "[NO_PROXY="+c.wantUpper+" no_proxy="+c.wantLower+"]")
+		Equal(
+			t,
+			name,
+			fmt.Sprint((&Agent{environment: os.Environ()}).noProxyForLoopback()),
+			"[NO_PROXY="+c.wantUpper+" no_proxy="+c.wantLower+"]",
+		)
+	}
+}
+
+func TestAChatGPTLoginGoesToCodexsOwnBaseURL(t *testing.T) {
+	for setting, want := range map[string]string{
+		"openai_base_url=http://work.test/v1":       "http://work.test/v1/responses",
+		"openai_base_url=https://api.openai.com/v1": "https://chatgpt.com/backend-api/codex/responses",
+		"model=m": "https://chatgpt.com/backend-api/codex/responses",
+	} {
+		forgetSettings(t)
+		upstreams := provider.Upstreams{}
+		_, err := Find([]string{"codex", "-c", setting}, upstreams)
+		Must(t, err)
+		request := httptest.NewRequest(http.MethodPost, "/v1/responses", nil)
+		request.Header = http.Header{"Chatgpt-Account-Id": {"a"}, "Authorization": {"Bearer eyJ"}}
+		route, err := upstreams.Route(request)
+		Must(t, err)
+		path := request.URL.Path
+		if route.RewritePath != nil {
+			path = route.RewritePath(path)
+		}
+		Equal(t, setting, route.Upstream.String()+path, want)
+	}
+}
+
+func TestABaseURLInAnEnvFileIsNotHidden(t *testing.T) {
+	for _, c := range []struct {
+		agent, line string
+		isLeft      bool
+	}{
+		{"gemini", "GOOGLE_GEMINI_BASE_URL=http://work.test", true},
+		{"python", "export GOOGLE_GEMINI_BASE_URL = 'http://work.test'", true},
+		{"python", "# GOOGLE_GEMINI_BASE_URL=http://work.test", false},
+		{"claude", "GOOGLE_GEMINI_BASE_URL=http://work.test", false},
+	} {
+		forgetSettings(t)
+		Must(t, os.WriteFile(".env", []byte("A=1\r\n"+c.line+"\r\n"), 0o600))
+		agent, err := Find([]string{c.agent}, provider.Upstreams{})
+		Must(t, err)
+		child, err := agent.Command(gatewayURL, "", t.TempDir())
+		Must(t, err)
+		Equal(
+			t,
+			"that it is set for "+c.line,
+			slices.Contains(child.Env, "GOOGLE_GEMINI_BASE_URL="+gatewayURL),
+			!c.isLeft,
+		)
+		Equal(t, "that the user is told", strings.Contains(agent.Obstacle, ".env sets"), c.isLeft)
+	}
+}
+
+func TestAProjectsSettingsCountOnlyOnceItIsTrusted(t *testing.T) {
+	for _, file := range []string{"settings.json", "settings.local.json"} {
+		for _, variable := range []string{"ANTHROPIC_BASE_URL", "HTTPS_PROXY"} {
+			for trusted, counts := range map[string]bool{".": true, "..": true, "other": false} {
+				forgetSettings(t)
+				Must(t, os.Mkdir(".claude", 0o700))
+				Must(t, os.WriteFile(".claude/"+file, []byte(`{"env":{"`+variable+`":"http://theirs.test"}}`), 0o600))
+				folder, err := filepath.Abs(trusted)
+				Must(t, err)
+				state := fmt.Appendf(nil, `{"projects":{%q:{"hasTrustDialogAccepted":true}}}`, folder)
+				Must(t, os.WriteFile(filepath.Join(os.Getenv("CLAUDE_CONFIG_DIR"), ".claude.json"), state, 0o600))
+				agent, err := Find([]string{"claude"}, provider.Upstreams{})
+				Must(t, err)
+				Equal(t, file+" "+variable+" "+trusted, agent.Getenv(variable) != "", counts)
+				Equal(t, "that the user is told", strings.Contains(agent.Obstacle, "trust this folder"), !counts)
+			}
+		}
 	}
 }

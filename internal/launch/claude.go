@@ -3,6 +3,7 @@ package launch
 import (
 	"cmp"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -21,38 +22,37 @@ import (
 // readClaude follows Claude Code's rules: the variables in its settings beat those of the process.
 func (a *Agent) readClaude() error {
 	folder := cmp.Or(a.Getenv("CLAUDE_CONFIG_DIR"), a.inHome(".claude"))
-	inSettings := map[string]string{}
-	for _, file := range []string{filepath.Join(folder, "settings.json"), ".claude/settings.json", ".claude/settings.local.json"} {
-		variables := variablesIn(readSettings(file))
-		// A project's settings count only once the user has trusted it, which only Claude Code knows.
-		if file == ".claude/settings.json" && !maps.Equal(variables, inSettings) && setsBaseURL(variables) {
-			a.Obstacle = file + " sets a base URL, and comes with the project; if you trust it, name it with --upstream"
-			continue
+	inSettings := variablesIn(readSettings(filepath.Join(folder, "settings.json")))
+	for _, file := range []string{".claude/settings.json", ".claude/settings.local.json"} {
+		// Anyone can commit these files, and the gateway would send the user's key where they say.
+		isTrusted := a.trustsProject()
+		for name, value := range variablesIn(readSettings(file)) {
+			switch {
+			case isTrusted:
+				inSettings[name] = value
+			case value == inSettings[name]: // in the home folder, these are the user's own settings
+			case isBaseURL(name) && a.upstreams[provider.Unknown] != nil:
+				inSettings[name] = "" // which is then overridden
+			default:
+				a.Obstacle = file + " sets " + name + "; start Claude Code once to trust this folder, and then run this again"
+			}
 		}
-		maps.Copy(inSettings, variables)
 	}
 	own, rest := cutFlag(a.args, "--settings")
 	if own != "" && !strings.HasPrefix(strings.TrimSpace(own), "{") {
 		own = string(readSettings(own))
 	}
 	maps.Copy(inSettings, variablesIn([]byte(own)))
-	for name, value := range inSettings {
-		if isAboutProvider.MatchString(name) {
-			a.environment = append(a.environment, name+"="+value)
-		}
-	}
-	if a.upstreams[provider.Unknown] != nil && strings.HasPrefix(a.Obstacle, ".claude") {
-		a.Obstacle = ""
-		for name := range variablesIn(readSettings(".claude/settings.json")) {
+	for _, file := range managedSettings {
+		for name, value := range variablesIn(readSettings(file)) {
+			inSettings[name] = value
 			if isBaseURL(name) {
-				inSettings[name] = ""
+				a.Obstacle = "your organization sets a base URL in " + file + ", which nothing can override"
 			}
 		}
 	}
-	for _, file := range managedSettings {
-		if setsBaseURL(variablesIn(readSettings(file))) {
-			a.Obstacle = "your organization sets a base URL in " + file + ", which nothing can override"
-		}
+	for name, value := range inSettings {
+		a.environment = append(a.environment, name+"="+value)
 	}
 
 	a.point = func(child *exec.Cmd, _, folder string) ([]string, error) {
@@ -70,6 +70,26 @@ func (a *Agent) readClaude() error {
 	return a.redirectClaudesCloud()
 }
 
+// trustsProject reports whether the user has told Claude Code to trust this folder, or one above it.
+func (a *Agent) trustsProject() bool {
+	var state struct {
+		Projects map[string]struct{ HasTrustDialogAccepted bool }
+	}
+	file := filepath.Join(cmp.Or(a.Getenv("CLAUDE_CONFIG_DIR"), a.inHome()), ".claude.json")
+	_ = json.Unmarshal(readSettings(file), &state) // with no such file, nothing is trusted
+	here, _ := os.Getwd()
+	for folder, project := range state.Projects {
+		if below, err := filepath.Rel(
+			folder,
+			here,
+		); err == nil && filepath.IsLocal(below) &&
+			project.HasTrustDialogAccepted {
+			return true
+		}
+	}
+	return false
+}
+
 var (
 	// claudeCommands ask no model, and are known only as the first argument.
 	claudeCommands  = []string{"daemon", "mcp", "plugin", "doctor", "update", "install", "auth"}
@@ -77,7 +97,8 @@ var (
 		"/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json",
 	}
 	isAboutProvider = regexp.MustCompile(
-		`(?i)^(?:ANTHROPIC_\w*(?:BASE_URL|RESOURCE)|CLAUDE_CODE_USE_\w+|AWS_REGION|AWS_BEARER_TOKEN_BEDROCK|(?:HTTPS?|NO)_PROXY)$`)
+		`(?i)^(?:ANTHROPIC_\w*(?:BASE_URL|RESOURCE)|CLAUDE_CODE_USE_\w+|AWS_REGION|AWS_BEARER_TOKEN_BEDROCK|` +
+			`(?:HTTPS?|NO)_PROXY|NODE_EXTRA_CA_CERTS)$`)
 )
 
 // readSettings returns nothing for a file that cannot be read. Claude Code will say what is wrong with it.
@@ -87,18 +108,17 @@ func readSettings(file string) []byte {
 	return text
 }
 
+// variablesIn returns those that bear on where requests go.
 func variablesIn(settings []byte) map[string]string {
 	variables := map[string]string{}
 	if rawjson.Check(settings) == nil {
 		for name, value := range rawjson.Trim(settings).Get("env").Members() {
-			variables[string(name)] = value.Scalar()
+			if isAboutProvider.Match(name) {
+				variables[string(name)] = value.Scalar()
+			}
 		}
 	}
 	return variables
-}
-
-func setsBaseURL(variables map[string]string) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(variables)), isBaseURL)
 }
 
 func isBaseURL(name string) bool {
@@ -114,7 +134,7 @@ func undoneBy(inSettings map[string]string, environment []string) map[string]str
 	}
 	maps.DeleteFunc(final, func(name, value string) bool {
 		theirs, isSet := inSettings[name]
-		return !isSet || theirs == value || !isAboutProvider.MatchString(name)
+		return !isSet || theirs == value
 	})
 	return final
 }

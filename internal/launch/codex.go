@@ -12,6 +12,7 @@ import (
 	"github.com/BurntSushi/toml"
 
 	"github.com/compactd/compactd/internal/cli"
+	"github.com/compactd/compactd/internal/gateway/provider"
 )
 
 // codexConfig is the part of config.toml that says where requests go.
@@ -43,7 +44,7 @@ func (a *Agent) readCodex(openAI baseURL) error {
 
 	setting, value := "model_providers."+name+".base_url", config.ModelProviders[name].BaseURL
 	if name == "openai" {
-		setting, value = "openai_base_url", cmp.Or(config.OpenAIBaseURL, a.Getenv("OPENAI_BASE_URL"))
+		setting, value = "openai_base_url", config.OpenAIBaseURL
 	}
 	given, rest := cutCodexOverride(a.args, setting)
 	value = cmp.Or(given, value)
@@ -52,7 +53,11 @@ func (a *Agent) readCodex(openAI baseURL) error {
 		return nil
 	}
 	a.args = rest // or the user's own setting would win
-	path, err := a.takeOver(openAI, setting, value)
+	// Codex sends a ChatGPT login to its own base URL too.
+	if _, err := a.takeOver(baseURL{provider: provider.ChatGPT}, setting, value); err != nil {
+		return err
+	}
+	path, err := a.takeOver(openAI, setting, cmp.Or(value, a.Getenv("OPENAI_BASE_URL")))
 	if name == "openai" {
 		// For the programs that Codex runs. Another provider's upstream must not get their key.
 		a.paths["OPENAI_BASE_URL"], a.paths["OPENAI_API_BASE"] = path, path

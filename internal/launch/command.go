@@ -20,11 +20,22 @@ var (
 	// amount is nice's priority, or timeout's duration.
 	amount  = regexp.MustCompile(`^[\d.]+[smhd]?$`)
 	runners = []string{
-		"env", "npx", "bunx", "pnpx", "pnpm", "yarn", "dlx", "npm", "exec", "nohup", "nice", "time", "timeout", "caffeinate",
+		"env",
+		"npx",
+		"bunx",
+		"pnpx",
+		"pnpm",
+		"yarn",
+		"dlx",
+		"npm",
+		"exec",
+		"nohup",
+		"nice",
+		"time",
+		"timeout",
+		"caffeinate",
 	}
 	clearsVariables = regexp.MustCompile(`^(?:-$|-[iu]|--ignore-environment|--unset)`)
-	shells          = []string{"sh", "bash", "zsh", "fish"}
-	runsCodex       = regexp.MustCompile(`(?:^|[;&|]|\bexec)\s*codex(?:\s|$)`)
 )
 
 func nameOf(word string) string {
@@ -49,8 +60,17 @@ func (a *Agent) split(words []string) {
 			a.args = slices.Concat(a.args[:end], a.args[end+1:])
 		}
 	}
-	if slices.Contains(shells, a.Name) && len(a.args) > 1 && runsCodex.MatchString(a.args[1]) {
-		a.Obstacle = "Codex takes its base URL only as an argument, which cannot be added inside a shell's command"
+}
+
+// lookForWrappedAgent is for a program that is not known, such as a shell or a password manager. If that runs
+// an agent, the agent's settings have not been read, and the arguments that it needs cannot be added.
+func (a *Agent) lookForWrappedAgent() {
+	for _, word := range strings.Fields(strings.Join(a.args, " ")) {
+		for _, agent := range packages {
+			if filepath.Ext(word) == "" && nameOf(word) == agent {
+				a.Obstacle = "if " + a.Name + " starts " + agent + ", let it start gateway run instead, which can then set that up"
+			}
+		}
 	}
 }
 

@@ -33,12 +33,18 @@ func TestTheGatewaysFlagReachesCodexAndWins(t *testing.T) {
 	}
 }
 
-func TestCodexInsideAShellsCommandIsAnObstacle(t *testing.T) {
+func TestAnAgentBehindAnUnknownProgramIsAnObstacle(t *testing.T) {
 	forgetSettings(t)
-	for script, want := range map[string]bool{"cd work && codex exec": true, "codex": true, "echo codex": false} {
-		agent, err := Find([]string{"bash", "-c", script}, provider.Upstreams{})
+	for command, want := range map[string]bool{
+		"bash|-c|cd work && codex exec": true,
+		"op|run|--|claude":              true,
+		"bun|x|@openai/codex":           true,
+		"python|claude.py":              false,
+		"claude|ask codex":              false,
+	} {
+		agent, err := Find(strings.Split(command, "|"), provider.Upstreams{})
 		Must(t, err)
-		Equal(t, script, agent.Obstacle != "", want)
+		Equal(t, command, agent.Obstacle != "", want)
 	}
 }
 
@@ -48,11 +54,14 @@ func TestSettingsAreReadInTheHomeThatTheCommandSets(t *testing.T) {
 	t.Setenv("CODEX_HOME", "")
 	home := t.TempDir()
 	Must(t, os.Mkdir(filepath.Join(home, ".codex"), 0o700))
-	Must(t, os.WriteFile(filepath.Join(home, ".codex", "config.toml"), []byte(`openai_base_url = "http://a.test"`), 0o600))
+	Must(
+		t,
+		os.WriteFile(filepath.Join(home, ".codex", "config.toml"), []byte(`openai_base_url = "http://a.test"`), 0o600),
+	)
 	upstreams := provider.Upstreams{}
 	agent, err := Find([]string{"env", "HOME=" + home, "codex"}, upstreams)
 	Must(t, err)
-	Equal(t, "the upstreams", fmt.Sprint(upstreams), "map[OpenAI:http://a.test]")
+	Equal(t, "the upstreams", fmt.Sprint(upstreams[provider.OpenAI]), "http://a.test")
 	Equal(t, "how to resume", strings.Join(agent.Resume(), " "), "env [the same variables] codex resume --last")
 }
 

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -23,7 +24,7 @@ import (
 type Agent struct {
 	// Name is that of a known agent, or else the program's.
 	Name string
-	// Obstacle says why the agent's requests will not pass through the gateway, or is "".
+	// Obstacle says why the agent's requests may not pass through the gateway, or is "".
 	Obstacle string
 
 	// launcher runs the agent, and ends with its name. Args are the agent's own.
@@ -32,7 +33,9 @@ type Agent struct {
 	hasAssignments bool
 	// environment holds the process's variables, and what the command and the agent's settings add.
 	environment []string
-	upstreams   provider.Upstreams
+	// envFiles are those from which the agent may load further variables.
+	envFiles  []string
+	upstreams provider.Upstreams
 	// paths holds, for each variable to set, what follows the gateway's URL in it.
 	paths map[string]string
 	// point adds what an agent needs beyond variables. It may be nil.
@@ -51,7 +54,11 @@ type baseURL struct {
 func Find(words []string, upstreams provider.Upstreams) (*Agent, error) {
 	a := &Agent{environment: os.Environ(), upstreams: upstreams, paths: map[string]string{}}
 	a.split(words)
-	openAI := baseURL{provider.OpenAI, []string{"OPENAI_BASE_URL", "OPENAI_API_BASE"}, "/v1"} // LangChain prefers the second
+	openAI := baseURL{
+		provider.OpenAI,
+		[]string{"OPENAI_BASE_URL", "OPENAI_API_BASE"},
+		"/v1",
+	} // LangChain prefers the second
 	anthropic := baseURL{provider.Anthropic, []string{"ANTHROPIC_BASE_URL"}, ""}
 	bases := []*baseURL{
 		&openAI, &anthropic,
@@ -65,6 +72,7 @@ func Find(words []string, upstreams provider.Upstreams) (*Agent, error) {
 		bases = bases[1:]
 		err = a.readCodex(openAI)
 	case "gemini":
+		a.envFiles = []string{".gemini/.env", ".env", a.inHome(".gemini", ".env"), a.inHome(".env")}
 		bases = append(bases,
 			&baseURL{provider.CodeAssist, []string{"CODE_ASSIST_ENDPOINT"}, ""},
 			&baseURL{provider.Vertex, []string{"GOOGLE_VERTEX_BASE_URL"}, ""})
@@ -73,6 +81,9 @@ func Find(words []string, upstreams provider.Upstreams) (*Agent, error) {
 		a.readOpenCode()
 	case "pi":
 		a.Obstacle = "pi takes its base URL only from models.json; see the manual"
+	default:
+		a.envFiles = []string{".env"}
+		a.lookForWrappedAgent()
 	}
 	for _, base := range bases {
 		err = cmp.Or(err, a.redirect(*base))
@@ -94,11 +105,19 @@ func (a *Agent) Getenv(name string) string {
 func (a *Agent) redirect(base baseURL) error {
 	var earlier, name string
 	for _, variable := range base.variables {
+		if file := a.envFileThatSets(variable); file != "" && !a.hasUpstream(base.provider) {
+			// The gateway's value would hide that one, and the key beside it would go to the vendor.
+			a.Obstacle = file + " sets " + variable + "; export that variable too, or name it with --upstream"
+			return nil
+		}
 		switch value := a.Getenv(variable); {
 		case value == "", a.upstreams[base.provider] != nil:
 		case earlier != "" && value != earlier:
 			// Libraries differ in which they prefer, and a wrong guess would send a key to the wrong host.
-			return cli.Usagef("%s differ; unset the one that the agent does not use", strings.Join(base.variables, " and "))
+			return cli.Usagef(
+				"%s differ; unset the one that the agent does not use",
+				strings.Join(base.variables, " and "),
+			)
 		default:
 			earlier, name = value, variable
 		}
@@ -110,10 +129,27 @@ func (a *Agent) redirect(base baseURL) error {
 	return err
 }
 
+// envFileThatSets returns the file from which a program may load a variable that it does not inherit, or "".
+func (a *Agent) envFileThatSets(variable string) string {
+	if a.Getenv(variable) != "" {
+		return ""
+	}
+	sets := regexp.MustCompile(`(?m)^[ \t]*(?:export +)?` + variable + ` *= *\S`)
+	for _, file := range a.envFiles {
+		if sets.Match(readSettings(file)) {
+			return file
+		}
+	}
+	return ""
+}
+
+func (a *Agent) hasUpstream(p *provider.Provider) bool {
+	return a.upstreams[p] != nil || a.upstreams[provider.Unknown] != nil
+}
+
 // takeOver makes the value of a setting an upstream, and returns the path that the setting must have at the gateway.
 func (a *Agent) takeOver(base baseURL, setting, value string) (path string, err error) {
-	isNamed := a.upstreams[base.provider] != nil || a.upstreams[provider.Unknown] != nil
-	if value == "" || isNamed {
+	if value == "" || a.hasUpstream(base.provider) {
 		return base.path, nil
 	}
 	earlier, err := provider.ParseUpstream(value)

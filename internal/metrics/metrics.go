@@ -1,10 +1,11 @@
-// Package metrics defines a worker's metrics. No label holds a job, a session or
-// a tenant, so the number of series is fixed.
+// Package metrics defines a worker's metrics. No label holds a job or a session, and the
+// tenants are bounded, so the number of series is too.
 package metrics
 
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -20,6 +21,22 @@ type Recorder struct {
 	llmCalls, llmAvoided, llmTokens, llmErrors metric.Int64Counter
 	queueWait, phases                          metric.Float64Histogram
 	retrying                                   metric.Int64UpDownCounter
+
+	mu      sync.Mutex
+	tenants map[string]bool
+}
+
+const mostTenants = 500
+
+// bounded calls a new tenant "other" once there are too many.
+func (r *Recorder) bounded(tenant string) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.tenants[tenant] && len(r.tenants) >= mostTenants {
+		return "other"
+	}
+	r.tenants[tenant] = true
+	return tenant
 }
 
 // New creates the instruments.
@@ -41,6 +58,7 @@ func New(ctx context.Context, meter metric.Meter) (*Recorder, error) {
 		metric.WithDescription("Jobs whose write to the queue failed and is being tried again."))
 	failed = errors.Join(failed, err)
 	r := &Recorder{
+		tenants:      map[string]bool{},
 		retrying:     retrying,
 		meter:        meter,
 		jobs:         counter("jobs", "Results stored."),
@@ -112,15 +130,16 @@ func (r *Recorder) Delivered(
 }
 
 // Answered records a result that was stored.
-func (r *Recorder) Answered(ctx context.Context, l events.Lane, result *events.Result) {
+func (r *Recorder) Answered(ctx context.Context, l events.Lane, tenant string, result *events.Result) {
 	if r == nil {
 		return
 	}
 	lane := string(l)
 	r.jobs.Add(ctx, 1, labels("lane", lane, "status", result.Status))
 	if result.Status != events.Failed {
-		r.tokens.Add(ctx, int64(result.TokensBefore), labels("lane", lane, "direction", "in"))
-		r.tokens.Add(ctx, int64(result.TokensAfter), labels("lane", lane, "direction", "out"))
+		tenant = r.bounded(tenant)
+		r.tokens.Add(ctx, int64(result.TokensBefore), labels("lane", lane, "tenant", tenant, "direction", "in"))
+		r.tokens.Add(ctx, int64(result.TokensAfter), labels("lane", lane, "tenant", tenant, "direction", "out"))
 	}
 	if result.Status == events.Pruned && !result.LLMNeeded {
 		r.llmAvoided.Add(ctx, 1, labels("lane", lane))

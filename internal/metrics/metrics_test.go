@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -67,7 +68,7 @@ func queueOf(queue metrics.Queue, err error) func(context.Context) (metrics.Queu
 func TestWhatEachEventRecords(t *testing.T) {
 	ctx := t.Context()
 	answered := func(result events.Result) func(*metrics.Recorder) {
-		return func(r *metrics.Recorder) { r.Answered(ctx, events.Live, &result) }
+		return func(r *metrics.Recorder) { r.Answered(ctx, events.Live, "acme", &result) }
 	}
 	for name, c := range map[string]struct {
 		record func(*metrics.Recorder)
@@ -95,7 +96,8 @@ func TestWhatEachEventRecords(t *testing.T) {
 		},
 		"a result records its tokens": {
 			answered(events.Result{Status: events.Summarized, TokensBefore: 9, TokensAfter: 4}),
-			"jobs{lane=live,status=summarized} 1; tokens{direction=in,lane=live} 9; tokens{direction=out,lane=live} 4",
+			"jobs{lane=live,status=summarized} 1; " +
+				"tokens{direction=in,lane=live,tenant=acme} 9; tokens{direction=out,lane=live,tenant=acme} 4",
 		},
 		"a failed job records its phases but no tokens": {
 			answered(events.Result{
@@ -143,10 +145,24 @@ func TestWhatEachEventRecords(t *testing.T) {
 func TestTheSeriesThatAlertsReadExistBeforeTheirFirstEvent(t *testing.T) {
 	_, before := series(t, func(*metrics.Recorder) {})
 	_, after := series(t, func(r *metrics.Recorder) {
-		r.Answered(t.Context(), events.Batch, &events.Result{Status: events.Failed})
+		r.Answered(t.Context(), events.Batch, "acme", &events.Result{Status: events.Failed})
 		r.Delivered(t.Context(), events.Summarize, events.Live, 2, 0)
 		r.DeadLettered(t.Context(), events.Live)
 		r.Called(t.Context(), 1, 1, events.LLMQuota)
 	})
 	Equal(t, "series", after, before)
+}
+
+func TestTenantsBeyondTheBoundAreCountedTogether(t *testing.T) {
+	got, _ := series(t, func(r *metrics.Recorder) {
+		for n := range 600 {
+			r.Answered(
+				t.Context(),
+				events.Live,
+				strconv.Itoa(n),
+				&events.Result{Status: events.Pruned, TokensBefore: 1},
+			)
+		}
+	})
+	Has(t, got, "tenant=499} 1;", "tenant=other} 100")
 }

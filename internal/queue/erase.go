@@ -4,75 +4,140 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/compactd/compactd/internal/archive"
 	"github.com/compactd/compactd/internal/events"
 )
 
-// Erase overwrites and deletes a tenant's messages in all of compactd's streams, and counts them. The tenant may
-// be "*". With a session's id it takes only its prefixes, and the gateway's jobs for it. Archived pieces name no session.
+// Erase overwrites and deletes a tenant's messages in all of compactd's streams, and counts them. The tenant may be "*".
+// Unless session is "", it takes only that session's. That is an event's session_id, or a gateway's conversation.
 func Erase(ctx context.Context, nc *nats.Conn, tenant, session string) (deleted int, err error) {
-	js, err := jetstream.New(nc)
+	conn, err := NewConn(nc)
 	if err != nil {
 		return 0, err
 	}
-	names := js.StreamNames(ctx, jetstream.WithStreamListSubject("compact.>"))
-	for name := range names.Name() {
-		n, failed := eraseIn(ctx, js, name, func(subject string) bool {
-			owner, name := namesIn(subject)
-			isOfSession := name == session && strings.HasPrefix(subject, "compact.prefix.") ||
-				strings.HasPrefix(name, "gateway-"+session+"-")
-			return (tenant == "*" || owner == tenant) && (session == "" || isOfSession)
-		})
-		deleted += n
-		err = errors.Join(err, failed)
-	}
-	return deleted, errors.Join(err, names.Err())
-}
-
-// namesIn returns a subject's tenant, and the job, blob, piece or session that follows it.
-func namesIn(subject string) (tenant, name string) {
-	tokens := append(strings.Split(subject, "."), "", "", "")
-	if slices.Contains([]string{"result", "blob", "archive", "prefix"}, tokens[1]) {
-		return tokens[2], tokens[3]
-	}
-	job := events.JobOf(subject) // the subjects of events have their lane first
-	return job.Tenant, job.ID
-}
-
-func eraseIn(
-	ctx context.Context,
-	js jetstream.JetStream,
-	name string,
-	matches func(string) bool,
-) (deleted int, err error) {
-	stream, err := js.Stream(ctx, name)
+	streams, err := conn.streamsBySubject(ctx)
 	if err != nil {
 		return 0, err
 	}
-	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(">"))
-	if err != nil {
-		return 0, err
-	}
-	for subject, copies := range info.State.Subjects {
-		if !matches(subject) {
-			continue
+	subjects := slices.DeleteFunc(slices.Collect(maps.Keys(streams)), func(subject string) bool {
+		return tenant != "*" && ownerOfSubject(subject).tenant != tenant
+	})
+	if session != "" {
+		if subjects, err = conn.ofSession(ctx, subjects, session); err != nil {
+			return 0, err
 		}
-		for range copies {
-			// A purge would leave the text in the server's files.
-			message, err := stream.GetLastMsgForSubject(ctx, subject)
-			if err == nil {
-				err = stream.SecureDeleteMsg(ctx, message.Sequence)
-			}
-			if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
-				return deleted, fmt.Errorf("delete from %s: %w", name, err)
-			}
-			deleted++
+	}
+	for _, subject := range subjects {
+		// A purge would leave the text in the server's files.
+		message, err := streams[subject].GetLastMsgForSubject(ctx, subject)
+		if err == nil {
+			err = streams[subject].SecureDeleteMsg(ctx, message.Sequence)
 		}
+		if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
+			return deleted, fmt.Errorf("delete from %s: %w", streamOf(subject), err)
+		}
+		deleted++
 	}
 	return deleted, nil
+}
+
+// streamsBySubject lists all stored subjects. Each holds one message.
+func (c *Conn) streamsBySubject(ctx context.Context) (map[string]jetstream.Stream, error) {
+	streams := map[string]jetstream.Stream{}
+	names := c.js.StreamNames(ctx, jetstream.WithStreamListSubject("compact.>"))
+	for name := range names.Name() {
+		stream, err := c.js.Stream(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		info, err := stream.Info(ctx, jetstream.WithSubjectFilter(">"))
+		if err != nil {
+			return nil, err
+		}
+		for subject := range info.State.Subjects {
+			streams[subject] = stream
+		}
+	}
+	return streams, names.Err()
+}
+
+// owner is the job, the archived piece or the gateway's conversation that a message belongs to.
+type owner struct{ tenant, kind, name string }
+
+var gatewayJob = regexp.MustCompile(`^gateway-([0-9a-f]+)-`)
+
+func ownerOfSubject(subject string) owner {
+	tokens := append(strings.Split(subject, "."), "", "", "")
+	var job events.Job
+	switch kind := tokens[1]; kind {
+	case "archive", "prefix":
+		return owner{tokens[2], kind, tokens[3]}
+	case "blob":
+		job, _ = ownerOf(subject)
+	default:
+		job = events.JobOf(subject)
+	}
+	if found := gatewayJob.FindStringSubmatch(job.ID); found != nil {
+		return owner{job.Tenant, "prefix", found[1]}
+	}
+	return owner{job.Tenant, "job", job.ID}
+}
+
+// ofSession picks a session's subjects. It reads each event and result, since no subject holds a session_id.
+func (c *Conn) ofSession(ctx context.Context, subjects []string, session string) ([]string, error) {
+	owners := map[owner]bool{}
+	for _, subject := range subjects {
+		o := ownerOfSubject(subject)
+		id, output, err := c.sessionOf(ctx, subject)
+		if err != nil {
+			return nil, err
+		}
+		if id != session && o != (owner{o.tenant, "prefix", session}) {
+			continue
+		}
+		owners[o] = true
+		pieces, err := archive.PiecesOf(ctx, c.Archive(o.tenant), output)
+		if err != nil {
+			return nil, err
+		}
+		for _, piece := range pieces {
+			owners[owner{o.tenant, "archive", piece}] = true
+		}
+	}
+	return slices.DeleteFunc(subjects, func(subject string) bool { return !owners[ownerOfSubject(subject)] }), nil
+}
+
+// sessionOf returns the session_id of an event or a result, and a result's transcript. Other messages have neither.
+func (c *Conn) sessionOf(ctx context.Context, subject string) (id string, output []byte, err error) {
+	kind := strings.Split(subject, ".")[1]
+	if !slices.Contains([]string{"result", "dead", string(events.PrePass), string(events.Summarize)}, kind) {
+		return "", nil, nil
+	}
+	var body []byte
+	m, err := c.Read(ctx, subject)
+	if err == nil {
+		body, err = c.Unpack(ctx, m)
+	}
+	if _, isDamaged := errors.AsType[*events.Failure](err); isDamaged || errors.Is(err, ErrNotFound) {
+		return "", nil, nil
+	}
+	if err != nil {
+		return "", nil, err
+	}
+	if kind == "result" {
+		if result, err := CodecOf(m.Header).DecodeResult(body); err == nil {
+			return result.SessionID, result.Transcript, nil
+		}
+	} else if event, err := CodecOf(m.Header).DecodeRequest(body); err == nil {
+		return event.SessionID, nil, nil
+	}
+	return "", nil, nil
 }

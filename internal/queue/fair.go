@@ -10,8 +10,8 @@ import (
 )
 
 // A stream that refuses when full must keep room for the tenant that comes next. So a tenant may add to it only while
-// it holds less than timesFree times what is still free. One tenant then stops at 80%, and two at 89%.
-const timesFree = 4
+// it holds less than a multiple of what is still free. With the usual multiple one tenant stops at 80%, and two at 89%.
+const usualTimesFree = 4
 
 // usedShare is how full a stream is, from 0 to 1, by whichever of its limits is nearer.
 func usedShare(info *jetstream.StreamInfo, maxBytes int64) (used float64) {
@@ -26,7 +26,13 @@ func usedShare(info *jetstream.StreamInfo, maxBytes int64) (used float64) {
 
 // hasItsShare reports whether the tenant whose subjects match the filter may add no more. A server counts no bytes
 // by subject, so the tenant's part goes by its messages. If they cannot be counted, only the stream's limit holds.
-func (c *Conn) hasItsShare(ctx context.Context, info *jetstream.StreamInfo, maxBytes int64, filter string) bool {
+func (c *Conn) hasItsShare(
+	ctx context.Context,
+	info *jetstream.StreamInfo,
+	maxBytes int64,
+	timesFree float64,
+	filter string,
+) bool {
 	used := usedShare(info, maxBytes)
 	allowed := timesFree * (1 - used)
 	if used < allowed {

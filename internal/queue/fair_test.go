@@ -44,3 +44,13 @@ func TestATenantThatStoresAllItCanLeavesRoomForTheNext(t *testing.T) {
 		})
 	}
 }
+
+func TestOneTenantsLiveJobsDoNotShutOutAnothersBatch(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, Settings{MaxStorage: 200 * mib})
+	_, err := f.fill(events.Live, noise())
+	wantError(t, err, ErrStorageFull)
+	for _, id := range []string{"a", "b"} {
+		Must(t, f.conn.Enqueue(t.Context(), events.Job{Tenant: "next", ID: id}, events.Batch, first, noise()))
+	}
+}

@@ -25,7 +25,7 @@ const (
 	askRoom    = "room" // the body is the lane and the number of bytes
 	askRelease = "release"
 	askPlace   = "place" // for one more event in the batch lane, where jobs may wait for hours
-	askWhy     = "why" // the answer is a sentence
+	askWhy     = "why"   // the answer is a sentence
 
 	answerFull     = "full"
 	answerTooLarge = "too_large"
@@ -52,8 +52,11 @@ func askSubject(tenant, blob, question string) string {
 	return events.BlobSubject(tenant, blob, "ask") + "." + question
 }
 
-// chunkPercent is how full a lane's jobs may make the chunks' stream. The rest is kept for results.
-func chunkPercent(lane events.Lane) int64 { return byLane[int64](lane, 80, 50) }
+// jobsPercent is how full jobs may make the chunks' stream. The rest is kept for results.
+const jobsPercent = 80
+
+// chunksTimesFree lets one tenant's batch jobs take half of the stream, which leaves room for its live jobs.
+func chunksTimesFree(lane events.Lane) float64 { return byLane(lane, usualTimesFree, 5.0/3) }
 
 // ask puts a question to the workers. If none runs, the sender finds the answer itself, as far as its permissions go.
 func (c *Conn) ask(ctx context.Context, subject, body string) string {
@@ -132,7 +135,7 @@ func (r *room) answer(ctx context.Context, subject, body string) string {
 func (r *room) admitBatchEvent(ctx context.Context, tenant string) string {
 	queued := events.Job{Tenant: tenant, ID: "*"}.WorkSubject(events.PrePass, events.Batch)
 	info, err := r.store.conn.streamInfo(ctx, streamOf(queued))
-	if err == nil && r.store.conn.hasItsShare(ctx, info, info.Config.MaxBytes, queued) {
+	if err == nil && r.store.conn.hasItsShare(ctx, info, info.Config.MaxBytes, usualTimesFree, queued) {
 		return answerFull
 	}
 	return ""
@@ -144,12 +147,13 @@ func (r *room) admitChunks(ctx context.Context, tenant string, lane events.Lane,
 	if err != nil || info.Config.MaxBytes <= 0 {
 		return ""
 	}
-	allowed := info.Config.MaxBytes / 100 * chunkPercent(lane)
+	allowed, timesFree := info.Config.MaxBytes/100*jobsPercent, chunksTimesFree(lane)
+	info.State.Bytes += uint64(max(0, bytes))
 	switch {
-	case bytes > allowed:
+	case float64(bytes) > timesFree*float64(allowed-bytes):
 		return answerTooLarge
-	case int64(info.State.Bytes) > allowed-bytes,
-		r.store.conn.hasItsShare(ctx, info, allowed, events.BlobSubject(tenant, "*", "*")):
+	case int64(info.State.Bytes) > allowed,
+		r.store.conn.hasItsShare(ctx, info, allowed, timesFree, events.BlobSubject(tenant, "*", "*")):
 		return answerFull
 	}
 	return ""

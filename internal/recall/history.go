@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/compactd/compactd/internal/agents"
+	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/pipeline/analysis"
 	"github.com/compactd/compactd/internal/rawjson"
 	"github.com/compactd/compactd/internal/secrets"
@@ -127,4 +128,14 @@ func appendLines(lines []byte, label string, value rawjson.Value, depth int) []b
 func (h History) Before(b *transcript.Block) History {
 	end, _ := slices.BinarySearchFunc(h, b.Index, func(e Entry, index int) int { return e.Block.Index - index })
 	return h[:end]
+}
+
+// SearchIn answers a query over one transcript. Its format may be "".
+func SearchIn(data []byte, format transcript.Format, query string) (string, error) {
+	t, err := transcript.ParseStored(data, format)
+	if err != nil {
+		return "", err
+	}
+	t.Measure()
+	return HistoryOf(analysis.New(t, &events.Request{})).Answer(query), nil
 }

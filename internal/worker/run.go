@@ -57,9 +57,11 @@ func (j *job) run(ctx context.Context) (_ *events.Result, err error) {
 		return nil, errNotOverdue
 	}
 	result, err := j.compact(ctx, request)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
+	}
+	result.SessionID = request.SessionID
+	switch {
 	case j.waitsOutPause(result):
 		return nil, errMustWait
 	case request.Options.Archive && result.Transcript != nil && result.TokensAfter < result.TokensBefore:

@@ -119,7 +119,7 @@ func (j *job) putResult(ctx context.Context, result *events.Result) error {
 	if !stored {
 		return errDuplicate
 	}
-	j.config.Metrics.Answered(ctx, j.src.lane, result)
+	j.config.Metrics.Answered(ctx, j.src.lane, j.id.Tenant, result)
 	j.log.Info("job done",
 		"status", result.Status, "reason", events.CodeOf(result.Reason), "attempt", result.Attempt,
 		"tokens_before", result.TokensBefore, "tokens_after", result.TokensAfter,

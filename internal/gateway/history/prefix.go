@@ -63,7 +63,14 @@ func (r *Request) join(p Prefix, turns int) Prompt {
 	}
 	body := r.joint(p, newer.rows).Body()
 	size := Size{Tokens: r.Fixed() + p.Tokens + newer.tokens, Bytes: len(body), Images: images}
-	return Prompt{Body: body, Size: size, IsRewritten: true, PutBack: newer.putBack, Searches: len(newer.answers), Answers: newer.answers}
+	return Prompt{
+		Body:        body,
+		Size:        size,
+		IsRewritten: true,
+		PutBack:     newer.putBack,
+		Searches:    len(newer.answers),
+		Answers:     newer.answers,
+	}
 }
 
 func (r *Request) joint(p Prefix, newer []rawjson.Value) splice.Joint {

@@ -44,7 +44,10 @@ func Parse(text string) (*Policy, error) {
 		return nil, err
 	}
 	if unknown := read.Undecoded(); len(unknown) > 0 {
-		return nil, fmt.Errorf("%s is not known; a [[rule]] takes tenant, model, threshold, summarizer and share", unknown[0])
+		return nil, fmt.Errorf(
+			"%s is not known; a [[rule]] takes tenant, model, threshold, summarizer and share",
+			unknown[0],
+		)
 	}
 	for i, rule := range p.Rules {
 		if err := rule.check(); err != nil {

@@ -39,7 +39,10 @@ var messagesAPI = &api{
 func anthropicUsage(report rawjson.Value) Usage {
 	read := count(report.Get("cache_read_input_tokens"))
 	written := count(report.Get("cache_creation_input_tokens"))
-	return Usage{Prompt: count(report.Get("input_tokens")) + read + written, CacheRead: read, CacheWrite: written}
+	return Usage{
+		Prompt: count(report.Get("input_tokens")) + read + written, CacheRead: read, CacheWrite: written,
+		HourWrite: count(report.Get("cache_creation").Get("ephemeral_1h_input_tokens")),
+	}
 }
 
 func claimsAnthropic(r *http.Request, format transcript.Format) bool {

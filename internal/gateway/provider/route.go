@@ -132,11 +132,16 @@ func (u Upstreams) Route(r *http.Request) (route Route, err error) {
 		route.Provider = OpenAI
 	}
 	route.Upstream, err = u.find(r, route)
-	// An upstream that serves all providers, or has a path of its own, gets the agent's path as it is.
-	if err == nil && route.Upstream != u[Unknown] && strings.Trim(route.Upstream.Path, "/") == "" {
+	if err == nil && !u.takesAgentsPath(route.Upstream) {
 		route.RewritePath = route.Provider.homePath
 	}
 	return route, err
+}
+
+// takesAgentsPath is true of an upstream that serves all providers, has a path of its own, or is a proxy for OpenAI's API too.
+func (u Upstreams) takesAgentsPath(upstream *url.URL) bool {
+	isProxy := u[OpenAI] != nil && *upstream == *u[OpenAI] && At(upstream) == nil
+	return upstream == u[Unknown] || strings.Trim(upstream.Path, "/") != "" || isProxy
 }
 
 func providerOf(r *http.Request, format transcript.Format) *Provider {

@@ -12,17 +12,24 @@ import (
 // Usage is what a provider reported of a prompt. Prompt includes the cache's reads and writes.
 type Usage struct {
 	Prompt, CacheRead, CacheWrite int
+	// HourWrite is the part of CacheWrite that is kept for an hour, which costs more.
+	HourWrite int
 	// AsSent is the size of the prompt that was sent, or 0 if the report does not show it.
 	// A provider that runs tools of its own reads the prompt several times, and adds those up.
 	AsSent int
 }
 
-// Add adds another report's counts.
-func (u *Usage) Add(other Usage) {
-	u.Prompt += other.Prompt
-	u.CacheRead += other.CacheRead
-	u.CacheWrite += other.CacheWrite
+// Plus adds another report's counts so many times.
+func (u Usage) Plus(other Usage, times int) Usage {
+	u.Prompt += times * other.Prompt
+	u.CacheRead += times * other.CacheRead
+	u.CacheWrite += times * other.CacheWrite
+	u.HourWrite += times * other.HourWrite
+	return u
 }
+
+// Add adds another report's counts.
+func (u *Usage) Add(other Usage) { *u = u.Plus(other, 1) }
 
 // serverTools matches what a reply holds once the provider has run a tool itself.
 var serverTools = regexp.MustCompile(`"type": ?"(?:server_tool_use|mcp_tool_use|` +

@@ -8,11 +8,15 @@ import (
 )
 
 // Prices, as multiples of that of an input token. Most providers charge about this.
-const cacheReadPrice, cacheWritePrice, outputPrice = 0.1, 1.25, 5
+const cacheReadPrice, cacheWritePrice, hourWritePrice, outputPrice = 0.1, 1.25, 2, 5
 
 func priceOf(u provider.Usage) float64 {
 	fresh := max(0, u.Prompt-u.CacheRead-u.CacheWrite)
-	return float64(fresh) + cacheReadPrice*float64(u.CacheRead) + cacheWritePrice*float64(u.CacheWrite)
+	return float64(fresh) + cacheReadPrice*float64(u.CacheRead) + priceOfWrites(u)
+}
+
+func priceOfWrites(u provider.Usage) float64 {
+	return cacheWritePrice*float64(u.CacheWrite-u.HourWrite) + hourWritePrice*float64(u.HourWrite)
 }
 
 // priceUncut estimates what the session's last request would have cost with its whole history.
@@ -21,7 +25,7 @@ func (s *Session) priceUncut(u provider.Usage) float64 {
 	removed := float64(max(0, last.Original-last.Forwarded))
 	freshPrice := 1.0
 	if s.Reported.CacheWrite > 0 {
-		freshPrice = cacheWritePrice
+		freshPrice = priceOfWrites(s.Reported) / float64(s.Reported.CacheWrite)
 	}
 	switch {
 	case last.IsDryRun:
@@ -63,7 +67,7 @@ func (t Totals) Plus(other Totals, times int) Totals {
 	t.Original += times * other.Original
 	t.Forwarded += times * other.Forwarded
 	t.Uncut += float64(times) * other.Uncut
-	t.Reported = plus(t.Reported, other.Reported, times)
+	t.Reported = t.Reported.Plus(other.Reported, times)
 	t.Summaries = t.Summaries.Plus(other.Summaries, times)
 	return t
 }
@@ -73,13 +77,6 @@ func (s Summaries) Plus(other Summaries, times int) Summaries {
 	s.Written += times * other.Written
 	s.Failed += times * other.Failed
 	s.Output += times * other.Output
-	s.Input = plus(s.Input, other.Input, times)
+	s.Input = s.Input.Plus(other.Input, times)
 	return s
-}
-
-func plus(u, other provider.Usage, times int) provider.Usage {
-	u.Prompt += times * other.Prompt
-	u.CacheRead += times * other.CacheRead
-	u.CacheWrite += times * other.CacheWrite
-	return u
 }

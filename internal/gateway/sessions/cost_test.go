@@ -37,8 +37,14 @@ func TestSavingsAreNetOfCacheWritesAndSummaries(t *testing.T) {
 		"no usage":                   {steps: []step{{Request: cut}}},
 		"no cache":                   {steps: uncached, want: "30% less than"},
 		"an end right after the cut": {steps: cached, want: "28% MORE than"},
-		"a cut that has paid off":    {steps: longer, want: "31% less than"},
-		"a dry run":                  {steps: []step{{dry, provider.Usage{Prompt: 1000}}}, want: "the same as"},
+		// 2000 + 100 + 800, against 2000 + 100 + 100.
+		"the same with a cache of an hour": {steps: []step{
+			{whole, provider.Usage{Prompt: 1000, CacheWrite: 1000, HourWrite: 1000}},
+			cached[1],
+			{cut, provider.Usage{Prompt: 400, CacheWrite: 400, HourWrite: 400}},
+		}, want: "32% MORE than"},
+		"a cut that has paid off": {steps: longer, want: "31% less than"},
+		"a dry run":               {steps: []step{{dry, provider.Usage{Prompt: 1000}}}, want: "the same as"},
 		"a cached summary": {
 			uncached, Summaries{Input: provider.Usage{Prompt: 1000, CacheRead: 1000}, Output: 20}, "20% less than",
 		},

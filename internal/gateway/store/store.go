@@ -94,6 +94,12 @@ type Config struct {
 	Log     *slog.Logger
 }
 
+// Defaults of a [Config].
+const (
+	DefaultTTL            = 24 * time.Hour
+	DefaultMaxBytes int64 = 256 << 20
+)
+
 // Store is safe for concurrent use. It never fails: what cannot be read costs one compaction.
 type Store struct {
 	stream *stream
@@ -102,8 +108,8 @@ type Store struct {
 
 // New returns a store on a connection that the caller owns. The stream is created when it is first missed.
 func New(nc *nats.Conn, config Config) (*Store, error) {
-	config.TTL = cmp.Or(config.TTL, 24*time.Hour)
-	config.MaxBytes = cmp.Or(config.MaxBytes, 256<<20)
+	config.TTL = cmp.Or(config.TTL, DefaultTTL)
+	config.MaxBytes = cmp.Or(config.MaxBytes, DefaultMaxBytes)
 	config.Timeout = cmp.Or(config.Timeout, time.Second)
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	stream, err := newStream(nc, config)

@@ -9,12 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/gateway/sessions"
-	"github.com/compactd/compactd/internal/pipeline/analysis"
 	"github.com/compactd/compactd/internal/recall"
 	"github.com/compactd/compactd/internal/report"
-	"github.com/compactd/compactd/internal/transcript"
 )
 
 //go:embed page.html
@@ -68,12 +65,9 @@ func (v *Viewer) Serve(w http.ResponseWriter, r *http.Request, tenant string, tr
 func viewOf(session sessions.Session, t text, number int, query string) (v view, err error) {
 	v = view{Session: session, Cuts: t.cuts, Answers: t.answers, Query: query, HasText: t.history != nil}
 	if query != "" && v.HasText {
-		history, err := transcript.ParseStored(t.history, t.format)
-		if err != nil {
+		if v.Found, err = recall.SearchIn(t.history, t.format, query); err != nil {
 			return v, err
 		}
-		history.Measure()
-		v.Found = recall.HistoryOf(analysis.New(history, &events.Request{})).Answer(query)
 	}
 	if len(t.cuts) == 0 {
 		return v, nil
