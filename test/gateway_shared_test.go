@@ -49,7 +49,8 @@ func (u user) gatewayPID() int {
 	return pid
 }
 
-// stored returns the size of the message files of streams whose names hold the text. They are compressed, so they cannot be searched for text.
+// stored returns the size of the message files of streams whose names hold the text.
+// They are compressed, so they cannot be searched for text.
 func (u user) stored(stream string) (size int) {
 	Must(u.T, filepath.WalkDir(u.home, func(path string, _ fs.DirEntry, _ error) error {
 		if filepath.Ext(path) == ".blk" && strings.Contains(path, stream) {

@@ -16,6 +16,6 @@ func TestTheAddressIsKeptIfTheLastDaemonIsSlowToCloseIt(t *testing.T) {
 
 	second, after, err := folder.Claim(t.Context())
 	Must(t, err)
-	defer second.Close()
+	Must(t, second.Close())
 	Equal(t, "the address", after.Address, before.Address)
 }

@@ -20,13 +20,15 @@ type Network struct {
 	Authorities []string
 }
 
+var authorityVariables = []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE", "REQUESTS_CA_BUNDLE"}
+
 // NetworkOf reads an agent's variables.
 func NetworkOf(getenv func(string) string) *Network {
 	either := func(name string) string { return cmp.Or(getenv(name), getenv(strings.ToLower(name))) }
 	n := &Network{Proxy: httpproxy.Config{
 		HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY"),
 	}}
-	for _, name := range []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE", "REQUESTS_CA_BUNDLE"} {
+	for _, name := range authorityVariables {
 		if file, err := filepath.Abs(getenv(name)); err == nil && getenv(name) != "" {
 			n.Authorities = append(n.Authorities, file)
 		}

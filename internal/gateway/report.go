@@ -13,7 +13,7 @@ import (
 	"github.com/compactd/compactd/internal/tracing"
 )
 
-// report tells the metrics, the trace, the page and the log what was done. Only the viewer gets any of the prompt's text.
+// report tells the metrics, the trace, the page and the log what was done. Only the viewer gets any text.
 func report(ctx context.Context, e *exchange, waited time.Duration) {
 	g := e.gateway
 	before := e.corrected(e.request.Tokens())

@@ -35,7 +35,7 @@ func TestAnAgentsOwnSettingsAreRespected(t *testing.T) {
 			t.Setenv("ENABLE_TOOL_SEARCH", "")
 			t.Setenv(c.variable, c.value)
 			upstreams := provider.Upstreams{}
-			child, err := agentCommand([]string{c.agent}, gatewayURL, upstreams)
+			child, err := agentCommand([]string{c.agent}, upstreams)
 			Must(t, err)
 			Equal(t, c.has, slices.Contains(child.Environ(), c.has), true)
 			Equal(t, c.lacks, slices.Contains(child.Environ(), c.lacks), false)
@@ -65,18 +65,19 @@ func forgetSettings(t *testing.T) {
 
 func TestCodexsOwnBaseURLBecomesTheUpstream(t *testing.T) {
 	const company = "model_provider = 'work'\n[model_providers.work]\nbase_url = 'http://work.test/v2'\n"
+	const pointed = `model_providers.work.base_url="URL/v2"`
 	for name, c := range map[string]struct{ config, words, upstreams, setting string }{
-		"OpenAI's":       {`openai_base_url = "http://a.test/v1"`, "codex", "http://a.test", `openai_base_url="URL/v1"`},
-		"a provider's":   {company, "codex", "http://work.test", `model_providers.work.base_url="URL/v2"`},
-		"through npx":    {company, "npx -y @openai/codex@latest", "http://work.test", `model_providers.work.base_url="URL/v2"`},
-		"through env":    {company, "env X=1 codex", "http://work.test", `model_providers.work.base_url="URL/v2"`},
-		"on the command": {"", "codex -c openai_base_url=http://b.test/v3", "http://b.test", `openai_base_url="URL/v3"`},
+		"OpenAI's":     {`openai_base_url="http://a.test/v1"`, "codex", "http://a.test", `openai_base_url="URL/v1"`},
+		"a provider's": {company, "codex", "http://work.test", pointed},
+		"through npx":  {company, "npx -y @openai/codex@latest", "http://work.test", pointed},
+		"through env":  {company, "env X=1 codex", "http://work.test", pointed},
+		"given":        {"", "codex -c openai_base_url=http://b.test/v3", "http://b.test", `openai_base_url="URL/v3"`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			forgetSettings(t)
 			Must(t, os.WriteFile(filepath.Join(os.Getenv("CODEX_HOME"), "config.toml"), []byte(c.config), 0o600))
 			upstreams := provider.Upstreams{}
-			child, err := agentCommand(strings.Fields(c.words), gatewayURL, upstreams)
+			child, err := agentCommand(strings.Fields(c.words), upstreams)
 			Must(t, err)
 			Equal(t, "the upstream", fmt.Sprint(upstreams[provider.OpenAI]), c.upstreams)
 			Equal(
@@ -131,11 +132,11 @@ func TestTwoBaseURLsThatDifferAreRefused(t *testing.T) {
 	forgetSettings(t)
 	t.Setenv("OPENAI_BASE_URL", "http://a.test/v1")
 	t.Setenv("OPENAI_API_BASE", "http://b.test/v1")
-	_, err := agentCommand([]string{"a"}, gatewayURL, provider.Upstreams{})
+	_, err := agentCommand([]string{"a"}, provider.Upstreams{})
 	Has(t, fmt.Sprint(err), "OPENAI_BASE_URL and OPENAI_API_BASE differ")
 
 	upstreams := provider.Upstreams{}
-	_, err = agentCommand([]string{"codex"}, gatewayURL, upstreams)
+	_, err = agentCommand([]string{"codex"}, upstreams)
 	Must(t, err)
 	Equal(t, "Codex's upstreams", fmt.Sprint(upstreams), "map[OpenAI:http://a.test]")
 }
@@ -144,7 +145,7 @@ func TestABaseURLThatNamesALoginServesThatLogin(t *testing.T) {
 	forgetSettings(t)
 	t.Setenv("OPENAI_BASE_URL", "http://a.test/backend-api/codex")
 	upstreams := provider.Upstreams{}
-	_, err := agentCommand([]string{"codex"}, gatewayURL, upstreams)
+	_, err := agentCommand([]string{"codex"}, upstreams)
 	Must(t, err)
 	Equal(t, "ChatGPT's upstream", fmt.Sprint(upstreams[provider.ChatGPT]), "http://a.test")
 }

@@ -54,7 +54,7 @@ func TestAnAgentIsPointedAtTheGateway(t *testing.T) {
 			if c.flag != "" {
 				upstreams[vendors[c.variable]] = &url.URL{Scheme: "http", Host: c.flag}
 			}
-			child, err := agentCommand([]string{c.agent}, gatewayURL, upstreams)
+			child, err := agentCommand([]string{c.agent}, upstreams)
 			Must(t, err)
 
 			environment := "\n" + strings.Join(child.Environ(), "\n") + "\n"
@@ -77,7 +77,7 @@ func TestOnlyCodexGetsTheBaseURLAsAnArgument(t *testing.T) {
 		"codex exec hello": `codex -c openai_base_url="http://gateway.test/v1" exec hello`,
 		"bin/codex.cmd":    `bin/codex.cmd -c openai_base_url="http://gateway.test/v1"`,
 	} {
-		child, err := agentCommand(strings.Fields(words), gatewayURL, provider.Upstreams{})
+		child, err := agentCommand(strings.Fields(words), provider.Upstreams{})
 		Must(t, err)
 		Equal(t, "the command", strings.Join(child.Args, " "), want)
 	}
@@ -88,13 +88,13 @@ func TestABadEarlierBaseURLIsRefusedWithoutBeingQuoted(t *testing.T) {
 	forgetSettings(t)
 	for _, earlier := range []string{"secret.test", "https://user:secret@a.test"} {
 		t.Setenv("ANTHROPIC_BASE_URL", earlier)
-		_, err := agentCommand([]string{"a"}, gatewayURL, provider.Upstreams{})
+		_, err := agentCommand([]string{"a"}, provider.Upstreams{})
 		Has(t, fmt.Sprint(err), "ANTHROPIC_BASE_URL must be an http:// or https:// URL")
 		Lacks(t, fmt.Sprint(err), "secret")
 	}
 }
 
-func agentCommand(words []string, gatewayURL string, upstreams provider.Upstreams) (*exec.Cmd, error) {
+func agentCommand(words []string, upstreams provider.Upstreams) (*exec.Cmd, error) {
 	agent, err := Find(words, upstreams)
 	if err != nil {
 		return nil, err

@@ -34,7 +34,7 @@ func (a *Agent) readClaude() error {
 			case isBaseURL(name) && a.upstreams[provider.Unknown] != nil:
 				inSettings[name] = "" // which is then overridden
 			default:
-				a.Obstacle = file + " sets " + name + "; start Claude Code once to trust this folder, and then run this again"
+				a.Obstacle = file + " sets " + name + "; start Claude Code once to trust this folder, and try again"
 			}
 		}
 	}

@@ -68,7 +68,7 @@ func (a *Agent) lookForWrappedAgent() {
 	for _, word := range strings.Fields(strings.Join(a.args, " ")) {
 		for _, agent := range packages {
 			if filepath.Ext(word) == "" && nameOf(word) == agent {
-				a.Obstacle = "if " + a.Name + " starts " + agent + ", let it start gateway run instead, which can then set that up"
+				a.Obstacle = "if " + a.Name + " starts " + agent + ", have it start gateway run in its place"
 			}
 		}
 	}
@@ -88,7 +88,7 @@ func (a *Agent) takeLauncherWord(word string) bool {
 		a.hasAssignments = true
 		return true
 	case isInEnv && (assignment.MatchString(word) || clearsVariables.MatchString(word)):
-		a.Obstacle = "the command may clear or set a base URL after the gateway has set it; set variables before gateway run"
+		a.Obstacle = "the command may clear or replace the gateway's base URL; set variables before gateway run"
 	case slices.Contains(runners, nameOf(word)), strings.HasPrefix(word, "-"), amount.MatchString(word):
 	case previous == "-u", previous == "--package", previous == "-p" && slices.Contains(a.launcher, "npx"):
 	default:

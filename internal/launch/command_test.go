@@ -27,7 +27,7 @@ func TestTheGatewaysFlagReachesCodexAndWins(t *testing.T) {
 		"codex --oss -c model_providers.oss.base_url=x":   "codex --oss -c model_providers.oss.base_url=x",
 		"env X=1 python agent.py codex":                   "env python agent.py codex",
 	} {
-		child, err := agentCommand(strings.Fields(words), gatewayURL, provider.Upstreams{})
+		child, err := agentCommand(strings.Fields(words), provider.Upstreams{})
 		Must(t, err)
 		Equal(t, words, strings.Join(child.Args, " "), strings.Replace(want, "FLAG", flag, 1))
 	}

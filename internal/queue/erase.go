@@ -16,8 +16,8 @@ import (
 	"github.com/compactd/compactd/internal/events"
 )
 
-// Erase overwrites and deletes a tenant's messages in all of compactd's streams, and counts them. The tenant may be "*".
-// Unless session is "", it takes only that session's. That is an event's session_id, or a gateway's conversation.
+// Erase overwrites and deletes a tenant's messages in all of compactd's streams, and counts them. The tenant
+// may be "*". A session, unless it is "", narrows that. It is an event's session_id, or a gateway's conversation.
 func Erase(ctx context.Context, nc *nats.Conn, tenant, session string) (deleted int, err error) {
 	conn, err := NewConn(nc)
 	if err != nil {

@@ -1,4 +1,5 @@
-// Package policy reads the file that sets a gateway's threshold, summarizer and share of sessions by tenant and by model.
+// Package policy reads the file that sets a gateway's threshold, summarizer and share of sessions,
+// by tenant and by model.
 package policy
 
 import (

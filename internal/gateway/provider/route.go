@@ -138,7 +138,8 @@ func (u Upstreams) Route(r *http.Request) (route Route, err error) {
 	return route, err
 }
 
-// takesAgentsPath is true of an upstream that serves all providers, has a path of its own, or is a proxy for OpenAI's API too.
+// takesAgentsPath is true of an upstream that serves all providers, has a path of its own,
+// or is a proxy for OpenAI's API too.
 func (u Upstreams) takesAgentsPath(upstream *url.URL) bool {
 	isProxy := u[OpenAI] != nil && *upstream == *u[OpenAI] && At(upstream) == nil
 	return upstream == u[Unknown] || strings.Trim(upstream.Path, "/") != "" || isProxy
