@@ -12,6 +12,7 @@ import (
 
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/gateway/provider"
+	"github.com/compactd/compactd/internal/gateway/sessions"
 	"github.com/compactd/compactd/internal/llm"
 )
 
@@ -58,23 +59,17 @@ func (g *Gateway) newAsker(r *http.Request, route provider.Route, wrap func([]by
 	return &asker{gateway: g, route: route, template: template, wrap: wrap}
 }
 
-// spent is what the tries at one summary have cost.
-type spent struct {
-	provider.Usage
-	output int
-}
-
 // ask asks for a summary of so many tokens, and tries once more if that could help.
 // If the provider rejects the body, that try is with the shorter one, which may be nil.
 func (a *asker) ask(
 	ctx context.Context, body []byte, shorter func() []byte, tokens int,
-) (summary string, cost spent, failure *events.Failure) {
+) (summary string, cost sessions.Summaries, failure *events.Failure) {
 	const pause = time.Second
 	try := func() error {
 		var reply provider.Reply
 		reply, failure = a.send(ctx, a.wrap(a.route.ForSummary(body, tokens)))
-		cost.Add(reply.Usage)
-		cost.output += reply.OutputTokens
+		cost.Input = cost.Input.Plus(reply.Usage, 1)
+		cost.Output += reply.OutputTokens
 		if failure == nil {
 			summary, failure = llm.Accept(reply.Output)
 		}

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"go.opentelemetry.io/otel/metric"
-
 	"github.com/compactd/compactd/client"
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/gateway/history"
@@ -113,7 +111,7 @@ func (e *exchange) isOn() bool {
 }
 
 // labels are those of the metrics about this request.
-func (e *exchange) labels() metric.MeasurementOption {
+func (e *exchange) labels() labelSet {
 	mode := e.gateway.mode()
 	if !e.isOn() {
 		mode = modeOff

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"go.opentelemetry.io/otel/metric"
-
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/gateway/history"
 	"github.com/compactd/compactd/internal/gateway/provider"
@@ -25,7 +23,7 @@ type lateLesson struct {
 	earlier     *store.Record
 	size        history.Size
 	isRewritten bool
-	labels      metric.MeasurementOption
+	labels      labelSet
 }
 
 // lateLesson returns nil if the provider has given its verdict already.

@@ -137,7 +137,8 @@ func TestACutThatIsReadyIsMadeOnceTheProvidersCacheHasExpired(t *testing.T) {
 				a.add(work(fmt.Sprint("w", len(a.body)))).send(g)
 			}
 			session := a.exchange(g).session
-			last, _ := g.Sessions.Last(session)
+			known, _ := g.Sessions.Get(session)
+			last := known.Last()
 			last.At = last.At.Add(-c.idle)
 			g.Sessions.Add(session, last)
 			got := a.add(Say("Done."), User("I am back.")).send(g)

@@ -17,9 +17,9 @@ func (e *cutter) lookUp(ctx context.Context) {
 	ctx, done := e.bounded(ctx)
 	defer done()
 	g.Sessions.Ratio(e.session, e.request.Opening()) // which also gives a new session its lasting id
-	last, isWarm := g.Sessions.Last(e.session)
-	if isWarm && e.request.Follows(last.Turns) {
-		e.idle = time.Since(last.At)
+	session, isWarm := g.Sessions.Get(e.session)
+	if isWarm && e.request.Follows(session.Last().Turns) {
+		e.idle = time.Since(session.Last().At)
 	}
 	if isWarm {
 		e.use(g.store.FindKnown(ctx, e.place, e.request.Matches))

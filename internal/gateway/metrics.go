@@ -6,13 +6,12 @@ import (
 	"errors"
 	"strconv"
 	"sync"
-	"time"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
-	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/gateway/provider"
+	"github.com/compactd/compactd/internal/gateway/sessions"
 )
 
 // instruments are the gateway's metrics.
@@ -25,9 +24,11 @@ type instruments struct {
 
 	mu sync.Mutex
 	// known holds the labels that have been given out, and models counts them for each tenant.
-	known  map[series]metric.MeasurementOption
+	known  map[series]labelSet
 	models map[string]int
 }
+
+type labelSet = metric.MeasurementOption
 
 type series struct{ tenant, model, mode string }
 
@@ -38,7 +39,7 @@ const modeOn, modeOff, modeDryRun = "on", "off", "dry_run"
 const mostSeries, mostSeriesOfTenant = 500, 20
 
 // labels calls a model or a tenant "other" once there are too many.
-func (m *instruments) labels(tenant, model, mode string) metric.MeasurementOption {
+func (m *instruments) labels(tenant, model, mode string) labelSet {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	s := series{tenant, model, mode}
@@ -68,26 +69,21 @@ func newInstruments(meter metric.Meter, isConnected func() bool) (*instruments, 
 		return c
 	}
 	m := &instruments{
-		known:       map[series]metric.MeasurementOption{},
+		known:       map[series]labelSet{},
 		models:      map[string]int{},
 		waits:       waits,
 		requests:    counter("requests", "Requests, by format and by what was done to them."),
 		compactions: counter("compactions", "Cuts applied, by what made them."),
 		estimated:   counter("estimated_tokens", "Estimated prompt tokens, as agents sent them and as forwarded."),
-		reported: counter(
-			"reported_tokens",
-			"Prompt tokens as providers reported them. Cache reads and writes are parts.",
-		),
+		reported: counter("reported_tokens",
+			"Prompt tokens as providers reported them. Cache reads and writes are parts."),
 		overflows: counter("overflows", "Prompts that a provider refused as too long."),
-		refusals: counter(
-			"refusals",
-			"Prompts that a provider refused, by cause and by whether they were rewritten.",
-		),
+		refusals: counter("refusals",
+			"Prompts that a provider refused, by cause and by whether they were rewritten."),
 		fallbacks: counter("fallbacks", "Rewritten prompts that were refused, and sent again without their cut."),
 		summaries: counter("summaries", "Summaries asked for, by whose model and by outcome."),
-		summaryTokens: counter(
-			"summary_tokens", "Tokens spent on summaries. Cache reads and writes are parts of the input.",
-		),
+		summaryTokens: counter("summary_tokens",
+			"Tokens spent on summaries. Cache reads and writes are parts of the input."),
 		searches:    counter("searches", "Searches of earlier turns that were answered."),
 		putBack:     counter("put_back", "Skills and files whose text was put back after a reload."),
 		reloadLoops: counter("reload_loops", "Requests in which an agent loaded one skill or file yet again."),
@@ -101,14 +97,11 @@ func newInstruments(meter metric.Meter, isConnected func() bool) (*instruments, 
 			gauge.Observe(connected)
 			return nil
 		}))
-	if failed = errors.Join(failed, err); failed != nil {
-		return nil, failed
-	}
-	return m, nil
+	return m, errors.Join(failed, err)
 }
 
 // startAtZero makes the series exist, since Prometheus does not see a series' first value as an increase.
-func (m *instruments) startAtZero(ctx context.Context, of metric.MeasurementOption) {
+func (m *instruments) startAtZero(ctx context.Context, of labelSet) {
 	m.overflows.Add(ctx, 0, of)
 	m.fallbacks.Add(ctx, 0, of)
 	m.refusals.Add(ctx, 0, of, label("cause", string(provider.Unexplained)), label("rewritten", "true"))
@@ -122,26 +115,21 @@ func (m *instruments) startAtZero(ctx context.Context, of metric.MeasurementOpti
 	}
 }
 
-func label(name, value string) metric.MeasurementOption {
+func label(name, value string) labelSet {
 	return metric.WithAttributes(attribute.String(name, value))
 }
 
-func (m *instruments) request(ctx context.Context, of metric.MeasurementOption, route provider.Route, status string) {
+func (m *instruments) request(ctx context.Context, of labelSet, route provider.Route, status string) {
 	m.requests.Add(ctx, 1, of, label("format", cmp.Or(string(route.Format), "none")), label("status", status))
 }
 
-func (m *instruments) prompt(ctx context.Context, of metric.MeasurementOption, original, forwarded, putBack int) {
+func (m *instruments) prompt(ctx context.Context, of labelSet, original, forwarded, putBack int) {
 	m.estimated.Add(ctx, int64(original), of, label("prompt", "original"))
 	m.estimated.Add(ctx, int64(forwarded), of, label("prompt", "forwarded"))
 	m.putBack.Add(ctx, int64(putBack), of)
 }
 
-func (m *instruments) refusal(
-	ctx context.Context,
-	of metric.MeasurementOption,
-	verdict provider.Verdict,
-	isRewritten bool,
-) {
+func (m *instruments) refusal(ctx context.Context, of labelSet, verdict provider.Verdict, isRewritten bool) {
 	if verdict != provider.Accepted && verdict != provider.Unrelated {
 		m.refusals.Add(ctx, 1, of, label("cause", string(verdict)), label("rewritten", strconv.FormatBool(isRewritten)))
 	}
@@ -150,27 +138,16 @@ func (m *instruments) refusal(
 	}
 }
 
-func (m *instruments) usage(ctx context.Context, of metric.MeasurementOption, usage provider.Usage) {
+func (m *instruments) usage(ctx context.Context, of labelSet, usage provider.Usage) {
 	m.reported.Add(ctx, int64(usage.Prompt), of, label("kind", "prompt"))
 	m.reported.Add(ctx, int64(usage.CacheRead), of, label("kind", "cache_read"))
 	m.reported.Add(ctx, int64(usage.CacheWrite), of, label("kind", "cache_write"))
 }
 
-func (m *instruments) compaction(ctx context.Context, of metric.MeasurementOption, by string, waited time.Duration) {
-	m.compactions.Add(ctx, 1, of, label("by", by))
-	m.waits.Record(ctx, waited.Seconds())
-}
-
-func (m *instruments) summary(
-	ctx context.Context,
-	of metric.MeasurementOption,
-	by string,
-	cost spent,
-	failure events.Code,
-) {
-	m.summaries.Add(ctx, 1, of, label("by", by), label("outcome", cmp.Or(string(failure), "written")))
+func (m *instruments) summaryCost(ctx context.Context, of labelSet, by string, cost sessions.Summaries) {
+	input := cost.Input
 	for kind, tokens := range map[string]int{
-		"input": cost.Prompt, "cache_read": cost.CacheRead, "cache_write": cost.CacheWrite, "output": cost.output,
+		"input": input.Prompt, "cache_read": input.CacheRead, "cache_write": input.CacheWrite, "output": cost.Output,
 	} {
 		m.summaryTokens.Add(ctx, int64(tokens), of, label("by", by), label("kind", kind))
 	}

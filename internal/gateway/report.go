@@ -41,8 +41,14 @@ func report(ctx context.Context, e *exchange, waited time.Duration) {
 	if g.config.Viewer != nil {
 		var cut *viewer.Cut
 		if e.cutBy != "" {
-			cut = &viewer.Cut{At: time.Now(), Before: before, After: after, Prompt: e.prompt.Body}
-			cut.Summaries = g.Sessions.SummariesOf(e.session)
+			s, _ := g.Sessions.Get(e.session)
+			cut = &viewer.Cut{
+				At:        time.Now(),
+				Before:    before,
+				After:     after,
+				Prompt:    e.prompt.Body,
+				Summaries: s.Summaries,
+			}
 		}
 		// A first request is known by its opening. Its text must not stay under that id, where no purge would find it.
 		if opening := e.request.Opening(); opening != e.session.Conversation {
@@ -51,7 +57,8 @@ func report(ctx context.Context, e *exchange, waited time.Duration) {
 		g.config.Viewer.Add(e.session, e.route.Format, e.request.Body(), e.prompt.Answers, cut)
 	}
 	if e.cutBy != "" {
-		g.metrics.compaction(ctx, labels, e.cutBy, waited)
+		g.metrics.compactions.Add(ctx, 1, labels, label("by", e.cutBy))
+		g.metrics.waits.Record(ctx, waited.Seconds())
 		linkCut(ctx, e).InfoContext(ctx, "compacted", "by", e.cutBy, "tokens_before", before,
 			"tokens_after", after, "waited", waited, "dry_run", g.config.DryRun)
 	}

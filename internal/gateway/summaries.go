@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"time"
@@ -61,7 +62,7 @@ func (e *cutter) follow(ctx context.Context, job store.Entry, start history.Pref
 			fleet.publish(ctx, e.caller.tenant, event)
 		}
 	case result.LLMCalls > 0:
-		cost := spent{Usage: provider.Usage{Prompt: result.LLMInputTokens}, output: result.LLMOutputTokens}
+		cost := sessions.Summaries{Input: provider.Usage{Prompt: result.LLMInputTokens}, Output: result.LLMOutputTokens}
 		e.reportSummary(ctx, SummarizerFleet, cost, events.CodeOf(result.LLMError))
 	}
 }
@@ -87,9 +88,9 @@ func (e *cutter) askAgentsModel(
 	summary, cost, failure := e.asker.ask(ctx, body, shorter, needed.Tokens)
 	span.SetAttributes(
 		attribute.Bool("compactd.summary.extends_prompt", isCached),
-		attribute.Int("gen_ai.usage.input_tokens", cost.Prompt),
-		attribute.Int("gen_ai.usage.cache_read.input_tokens", cost.CacheRead),
-		attribute.Int("gen_ai.usage.output_tokens", cost.output),
+		attribute.Int("gen_ai.usage.input_tokens", cost.Input.Prompt),
+		attribute.Int("gen_ai.usage.cache_read.input_tokens", cost.Input.CacheRead),
+		attribute.Int("gen_ai.usage.output_tokens", cost.Output),
 	)
 	if failure == nil {
 		e.reportSummary(ctx, SummarizerAgent, cost, "")
@@ -142,11 +143,16 @@ func (e *cutter) shrinking(event client.Request, needed *client.SummaryNeeded) c
 }
 
 // reportSummary takes an empty code for a summary that was written.
-func (e *exchange) reportSummary(ctx context.Context, by string, cost spent, code events.Code) {
-	e.gateway.metrics.summary(ctx, e.labels(), by, cost, code)
-	e.gateway.Sessions.AddSummary(e.session, cost.Usage, cost.output, code == "")
+func (e *exchange) reportSummary(ctx context.Context, by string, cost sessions.Summaries, code events.Code) {
+	labels := e.labels()
+	e.gateway.metrics.summaries.Add(ctx, 1, labels, label("by", by), label("outcome", cmp.Or(string(code), "written")))
+	e.gateway.metrics.summaryCost(ctx, labels, by, cost)
 	if code == "" {
-		e.log().InfoContext(ctx, "summarized", "by", by, "input_tokens", cost.Prompt, "cache_read", cost.CacheRead,
-			"output_tokens", cost.output)
+		cost.Written = 1
+		e.log().InfoContext(ctx, "summarized", "by", by, "input_tokens", cost.Input.Prompt,
+			"cache_read", cost.Input.CacheRead, "output_tokens", cost.Output)
+	} else {
+		cost.Failed = 1
 	}
+	e.gateway.Sessions.AddSummary(e.session, cost)
 }

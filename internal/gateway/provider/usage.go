@@ -28,9 +28,6 @@ func (u Usage) Plus(other Usage, times int) Usage {
 	return u
 }
 
-// Add adds another report's counts.
-func (u *Usage) Add(other Usage) { *u = u.Plus(other, 1) }
-
 // serverTools matches what a reply holds once the provider has run a tool itself.
 var serverTools = regexp.MustCompile(`"type": ?"(?:server_tool_use|mcp_tool_use|` +
 	`(?:web_search|file_search|code_interpreter|image_generation|mcp)_call)"|"web_\w+_requests": ?[1-9]`)

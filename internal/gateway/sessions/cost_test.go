@@ -59,7 +59,7 @@ func TestSavingsAreNetOfCacheWritesAndSummaries(t *testing.T) {
 				tracker.AddUsage(named("a"), s.usage, 0)
 			}
 			if c.summary.Output > 0 {
-				tracker.AddSummary(named("a"), c.summary.Input, c.summary.Output, true)
+				tracker.AddSummary(named("a"), Summaries{Written: 1, Input: c.summary.Input, Output: c.summary.Output})
 			}
 			want := ""
 			if c.want != "" {

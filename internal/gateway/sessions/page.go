@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"html/template"
 	"net/http"
-	"strings"
 
 	"github.com/compactd/compactd/internal/notes"
 )
@@ -33,9 +32,7 @@ type pageData struct {
 // Page shows the most recently active sessions.
 func (t *Tracker) Page(dryRun bool) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		SetPageHeaders(w)
-		// It fails only if the reader has left.
-		_ = page.Execute(w, pageData{DryRun: dryRun, Totals: t.Totals(), Sessions: t.Recent(mostShown)})
+		WritePage(w, page, pageData{DryRun: dryRun, Totals: t.Totals(), Sessions: t.Recent(mostShown)})
 	})
 }
 
@@ -45,17 +42,17 @@ func WriteLinkedPage(w http.ResponseWriter, sessions []Session) {
 	for _, s := range sessions {
 		data.Totals = data.Totals.Plus(s.Totals, 1)
 	}
-	SetPageHeaders(w)
-	_ = page.Execute(w, data) // it fails only if the reader has left
+	WritePage(w, page, data)
 }
 
-// SetPageHeaders keeps a page from running scripts, being framed or cached, and giving away its address.
-func SetPageHeaders(w http.ResponseWriter) {
+// WritePage keeps a page from running scripts, being framed or cached, and giving away its address.
+func WritePage(w http.ResponseWriter, page *template.Template, data any) {
 	const policy = "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'"
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Content-Security-Policy", policy)
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("Referrer-Policy", "no-referrer")
+	_ = page.Execute(w, data) // it fails only if the reader has left
 }
 
 // chart is a session's prompt sizes, request by request, in the template's coordinates.
@@ -76,17 +73,14 @@ func chartOf(s Session) chart {
 		top = max(top, r.Original, r.Forwarded)
 	}
 	heightOf := func(tokens int) int { return margin + height - tokens*height/max(1, top) }
-	var original, forwarded strings.Builder
 	for i, r := range s.Recent {
 		x := margin + i*width/max(1, len(s.Recent)-1)
-		fmt.Fprintf(&original, "%d,%d ", x, heightOf(r.Original))
-		fmt.Fprintf(&forwarded, "%d,%d ", x, heightOf(r.Forwarded))
+		c.Original += fmt.Sprintf("%d,%d ", x, heightOf(r.Original))
+		c.Forwarded += fmt.Sprintf("%d,%d ", x, heightOf(r.Forwarded))
 		if r.Compacted {
 			c.Compactions = append(c.Compactions, point{x, heightOf(r.Forwarded)})
 		}
 	}
-	c.Original = original.String()
-	c.Forwarded = forwarded.String()
 	c.Threshold = heightOf(s.Last().Threshold)
 	return c
 }

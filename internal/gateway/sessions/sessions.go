@@ -46,16 +46,6 @@ type Totals struct {
 	Summaries Summaries
 }
 
-func (t *Totals) add(r Request) {
-	t.Requests++
-	t.Searches += r.Searches
-	t.Original += r.Original
-	t.Forwarded += r.Forwarded
-	if r.Compacted {
-		t.Compactions++
-	}
-}
-
 // Summaries add up what models were asked for summaries. Reported does not include it.
 type Summaries struct {
 	Written, Failed int
@@ -63,21 +53,11 @@ type Summaries struct {
 	Output          int
 }
 
-func (s *Summaries) add(input provider.Usage, output int, isWritten bool) {
-	s.Input.Add(input)
-	s.Output += output
-	if isWritten {
-		s.Written++
-	} else {
-		s.Failed++
-	}
-}
-
 // Session is a copy of what is known of one session.
 type Session struct {
 	ID
 	Totals
-	// Recent holds the last requests, oldest first. It is never empty.
+	// Recent holds the last requests, oldest first. It is never empty. Copies share it, since requests are only appended.
 	Recent []Request
 	// ratios are those of the last few usage reports, oldest first.
 	ratios []float64
@@ -100,11 +80,8 @@ type Tracker struct {
 	mu       sync.Mutex
 	sessions map[ID]*Session
 	totals   Totals
-	// first holds the last summary that came before its session was known.
-	first struct {
-		id        ID
-		summaries Summaries
-	}
+	// early holds the last summary that came before its session was known.
+	early Session
 }
 
 // Ratio returns the provider's count for each estimated token, or 0 if that is not known yet.
@@ -127,32 +104,43 @@ func (t *Tracker) Ratio(id ID, opening string) float64 {
 	return s.ratio()
 }
 
-// Last returns the newest request of a session, if that is known.
-func (t *Tracker) Last(id ID) (Request, bool) {
+// Get returns a session, if that is known.
+func (t *Tracker) Get(id ID) (Session, bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if s := t.sessions[id]; s != nil {
-		return s.Last(), true
+		return *s, true
 	}
-	return Request{}, false
+	return Session{}, false
 }
 
 // Add records a request.
-func (t *Tracker) Add(id ID, request Request) {
+func (t *Tracker) Add(id ID, r Request) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	s := t.sessions[id]
 	if s == nil {
 		t.makeRoom()
 		s = &Session{ID: id}
-		if t.first.id == id {
-			s.Summaries = t.first.summaries
+		if t.early.ID == id {
+			s.Summaries = t.early.Summaries
 		}
 		t.sessions[id] = s
 	}
-	s.Recent = append(s.Recent[max(0, len(s.Recent)+1-maxRequests):], request)
-	s.add(request)
-	t.totals.add(request)
+	s.Recent = append(s.Recent[max(0, len(s.Recent)+1-maxRequests):], r)
+	more := Totals{Requests: 1, Searches: r.Searches, Original: r.Original, Forwarded: r.Forwarded}
+	if r.Compacted {
+		more.Compactions = 1
+	}
+	t.count(s, more)
+}
+
+// count adds to the totals of all sessions, and to those of one unless it is nil.
+func (t *Tracker) count(s *Session, more Totals) {
+	t.totals = t.totals.Plus(more, 1)
+	if s != nil {
+		s.Totals = s.Totals.Plus(more, 1)
+	}
 }
 
 func (t *Tracker) makeRoom() {
@@ -174,16 +162,13 @@ func (t *Tracker) AddUsage(id ID, usage provider.Usage, estimate int) {
 	const leastEstimate, leastRatio, mostRatio = 500, 0.7, 3.0
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.totals.Reported.Add(usage)
 	s := t.sessions[id]
+	t.count(s, Totals{Reported: usage})
 	if s == nil {
 		return
 	}
-	s.Reported.Add(usage)
 	if usage.Prompt > 0 {
-		uncut := s.priceUncut(usage)
-		s.Uncut += uncut
-		t.totals.Uncut += uncut
+		t.count(s, Totals{Uncut: s.priceUncut(usage)})
 	}
 	if estimate >= leastEstimate && usage.AsSent > 0 {
 		ratio := min(max(float64(usage.AsSent)/float64(estimate), leastRatio), mostRatio)
@@ -192,28 +177,16 @@ func (t *Tracker) AddUsage(id ID, usage provider.Usage, estimate int) {
 }
 
 // AddSummary records what the tries at one summary have cost.
-func (t *Tracker) AddSummary(id ID, input provider.Usage, output int, isWritten bool) {
+func (t *Tracker) AddSummary(id ID, cost Summaries) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.totals.Summaries.add(input, output, isWritten)
-	if s := t.sessions[id]; s != nil {
-		s.Summaries.add(input, output, isWritten)
-		return
+	s := t.sessions[id]
+	if s == nil {
+		// A session's first request may wait for its summary, and is added only afterwards.
+		t.early = Session{ID: id}
+		s = &t.early
 	}
-	// A session's first request may wait for its summary, and is added only afterwards.
-	t.first.id = id
-	t.first.summaries = Summaries{}
-	t.first.summaries.add(input, output, isWritten)
-}
-
-// SummariesOf returns what a session has spent on summaries.
-func (t *Tracker) SummariesOf(id ID) Summaries {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if s := t.sessions[id]; s != nil {
-		return s.Summaries
-	}
-	return Summaries{}
+	t.count(s, Totals{Summaries: cost})
 }
 
 // Forget drops the sessions that have an id or a label, and returns them.
@@ -237,16 +210,14 @@ func (t *Tracker) Totals() Totals {
 }
 
 // Recent returns up to so many sessions, the most recently active first.
-func (t *Tracker) Recent(most int) []Session {
+func (t *Tracker) Recent(most int) (recent []Session) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	all := slices.SortedFunc(maps.Values(t.sessions), func(a, b *Session) int {
 		return cmp.Or(b.Last().At.Compare(a.Last().At), cmp.Compare(a.Conversation, b.Conversation))
 	})
-	recent := make([]Session, min(most, len(all)))
-	for i := range recent {
-		recent[i] = *all[i]
-		recent[i].Recent = slices.Clone(all[i].Recent)
+	for _, s := range all[:min(most, len(all))] {
+		recent = append(recent, *s)
 	}
 	return recent
 }

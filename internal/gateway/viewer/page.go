@@ -58,8 +58,7 @@ func (v *Viewer) Serve(w http.ResponseWriter, r *http.Request, tenant string, tr
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
-	sessions.SetPageHeaders(w)
-	_ = page.Execute(w, shown) // it fails only if the reader has left
+	sessions.WritePage(w, page, shown)
 }
 
 func viewOf(session sessions.Session, t text, number int, query string) (v view, err error) {
