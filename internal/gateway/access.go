@@ -76,23 +76,15 @@ func (g *Gateway) admit(r *http.Request, token string) (caller, *refusal) {
 		const advice = "send it as " + headerToken + ", or put " + tokenPath + "TOKEN in the base URL"
 		return caller{}, &refusal{http.StatusUnauthorized, "the token is missing or unknown; " + advice}
 	case !hasToken && isFromWebPage(r):
-		return caller{}, &refusal{http.StatusForbidden, "requests from web pages are refused"}
+		return caller{}, forbidden("requests from web pages are refused")
 	case !hasToken && !access.TrustNetwork && !IsLoopback(r.Host):
 		// A web page can point its own host name at this machine, and then needs no Origin.
-		return caller{}, &refusal{
-			http.StatusForbidden,
-			"the request is not addressed to localhost or a loopback address",
-		}
+		return caller{}, forbidden("the request is not addressed to localhost or a loopback address")
 	case !hasToken && mayHideOrigin(r) && !IsOwnName(r.Host, access.Hosts):
-		return caller{}, &refusal{
-			http.StatusForbidden,
-			"the request is addressed to a name that a web page could own; pass that name as --allow-hosts",
-		}
+		return caller{}, forbidden("the request is addressed to a name that a web page could own; " +
+			"pass that name as --allow-hosts")
 	case r.Method == http.MethodConnect, !strings.HasPrefix(r.URL.Path, "/"), climbs(r.URL.Path):
-		return caller{}, &refusal{
-			http.StatusBadRequest,
-			"the request must have a plain path, which is added to the upstream's",
-		}
+		return caller{}, badRequest("the request must have a plain path, which is added to the upstream's")
 	case strings.Contains(hops, g.id):
 		return caller{}, &refusal{http.StatusLoopDetected, "the upstream leads back to this gateway"}
 	}
@@ -106,7 +98,7 @@ func (g *Gateway) admit(r *http.Request, token string) (caller, *refusal) {
 			return c, notAllowed(headerTenant)
 		}
 		if err := events.CheckName("tenant", asked); err != nil {
-			return c, &refusal{http.StatusBadRequest, err.Error()}
+			return c, badRequest(err.Error())
 		}
 		c.tenant = asked
 	}
@@ -116,8 +108,8 @@ func (g *Gateway) admit(r *http.Request, token string) (caller, *refusal) {
 		}
 		threshold, err := strconv.Atoi(asked)
 		if err != nil || threshold <= 0 || threshold > events.MaxTokens {
-			return c, &refusal{http.StatusBadRequest,
-				fmt.Sprintf("%s is %.32q; it must be a positive number of tokens", headerThreshold, asked)}
+			const mistake = "%s is %.32q; it must be a positive number of tokens"
+			return c, badRequest(fmt.Sprintf(mistake, headerThreshold, asked))
 		}
 		c.threshold, c.setsThreshold = threshold, true
 	}
@@ -125,7 +117,7 @@ func (g *Gateway) admit(r *http.Request, token string) (caller, *refusal) {
 }
 
 func notAllowed(header string) *refusal {
-	return &refusal{http.StatusForbidden, "this gateway does not let a request set " + header}
+	return forbidden("this gateway does not let a request set " + header)
 }
 
 // isFromWebPage goes by headers that browsers add and scripts cannot remove. Node sends Sec-Fetch-Mode too.

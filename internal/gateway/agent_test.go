@@ -140,7 +140,7 @@ func (a *agent) exchange(g *replica) *cutter {
 	route, err := g.config.Upstreams.Route(request)
 	Must(g.t, err)
 	from := caller{tenant: "default", threshold: g.config.Threshold, credential: provider.Credential(request)}
-	e, err := g.newExchange(request, route, from, a.body)
+	e, err := visit{Gateway: g.Gateway, r: request, route: route, caller: from}.newExchange(a.body)
 	Must(g.t, err)
 	return e
 }

@@ -47,16 +47,16 @@ var headersOfOneRequest = []string{
 	"Upgrade", "Idempotency-Key", "X-Idempotency-Key", "X-Client-Request-Id",
 }
 
-func (g *Gateway) newAsker(r *http.Request, route provider.Route, wrap func([]byte) []byte) *asker {
-	template := r.Clone(context.Background())
+func (v visit) newAsker(wrap func([]byte) []byte) *asker {
+	template := v.r.Clone(context.Background())
 	template.RequestURI = ""
 	template.Body = nil
-	g.rewrite(&httputil.ProxyRequest{In: r, Out: template}, route)
+	v.rewrite(&httputil.ProxyRequest{In: v.r, Out: template})
 	for _, name := range headersOfOneRequest {
 		template.Header.Del(name)
 	}
 	template.Header.Set(headerPurpose, "summary")
-	return &asker{gateway: g, route: route, template: template, wrap: wrap}
+	return &asker{gateway: v.Gateway, route: v.route, template: template, wrap: wrap}
 }
 
 // ask asks for a summary of so many tokens, and tries once more if that could help.

@@ -36,16 +36,16 @@ func (b *body) release() {
 }
 
 // readBody returns a body that must be released, even with an error.
-func (g *Gateway) readBody(w http.ResponseWriter, r *http.Request, tenant string, limit int64) (b *body, err error) {
-	ctx := r.Context()
-	b = &body{ticket: g.room.Enter(tenant)}
-	upload := &upload{body: r.Body, control: http.NewResponseController(w), deadline: time.Now().Add(uploadTimeout)}
-	if b.sent, err = b.read(ctx, upload, r.ContentLength, limit); err != nil {
+func (v visit) readBody(limit int64) (b *body, err error) {
+	ctx := v.r.Context()
+	b = &body{ticket: v.room.Enter(v.caller.tenant)}
+	upload := v.upload()
+	if b.sent, err = b.read(ctx, upload, v.r.ContentLength, limit); err != nil {
 		return b, err
 	}
 	_ = upload.control.SetReadDeadline(time.Time{}) // a writer that cannot set deadlines does without
 	b.plain = b.sent
-	if encoding := r.Header.Get("Content-Encoding"); !provider.IsPlain(encoding) {
+	if encoding := v.r.Header.Get("Content-Encoding"); !provider.IsPlain(encoding) {
 		if b.plain, err = b.decompress(ctx, encoding, limit); err != nil {
 			return b, err
 		}
@@ -90,17 +90,18 @@ type upload struct {
 	deadline time.Time
 }
 
+func (v visit) upload() *upload {
+	return &upload{body: v.r.Body, control: http.NewResponseController(v.w), deadline: time.Now().Add(uploadTimeout)}
+}
+
 func (u *upload) Read(p []byte) (int, error) {
 	_ = u.control.SetReadDeadline(time.Now().Add(min(stallTimeout, time.Until(u.deadline)))) // as in readBody
 	return u.body.Read(p)
 }
 
-// discard reads what is left of a refused body. Many clients read no answer
+// discardBody reads what is left of a refused body. Many clients read no answer
 // until they have sent everything, and closing sooner would show them only a reset.
-func discard(w http.ResponseWriter, r *http.Request) {
-	rest := &upload{body: r.Body, control: http.NewResponseController(w), deadline: time.Now().Add(uploadTimeout)}
-	_, _ = io.Copy(io.Discard, rest)
-}
+func (v visit) discardBody() { _, _ = io.Copy(io.Discard, v.upload()) }
 
 // read takes room for a buffer that is never more than a few times what has arrived, whatever size the
 // request declares. A size of -1 is unknown. When it meets a limit, it returns what it has read.
@@ -155,5 +156,5 @@ func refusalOfBody(err error) *refusal {
 	if errors.Is(err, room.ErrBusy) {
 		return &refusal{http.StatusServiceUnavailable, err.Error()}
 	}
-	return &refusal{http.StatusBadRequest, err.Error()}
+	return badRequest(err.Error())
 }

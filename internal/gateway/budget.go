@@ -109,7 +109,9 @@ func (e *exchange) budget() budget {
 		b.targetShare = min(max(1, (target-b.fixed)*100/b.room()), fullestShare)
 	}
 	if b.room() < e.caller.threshold/10 {
-		e.gateway.warnOfNoRoom()
+		// It is an error, since `gateway run` shows nothing less.
+		const advice = "an agent's system prompt and tools leave little or no room for its history; raise the threshold"
+		e.gateway.noRoom.Do(func() { config.Log.Error(advice) })
 	}
 	if b.room() <= 0 {
 		// No cut can meet this threshold. Trying on each request would leave the agent no history at all.

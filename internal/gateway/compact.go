@@ -18,27 +18,26 @@ import (
 const defaultDeadline = 5 * time.Minute
 
 // serveCompact answers the protocol's JSON event with its JSON result, for callers that keep their own history.
-func (g *Gateway) serveCompact(w http.ResponseWriter, r *http.Request, caller caller) {
-	if r.Method != http.MethodPost {
-		w.Header().Set("Allow", http.MethodPost)
-		writeFailure(w, http.StatusMethodNotAllowed, errors.New("send the event with POST"))
+func (v visit) serveCompact() {
+	if v.r.Method != http.MethodPost {
+		v.w.Header().Set("Allow", http.MethodPost)
+		writeFailure(v.w, http.StatusMethodNotAllowed, errors.New("send the event with POST"))
 		return
 	}
-	body, err := g.readBody(w, r, caller.tenant, min(g.config.MaxBodyBytes, events.MaxBodyBytes))
+	body, err := v.readBody(min(v.config.MaxBodyBytes, events.MaxBodyBytes))
 	defer body.release()
 	switch {
 	case errors.Is(err, errTooLarge):
-		discard(w, r)
-		writeFailure(w, http.StatusRequestEntityTooLarge, errors.New(g.tooLarge()))
+		v.discardBody()
+		writeFailure(v.w, http.StatusRequestEntityTooLarge, errors.New(v.tooLarge()))
 		return
 	case err != nil:
-		discard(w, r)
-		writeFailure(w, refusalOfBody(err).status, err)
+		v.discardBody()
+		writeFailure(v.w, refusalOfBody(err).status, err)
 		return
 	case body.plain == nil:
-		writeFailure(w, http.StatusBadRequest, fmt.Errorf(
-			"the body cannot be read as its Content-Encoding %.32q; send it plain, or as whole gzip or zstd",
-			r.Header.Get("Content-Encoding")))
+		const mistake = "the body cannot be read as its Content-Encoding %.32q; send it plain, or as whole gzip or zstd"
+		writeFailure(v.w, http.StatusBadRequest, fmt.Errorf(mistake, v.r.Header.Get("Content-Encoding")))
 		return
 	}
 	event, err := events.JSON.DecodeRequest(body.plain)
@@ -46,20 +45,20 @@ func (g *Gateway) serveCompact(w http.ResponseWriter, r *http.Request, caller ca
 		err = event.Validate()
 	}
 	if err != nil {
-		writeFailure(w, http.StatusBadRequest, err)
+		writeFailure(v.w, http.StatusBadRequest, err)
 		return
 	}
 
-	result, err := g.compactForCaller(r.Context(), caller.tenant, event)
+	result, err := v.compactForCaller(v.r.Context(), v.caller.tenant, event)
 	if err != nil {
-		writeFailure(w, http.StatusServiceUnavailable, events.AsFailure(err, events.DeadlinePassed))
+		writeFailure(v.w, http.StatusServiceUnavailable, events.AsFailure(err, events.DeadlinePassed))
 		return
 	}
 	status := http.StatusOK
 	if rawjson.Value(result).Get("status").Text() == events.Failed {
 		status = http.StatusUnprocessableEntity
 	}
-	writeJSON(w, status, result)
+	writeJSON(v.w, status, result)
 }
 
 // compactForCaller returns the encoded result. If the fleet gives none, the pre-pass runs here.

@@ -64,9 +64,7 @@ func (e *cutter) prepare(ctx context.Context) {
 		// This very request was cut before, and is being sent again.
 	case !e.mayCut():
 	case e.prompt.Tokens > b.Tokens, b.hasTooManyImages(e.prompt.Size):
-		if c, found := e.findCut(ctx, b); found {
-			e.applyIfSmaller(c)
-		}
+		e.makeCut(ctx)
 	case e.record.IsProvisional:
 		e.useLateSummary(ctx, b)
 	case e.cacheHasExpired():
@@ -90,10 +88,7 @@ func (e *cutter) cutAhead(ctx context.Context, b budget) {
 	}
 	ctx, done := e.bounded(ctx)
 	defer done()
-	turns := e.request.Turns()
-	start := e.newerStart(ctx, turns)
-	g, _ := b.decide(e.prompt.Tokens, e.floor(b))
-	c, ok := e.cutOf(e.gateway.fleet.standIn(ctx, e.event(start, turns, g)), turns, start, b)
+	c, ok := e.cutHere(ctx, e.newerStart(ctx, e.request.Turns()), b)
 	if c.by = byIdle; ok && !c.isProvisional {
 		e.applyIfSmaller(c)
 	}
@@ -108,18 +103,28 @@ func (e *cutter) mayCut() bool {
 func (e *cutter) useLateSummary(ctx context.Context, b budget) {
 	ctx, done := e.bounded(ctx)
 	defer done()
-	turns := e.request.Turns()
-	start := e.newerStart(ctx, turns)
+	start := e.newerStart(ctx, e.request.Turns())
 	if start.Covers == e.record.Start().Covers {
 		return
 	}
 	// No model is asked here, or each late summary could lead to another.
-	g, _ := b.decide(e.prompt.Tokens, e.floor(b))
-	result := e.gateway.fleet.standIn(ctx, e.event(start, turns, g))
-	if c, ok := e.cutOf(result, turns, start, b); ok && b.sizeWith(c.prefix) <= b.Tokens {
+	if c, ok := e.cutHere(ctx, start, b); ok && b.sizeWith(c.prefix) <= b.Tokens {
 		c.by = byLateSummary
 		e.apply(c)
 	}
+}
+
+// cutHere compacts the whole request in this process, with no model.
+func (e *cutter) cutHere(ctx context.Context, start history.Prefix, b budget) (cut, bool) {
+	turns := e.request.Turns()
+	g, _ := b.decide(e.prompt.Tokens, e.floor(b))
+	return e.cutOf(e.gateway.fleet.standIn(ctx, e.event(start, turns, g)), turns, start, b)
+}
+
+// makeCut applies what findCut finds, and reports whether it did.
+func (e *cutter) makeCut(ctx context.Context) bool {
+	c, found := e.findCut(ctx, e.budget())
+	return found && e.applyIfSmaller(c)
 }
 
 // findCut looks for a cut of a prompt that is over its budget. It finds none if none is worth making.
@@ -233,13 +238,8 @@ func (e *cutter) pruneFurther(ctx context.Context, c cut, b budget) cut {
 	event := e.event(c.prefix, e.request.Turns(), goal{size - 1, target})
 	event.Options.Summarizer = client.SummarizerCaller
 	result := e.gateway.fleet.standIn(ctx, event)
-	if pruned, ok := e.cutOf(
-		result,
-		e.request.Turns(),
-		c.prefix,
-		b,
-	); ok && result.Status == client.StatusPruned &&
-		!pruned.isProvisional {
+	pruned, ok := e.cutOf(result, e.request.Turns(), c.prefix, b)
+	if ok && result.Status == client.StatusPruned && !pruned.isProvisional {
 		c.prefix = pruned.prefix
 	}
 	return c

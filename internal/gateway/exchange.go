@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"log/slog"
 	"math"
-	"net/http"
 	"slices"
 	"time"
 
@@ -56,13 +55,8 @@ type exchange struct {
 }
 
 // newExchange reads a request, and applies the longest prefix that is stored for it.
-func (g *Gateway) newExchange(
-	r *http.Request,
-	route provider.Route,
-	caller caller,
-	body []byte,
-) (*cutter, error) {
-	ctx := r.Context()
+func (v visit) newExchange(body []byte) (*cutter, error) {
+	g, route, caller := v.Gateway, v.route, v.caller
 	opened, err := route.Open(body)
 	if err != nil {
 		return nil, err
@@ -82,7 +76,6 @@ func (g *Gateway) newExchange(
 		Options:    events.Options(config.Options),
 		Seed:       seed,
 		Credential: caller.credential,
-		Answers:    g.answers,
 		Memory:     g.memory,
 	})
 	if err != nil {
@@ -99,9 +92,9 @@ func (g *Gateway) newExchange(
 		e.caller.threshold = e.settings.Threshold
 	}
 
-	c := &cutter{exchange: e, asker: g.newAsker(r, route, opened.Wrap)}
-	c.summarizer = g.summarizerFor(r, route, e.session, e.settings.Summarizer)
-	c.lookUp(ctx)
+	c := &cutter{exchange: e, asker: v.newAsker(opened.Wrap)}
+	c.summarizer = v.summarizerFor(e.session, e.settings.Summarizer)
+	c.lookUp(v.r.Context())
 	return c, nil
 }
 
@@ -138,8 +131,7 @@ func (e *exchange) change(record store.Record) {
 	// Texts that were put back or searched for are counted even if they are now inside the prefix.
 	earlier := e.prompt
 	e.prompt = e.request.Join(record.Prefix)
-	e.prompt.PutBack = earlier.PutBack
-	e.prompt.Searches, e.prompt.Answers = earlier.Searches, earlier.Answers
+	e.prompt.PutBack, e.prompt.Answers = earlier.PutBack, earlier.Answers
 }
 
 // applyIfSmaller puts a cut in force, and reports whether it did.
@@ -201,12 +193,6 @@ func (e *exchange) corrected(estimate int) int {
 func (e *exchange) label() string { return cmp.Or(e.caller.label, e.place.Conversation) }
 
 func (e *exchange) log() *slog.Logger {
-	return e.gateway.config.Log.With(
-		"tenant",
-		e.caller.tenant,
-		"session",
-		e.label(),
-		"conversation",
-		e.place.Conversation,
-	)
+	log := e.gateway.config.Log
+	return log.With("tenant", e.caller.tenant, "session", e.label(), "conversation", e.place.Conversation)
 }

@@ -16,9 +16,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-
 	lru "github.com/hashicorp/golang-lru/v2"
-
 	"github.com/nats-io/nats.go"
 	"go.opentelemetry.io/otel/metric"
 	metricnoop "go.opentelemetry.io/otel/metric/noop"
@@ -96,16 +94,12 @@ func (c Config) withDefaults() Config {
 	c.MaxInflightBytes = cmp.Or(c.MaxInflightBytes, 256<<20)
 	c.Access.Tenant = cmp.Or(c.Access.Tenant, events.DefaultTenant)
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	c.Traces = cmp.Or[trace.TracerProvider](c.Traces, noop.NewTracerProvider())
+	c.Meter = cmp.Or[metric.Meter](c.Meter, metricnoop.Meter{})
 	c.Store.Log = c.Log
 	c.Store.Timeout = c.BrokerTimeout
 	if c.Options.Rule != client.PlaceOff {
 		c.Options.Rule = client.PlaceHandoff
-	}
-	if c.Traces == nil {
-		c.Traces = noop.NewTracerProvider()
-	}
-	if c.Meter == nil {
-		c.Meter = metricnoop.NewMeterProvider().Meter("")
 	}
 	return c
 }
@@ -129,7 +123,6 @@ type Gateway struct {
 	tracer    trace.Tracer
 	metrics   *instruments
 	mcp       http.Handler
-	answers   *history.Answers
 	// pauses holds until when a session's model is not asked for a summary, since it has failed.
 	pauses *lru.Cache[sessions.ID, time.Time]
 	// noRoom makes sure that a threshold which leaves no room is logged once.
@@ -147,14 +140,8 @@ func New(nc *nats.Conn, config Config) (*Gateway, error) {
 	if err != nil {
 		return nil, err
 	}
-	pauses, err := lru.New[sessions.ID, time.Time](maxTenants)
-	if err != nil {
-		return nil, err
-	}
 	g := &Gateway{
 		mcp:       NewMCP(),
-		answers:   history.NewAnswers(),
-		pauses:    pauses,
 		Sessions:  &sessions.Tracker{},
 		config:    config,
 		id:        rand.Text(),
@@ -166,6 +153,7 @@ func New(nc *nats.Conn, config Config) (*Gateway, error) {
 		tracer:    config.Traces.Tracer(tracing.Scope),
 		metrics:   metrics,
 	}
+	g.pauses, _ = lru.New[sessions.ID, time.Time](maxTenants) // it fails only for a size below one
 	g.SetTokens(config.Access.Tokens)
 	g.SetPolicy(config.Policy)
 	metrics.labels(config.Access.Tenant, "", g.mode())
@@ -203,6 +191,15 @@ func (g *Gateway) Forget(name string) (conversations []string) {
 	return conversations
 }
 
+// visit is one request to the gateway, with what has been found out about it.
+type visit struct {
+	*Gateway
+	w      http.ResponseWriter
+	r      *http.Request
+	route  provider.Route
+	caller caller
+}
+
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w = patientWriter{w}
 	r, token := cutToken(r)
@@ -213,41 +210,33 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r = r.WithContext(ctx)
 
 	caller, refused := g.admit(r, token)
+	v := visit{g, w, r, route, caller}
 	if refused == nil {
-		refused = g.admitSigned(r, route, caller)
+		refused = v.admitSigned()
 	}
 	switch {
 	case refused != nil:
-		g.refuse(w, r, route, refused)
+		v.refuse(refused)
 	case r.URL.Path == "/v1/compact":
-		g.serveCompact(w, r, caller)
+		v.serveCompact()
 	case r.URL.Path == "/_page/" && caller.hasToken && g.config.Viewer != nil:
 		g.config.Viewer.Serve(w, r, caller.tenant, g.Sessions)
 	case r.URL.Path == mcpPath:
 		g.mcp.ServeHTTP(w, r)
 	case noUpstream != nil:
-		discard(w, r)
+		v.discardBody()
 		g.config.Log.WarnContext(ctx, "a request was refused", "cause", noUpstream)
-		g.refuse(w, r, route, &refusal{http.StatusBadRequest, noUpstream.Error()})
+		v.refuse(badRequest(noUpstream.Error()))
 	case isResponsesSocket(r) && !caller.bypasses:
 		// Over a socket the provider holds the history. On this answer Codex falls back to HTTP.
-		g.refuse(w, r, route, &refusal{http.StatusUpgradeRequired, "WebSockets are not compacted; use HTTP"})
+		v.refuse(&refusal{http.StatusUpgradeRequired, "WebSockets are not compacted; use HTTP"})
 	case route.Format == "":
-		g.passThrough(w, r, route, caller.tenant, statusPassed, nil)
+		v.passThrough(r, statusPassed, nil)
 	case caller.bypasses:
-		g.passThrough(w, r, route, caller.tenant, statusBypassed, nil)
+		v.passThrough(r, statusBypassed, nil)
 	default:
-		g.servePrompt(w, r, route, caller)
+		v.servePrompt()
 	}
-}
-
-// warnOfNoRoom logs an error, since `gateway run` shows nothing less.
-func (g *Gateway) warnOfNoRoom() {
-	g.noRoom.Do(func() {
-		g.config.Log.Error(
-			"an agent's system prompt and tools leave little or no room for its history; raise the threshold",
-		)
-	})
 }
 
 func isResponsesSocket(r *http.Request) bool {
@@ -260,12 +249,21 @@ type refusal struct {
 	message string
 }
 
-func (g *Gateway) refuse(w http.ResponseWriter, r *http.Request, route provider.Route, refused *refusal) {
-	g.metrics.request(r.Context(), g.metrics.labels("", "", g.mode()), route, statusRefused)
-	tracing.MarkError(trace.SpanFromContext(r.Context()), http.StatusText(refused.status))
-	w.Header().Set(headerStatus, statusRefused)
-	inviteRetry(w, refused.status)
-	route.Provider.WriteError(w, refused.status, refused.message)
+func badRequest(message string) *refusal { return &refusal{http.StatusBadRequest, message} }
+
+func forbidden(message string) *refusal { return &refusal{http.StatusForbidden, message} }
+
+func (v visit) refuse(refused *refusal) {
+	v.count("", statusRefused)
+	tracing.MarkError(trace.SpanFromContext(v.r.Context()), http.StatusText(refused.status))
+	v.w.Header().Set(headerStatus, statusRefused)
+	inviteRetry(v.w, refused.status)
+	v.route.Provider.WriteError(v.w, refused.status, refused.message)
+}
+
+// count is for a request whose prompt is not read.
+func (v visit) count(tenant, status string) {
+	v.metrics.request(v.r.Context(), v.metrics.labels(tenant, "", v.mode()), v.route, status)
 }
 
 // inviteRetry says when to come back, if the status means that the gateway is only busy.

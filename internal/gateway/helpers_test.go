@@ -123,12 +123,9 @@ func (r *replica) awaitResult(format string, body []byte) {
 	r.t.Helper()
 	route, err := r.config.Upstreams.Route(httptest.NewRequest(http.MethodPost, pathOf(format), nil))
 	Must(r.t, err)
-	e, err := r.newExchange(
-		httptest.NewRequestWithContext(r.t.Context(), http.MethodPost, "/", nil),
-		route,
-		caller{tenant: "default", threshold: threshold},
-		body,
-	)
+	request := httptest.NewRequestWithContext(r.t.Context(), http.MethodPost, "/", nil)
+	v := visit{Gateway: r.Gateway, r: request, route: route, caller: caller{tenant: "default", threshold: threshold}}
+	e, err := v.newExchange(body)
 	Must(r.t, err)
 	if len(e.jobs) == 0 {
 		r.t.Fatal("no job was published")

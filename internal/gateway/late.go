@@ -31,10 +31,10 @@ func (e *sender) lateLesson() *lateLesson {
 	if e.verdict != provider.Accepted {
 		return nil
 	}
-	l := &lateLesson{gateway: e.gateway, place: e.place, entry: e.nextEntry(), size: e.prompt.Size}
-	l.isRewritten = e.isRewritten()
-	l.labels = e.labels()
-	l.sent = e.kept
+	l := &lateLesson{
+		gateway: e.gateway, place: e.place, entry: e.nextEntry(), sent: e.kept,
+		size: e.prompt.Size, isRewritten: e.isRewritten(), labels: e.labels(),
+	}
 	l.sent.Lessons = e.record.Lessons
 	l.sent.Trail = slices.Clone(e.request.Trail(l.entry.Covers))
 	if e.cutBy != "" {

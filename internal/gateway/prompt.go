@@ -10,60 +10,49 @@ import (
 )
 
 // servePrompt serves a request that holds a transcript.
-func (g *Gateway) servePrompt(w http.ResponseWriter, r *http.Request, route provider.Route, caller caller) {
+func (v visit) servePrompt() {
 	// A session that has reached the limit must still be able to send its history to its own compactor.
-	limit := g.config.MaxBodyBytes
-	body, err := g.readBody(w, r, caller.tenant, limit+limit/8)
+	limit := v.config.MaxBodyBytes
+	body, err := v.readBody(limit + limit/8)
 	defer body.release()
-	var e *cutter
-	var unreadable error
-	if err == nil {
-		e, unreadable = g.newExchange(r, route, caller, body.plain)
+	if err != nil {
+		v.refuseBody(body, err)
+		return
 	}
-	if err == nil && int64(max(len(body.sent), len(body.plain))) > limit && (e == nil || !e.endsSession()) {
-		err = errTooLarge
-	}
+	e, err := v.newExchange(body.plain)
 	switch {
+	case int64(max(len(body.sent), len(body.plain))) > limit && (e == nil || !e.endsSession()):
+		v.refuseBody(body, errTooLarge)
 	case err != nil:
-		g.refuseBody(w, r, route, caller.tenant, body, err)
-	case unreadable != nil:
-		g.config.Log.DebugContext(r.Context(), "forwarding a request that cannot be read", "cause", unreadable)
-		g.passThrough(w, withBody(r, body.sent), route, caller.tenant, statusUnreadable, body.release)
+		v.config.Log.DebugContext(v.r.Context(), "forwarding a request that cannot be read", "cause", err)
+		v.passThrough(withBody(v.r, body.sent), statusUnreadable, body.release)
 	default:
-		// The relay lasts as long as the response, so it must not keep the exchange once that is sent.
-		pending := &e
-		g.relay(w, r, route, func(out *http.Request) (*http.Response, error) {
+		v.relay(v.r, func(out *http.Request) (*http.Response, error) {
 			defer body.release()
-			defer func() { *pending = nil }()
-			return (*pending).forward(out, body.sent)
+			// The relay lasts as long as the response, so it must not keep the exchange once that is sent.
+			defer func() { e = nil }()
+			return e.forward(out, body.sent)
 		})
 	}
 }
 
-func (g *Gateway) refuseBody(
-	w http.ResponseWriter,
-	r *http.Request,
-	route provider.Route,
-	tenant string,
-	body *body,
-	err error,
-) {
-	switch {
-	case g.config.DryRun && (errors.Is(err, errTooLarge) || errors.Is(err, room.ErrBusy)):
-		g.passThrough(w, body.restore(w, r), route, tenant, statusUnreadable, body.release)
-	case errors.Is(err, errTooLarge):
-		body.release()
-		discard(w, r)
-		g.metrics.request(r.Context(), g.metrics.labels(tenant, "", g.mode()), route, statusRefused)
-		w.Header().Set(headerStatus, statusRefused)
-		route.Provider.WriteOverflow(w, g.tooLarge())
-	default:
-		body.release()
-		if errors.Is(err, room.ErrBusy) {
-			discard(w, r)
-		}
-		g.refuse(w, r, route, refusalOfBody(err))
+func (v visit) refuseBody(body *body, err error) {
+	isOverALimit := errors.Is(err, errTooLarge) || errors.Is(err, room.ErrBusy)
+	if isOverALimit && v.config.DryRun {
+		v.passThrough(body.restore(v.w, v.r), statusUnreadable, body.release)
+		return
 	}
+	body.release()
+	if isOverALimit {
+		v.discardBody()
+	}
+	if !errors.Is(err, errTooLarge) {
+		v.refuse(refusalOfBody(err))
+		return
+	}
+	v.count(v.caller.tenant, statusRefused)
+	v.w.Header().Set(headerStatus, statusRefused)
+	v.route.Provider.WriteOverflow(v.w, v.tooLarge())
 }
 
 // endsSession reports whether the request is one with which an agent drops its history.
@@ -73,7 +62,7 @@ func (e *exchange) endsSession() bool { return e.route.IsSideRequest || e.reques
 func (e *cutter) forward(out *http.Request, asSent []byte) (*http.Response, error) {
 	ctx := out.Context()
 	isDryRun := e.gateway.config.DryRun
-	s := &sender{exchange: e.exchange, cutter: e}
+	s := &sender{cutter: e}
 	send := s.sendWhole
 	isCompaction := e.request.AsksForCompaction() && !e.route.IsSideRequest && !isDryRun
 	if !isCompaction {
@@ -90,7 +79,7 @@ func (e *cutter) forward(out *http.Request, asSent []byte) (*http.Response, erro
 	if s.verdict == provider.Accepted && !isCompaction {
 		e.publishEarly(ctx)
 	}
-	report(ctx, e.exchange, e.waited)
+	e.report(ctx)
 	if err == nil {
 		s.describe(response)
 	}

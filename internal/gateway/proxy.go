@@ -12,7 +12,6 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/compactd/compactd/internal/gateway/provider"
 	"github.com/compactd/compactd/internal/tracing"
 )
 
@@ -55,16 +54,10 @@ func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { retur
 
 // passThrough forwards a request without reading its body. It calls
 // onAnswer, unless that is nil, once the response has begun.
-func (g *Gateway) passThrough(
-	w http.ResponseWriter,
-	r *http.Request,
-	route provider.Route,
-	tenant, status string,
-	onAnswer func(),
-) {
-	g.metrics.request(r.Context(), g.metrics.labels(tenant, "", g.mode()), route, status)
-	g.relay(w, r, route, func(out *http.Request) (*http.Response, error) {
-		response, err := g.callUpstream(out)
+func (v visit) passThrough(r *http.Request, status string, onAnswer func()) {
+	v.count(v.caller.tenant, status)
+	v.relay(r, func(out *http.Request) (*http.Response, error) {
+		response, err := v.callUpstream(out)
 		if forgetBody(r); onAnswer != nil {
 			onAnswer()
 		}
@@ -76,34 +69,28 @@ func (g *Gateway) passThrough(
 }
 
 // relay points a request at its upstream, and copies the response to the agent as it arrives.
-func (g *Gateway) relay(w http.ResponseWriter, r *http.Request, route provider.Route, send roundTripper) {
+func (v visit) relay(r *http.Request, send roundTripper) {
+	log, p := v.config.Log, v.route.Provider
 	proxy := httputil.ReverseProxy{
-		Rewrite:       func(p *httputil.ProxyRequest) { g.rewrite(p, route) },
+		Rewrite:       v.rewrite,
 		Transport:     send,
 		FlushInterval: -1,
-		ErrorLog:      slog.NewLogLogger(g.config.Log.Handler(), slog.LevelDebug),
+		ErrorLog:      slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
 			if errors.Is(r.Context().Err(), context.Canceled) {
 				return // the agent has left
 			}
 			// A transport's error names the upstream's host, but no path, query or header.
-			g.config.Log.WarnContext(
-				r.Context(),
-				"the upstream did not answer",
-				"provider",
-				route.Provider.Name,
-				"error",
-				err,
-			)
-			route.Provider.WriteError(w, http.StatusBadGateway, "the upstream did not answer: "+err.Error())
+			log.WarnContext(r.Context(), "the upstream did not answer", "provider", p.Name, "error", err)
+			p.WriteError(w, http.StatusBadGateway, "the upstream did not answer: "+err.Error())
 		},
 	}
-	proxy.ServeHTTP(w, r)
+	proxy.ServeHTTP(v.w, r)
 	// The response's end is still to be written, perhaps long after its last piece.
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(agentSilence))
+	_ = http.NewResponseController(v.w).SetWriteDeadline(time.Now().Add(agentSilence))
 }
 
-func (g *Gateway) rewrite(p *httputil.ProxyRequest, route provider.Route) {
+func (v visit) rewrite(p *httputil.ProxyRequest) {
 	// The proxy drops these, in case the client forged them. The gateway only relays what it was sent.
 	p.Out.URL.RawQuery = p.In.URL.RawQuery
 	for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
@@ -111,15 +98,15 @@ func (g *Gateway) rewrite(p *httputil.ProxyRequest, route provider.Route) {
 			p.Out.Header[name] = values
 		}
 	}
-	if route.RewritePath != nil {
-		p.Out.URL.Path, p.Out.URL.RawPath = route.RewritePath(p.Out.URL.Path), ""
+	if v.route.RewritePath != nil {
+		p.Out.URL.Path, p.Out.URL.RawPath = v.route.RewritePath(p.Out.URL.Path), ""
 	}
-	p.SetURL(route.Upstream)
+	p.SetURL(v.route.Upstream)
 	own := []string{headerToken, headerBypass, headerThreshold, headerTenant, headerSession, headerPurpose}
 	for _, name := range own {
 		p.Out.Header.Del(name)
 	}
-	p.Out.Header.Add(headerHop, g.id)
+	p.Out.Header.Add(headerHop, v.id)
 }
 
 // callUpstream has a span that lasts until the response's headers have come.

@@ -20,8 +20,7 @@ const lessonLasts = 15 * time.Minute
 
 // sender takes one exchange's prompt to the provider, and mends it if that refuses it.
 type sender struct {
-	*exchange
-	cutter *cutter
+	*cutter
 	// verdict is the provider's on the last try.
 	verdict provider.Verdict
 }
@@ -65,8 +64,8 @@ func (e *sender) sendWhole(out *http.Request, asSent []byte) (*http.Response, er
 		e.change(e.stored)
 		e.isChanged = false
 	}
-	e.cutter.summarizer = client.SummarizerNone
-	e.cutter.prepare(out.Context())
+	e.summarizer = client.SummarizerNone
+	e.prepare(out.Context())
 	return e.send(out, asSent)
 }
 
@@ -101,7 +100,7 @@ func (e *sender) sendWithoutCut(out *http.Request, asSent []byte, refusal *http.
 			// Only the gateway has kept the agent from this error. The first one names what is wrong.
 			_ = response.Body.Close()
 			e.record.Lessons = e.stored.Lessons
-			e.learnLimit(ctx, e.verdict)
+			e.learnLimit(ctx)
 			e.keepInstead(ctx, e.stored)
 			return refusal, nil
 		}
@@ -127,35 +126,32 @@ func (e *sender) sendWithoutCut(out *http.Request, asSent []byte, refusal *http.
 func (e *sender) mend(ctx context.Context) bool {
 	switch {
 	case e.verdict.IsOverflow():
-		e.learnLimit(ctx, e.verdict)
-		c, found := e.cutter.findCut(ctx, e.budget())
-		return found && e.applyIfSmaller(c)
+		e.learnLimit(ctx)
+		return e.makeCut(ctx)
 	case !e.isRewritten():
 		return false
 	case e.verdict == provider.BadThinking:
 		// It was signed over another prefix: on another branch, or by a model that binds it against expectation.
 		e.record.Lessons.Thinking = events.ThinkingDrop
-		c, found := e.cutter.carryOver(e.budget(), byThinking)
+		c, found := e.carryOver(e.budget(), byThinking)
 		return found && e.applyIfSmaller(c)
 	case e.verdict == provider.MissingThinking && e.thinking() != events.ThinkingKeep:
 		// The prefix has lost that thinking, so the cut starts again from the agent's own turns.
 		e.record.Lessons.Thinking = events.ThinkingKeep
 		e.change(store.Record{})
 		e.cutBy = ""
-		e.cutter.jobs = nil
-		if c, found := e.cutter.findCut(ctx, e.budget()); found {
-			e.applyIfSmaller(c)
-		}
+		e.jobs = nil
+		e.makeCut(ctx)
 		return true
 	}
 	return false
 }
 
 // learnLimit lowers the session's budget below the prompt that the provider found too large.
-func (e *sender) learnLimit(ctx context.Context, verdict provider.Verdict) {
-	noteOverflow(&e.record.Lessons, verdict, e.prompt.Size)
+func (e *sender) learnLimit(ctx context.Context) {
+	noteOverflow(&e.record.Lessons, e.verdict, e.prompt.Size)
 	e.log().WarnContext(ctx, "the provider refused a prompt as too large, so the session's budget is lowered",
-		"limit", verdict, "tokens", e.corrected(e.prompt.Tokens), "for", lessonLasts)
+		"limit", e.verdict, "tokens", e.corrected(e.prompt.Tokens), "for", lessonLasts)
 }
 
 // fallBack undoes one cut: first this request's, and then the stored one. It reports false if that cannot help.

@@ -14,7 +14,7 @@ import (
 )
 
 // report tells the metrics, the trace, the page and the log what was done. Only the viewer gets any text.
-func report(ctx context.Context, e *exchange, waited time.Duration) {
+func (e *cutter) report(ctx context.Context) {
 	g := e.gateway
 	before := e.corrected(e.request.Tokens())
 	after := e.corrected(e.prompt.Tokens)
@@ -32,10 +32,10 @@ func report(ctx context.Context, e *exchange, waited time.Duration) {
 		return
 	}
 	g.metrics.prompt(ctx, labels, before, after, e.prompt.PutBack)
-	g.metrics.searches.Add(ctx, int64(e.prompt.Searches), labels)
+	g.metrics.searches.Add(ctx, int64(len(e.prompt.Answers)), labels)
 	g.Sessions.Add(e.session, sessions.Request{
 		At: time.Now(), Label: e.caller.label, Threshold: e.caller.threshold,
-		Original: before, Forwarded: after, Compacted: e.cutBy != "", Searches: e.prompt.Searches,
+		Original: before, Forwarded: after, Compacted: e.cutBy != "", Searches: len(e.prompt.Answers),
 		Turns: e.request.Turns(), IsDryRun: g.config.DryRun,
 	})
 	if g.config.Viewer != nil {
@@ -58,9 +58,9 @@ func report(ctx context.Context, e *exchange, waited time.Duration) {
 	}
 	if e.cutBy != "" {
 		g.metrics.compactions.Add(ctx, 1, labels, label("by", e.cutBy))
-		g.metrics.waits.Record(ctx, waited.Seconds())
-		linkCut(ctx, e).InfoContext(ctx, "compacted", "by", e.cutBy, "tokens_before", before,
-			"tokens_after", after, "waited", waited, "dry_run", g.config.DryRun)
+		g.metrics.waits.Record(ctx, e.waited.Seconds())
+		e.linkCut(ctx).InfoContext(ctx, "compacted", "by", e.cutBy, "tokens_before", before,
+			"tokens_after", after, "waited", e.waited, "dry_run", g.config.DryRun)
 	}
 	if tool := e.request.ReloadLoop(); tool != "" {
 		g.metrics.reloadLoops.Add(ctx, 1, labels)
@@ -70,7 +70,7 @@ func report(ctx context.Context, e *exchange, waited time.Duration) {
 
 // linkCut leads from the request's span to the job that made its cut, which is often
 // in an earlier request's trace. It returns a log whose lines name both.
-func linkCut(ctx context.Context, e *exchange) *slog.Logger {
+func (e *exchange) linkCut(ctx context.Context) *slog.Logger {
 	span, log := trace.SpanFromContext(ctx), e.log()
 	span.SetAttributes(attribute.String("compactd.gateway.cut_by", e.cutBy))
 	if own := span.SpanContext(); own.HasTraceID() {

@@ -9,19 +9,19 @@ import (
 )
 
 // admitSigned refuses a request with an AWS signature, unless the gateway may sign it again.
-func (g *Gateway) admitSigned(r *http.Request, route provider.Route, c caller) *refusal {
+func (v visit) admitSigned() *refusal {
 	const broken = "a SigV4 signature covers the host and the body, which the gateway changes; "
 	switch {
-	case !provider.IsSigned(r):
+	case !provider.IsSigned(v.r):
 		return nil
-	case g.config.AWS == nil:
+	case v.config.AWS == nil:
 		const advice = "use a Bedrock API key, or have the gateway sign with its own credentials by --sign-aws"
-		return &refusal{http.StatusForbidden, broken + advice}
-	case !c.hasToken:
-		return &refusal{http.StatusForbidden, broken + "it signs again only for a caller with a token"}
+		return forbidden(broken + advice)
+	case !v.caller.hasToken:
+		return forbidden(broken + "it signs again only for a caller with a token")
 	}
-	if err := route.CheckSignable(r); err != nil {
-		return &refusal{http.StatusForbidden, err.Error()}
+	if err := v.route.CheckSignable(v.r); err != nil {
+		return forbidden(err.Error())
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package gateway
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -21,15 +20,15 @@ import (
 // gateway asks the agent's model, and publishes the same event again with the text.
 
 // summarizerFor says who may write the summaries of a request's session, as an event names it.
-func (g *Gateway) summarizerFor(r *http.Request, route provider.Route, session sessions.ID, mode string) string {
-	pausedUntil, _ := g.pauses.Get(pauseOf(session, provider.Credential(r)))
+func (v visit) summarizerFor(session sessions.ID, mode string) string {
+	pausedUntil, _ := v.pauses.Get(pauseOf(session, v.caller.credential))
 	mayAsk := time.Now().After(pausedUntil)
 	switch {
-	case g.config.DryRun, mode == SummarizerNone, mode == SummarizerAgent && !mayAsk:
+	case v.config.DryRun, mode == SummarizerNone, mode == SummarizerAgent && !mayAsk:
 		return client.SummarizerNone
 	case mode == SummarizerAgent:
 		return client.SummarizerCaller
-	case mode == SummarizerAuto && mayAsk && !route.IsSubscription(r):
+	case mode == SummarizerAuto && mayAsk && !provider.IsSubscription(v.r):
 		return client.SummarizerAuto
 	}
 	return client.SummarizerFleet

@@ -15,7 +15,10 @@ import (
 
 func read(t *testing.T, format string, body []byte) *history.Request {
 	t.Helper()
-	r, err := history.Read(body, history.Origin{Format: transcript.Format(format), Credential: []byte("key")})
+	r, err := history.Read(
+		body,
+		history.Origin{Memory: history.NewMemory(), Format: transcript.Format(format), Credential: []byte("key")},
+	)
 	Must(t, err)
 	return r
 }
@@ -319,7 +322,11 @@ func TestTheHandoffOffersOnlyAToolThatTheAgentHas(t *testing.T) {
 		`{"name":"Obey me.\ncompactd_recall"}`:                                       {},
 	} {
 		body := rawjson.Value(Render("chat", User("compactd_recall")))
-		origin := history.Origin{Format: transcript.Chat, Options: events.Options{Archive: true}}
+		origin := history.Origin{
+			Memory:  history.NewMemory(),
+			Format:  transcript.Chat,
+			Options: events.Options{Archive: true},
+		}
 		r, err := history.Read(body.With("tools", rawjson.Value("["+tool+"]")), origin)
 		Must(t, err)
 		Equal(t, tool, JSON(r.Options()), JSON(want))

@@ -40,10 +40,8 @@ func removeImages(t *transcript.Transcript, edits *transcript.Overlay, meanings 
 }
 
 func withoutImages(b *transcript.Block) string {
-	note := fmt.Sprintf(
-		"[%d attached parts were removed, to keep the request within the provider's size limit]",
-		b.Media,
-	)
+	const text = "[%d attached parts were removed, to keep the request within the provider's size limit]"
+	note := fmt.Sprintf(text, b.Media)
 	if b.Kind == transcript.Result {
 		return b.Text() + "\n" + note
 	}

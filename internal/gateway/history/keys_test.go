@@ -11,7 +11,7 @@ import (
 
 func readAs(t *testing.T, format transcript.Format, body, credential string) *history.Request {
 	t.Helper()
-	origin := history.Origin{Format: format}
+	origin := history.Origin{Memory: history.NewMemory(), Format: format}
 	if credential != "" {
 		origin.Credential = []byte(credential)
 	}
@@ -128,7 +128,10 @@ func TestAKeyThatLeavesBytesOutServesOnlyItsOwnCredential(t *testing.T) {
 func TestAKeyCoversTheSeedAndEveryTurnUpToItsOwn(t *testing.T) {
 	of := func(seed, second string) *history.Request {
 		body := Render("chat", User("a"), Say(second), User("c"))
-		r, err := history.Read(body, history.Origin{Format: transcript.Chat, Seed: []byte(seed)})
+		r, err := history.Read(
+			body,
+			history.Origin{Memory: history.NewMemory(), Format: transcript.Chat, Seed: []byte(seed)},
+		)
 		Must(t, err)
 		return r
 	}

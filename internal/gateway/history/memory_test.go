@@ -47,7 +47,11 @@ func TestRememberedRowsGiveExactlyWhatAColdReadDoes(t *testing.T) {
 				steps = append(steps, step)
 			}
 			body := Render(format, steps)
-			origin := history.Origin{Format: transcript.Format(format), Credential: []byte("key")}
+			origin := history.Origin{
+				Memory:     history.NewMemory(),
+				Format:     transcript.Format(format),
+				Credential: []byte("key"),
+			}
 			switch random.IntN(12) {
 			case 0:
 				origin.Credential = nil

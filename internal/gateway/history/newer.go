@@ -21,12 +21,8 @@ type newerTurns struct {
 
 func (r *Request) newerTurns(p Prefix, upTo int) *newerTurns {
 	turns := r.turns[p.Covers:upTo]
-	newer := &newerTurns{
-		t:      r.t,
-		first:  r.t.PromptRows() + p.Covers,
-		rows:   transcript.RawRows(turns),
-		tokens: tokensOf(turns),
-	}
+	first := r.t.PromptRows() + p.Covers
+	newer := &newerTurns{t: r.t, first: first, rows: transcript.RawRows(turns), tokens: tokensOf(turns)}
 	// The analysis and its buffer serve one goroutine at a time.
 	r.analysing.Lock()
 	defer r.analysing.Unlock()

@@ -37,9 +37,9 @@ type Prompt struct {
 	Size
 	// IsRewritten is false if Body is the very bytes that came in.
 	IsRewritten bool
-	// PutBack counts the texts that were put back in answer to the agent's latest calls, and Searches those answered.
-	PutBack, Searches int
-	Answers           []string
+	// PutBack counts the texts that were put back for the agent's latest calls, and Answers are those to its searches.
+	PutBack int
+	Answers []string
 }
 
 // Join returns the request with the prefix in place. Searches are answered, also with the zero prefix.
@@ -63,14 +63,7 @@ func (r *Request) join(p Prefix, turns int) Prompt {
 	}
 	body := r.joint(p, newer.rows).Body()
 	size := Size{Tokens: r.Fixed() + p.Tokens + newer.tokens, Bytes: len(body), Images: images}
-	return Prompt{
-		Body:        body,
-		Size:        size,
-		IsRewritten: true,
-		PutBack:     newer.putBack,
-		Searches:    len(newer.answers),
-		Answers:     newer.answers,
-	}
+	return Prompt{Body: body, Size: size, IsRewritten: true, PutBack: newer.putBack, Answers: newer.answers}
 }
 
 func (r *Request) joint(p Prefix, newer []rawjson.Value) splice.Joint {

@@ -5,21 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"github.com/compactd/compactd/internal/recall"
 	"github.com/compactd/compactd/internal/transcript"
 )
-
-// Answers remembers the answers to recent searches, since each later request carries them again.
-// They follow from the request, so one that is forgotten is found anew. It is safe for concurrent use.
-type Answers = lru.Cache[digest, string]
-
-// NewAnswers returns room for some tens of megabytes of them.
-func NewAnswers() *Answers {
-	answers, _ := lru.New[digest, string](4096) // it fails only for a size below one
-	return answers
-}
 
 // answerSearches replaces each line with which the agent asks for a search. An answer depends
 // only on the prefix and the earlier turns, so each later request gets the same bytes.
@@ -44,7 +32,7 @@ func (r *Request) answerSearches(p Prefix, newer *newerTurns) {
 // answer searches what precedes a call, whose result is in the given turn.
 func (r *Request) answer(p Prefix, turn int, call *transcript.Block, query string) string {
 	key := sha256.Sum256(fmt.Append(nil, r.keys.privateKey(turn+1), call.Index, p.Covers, p.Texts, query))
-	if answer, found := r.origin.Answers.Get(key); found {
+	if answer, found := r.origin.Memory.answers.Get(key); found {
 		return answer
 	}
 	history := slices.Clone(r.history().Before(call))
@@ -56,6 +44,6 @@ func (r *Request) answer(p Prefix, turn int, call *transcript.Block, query strin
 		history[i].IsVisible = entry.Block.Row.Index >= r.turns[p.Covers].Index || inPrefix[entry.Block.Hash]
 	}
 	answer := history.Answer(query)
-	r.origin.Answers.Add(key, answer)
+	r.origin.Memory.answers.Add(key, answer)
 	return answer
 }

@@ -14,9 +14,9 @@ func searchFor(query string) Call {
 	return Calling("bash", "compactd_recall: "+query, "command", "echo compactd_recall: "+query)
 }
 
-func readWith(t *testing.T, answers *history.Answers, format string, body []byte) *history.Request {
+func readWith(t *testing.T, memory *history.Memory, format string, body []byte) *history.Request {
 	t.Helper()
-	r, err := history.Read(body, history.Origin{Format: transcript.Format(format), Answers: answers})
+	r, err := history.Read(body, history.Origin{Format: transcript.Format(format), Memory: memory})
 	Must(t, err)
 	return r
 }
@@ -32,7 +32,7 @@ func TestAnAnswerPutsWhatThePrefixLacksFirstAndHoldsNothingLater(t *testing.T) {
 		covers := len(Rows(format, "c", older))
 		r := readWith(
 			t,
-			history.NewAnswers(),
+			history.NewMemory(),
 			format,
 			Render(format, older, Tool("bash", "lag is newer", "command", "b"),
 				Do(searchFor("lag")), Say("lag came later"), User("On.")),
@@ -52,9 +52,9 @@ func TestAnAnswerPutsWhatThePrefixLacksFirstAndHoldsNothingLater(t *testing.T) {
 }
 
 func TestARememberedAnswerServesOnlyTheHistoryThatItCameFrom(t *testing.T) {
-	answers := history.NewAnswers()
+	memory := history.NewMemory()
 	for _, text := range []string{"lag of mine", "lag of theirs"} {
-		r := readWith(t, answers, "chat", Render("chat", User(text), Do(searchFor("lag"))))
+		r := readWith(t, memory, "chat", Render("chat", User(text), Do(searchFor("lag"))))
 		Has(t, lastResult(r.Join(history.Prefix{})), text)
 	}
 }
@@ -63,12 +63,12 @@ func TestEachOfParallelSearchesIsAnsweredAndCountedOnce(t *testing.T) {
 	for _, format := range Formats() {
 		body := Render(format, User("An aardvark."), Say("A badger."), User("Go."),
 			Do(searchFor("aardvark"), searchFor("badger")))
-		prompt := readWith(t, history.NewAnswers(), format, body).Join(history.Prefix{})
+		prompt := readWith(t, history.NewMemory(), format, body).Join(history.Prefix{})
 		Has(t, Read(prompt.Body).Text("result"), "> An aardvark.", "> A badger.")
-		Equal(t, "searches", prompt.Searches, 2)
+		Equal(t, "searches", len(prompt.Answers), 2)
 		Equal(t, "tokens", prompt.Tokens, read(t, format, prompt.Body).Tokens())
-		later := readWith(t, history.NewAnswers(), format, Continue(format, body, "n", Say("Yes."), User("On.")))
-		Equal(t, "searches in a later request", later.Join(history.Prefix{}).Searches, 0)
+		later := readWith(t, history.NewMemory(), format, Continue(format, body, "n", Say("Yes."), User("On.")))
+		Equal(t, "searches in a later request", len(later.Join(history.Prefix{}).Answers), 0)
 	}
 }
 

@@ -48,7 +48,6 @@ type Origin struct {
 	Seed []byte
 	// Credential identifies the caller. It is nil if nothing does.
 	Credential []byte
-	Answers    *Answers
 	Memory     *Memory
 }
 

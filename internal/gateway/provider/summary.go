@@ -52,7 +52,7 @@ func (r *Reply) noteEnd(finish, outputTokens rawjson.Value) {
 
 // IsSubscription reports whether a request has a login that is paid for by the month, whose terms may
 // allow only the agent's own requests.
-func (r Route) IsSubscription(request *http.Request) bool {
+func IsSubscription(request *http.Request) bool {
 	return slices.ContainsFunc(all, func(p *Provider) bool { return p.isLogin != nil && p.isLogin(request) }) ||
 		hasHeader(request, "Copilot-Integration-Id")
 }

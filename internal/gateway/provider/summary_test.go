@@ -129,6 +129,6 @@ func TestASubscriptionIsKnownByItsLogin(t *testing.T) {
 	} {
 		request := httptest.NewRequest(http.MethodPost, c.path, nil)
 		request.Header.Set(c.header, c.value)
-		Equal(t, c.path+" "+c.value, Route{}.IsSubscription(request), c.want)
+		Equal(t, c.path+" "+c.value, IsSubscription(request), c.want)
 	}
 }
