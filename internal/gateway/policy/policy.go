@@ -45,10 +45,8 @@ func Parse(text string) (*Policy, error) {
 		return nil, err
 	}
 	if unknown := read.Undecoded(); len(unknown) > 0 {
-		return nil, fmt.Errorf(
-			"%s is not known; a [[rule]] takes tenant, model, threshold, summarizer and share",
-			unknown[0],
-		)
+		const known = "tenant, model, threshold, summarizer and share"
+		return nil, fmt.Errorf("%s is not known; a [[rule]] takes %s", unknown[0], known)
 	}
 	for i, rule := range p.Rules {
 		if err := rule.check(); err != nil {

@@ -14,18 +14,13 @@ var Azure = &Provider{
 	claims:    claimsAzure,
 	isAt:      func(upstream *url.URL) bool { return inDomain(upstream, "azure.com", "azure-api.net") },
 	MaxBytes:  OpenAI.MaxBytes,
-	standsIn:  azureStandsIn,
 	errorBody: openAIError,
 	tooLong:   OpenAI.tooLong,
+	standsIn: map[transcript.Format]*Provider{
+		"": OpenAI, transcript.Chat: OpenAI, transcript.Responses: OpenAI, transcript.Anthropic: Anthropic,
+	},
 }
 
 func claimsAzure(r *http.Request, _ transcript.Format) bool {
 	return hasHeader(r, "Api-Key") || r.URL.Query().Has("api-version") || pathHas(r, "/openai/deployments/")
-}
-
-func azureStandsIn(format transcript.Format) *Provider {
-	if format == transcript.Anthropic {
-		return Anthropic
-	}
-	return OpenAI
 }

@@ -55,10 +55,8 @@ func eventOf(message eventstream.Message) rawjson.Value {
 		return rawjson.Value("{}").With("error", payload.With("code", rawjson.Value(status)))
 	case header(":event-type") == "chunk":
 		// InvokeModel wraps each of the model's own events.
-		if inner, err := base64.StdEncoding.DecodeString(
-			payload.Get("bytes").Text(),
-		); err == nil &&
-			rawjson.Check(inner) == nil {
+		inner, err := base64.StdEncoding.DecodeString(payload.Get("bytes").Text())
+		if err == nil && rawjson.Check(inner) == nil {
 			return rawjson.Trim(inner)
 		}
 	}

@@ -35,8 +35,8 @@ type Provider struct {
 	endpoint func(path string) (endpoint, bool)
 	// isAt reports whether an upstream that was named for another provider is in fact this one's.
 	isAt func(upstream *url.URL) bool
-	// standsIn returns the vendor whose upstream operators set to this provider for a format, or nil.
-	standsIn func(transcript.Format) *Provider
+	// standsIn holds, for each format, the vendor whose upstream operators set to this provider.
+	standsIn map[transcript.Format]*Provider
 
 	// errorBody is the provider's form of an error, and tooLong the words in which it refuses a long prompt.
 	errorBody func(status int, message, code string) any

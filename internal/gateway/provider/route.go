@@ -126,8 +126,10 @@ func endpointOf(r *http.Request) endpoint {
 // Its error means that the route has no upstream, and says what to set.
 func (u Upstreams) Route(r *http.Request) (route Route, err error) {
 	route.endpoint = endpointOf(r)
-	route.Provider = providerOf(r, route.Format)
-
+	route.Provider = Unknown
+	if at := slices.IndexFunc(all, func(p *Provider) bool { return p.claims(r, route.Format) }); at >= 0 {
+		route.Provider = all[at]
+	}
 	if isOpenAIFormat(route.Format) && u.prefersOpenAI(r, route.Provider) {
 		route.Provider = OpenAI
 	}
@@ -143,13 +145,4 @@ func (u Upstreams) Route(r *http.Request) (route Route, err error) {
 func (u Upstreams) takesAgentsPath(upstream *url.URL) bool {
 	isProxy := u[OpenAI] != nil && *upstream == *u[OpenAI] && At(upstream) == nil
 	return upstream == u[Unknown] || strings.Trim(upstream.Path, "/") != "" || isProxy
-}
-
-func providerOf(r *http.Request, format transcript.Format) *Provider {
-	for _, p := range all {
-		if p.claims(r, format) {
-			return p
-		}
-	}
-	return Unknown
 }

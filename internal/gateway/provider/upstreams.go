@@ -32,11 +32,8 @@ func (u Upstreams) find(r *http.Request, route Route) (*url.URL, error) {
 			"set %s to the URL of the provider that it is for", p.Name, p.Flag)
 	}
 	flags := strings.TrimPrefix(p.Flag+" or --upstream", "--upstream or ")
-	return nil, fmt.Errorf(
-		"this request is for %s, which has no upstream here; set %s to that provider's URL",
-		p.Name,
-		flags,
-	)
+	const advice = "this request is for %s, which has no upstream here; set %s to that provider's URL"
+	return nil, fmt.Errorf(advice, p.Name, flags)
 }
 
 // candidates lists the upstreams that the operator may have meant for a route, the surest first. Some are nil.
@@ -48,10 +45,7 @@ func (u Upstreams) candidates(route Route) []*url.URL {
 			found = append(found, upstream)
 		}
 	}
-	if p.standsIn != nil {
-		found = append(found, u[p.standsIn(route.Format)])
-	}
-	return append(found, u[Unknown])
+	return append(found, u[p.standsIn[route.Format]], u[Unknown])
 }
 
 // prefersOpenAI reports whether a request in one of OpenAI's formats goes to the upstream that was named for

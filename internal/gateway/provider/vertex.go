@@ -17,7 +17,7 @@ var Vertex = &Provider{
 	claims:    claimsVertex,
 	isAt:      func(upstream *url.URL) bool { return vertexHosts.MatchString(upstream.Hostname()) },
 	MaxBytes:  30_000_000,
-	standsIn:  vertexStandsIn,
+	standsIn:  map[transcript.Format]*Provider{transcript.Gemini: Gemini},
 	errorBody: googleError,
 	tooLong:   Anthropic.tooLong,
 }
@@ -31,13 +31,6 @@ func claimsVertex(r *http.Request, format transcript.Format) bool {
 }
 
 var vertexHosts = regexp.MustCompile(`aiplatform\.(?:\w+\.rep\.)?googleapis\.com$`)
-
-func vertexStandsIn(format transcript.Format) *Provider {
-	if format == transcript.Gemini {
-		return Gemini
-	}
-	return nil
-}
 
 // vertexLocation admits only a location's name, since that becomes part of a host's.
 var vertexLocation = regexp.MustCompile(`^/v\w+/projects/[^/]+/locations/(global|us|eu|[a-z]+-[a-z]+\d{1,2})/`)
