@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/compactd/compactd/internal/gateway/history"
 )
@@ -112,11 +113,8 @@ func New(nc *nats.Conn, config Config) (*Store, error) {
 	config.MaxBytes = cmp.Or(config.MaxBytes, DefaultMaxBytes)
 	config.Timeout = cmp.Or(config.Timeout, time.Second)
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
-	stream, err := newStream(nc, config)
-	if err != nil {
-		return nil, err
-	}
-	return &Store{stream: stream, memory: newMemory(config.TTL)}, nil
+	js, err := jetstream.New(nc)
+	return &Store{stream: &stream{nc: nc, js: js, config: config}, memory: newMemory(config.TTL)}, err
 }
 
 // Found is what is stored for a request.
@@ -130,14 +128,17 @@ type Found struct {
 	Stale []Entry
 }
 
-// Find takes a function that reports whether a request starts with the turns that have a key.
-func (s *Store) Find(ctx context.Context, place Place, matches func(turns int, key string) bool) Found {
+// Matcher reports whether a request starts with the turns that have a key.
+type Matcher func(turns int, key string) bool
+
+// Find asks the broker what is stored for a request.
+func (s *Store) Find(ctx context.Context, place Place, matches Matcher) Found {
 	shared, listed := s.stream.list(ctx, place)
 	return s.find(ctx, place, matches, shared, listed)
 }
 
 // FindKnown is [Store.Find] among what this replica remembers. It asks the broker only to share what that lacks.
-func (s *Store) FindKnown(ctx context.Context, place Place, matches func(turns int, key string) bool) Found {
+func (s *Store) FindKnown(ctx context.Context, place Place, matches Matcher) Found {
 	found := s.find(ctx, place, matches, nil, false)
 	if found.Entry.Covers > 0 && found.Record.Stored.IsZero() {
 		return s.Find(ctx, place, matches)
@@ -160,13 +161,7 @@ func (s *Store) Renew(ctx context.Context, place Place, entry Entry) {
 func (s *Store) Close() { s.stream.background.Wait() }
 
 // find takes the entries that the stream has, if it could be listed.
-func (s *Store) find(
-	ctx context.Context,
-	place Place,
-	matches func(int, string) bool,
-	shared []Entry,
-	listed bool,
-) Found {
+func (s *Store) find(ctx context.Context, place Place, matches Matcher, shared []Entry, listed bool) Found {
 	for _, entry := range shared {
 		if _, isKnown := s.memory.get(place, entry); entry.IsJob && !isKnown && matches(entry.Covers, entry.Key) {
 			s.Get(ctx, place, entry) // so that FindKnown has it too
@@ -177,28 +172,23 @@ func (s *Store) find(
 
 	var found Found
 	for _, entry := range slices.Compact(entries) {
-		if !matches(entry.Covers, entry.Key) {
-			if found.Entry.Covers == 0 {
-				found.Stale = append(found.Stale, entry)
-			}
-			continue
-		}
-		if entry.IsJob {
+		isMatch := matches(entry.Covers, entry.Key)
+		switch {
+		case isMatch && entry.IsJob:
 			found.Jobs = append(found.Jobs, entry)
-			continue
+		case found.Entry.Covers > 0: // a longer cut has been found
+		case !isMatch:
+			found.Stale = append(found.Stale, entry)
+		default:
+			record, ok := s.Get(ctx, place, entry)
+			if !ok {
+				continue
+			}
+			if listed && !slices.Contains(shared, entry) {
+				record = s.Put(ctx, place, entry, record) // it was made while the broker was away
+			}
+			found.Record, found.Entry = record, entry
 		}
-		if found.Entry.Covers > 0 {
-			continue
-		}
-		record, ok := s.Get(ctx, place, entry)
-		if !ok {
-			continue
-		}
-		if listed && !slices.Contains(shared, entry) {
-			record = s.Put(ctx, place, entry, record) // it was made while the broker was away
-		}
-		found.Record = record
-		found.Entry = entry
 	}
 	return found
 }

@@ -44,11 +44,6 @@ type stream struct {
 	background sync.WaitGroup
 }
 
-func newStream(nc *nats.Conn, config Config) (*stream, error) {
-	js, err := jetstream.New(nc)
-	return &stream{nc: nc, js: js, config: config}, err
-}
-
 func (p Place) subject(last string) string {
 	return subjectPrefix + p.Tenant + "." + p.Conversation + "." + last
 }
@@ -155,24 +150,20 @@ func (s *stream) noteError(ctx context.Context, err error) {
 	}
 }
 
-func (s *stream) list(ctx context.Context, place Place) ([]Entry, bool) {
-	return use(
-		ctx,
-		s,
-		s.config.Timeout,
-		func(ctx context.Context, handle jetstream.Stream) (entries []Entry, err error) {
-			info, err := handle.Info(ctx, jetstream.WithSubjectFilter(place.subject("*")))
-			if err != nil {
-				return nil, err
-			}
-			for subject := range info.State.Subjects {
-				if entry, ok := entryOf(subject); ok {
-					entries = append(entries, entry)
-				}
-			}
-			return entries, nil
-		},
-	)
+func (s *stream) list(ctx context.Context, place Place) (entries []Entry, ok bool) {
+	read := func(ctx context.Context, handle jetstream.Stream) (*jetstream.StreamInfo, error) {
+		return handle.Info(ctx, jetstream.WithSubjectFilter(place.subject("*")))
+	}
+	info, ok := use(ctx, s, s.config.Timeout, read)
+	if !ok {
+		return nil, false
+	}
+	for subject := range info.State.Subjects {
+		if entry, ok := entryOf(subject); ok {
+			entries = append(entries, entry)
+		}
+	}
+	return entries, true
 }
 
 func (s *stream) get(ctx context.Context, place Place, entry Entry) (Record, bool) {
