@@ -99,7 +99,7 @@ func (e *exchange) budget() budget {
 			Images: math.MaxInt,
 		},
 		ceiling:     math.MaxInt,
-		fixed:       e.request.Fixed(),
+		fixed:       e.request.Fixed,
 		targetShare: defaultTarget,
 		pace:        e.request.Pace(),
 	}

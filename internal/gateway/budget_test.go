@@ -14,10 +14,8 @@ import (
 )
 
 func TestTheBudgetOfAPromptUnderAThresholdOf10000(t *testing.T) {
-	request, err := history.Read(
-		Render("chat", User("Go.")),
-		history.Origin{Memory: history.NewMemory(), Format: transcript.Chat},
-	)
+	origin := history.Origin{Memory: history.NewMemory(), Format: transcript.Chat}
+	request, err := history.Read(Render("chat", User("Go.")), origin)
 	Must(t, err)
 	const vendors = 128_000_000
 	type limits struct{ tokens, bytes, targetShare int }

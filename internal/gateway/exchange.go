@@ -82,12 +82,12 @@ func (v visit) newExchange(body []byte) (*cutter, error) {
 		return nil, err
 	}
 	e.place = store.Place{Tenant: caller.tenant, Conversation: e.request.Conversation()}
-	model := shortLabel(e.request.Model())
+	model := shortLabel(e.request.Model)
 	e.session = sessions.ID{Tenant: caller.tenant, Conversation: e.place.Conversation, Model: model}
 
 	// The policy is not in the seed, so that a change to it costs no session its prefix or its cache.
 	e.settings = policy.Settings{Threshold: config.Threshold, Summarizer: config.Summarizer, Share: 100}
-	e.settings = g.policy.Load().Apply(e.settings, caller.tenant, e.request.Model())
+	e.settings = g.policy.Load().Apply(e.settings, caller.tenant, e.request.Model)
 	if !caller.setsThreshold {
 		e.caller.threshold = e.settings.Threshold
 	}

@@ -150,7 +150,7 @@ func (e *cutter) findRewrite(ctx context.Context) history.Rewrite {
 
 // event asks for a compaction of the first so many turns, with a prefix in the place of those that it covers.
 func (e *cutter) event(start history.Prefix, turns int, g goal) client.Request {
-	options := client.Options(e.request.Options())
+	options := client.Options(e.request.Options)
 	options.Summarizer = e.summarizer
 	options.Thinking = e.thinking()
 	return client.Request{

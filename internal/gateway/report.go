@@ -41,20 +41,15 @@ func (e *cutter) report(ctx context.Context) {
 	if g.config.Viewer != nil {
 		var cut *viewer.Cut
 		if e.cutBy != "" {
-			s, _ := g.Sessions.Get(e.session)
-			cut = &viewer.Cut{
-				At:        time.Now(),
-				Before:    before,
-				After:     after,
-				Prompt:    e.prompt.Body,
-				Summaries: s.Summaries,
-			}
+			session, _ := g.Sessions.Get(e.session)
+			cut = &viewer.Cut{At: time.Now(), Before: before, After: after, Prompt: e.prompt.Body}
+			cut.Summaries = session.Summaries
 		}
 		// A first request is known by its opening. Its text must not stay under that id, where no purge would find it.
 		if opening := e.request.Opening(); opening != e.session.Conversation {
 			g.config.Viewer.Forget(sessions.ID{Tenant: e.session.Tenant, Conversation: opening, Model: e.session.Model})
 		}
-		g.config.Viewer.Add(e.session, e.route.Format, e.request.Body(), e.prompt.Answers, cut)
+		g.config.Viewer.Add(e.session, e.route.Format, e.request.Body, e.prompt.Answers, cut)
 	}
 	if e.cutBy != "" {
 		g.metrics.compactions.Add(ctx, 1, labels, label("by", e.cutBy))

@@ -75,7 +75,8 @@ func (e *cutter) askAgentsModel(
 	// The provider has cached the prefix in force, which is not the job's start after a provisional cut.
 	sent, inSent := e.record.Prefix, *needed
 	inSent.Messages += len(sent.Rows) - sent.Covers - (len(start.Rows) - start.Covers)
-	body, isCached := e.request.Asking(sent, &inSent, e.budget().Size)
+	body := e.request.Asking(sent, &inSent, e.budget().Size)
+	isCached := body != nil
 	shorter := func() []byte { return nil }
 	if !isCached {
 		body = e.askingOverPruned(ctx, start, event, needed)
@@ -117,8 +118,7 @@ func (e *cutter) askingOverPruned(
 	if pruned := e.gateway.fleet.standIn(ctx, event); pruned != nil && pruned.LLMError == "" {
 		transcript = pruned.Transcript
 	}
-	body, _ := e.request.AskingOver(transcript, needed)
-	return body
+	return e.request.AskingOver(transcript, needed)
 }
 
 // askingOverFolded is for a provider that refuses so long a prompt. It takes out as much as the threshold demands.
@@ -127,8 +127,7 @@ func (e *cutter) askingOverFolded(ctx context.Context, event client.Request, nee
 	if folded == nil {
 		return nil
 	}
-	body, _ := e.request.AskingOver(folded.Transcript, needed)
-	return body
+	return e.request.AskingOver(folded.Transcript, needed)
 }
 
 // shrinking has an event make room for the summary, with no model, and offer no search to one that may call no tool.

@@ -15,10 +15,8 @@ import (
 
 func read(t *testing.T, format string, body []byte) *history.Request {
 	t.Helper()
-	r, err := history.Read(
-		body,
-		history.Origin{Memory: history.NewMemory(), Format: transcript.Format(format), Credential: []byte("key")},
-	)
+	origin := history.Origin{Memory: history.NewMemory(), Format: transcript.Format(format), Credential: []byte("key")}
+	r, err := history.Read(body, origin)
 	Must(t, err)
 	return r
 }
@@ -329,7 +327,7 @@ func TestTheHandoffOffersOnlyAToolThatTheAgentHas(t *testing.T) {
 		}
 		r, err := history.Read(body.With("tools", rawjson.Value("["+tool+"]")), origin)
 		Must(t, err)
-		Equal(t, tool, JSON(r.Options()), JSON(want))
+		Equal(t, tool, JSON(r.Options), JSON(want))
 		withNoTools, err := history.Read(body, origin)
 		Must(t, err)
 		Equal(t, tool+": it changes the key", r.Key(1, false) != withNoTools.Key(1, false), JSON(want) != "{}")

@@ -49,7 +49,7 @@ func withoutImages(b *transcript.Block) string {
 }
 
 func (r *Request) analyse(t *transcript.Transcript) *analysis.Session {
-	return analysis.New(t, &events.Request{Options: r.options})
+	return analysis.New(t, &events.Request{Options: r.Options})
 }
 
 func imagesIn(rows []*transcript.Row) (total int) {

@@ -128,10 +128,8 @@ func TestAKeyThatLeavesBytesOutServesOnlyItsOwnCredential(t *testing.T) {
 func TestAKeyCoversTheSeedAndEveryTurnUpToItsOwn(t *testing.T) {
 	of := func(seed, second string) *history.Request {
 		body := Render("chat", User("a"), Say(second), User("c"))
-		r, err := history.Read(
-			body,
-			history.Origin{Memory: history.NewMemory(), Format: transcript.Chat, Seed: []byte(seed)},
-		)
+		origin := history.Origin{Memory: history.NewMemory(), Format: transcript.Chat, Seed: []byte(seed)}
+		r, err := history.Read(body, origin)
 		Must(t, err)
 		return r
 	}

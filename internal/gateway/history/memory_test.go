@@ -18,7 +18,7 @@ func learntOf(r *history.Request) string {
 	for turns := 1; turns <= r.Turns(); turns++ {
 		keys = append(keys, r.Key(turns, false), r.Key(turns, true))
 	}
-	return fmt.Sprint(r.Tokens(), r.Fixed(), r.Pace(), r.Join(history.Prefix{}).Size, r.Trail(r.Turns()), keys)
+	return fmt.Sprint(r.Tokens(), r.Fixed, r.Pace(), r.Join(history.Prefix{}).Size, r.Trail(r.Turns()), keys)
 }
 
 func TestRememberedRowsGiveExactlyWhatAColdReadDoes(t *testing.T) {

@@ -48,9 +48,9 @@ func (r *Request) Join(p Prefix) Prompt { return r.join(p, len(r.turns)) }
 // UpTo is the body that a compaction starts from: the prefix, and what it leaves of the first so many turns.
 func (r *Request) UpTo(p Prefix, turns int) []byte {
 	body := r.join(p, turns).Body
-	if r.t.Setting("model") == nil && r.model != "" && rawjson.Trim(body).IsObject() {
+	if r.t.Setting("model") == nil && r.Model != "" && rawjson.Trim(body).IsObject() {
 		// Estimates and the policy for thinking depend on the model, which was named in the path.
-		return rawjson.Trim(body).With("model", rawjson.Quote(r.model))
+		return rawjson.Trim(body).With("model", rawjson.Quote(r.Model))
 	}
 	return body
 }
@@ -59,10 +59,10 @@ func (r *Request) join(p Prefix, turns int) Prompt {
 	images := p.Images + imagesIn(r.turns[p.Covers:turns])
 	newer := r.newerTurns(p, turns)
 	if p.Covers == 0 && turns == len(r.turns) && newer.edits == nil {
-		return Prompt{Body: r.body, Size: Size{Tokens: r.Tokens(), Bytes: len(r.body), Images: images}}
+		return Prompt{Body: r.Body, Size: Size{Tokens: r.Tokens(), Bytes: len(r.Body), Images: images}}
 	}
 	body := r.joint(p, newer.rows).Body()
-	size := Size{Tokens: r.Fixed() + p.Tokens + newer.tokens, Bytes: len(body), Images: images}
+	size := Size{Tokens: r.Fixed + p.Tokens + newer.tokens, Bytes: len(body), Images: images}
 	return Prompt{Body: body, Size: size, IsRewritten: true, PutBack: newer.putBack, Answers: newer.answers}
 }
 
@@ -128,7 +128,7 @@ func excessOf(amount, limit int) int {
 func (r *Request) parse(body []byte) (*transcript.Transcript, error) {
 	t, err := transcript.ParseOutput(body, r.t.Format)
 	if err == nil {
-		t.AssumeModel(r.model)
+		t.AssumeModel(r.Model)
 		t.Measure()
 	}
 	return t, err

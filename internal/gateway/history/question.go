@@ -9,8 +9,8 @@ import (
 )
 
 // Asking returns the request that asks the agent's own model for a summary: the prompt with the prefix in
-// place, which the provider has cached, and the question after it. It reports false if that would be over the limit.
-func (r *Request) Asking(p Prefix, needed *client.SummaryNeeded, limit Size) ([]byte, bool) {
+// place, which the provider has cached, and the question after it. It returns nil if that would be over the limit.
+func (r *Request) Asking(p Prefix, needed *client.SummaryNeeded, limit Size) []byte {
 	choices := []int{len(r.turns)}
 	if starts := r.stepStarts(); len(starts) > 0 {
 		// Without its last step, a request is the one before it.
@@ -22,19 +22,19 @@ func (r *Request) Asking(p Prefix, needed *client.SummaryNeeded, limit Size) ([]
 			continue
 		}
 		if prompt := r.join(p, turns); prompt.Tokens <= limit.Tokens && prompt.Bytes <= limit.Bytes {
-			if body, ok := r.withQuestion(prompt.Body, r.turns[turns:], needed.Question); ok {
-				return body, true
+			if body := r.withQuestion(prompt.Body, r.turns[turns:], needed.Question); body != nil {
+				return body
 			}
 		}
 	}
-	return nil, false
+	return nil
 }
 
 // AskingOver is [Request.Asking] for a compaction's output, of which the provider has cached nothing.
-func (r *Request) AskingOver(output []byte, needed *client.SummaryNeeded) ([]byte, bool) {
+func (r *Request) AskingOver(output []byte, needed *client.SummaryNeeded) []byte {
 	p, err := r.PrefixOf(output, r.Turns())
 	if err != nil {
-		return nil, false
+		return nil
 	}
 	// It gets no cache mark, since no later request would read it.
 	body := r.t.Rewrite(slices.Concat(transcript.RawRows(r.t.Rows[:r.t.PromptRows()]), p.Rows), nil)
@@ -42,17 +42,17 @@ func (r *Request) AskingOver(output []byte, needed *client.SummaryNeeded) ([]byt
 }
 
 // withQuestion takes over the cache mark of the turns that were left off a prompt's end.
-func (r *Request) withQuestion(prompt []byte, leftOff []*transcript.Row, question string) ([]byte, bool) {
+func (r *Request) withQuestion(prompt []byte, leftOff []*transcript.Row, question string) []byte {
 	t, err := r.parse(prompt)
 	if err != nil || t.Unfinished() {
-		return nil, false
+		return nil
 	}
 	rows := transcript.RawRows(t.Rows)
 	t.MoveCacheMark(leftOff, rows)
 	if t, err = r.parse(t.Rewrite(rows, nil)); err != nil {
-		return nil, false
+		return nil
 	}
-	return t.WithUserText(question), true
+	return t.WithUserText(question)
 }
 
 // AsksForCompaction reports whether the agent's own compactor sent the request.

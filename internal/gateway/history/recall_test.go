@@ -87,9 +87,9 @@ func TestTheQuestionFollowsTheLongestCachedPromptThatFits(t *testing.T) {
 			"none":                               {500, 1, nil},
 		} {
 			needed := &client.SummaryNeeded{Messages: c.messages, Question: "Sum up."}
-			body, ok := r.Asking(history.Prefix{}, needed, history.Size{Tokens: c.limit, Bytes: 1 << 20})
-			Equal(t, name, ok, c.want != nil)
-			if ok {
+			body := r.Asking(history.Prefix{}, needed, history.Size{Tokens: c.limit, Bytes: 1 << 20})
+			Equal(t, name, body != nil, c.want != nil)
+			if body != nil {
 				Equal(t, name, Read(body).Text(), Read(c.want).Text()+"\nSum up.")
 			}
 		}
@@ -106,7 +106,7 @@ func TestTheQuestionLeavesTheCacheMarkWhereTheCachedPromptEnded(t *testing.T) {
 		text("assistant", "four", ""), text("user", "five", mark),
 	}, ",")+`]}`))
 	for limit, last := range map[int]string{r.Tokens(): "five", r.Tokens() - 1: "three"} {
-		body, _ := r.Asking(history.Prefix{}, &client.SummaryNeeded{Question: "Sum up."},
+		body := r.Asking(history.Prefix{}, &client.SummaryNeeded{Question: "Sum up."},
 			history.Size{Tokens: limit, Bytes: 1 << 20})
 		Has(t, string(body), `"`+last+`"`+mark+`},{"type":"text","text":"Sum up."}`)
 	}

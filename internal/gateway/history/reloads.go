@@ -96,7 +96,7 @@ func (r *Request) ReloadLoop() (tool string) {
 	}
 	args := rawjson.Trim(last.AppendText(nil))
 	use := toolcall.Describe(last.Tool, args)
-	custom := agents.CustomSkillTool{Name: r.options.SkillTool, Argument: r.options.SkillArgument}
+	custom := agents.CustomSkillTool{Name: r.Options.SkillTool, Argument: r.Options.SkillArgument}
 	if _, isSkill := toolcall.SkillLoaded(last.Tool, args, use, custom); isSkill || use.Effect == toolcall.Read {
 		return last.Tool
 	}

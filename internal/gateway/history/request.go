@@ -20,16 +20,20 @@ import (
 
 // Request is an agent's request, with its whole history. It never changes.
 type Request struct {
-	body    []byte
-	t       *transcript.Transcript
-	options events.Options
-	model   string
+	// Body is the request as the agent sent it, and Model the one that the body or the path names, if one does.
+	Body  []byte
+	Model string
+	// Fixed is the estimate for the system prompt and the tools.
+	Fixed int
+	// Options is the policy, as far as the agent has the tools for it. A handoff must not name a tool that it lacks.
+	Options events.Options
+
+	t *transcript.Transcript
 	// turns are the rows after the system prompt.
 	turns []*transcript.Row
 	keys  keys
 	// lasting counts the turns that the next request is sure to repeat.
 	lasting int
-	fixed   int
 	origin  Origin
 
 	// Few requests need to be analysed, so session and history do that when they are first called.
@@ -67,19 +71,19 @@ func Read(body []byte, origin Origin) (*Request, error) {
 		omit = omissions{itemIDs: t.Traits().DropsItemIDs, resultBytes: lastingResultBytes(t)}
 	}
 	hashes := origin.Memory.read(t, omit, fmt.Sprintf("%q", []any{origin.Seed, origin.Credential, t.Format, t.Model()}))
-	r := &Request{origin: origin, body: body, t: t, options: origin.Options, turns: turns, lasting: lastingTurns(turns)}
-	r.fixed = t.PromptTokens()
-	r.model = cmp.Or(t.Setting("model").Text(), origin.Model)
+	r := &Request{origin: origin, Body: body, t: t, Options: origin.Options, turns: turns, lasting: lastingTurns(turns)}
+	r.Fixed = t.PromptTokens()
+	r.Model = cmp.Or(t.Setting("model").Text(), origin.Model)
 	r.session = sync.OnceValue(func() *analysis.Session { return r.analyse(t) })
 	r.history = sync.OnceValue(func() recall.History { return recall.HistoryOf(r.session()) })
 	// A prefix names the tool to search with, so it must not match once the agent has lost that tool.
 	tools := toolsOf(t)
-	r.options.Archive = r.options.Archive && tools.readsArchive
-	if !r.options.Archive {
-		r.options.RecallTool, r.options.ShellTool = tools.recall, tools.shell
+	r.Options.Archive = r.Options.Archive && tools.readsArchive
+	if !r.Options.Archive {
+		r.Options.RecallTool, r.Options.ShellTool = tools.recall, tools.shell
 	}
-	seed := fmt.Append(slices.Clone(origin.Seed), r.options.RecallTool, r.options.ShellTool)
-	if r.options.Archive {
+	seed := fmt.Append(slices.Clone(origin.Seed), r.Options.RecallTool, r.Options.ShellTool)
+	if r.Options.Archive {
 		// Such a prefix also names an archive, which holds the caller's system prompt.
 		seed = slices.Concat(seed, []byte(agents.RecallTool), origin.Credential)
 	}
@@ -159,19 +163,10 @@ func (r *Request) firstAnswer() int {
 // Tokens is the estimate for the request as the agent sent it.
 func (r *Request) Tokens() int { return r.t.Tokens() }
 
-// Fixed is the estimate for the system prompt and the tools.
-func (r *Request) Fixed() int { return r.fixed }
-
-// Model is the model that the body or the path names, if one does.
-func (r *Request) Model() string { return r.model }
-
 // MustRepeat reports whether the request takes up an earlier one, whose prompt the provider expects to see again.
 func (r *Request) MustRepeat() bool {
 	return !r.t.Setting("fallback_credit_token").IsBlank() || !r.t.Setting("resumption").Get("token").IsBlank()
 }
-
-// Options is the policy, as far as the agent has the tools for it. A handoff must not name a tool that the agent lacks.
-func (r *Request) Options() events.Options { return r.options }
 
 func tokensOf(rows []*transcript.Row) int {
 	total := 0
@@ -180,6 +175,3 @@ func tokensOf(rows []*transcript.Row) int {
 	}
 	return total
 }
-
-// Body is the request as the agent sent it.
-func (r *Request) Body() []byte { return r.body }

@@ -78,7 +78,7 @@ func (r *Request) Follows(turns int) bool {
 // FirstOver finds the first earlier request, of more than so many turns, whose prompt with a prefix had more tokens
 // than a limit. It returns nil if there is none.
 func (r *Request) FirstOver(p Prefix, limit, after int) *Request {
-	tokens, counted := r.fixed+p.Tokens, p.Covers
+	tokens, counted := r.Fixed+p.Tokens, p.Covers
 	for _, turns := range r.stepStarts() {
 		if turns <= counted {
 			continue

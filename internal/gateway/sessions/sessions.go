@@ -57,7 +57,7 @@ type Summaries struct {
 type Session struct {
 	ID
 	Totals
-	// Recent holds the last requests, oldest first. It is never empty. Copies share it, since requests are only appended.
+	// Recent holds the last requests, oldest first. It is never empty. Copies share it, since it is only appended to.
 	Recent []Request
 	// ratios are those of the last few usage reports, oldest first.
 	ratios []float64
@@ -139,7 +139,7 @@ func (t *Tracker) Add(id ID, r Request) {
 func (t *Tracker) count(s *Session, more Totals) {
 	t.totals = t.totals.Plus(more, 1)
 	if s != nil {
-		s.Totals = s.Totals.Plus(more, 1)
+		s.Totals = s.Plus(more, 1)
 	}
 }
 

@@ -31,8 +31,6 @@ type text struct {
 	history []byte
 	cuts    []Cut
 	answers []string
-	// spent is what summaries had cost by the newest cut.
-	spent sessions.Summaries
 }
 
 // Cut is a prompt to which a new cut was applied.
@@ -84,13 +82,13 @@ func (v *Viewer) Add(id sessions.ID, format transcript.Format, history []byte, a
 }
 
 func (t *text) addCut(cut Cut) {
-	cut.Number = 1
+	var previous Cut
 	if len(t.cuts) > 0 {
-		cut.Number += t.cuts[len(t.cuts)-1].Number
+		previous = t.cuts[len(t.cuts)-1]
 	}
+	cut.Number = previous.Number + 1
+	cut.Cost = cut.Summaries.Plus(previous.Summaries, -1)
 	cut.history = t.history
-	cut.Cost = cut.Summaries.Plus(t.spent, -1)
-	t.spent = cut.Summaries
 	t.cuts = newest(slices.Concat(t.cuts, []Cut{cut}), mostCuts)
 	for len(t.cuts) > 1 && t.size() > mostSessionBytes {
 		t.cuts = newest(t.cuts, len(t.cuts)-1)
