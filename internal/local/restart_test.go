@@ -26,9 +26,7 @@ func TestAFailedFleetSaysWhyAndComesBackOnceItsStoreCanBeWritten(t *testing.T) {
 	}
 	rig.WriteFile(t, store, nil)
 	full := errors.New("no space left on device")
-	s.mu.Lock()
-	s.fleet.end(full)
-	s.mu.Unlock()
+	s.fleet.Load().end(full)
 	rig.Eventually(t, "it says why it is down", func() bool {
 		return errors.Is(s.Err(), full) && !s.Conn.IsConnected()
 	})

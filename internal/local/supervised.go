@@ -9,7 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -27,10 +27,8 @@ type Supervised struct {
 	// Conn connects to whichever server is running.
 	Conn *nats.Conn
 
-	mu sync.Mutex
-	// fleet is nil while it is down, and failure then says why.
-	fleet   *Fleet
-	failure error
+	// fleet is the newest one. While it is down, the cause of its Up says why.
+	fleet atomic.Pointer[Fleet]
 
 	stop    context.CancelFunc
 	stopped chan error
@@ -42,7 +40,8 @@ func Supervise(ctx context.Context, broker embedded.Config, config worker.Config
 	if err != nil {
 		return nil, err
 	}
-	s := &Supervised{fleet: fleet, stopped: make(chan error, 1)}
+	s := &Supervised{stopped: make(chan error, 1)}
+	s.fleet.Store(fleet)
 	s.Conn, err = nats.Connect("", nats.InProcessServer(s), nats.MaxReconnects(-1),
 		nats.ReconnectWait(restartEvery/10), nats.Timeout(10*time.Second))
 	if err != nil {
@@ -63,14 +62,13 @@ func (s *Supervised) run(ctx context.Context, fleet *Fleet, broker embedded.Conf
 			return fleet.Close()
 		case <-fleet.Up.Done():
 		}
-		s.set(nil, context.Cause(fleet.Up))
 		log.Error("the embedded NATS server has failed, and will be started again", "cause", s.Err())
 		_ = fleet.Close() // it has said what is wrong
 		var err error
 		if fleet, err = restart(ctx, broker, config); err != nil {
 			return nil // it was closed meanwhile
 		}
-		s.set(fleet, nil)
+		s.fleet.Store(fleet)
 		log.Warn("the embedded NATS server is running again")
 	}
 }
@@ -92,27 +90,15 @@ func checkRoom(store string) error {
 	return errors.Join(os.WriteFile(probe, make([]byte, 1<<20), 0o600), os.Remove(probe))
 }
 
-func (s *Supervised) set(fleet *Fleet, failure error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.fleet, s.failure = fleet, failure
-}
-
 // Err says why the fleet is down, or returns nil.
-func (s *Supervised) Err() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.failure
-}
+func (s *Supervised) Err() error { return context.Cause(s.fleet.Load().Up) }
 
 // InProcessConn implements [nats.InProcessConnProvider].
 func (s *Supervised) InProcessConn() (net.Conn, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.fleet == nil {
-		return nil, s.failure
+	if err := s.Err(); err != nil {
+		return nil, err
 	}
-	return s.fleet.server.InProcessConn()
+	return s.fleet.Load().server.InProcessConn()
 }
 
 // Close stops the fleet for good.
