@@ -79,11 +79,8 @@ func (a *Agent) trustsProject() bool {
 	_ = json.Unmarshal(readSettings(file), &state) // with no such file, nothing is trusted
 	here, _ := os.Getwd()
 	for folder, project := range state.Projects {
-		if below, err := filepath.Rel(
-			folder,
-			here,
-		); err == nil && filepath.IsLocal(below) &&
-			project.HasTrustDialogAccepted {
+		below, err := filepath.Rel(folder, here)
+		if err == nil && filepath.IsLocal(below) && project.HasTrustDialogAccepted {
 			return true
 		}
 	}

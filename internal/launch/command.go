@@ -20,20 +20,8 @@ var (
 	// amount is nice's priority, or timeout's duration.
 	amount  = regexp.MustCompile(`^[\d.]+[smhd]?$`)
 	runners = []string{
-		"env",
-		"npx",
-		"bunx",
-		"pnpx",
-		"pnpm",
-		"yarn",
-		"dlx",
-		"npm",
-		"exec",
-		"nohup",
-		"nice",
-		"time",
-		"timeout",
-		"caffeinate",
+		"npx", "bunx", "pnpx", "pnpm", "yarn", "dlx", "npm", "exec",
+		"env", "nohup", "nice", "time", "timeout", "caffeinate",
 	}
 	clearsVariables = regexp.MustCompile(`^(?:-$|-[iu]|--ignore-environment|--unset)`)
 )

@@ -54,16 +54,10 @@ type baseURL struct {
 func Find(words []string, upstreams provider.Upstreams) (*Agent, error) {
 	a := &Agent{environment: os.Environ(), upstreams: upstreams, paths: map[string]string{}}
 	a.split(words)
-	openAI := baseURL{
-		provider.OpenAI,
-		[]string{"OPENAI_BASE_URL", "OPENAI_API_BASE"},
-		"/v1",
-	} // LangChain prefers the second
+	// LangChain prefers the second variable.
+	openAI := baseURL{provider.OpenAI, []string{"OPENAI_BASE_URL", "OPENAI_API_BASE"}, "/v1"}
 	anthropic := baseURL{provider.Anthropic, []string{"ANTHROPIC_BASE_URL"}, ""}
-	bases := []*baseURL{
-		&openAI, &anthropic,
-		{provider.Gemini, []string{"GOOGLE_GEMINI_BASE_URL"}, ""},
-	}
+	bases := []*baseURL{&openAI, &anthropic, {provider.Gemini, []string{"GOOGLE_GEMINI_BASE_URL"}, ""}}
 	var err error
 	switch a.Name {
 	case "claude":
@@ -114,10 +108,8 @@ func (a *Agent) redirect(base baseURL) error {
 		case value == "", a.upstreams[base.provider] != nil:
 		case earlier != "" && value != earlier:
 			// Libraries differ in which they prefer, and a wrong guess would send a key to the wrong host.
-			return cli.Usagef(
-				"%s differ; unset the one that the agent does not use",
-				strings.Join(base.variables, " and "),
-			)
+			both := strings.Join(base.variables, " and ")
+			return cli.Usagef("%s differ; unset the one that the agent does not use", both)
 		default:
 			earlier, name = value, variable
 		}
