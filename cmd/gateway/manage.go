@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"github.com/pkg/browser"
 
 	"github.com/compactd/compactd/internal/cli"
+	"github.com/compactd/compactd/internal/daemon"
 	"github.com/compactd/compactd/internal/embedded"
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/queue"
@@ -30,11 +32,7 @@ type (
 )
 
 // Run exits with 1 if no gateway is running.
-func (*statusCommand) Run(ctx context.Context, streams cli.Streams) error {
-	folder, err := sharedFolder()
-	if err != nil {
-		return err
-	}
+func (*statusCommand) Run(ctx context.Context, streams cli.Streams, folder daemon.Folder) error {
 	state, isRunning := folder.Running()
 	if !isRunning {
 		return errors.New("no gateway is running; gateway run starts one")
@@ -43,7 +41,7 @@ func (*statusCommand) Run(ctx context.Context, streams cli.Streams) error {
 	if err := state.Call(ctx, "status", nil, &now); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(streams.Out, "running at %s: process %d, version %s\nsessions: %d; %s\nfiles and log: %s\n",
+	_, err := fmt.Fprintf(streams.Out, "running at %s: process %d, version %s\nsessions: %d; %s\nfiles and log: %s\n",
 		now.URL, now.PID, now.Version, now.Sessions, savings(now.Totals, false), folder)
 	if now.Problem != "" {
 		return errors.New(now.Problem)
@@ -52,11 +50,7 @@ func (*statusCommand) Run(ctx context.Context, streams cli.Streams) error {
 }
 
 // Run ends the gateway, and with it the requests of any agent that still uses it.
-func (*stopCommand) Run(ctx context.Context, streams cli.Streams) error {
-	folder, err := sharedFolder()
-	if err != nil {
-		return err
-	}
+func (*stopCommand) Run(ctx context.Context, streams cli.Streams, folder daemon.Folder) error {
 	wasRunning, err := folder.Stop(ctx)
 	switch {
 	case err != nil:
@@ -69,11 +63,7 @@ func (*stopCommand) Run(ctx context.Context, streams cli.Streams) error {
 }
 
 // Run shows the page in a browser.
-func (c *openCommand) Run(ctx context.Context, streams cli.Streams) error {
-	folder, err := sharedFolder()
-	if err != nil {
-		return err
-	}
+func (c *openCommand) Run(ctx context.Context, streams cli.Streams, folder daemon.Folder) error {
 	state, err := folder.Ensure(ctx, sharedArgument)
 	if err != nil {
 		return err
@@ -84,11 +74,8 @@ func (c *openCommand) Run(ctx context.Context, streams cli.Streams) error {
 	}
 	// The address is a secret, and other users can read a browser's command line.
 	forward := folder.Path("open.html")
-	if err := os.WriteFile(
-		forward,
-		[]byte(`<meta http-equiv="refresh" content="0;url=`+address+`">`),
-		0o600,
-	); err != nil {
+	page := `<meta http-equiv="refresh" content="0;url=` + address + `">`
+	if err := os.WriteFile(forward, []byte(page), 0o600); err != nil {
 		return err
 	}
 	if browser.OpenFile(forward) != nil {
@@ -135,19 +122,15 @@ func (c *purgeCommand) Run(ctx context.Context, streams cli.Streams) error {
 	case err != nil:
 		return err
 	case deleted == 0:
-		return errors.New(
-			"nothing is stored under that name; a session may be found by the conversation in the gateway's log",
-		)
+		const advice = "a session may be found by the conversation in the gateway's log"
+		return errors.New("nothing is stored under that name; " + advice)
 	}
 	streams.Say("Deleted %d stored items.", deleted)
 	return nil
 }
 
 func (c *purgeCommand) erase(ctx context.Context, streams cli.Streams) (deleted int, err error) {
-	session := ""
-	if c.Session != nil {
-		session = *c.Session
-	}
+	session := *cmp.Or(c.Session, new(""))
 	if c.Tenant != "" {
 		nc, err := c.NATS.Connect("compactd-purge", slog.New(slog.NewTextHandler(streams.Err, nil)))
 		if err != nil {

@@ -134,13 +134,8 @@ func (c *runCommand) joinShared(ctx context.Context, config gateway.Config, _ cl
 		}
 		return closingLineOf(before, after, config.DryRun)
 	}
-	return joined{
-		before.URL,
-		"http://" + state.Address + "/mcp",
-		string(folder),
-		closingLine,
-		func() error { return nil },
-	}, nil
+	mcp := "http://" + state.Address + "/mcp"
+	return joined{before.URL, mcp, string(folder), closingLine, func() error { return nil }}, nil
 }
 
 // closingLineOf says what its figures cover. Runs with the same settings have one base URL, and cannot be told apart.
@@ -190,6 +185,7 @@ func runAgent(child *exec.Cmd, streams cli.Streams) error {
 	child.Stderr = streams.Err
 	// The gateway must outlive the agent, which may take Ctrl-C to mean "stop this step".
 	signals := make(chan os.Signal, 4)
+	defer close(signals)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	// Under nohup, catching hangups would keep the agent from inheriting that they are ignored.
 	if !signal.Ignored(syscall.SIGHUP) {
@@ -199,19 +195,15 @@ func runAgent(child *exec.Cmd, streams cli.Streams) error {
 	if err := child.Start(); err != nil {
 		return err
 	}
-	ended := make(chan error, 1)
-	go func() { ended <- child.Wait() }()
-	for {
-		select {
-		case received := <-signals:
+	go func() {
+		for received := range signals {
 			// The terminal has sent its interrupt to the agent too, and two in a row would make many agents quit.
 			if received != os.Interrupt {
 				_ = child.Process.Signal(received) // it may have just ended
 			}
-		case err := <-ended:
-			return exitOf(err)
 		}
-	}
+	}()
+	return exitOf(child.Wait())
 }
 
 func exitOf(err error) error {
@@ -234,27 +226,22 @@ func savings(t sessions.Totals, dryRun bool) string {
 	if dryRun {
 		removed = "would have been removed (dry run)"
 	}
-	line := fmt.Sprintf("requests: %s, compactions: %s; about %s of %s prompt tokens %s.", notes.Count(t.Requests),
-		notes.Count(t.Compactions), notes.Count(max(0, t.Original-t.Forwarded)), notes.Count(t.Original), removed)
+	n := notes.Count
+	line := fmt.Sprintf("requests: %s, compactions: %s; about %s of %s prompt tokens %s.",
+		n(t.Requests), n(t.Compactions), n(max(0, t.Original-t.Forwarded)), n(t.Original), removed)
 	if usage := t.Reported; usage.Prompt > 0 {
 		line += fmt.Sprintf(" The provider reported %s, of which %s were cache reads and %s cache writes.",
-			notes.Count(usage.Prompt), notes.Count(usage.CacheRead), notes.Count(usage.CacheWrite))
+			n(usage.Prompt), n(usage.CacheRead), n(usage.CacheWrite))
 	}
 	if s := t.Summaries; s.Written+s.Failed > 0 {
-		line += fmt.Sprintf(
-			" Summaries: %s written and %s failed, for %s more input tokens (%s cache reads) and %s of output.",
-			notes.Count(s.Written),
-			notes.Count(s.Failed),
-			notes.Count(s.Input.Prompt),
-			notes.Count(s.Input.CacheRead),
-			notes.Count(s.Output),
-		)
+		const text = " Summaries: %s written and %s failed, for %s more input tokens (%s cache reads) and %s of output."
+		line += fmt.Sprintf(text, n(s.Written), n(s.Failed), n(s.Input.Prompt), n(s.Input.CacheRead), n(s.Output))
 	}
 	if net := t.Net(); net != "" && !dryRun {
 		line += " " + net
 	}
 	if t.Searches > 0 {
-		line += fmt.Sprintf(" Searches answered: %s.", notes.Count(t.Searches))
+		line += fmt.Sprintf(" Searches answered: %s.", n(t.Searches))
 	}
 	return line
 }

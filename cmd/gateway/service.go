@@ -50,9 +50,15 @@ func (s *service) start(
 	config.Traces = traces
 	local := worker.Config{Log: s.log, Tracer: traces.Tracer(tracing.Scope)}
 	if monitoring != "" {
-		if err := s.monitor(ctx, monitoring); err != nil {
+		observers, err := monitor.Listen(monitoring, defaultHTTP)
+		if err != nil {
 			return err
 		}
+		if s.health, err = monitor.Serve(ctx, observers); err != nil {
+			return err
+		}
+		s.onStop(s.health.Close)
+		s.page = "http://" + observers.Addr().String() + "/"
 		config.Meter = s.health.Meter
 		local.Metrics = s.health.Recorder
 	}
@@ -78,51 +84,36 @@ func (s *service) start(
 		})
 	}
 
-	s.server = &http.Server{
-		Handler:           s.gateway,
-		ReadHeaderTimeout: 30 * time.Second,
-		IdleTimeout:       10 * time.Minute,
-		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
-	}
+	s.server = newServer(s.gateway, s.log)
 	s.failed = make(chan error, 1)
 	go func() { s.failed <- s.server.Serve(listener) }()
 	return nil
 }
 
-func (s *service) monitor(ctx context.Context, address string) error {
-	listener, err := monitor.Listen(address, defaultHTTP)
-	if err != nil {
-		return err
+func newServer(handler http.Handler, log *slog.Logger) *http.Server {
+	return &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 30 * time.Second,
+		IdleTimeout:       10 * time.Minute,
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
-	s.page = "http://" + listener.Addr().String() + "/"
-	if s.health, err = monitor.Serve(ctx, listener); err != nil {
-		return err
-	}
-	s.onStop(s.health.Close)
-	return nil
 }
 
 // guardPage keeps the page of sessions from a web page that has pointed its own host name at this address.
 // It lists every tenant's, so a gateway that asks for tokens shows it only on its own machine.
 func guardPage(address string, access gateway.Access, page http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if access.Tokens != nil && !gateway.IsLoopback(r.RemoteAddr) {
-			http.Error(
-				w,
-				"open this page on the gateway's own machine, or through kubectl port-forward",
-				http.StatusForbidden,
-			)
-			return
+		refuse := func(advice string) { http.Error(w, "open this page "+advice, http.StatusForbidden) }
+		switch {
+		case access.Tokens != nil && !gateway.IsLoopback(r.RemoteAddr):
+			refuse("on the gateway's own machine, or through kubectl port-forward")
+		case gateway.IsLoopback(address) && !gateway.IsLoopback(r.Host):
+			refuse("at localhost or a loopback address")
+		case !gateway.IsOwnName(r.Host, access.Hosts):
+			refuse("by its address, or pass its name as --allow-hosts")
+		default:
+			page.ServeHTTP(w, r)
 		}
-		if gateway.IsLoopback(address) && !gateway.IsLoopback(r.Host) {
-			http.Error(w, "open this page at localhost or a loopback address", http.StatusForbidden)
-			return
-		}
-		if !gateway.IsOwnName(r.Host, access.Hosts) {
-			http.Error(w, "open this page by its address, or pass its name as --allow-hosts", http.StatusForbidden)
-			return
-		}
-		page.ServeHTTP(w, r)
 	})
 }
 

@@ -62,6 +62,9 @@ func sharedFolder() (daemon.Folder, error) {
 	return daemon.Open(path)
 }
 
+// ProvideFolder is called by the parser, for each command whose Run takes the folder.
+func (*commands) ProvideFolder() (daemon.Folder, error) { return sharedFolder() }
+
 type sharedCommand struct {
 	Idle time.Duration `default:"72h" help:"How long it runs on with no request."`
 }
@@ -82,21 +85,20 @@ type shared struct {
 	runs     map[string]runs
 }
 
+// longestStream is how long open requests may finish, unless the gateway is told to stop.
+const longestStream = time.Hour
+
 // Run serves until it is stopped, replaced or idle.
-func (c *sharedCommand) Run(ctx context.Context, streams cli.Streams) (err error) {
-	const longestStream = time.Hour
-	s := &shared{ending: make(chan time.Duration, 1), gateways: map[string]*gateway.Gateway{}, viewer: viewer.New()}
-	s.runs = map[string]runs{}
-	s.log = slog.New(slog.NewTextHandler(streams.Err, nil))
-	if s.folder, err = sharedFolder(); err != nil {
-		return err
-	}
+func (c *sharedCommand) Run(ctx context.Context, streams cli.Streams, folder daemon.Folder) error {
 	// The address comes first, so that connections wait there while the store opens.
-	listener, state, err := s.folder.Claim(ctx)
+	listener, state, err := folder.Claim(ctx)
 	if err != nil {
 		return err
 	}
-	s.state = state
+	s := &shared{
+		folder: folder, state: state, log: slog.New(slog.NewTextHandler(streams.Err, nil)), viewer: viewer.New(),
+		ending: make(chan time.Duration, 1), gateways: map[string]*gateway.Gateway{}, runs: map[string]runs{},
+	}
 	cli.TuneGC(256 << 20)
 	// Only prefixes go to the disk. Jobs and results are of no use to a later process.
 	s.fleet, err = local.Supervise(ctx,
@@ -106,11 +108,7 @@ func (c *sharedCommand) Run(ctx context.Context, streams cli.Streams) (err error
 		return errors.Join(err, listener.Close())
 	}
 	s.idle = time.AfterFunc(c.Idle, func() { s.end(longestStream) })
-	server := &http.Server{
-		Handler:           s.routes(c.Idle, longestStream),
-		ReadHeaderTimeout: 30 * time.Second,
-		IdleTimeout:       10 * time.Minute,
-	}
+	server := newServer(s.routes(c.Idle), s.log)
 	go func() { _ = server.Serve(listener) }() // it ends when the listener is closed
 	s.log.Info("gateway ready", "address", state.Address, "version", cli.Version())
 
@@ -137,7 +135,7 @@ func (s *shared) end(drain time.Duration) {
 
 func pagePath(state daemon.State) string { return "/" + state.Sign("page") + "/" }
 
-func (s *shared) routes(idle, longestStream time.Duration) http.Handler {
+func (s *shared) routes(idle time.Duration) http.Handler {
 	mux := http.NewServeMux()
 	command := func(name string, run func(*http.Request) (any, error)) {
 		mux.HandleFunc("POST "+s.state.ControlPath()+name, func(w http.ResponseWriter, r *http.Request) {

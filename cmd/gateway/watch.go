@@ -66,15 +66,20 @@ func hangups() <-chan os.Signal {
 	return signals
 }
 
-func readPolicy(path string) (*policy.Policy, error) {
+func readText(path string) (string, error) {
 	data, err := os.ReadFile(path)
+	if err == nil {
+		data, err = saved.ToUTF8(data)
+	}
+	return string(data), err
+}
+
+func readPolicy(path string) (*policy.Policy, error) {
+	text, err := readText(path)
 	if err != nil {
 		return nil, err
 	}
-	if data, err = saved.ToUTF8(data); err != nil {
-		return nil, err
-	}
-	return policy.Parse(string(data))
+	return policy.Parse(text)
 }
 
 // certificate is one that can be renewed while connections are open.
