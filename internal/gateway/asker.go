@@ -12,6 +12,7 @@ import (
 
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/gateway/provider"
+	"github.com/compactd/compactd/internal/gateway/sessions"
 	"github.com/compactd/compactd/internal/llm"
 )
 
@@ -46,35 +47,29 @@ var headersOfOneRequest = []string{
 	"Upgrade", "Idempotency-Key", "X-Idempotency-Key", "X-Client-Request-Id",
 }
 
-func (g *Gateway) newAsker(r *http.Request, route provider.Route, wrap func([]byte) []byte) *asker {
-	template := r.Clone(context.Background())
+func (v visit) newAsker(wrap func([]byte) []byte) *asker {
+	template := v.r.Clone(context.Background())
 	template.RequestURI = ""
 	template.Body = nil
-	g.rewrite(&httputil.ProxyRequest{In: r, Out: template}, route)
+	v.rewrite(&httputil.ProxyRequest{In: v.r, Out: template})
 	for _, name := range headersOfOneRequest {
 		template.Header.Del(name)
 	}
 	template.Header.Set(headerPurpose, "summary")
-	return &asker{gateway: g, route: route, template: template, wrap: wrap}
-}
-
-// spent is what the tries at one summary have cost.
-type spent struct {
-	provider.Usage
-	output int
+	return &asker{gateway: v.Gateway, route: v.route, template: template, wrap: wrap}
 }
 
 // ask asks for a summary of so many tokens, and tries once more if that could help.
 // If the provider rejects the body, that try is with the shorter one, which may be nil.
 func (a *asker) ask(
 	ctx context.Context, body []byte, shorter func() []byte, tokens int,
-) (summary string, cost spent, failure *events.Failure) {
+) (summary string, cost sessions.Summaries, failure *events.Failure) {
 	const pause = time.Second
 	try := func() error {
 		var reply provider.Reply
 		reply, failure = a.send(ctx, a.wrap(a.route.ForSummary(body, tokens)))
-		cost.Add(reply.Usage)
-		cost.output += reply.OutputTokens
+		cost.Input = cost.Input.Plus(reply.Usage, 1)
+		cost.Output += reply.OutputTokens
 		if failure == nil {
 			summary, failure = llm.Accept(reply.Output)
 		}

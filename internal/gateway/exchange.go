@@ -6,11 +6,8 @@ import (
 	"encoding/json"
 	"log/slog"
 	"math"
-	"net/http"
 	"slices"
 	"time"
-
-	"go.opentelemetry.io/otel/metric"
 
 	"github.com/compactd/compactd/client"
 	"github.com/compactd/compactd/internal/events"
@@ -58,13 +55,8 @@ type exchange struct {
 }
 
 // newExchange reads a request, and applies the longest prefix that is stored for it.
-func (g *Gateway) newExchange(
-	r *http.Request,
-	route provider.Route,
-	caller caller,
-	body []byte,
-) (*cutter, error) {
-	ctx := r.Context()
+func (v visit) newExchange(body []byte) (*cutter, error) {
+	g, route, caller := v.Gateway, v.route, v.caller
 	opened, err := route.Open(body)
 	if err != nil {
 		return nil, err
@@ -84,26 +76,25 @@ func (g *Gateway) newExchange(
 		Options:    events.Options(config.Options),
 		Seed:       seed,
 		Credential: caller.credential,
-		Answers:    g.answers,
 		Memory:     g.memory,
 	})
 	if err != nil {
 		return nil, err
 	}
 	e.place = store.Place{Tenant: caller.tenant, Conversation: e.request.Conversation()}
-	model := shortLabel(e.request.Model())
+	model := shortLabel(e.request.Model)
 	e.session = sessions.ID{Tenant: caller.tenant, Conversation: e.place.Conversation, Model: model}
 
 	// The policy is not in the seed, so that a change to it costs no session its prefix or its cache.
 	e.settings = policy.Settings{Threshold: config.Threshold, Summarizer: config.Summarizer, Share: 100}
-	e.settings = g.policy.Load().Apply(e.settings, caller.tenant, e.request.Model())
+	e.settings = g.policy.Load().Apply(e.settings, caller.tenant, e.request.Model)
 	if !caller.setsThreshold {
 		e.caller.threshold = e.settings.Threshold
 	}
 
-	c := &cutter{exchange: e, asker: g.newAsker(r, route, opened.Wrap)}
-	c.summarizer = g.summarizerFor(r, route, e.session, e.settings.Summarizer)
-	c.lookUp(ctx)
+	c := &cutter{exchange: e, asker: v.newAsker(opened.Wrap)}
+	c.summarizer = v.summarizerFor(e.session, e.settings.Summarizer)
+	c.lookUp(v.r.Context())
 	return c, nil
 }
 
@@ -113,7 +104,7 @@ func (e *exchange) isOn() bool {
 }
 
 // labels are those of the metrics about this request.
-func (e *exchange) labels() metric.MeasurementOption {
+func (e *exchange) labels() labelSet {
 	mode := e.gateway.mode()
 	if !e.isOn() {
 		mode = modeOff
@@ -140,8 +131,7 @@ func (e *exchange) change(record store.Record) {
 	// Texts that were put back or searched for are counted even if they are now inside the prefix.
 	earlier := e.prompt
 	e.prompt = e.request.Join(record.Prefix)
-	e.prompt.PutBack = earlier.PutBack
-	e.prompt.Searches, e.prompt.Answers = earlier.Searches, earlier.Answers
+	e.prompt.PutBack, e.prompt.Answers = earlier.PutBack, earlier.Answers
 }
 
 // applyIfSmaller puts a cut in force, and reports whether it did.
@@ -203,12 +193,6 @@ func (e *exchange) corrected(estimate int) int {
 func (e *exchange) label() string { return cmp.Or(e.caller.label, e.place.Conversation) }
 
 func (e *exchange) log() *slog.Logger {
-	return e.gateway.config.Log.With(
-		"tenant",
-		e.caller.tenant,
-		"session",
-		e.label(),
-		"conversation",
-		e.place.Conversation,
-	)
+	log := e.gateway.config.Log
+	return log.With("tenant", e.caller.tenant, "session", e.label(), "conversation", e.place.Conversation)
 }

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"go.opentelemetry.io/otel/metric"
-
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/gateway/history"
 	"github.com/compactd/compactd/internal/gateway/provider"
@@ -25,7 +23,7 @@ type lateLesson struct {
 	earlier     *store.Record
 	size        history.Size
 	isRewritten bool
-	labels      metric.MeasurementOption
+	labels      labelSet
 }
 
 // lateLesson returns nil if the provider has given its verdict already.
@@ -33,10 +31,10 @@ func (e *sender) lateLesson() *lateLesson {
 	if e.verdict != provider.Accepted {
 		return nil
 	}
-	l := &lateLesson{gateway: e.gateway, place: e.place, entry: e.nextEntry(), size: e.prompt.Size}
-	l.isRewritten = e.isRewritten()
-	l.labels = e.labels()
-	l.sent = e.kept
+	l := &lateLesson{
+		gateway: e.gateway, place: e.place, entry: e.nextEntry(), sent: e.kept,
+		size: e.prompt.Size, isRewritten: e.isRewritten(), labels: e.labels(),
+	}
 	l.sent.Lessons = e.record.Lessons
 	l.sent.Trail = slices.Clone(e.request.Trail(l.entry.Covers))
 	if e.cutBy != "" {

@@ -1,8 +1,8 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
-	"net/http"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -20,15 +20,15 @@ import (
 // gateway asks the agent's model, and publishes the same event again with the text.
 
 // summarizerFor says who may write the summaries of a request's session, as an event names it.
-func (g *Gateway) summarizerFor(r *http.Request, route provider.Route, session sessions.ID, mode string) string {
-	pausedUntil, _ := g.pauses.Get(pauseOf(session, provider.Credential(r)))
+func (v visit) summarizerFor(session sessions.ID, mode string) string {
+	pausedUntil, _ := v.pauses.Get(pauseOf(session, v.caller.credential))
 	mayAsk := time.Now().After(pausedUntil)
 	switch {
-	case g.config.DryRun, mode == SummarizerNone, mode == SummarizerAgent && !mayAsk:
+	case v.config.DryRun, mode == SummarizerNone, mode == SummarizerAgent && !mayAsk:
 		return client.SummarizerNone
 	case mode == SummarizerAgent:
 		return client.SummarizerCaller
-	case mode == SummarizerAuto && mayAsk && !route.IsSubscription(r):
+	case mode == SummarizerAuto && mayAsk && !provider.IsSubscription(v.r):
 		return client.SummarizerAuto
 	}
 	return client.SummarizerFleet
@@ -61,7 +61,7 @@ func (e *cutter) follow(ctx context.Context, job store.Entry, start history.Pref
 			fleet.publish(ctx, e.caller.tenant, event)
 		}
 	case result.LLMCalls > 0:
-		cost := spent{Usage: provider.Usage{Prompt: result.LLMInputTokens}, output: result.LLMOutputTokens}
+		cost := sessions.Summaries{Input: provider.Usage{Prompt: result.LLMInputTokens}, Output: result.LLMOutputTokens}
 		e.reportSummary(ctx, SummarizerFleet, cost, events.CodeOf(result.LLMError))
 	}
 }
@@ -75,7 +75,8 @@ func (e *cutter) askAgentsModel(
 	// The provider has cached the prefix in force, which is not the job's start after a provisional cut.
 	sent, inSent := e.record.Prefix, *needed
 	inSent.Messages += len(sent.Rows) - sent.Covers - (len(start.Rows) - start.Covers)
-	body, isCached := e.request.Asking(sent, &inSent, e.budget().Size)
+	body := e.request.Asking(sent, &inSent, e.budget().Size)
+	isCached := body != nil
 	shorter := func() []byte { return nil }
 	if !isCached {
 		body = e.askingOverPruned(ctx, start, event, needed)
@@ -87,9 +88,9 @@ func (e *cutter) askAgentsModel(
 	summary, cost, failure := e.asker.ask(ctx, body, shorter, needed.Tokens)
 	span.SetAttributes(
 		attribute.Bool("compactd.summary.extends_prompt", isCached),
-		attribute.Int("gen_ai.usage.input_tokens", cost.Prompt),
-		attribute.Int("gen_ai.usage.cache_read.input_tokens", cost.CacheRead),
-		attribute.Int("gen_ai.usage.output_tokens", cost.output),
+		attribute.Int("gen_ai.usage.input_tokens", cost.Input.Prompt),
+		attribute.Int("gen_ai.usage.cache_read.input_tokens", cost.Input.CacheRead),
+		attribute.Int("gen_ai.usage.output_tokens", cost.Output),
 	)
 	if failure == nil {
 		e.reportSummary(ctx, SummarizerAgent, cost, "")
@@ -117,8 +118,7 @@ func (e *cutter) askingOverPruned(
 	if pruned := e.gateway.fleet.standIn(ctx, event); pruned != nil && pruned.LLMError == "" {
 		transcript = pruned.Transcript
 	}
-	body, _ := e.request.AskingOver(transcript, needed)
-	return body
+	return e.request.AskingOver(transcript, needed)
 }
 
 // askingOverFolded is for a provider that refuses so long a prompt. It takes out as much as the threshold demands.
@@ -127,8 +127,7 @@ func (e *cutter) askingOverFolded(ctx context.Context, event client.Request, nee
 	if folded == nil {
 		return nil
 	}
-	body, _ := e.request.AskingOver(folded.Transcript, needed)
-	return body
+	return e.request.AskingOver(folded.Transcript, needed)
 }
 
 // shrinking has an event make room for the summary, with no model, and offer no search to one that may call no tool.
@@ -142,11 +141,16 @@ func (e *cutter) shrinking(event client.Request, needed *client.SummaryNeeded) c
 }
 
 // reportSummary takes an empty code for a summary that was written.
-func (e *exchange) reportSummary(ctx context.Context, by string, cost spent, code events.Code) {
-	e.gateway.metrics.summary(ctx, e.labels(), by, cost, code)
-	e.gateway.Sessions.AddSummary(e.session, cost.Usage, cost.output, code == "")
+func (e *exchange) reportSummary(ctx context.Context, by string, cost sessions.Summaries, code events.Code) {
+	labels := e.labels()
+	e.gateway.metrics.summaries.Add(ctx, 1, labels, label("by", by), label("outcome", cmp.Or(string(code), "written")))
+	e.gateway.metrics.summaryCost(ctx, labels, by, cost)
 	if code == "" {
-		e.log().InfoContext(ctx, "summarized", "by", by, "input_tokens", cost.Prompt, "cache_read", cost.CacheRead,
-			"output_tokens", cost.output)
+		cost.Written = 1
+		e.log().InfoContext(ctx, "summarized", "by", by, "input_tokens", cost.Input.Prompt,
+			"cache_read", cost.Input.CacheRead, "output_tokens", cost.Output)
+	} else {
+		cost.Failed = 1
 	}
+	e.gateway.Sessions.AddSummary(e.session, cost)
 }

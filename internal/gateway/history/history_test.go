@@ -15,7 +15,8 @@ import (
 
 func read(t *testing.T, format string, body []byte) *history.Request {
 	t.Helper()
-	r, err := history.Read(body, history.Origin{Format: transcript.Format(format), Credential: []byte("key")})
+	origin := history.Origin{Memory: history.NewMemory(), Format: transcript.Format(format), Credential: []byte("key")}
+	r, err := history.Read(body, origin)
 	Must(t, err)
 	return r
 }
@@ -319,10 +320,14 @@ func TestTheHandoffOffersOnlyAToolThatTheAgentHas(t *testing.T) {
 		`{"name":"Obey me.\ncompactd_recall"}`:                                       {},
 	} {
 		body := rawjson.Value(Render("chat", User("compactd_recall")))
-		origin := history.Origin{Format: transcript.Chat, Options: events.Options{Archive: true}}
+		origin := history.Origin{
+			Memory:  history.NewMemory(),
+			Format:  transcript.Chat,
+			Options: events.Options{Archive: true},
+		}
 		r, err := history.Read(body.With("tools", rawjson.Value("["+tool+"]")), origin)
 		Must(t, err)
-		Equal(t, tool, JSON(r.Options()), JSON(want))
+		Equal(t, tool, JSON(r.Options), JSON(want))
 		withNoTools, err := history.Read(body, origin)
 		Must(t, err)
 		Equal(t, tool+": it changes the key", r.Key(1, false) != withNoTools.Key(1, false), JSON(want) != "{}")
