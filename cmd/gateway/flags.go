@@ -73,7 +73,6 @@ func (f *gatewayFlags) Validate() error {
 func (f *gatewayFlags) config() (gateway.Config, error) {
 	config := gateway.Config{
 		Threshold:        f.Threshold,
-		Target:           *cmp.Or(f.Target, new(0)),
 		Overhead:         f.Policy.OverheadTokens,
 		Options:          f.Policy.Options(),
 		Wait:             f.Wait,
@@ -88,6 +87,9 @@ func (f *gatewayFlags) config() (gateway.Config, error) {
 			MaxBytes: int64(f.PrefixStorageMiB) << 20,
 			Replicas: int(f.Replicas),
 		},
+	}
+	if f.Target != nil {
+		config.Target = *f.Target
 	}
 	// A policy that workers would refuse is better refused now than at the first compaction.
 	event := events.Request{

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -130,7 +129,10 @@ func (c *purgeCommand) Run(ctx context.Context, streams cli.Streams) error {
 }
 
 func (c *purgeCommand) erase(ctx context.Context, streams cli.Streams) (deleted int, err error) {
-	session := *cmp.Or(c.Session, new(""))
+	session := ""
+	if c.Session != nil {
+		session = *c.Session
+	}
 	if c.Tenant != "" {
 		nc, err := c.NATS.Connect("compactd-purge", slog.New(slog.NewTextHandler(streams.Err, nil)))
 		if err != nil {
