@@ -80,4 +80,5 @@ def _prepare(sandbox: Sandbox, provider: Provider) -> None:
 
 
 def _start(sandbox: Sandbox, number: int, turn: scenario.Turn) -> int:
-    return sandbox.run([*(HERMES.resume if number else HERMES.start), turn.message])
+    # Hermes trims a message when it resumes, with any engine, which would change the prompt.
+    return sandbox.run([*(HERMES.resume if number else HERMES.start), turn.message.strip()])

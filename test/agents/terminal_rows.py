@@ -100,7 +100,7 @@ class _Session:
         advice = re.search(r"compactd: requests: .* Resume with: (.+)", screen)
         if not advice:
             raise Failure(f"after {command}, no closing line says how to resume")
-        self.resume_command = advice[1].strip()
+        self.resume_command = advice[1].strip().replace("[the same variables]", "X=1")
 
     def resume(self) -> None:
         self._launch(self.resume_command)
