@@ -1,8 +1,9 @@
 package llm
 
 import (
-	"encoding/json"
 	"net/http"
+
+	"github.com/compactd/compactd/internal/rawjson"
 )
 
 func anthropic() provider {
@@ -24,29 +25,19 @@ func anthropic() provider {
 	}
 }
 
-// cacheUsage counts the input that Anthropic leaves out of input_tokens. Gateways pass it on in OpenAI's format too.
-type cacheUsage struct {
-	Read    int `json:"cache_read_input_tokens"`
-	Written int `json:"cache_creation_input_tokens"`
+// cachedInput counts the input that Anthropic leaves out of input_tokens. Gateways pass it on in OpenAI's format too.
+func cachedInput(usage rawjson.Value) int {
+	return count(usage, "cache_read_input_tokens") + count(usage, "cache_creation_input_tokens")
 }
 
-func (u cacheUsage) cached() int { return u.Read + u.Written }
-
 func readAnthropicReply(body []byte) (reply, error) {
-	var parsed struct {
-		Content    *content `json:"content"`
-		StopReason string   `json:"stop_reason"`
-		Usage      struct {
-			Input  int `json:"input_tokens"`
-			Output int `json:"output_tokens"`
-			cacheUsage
-		} `json:"usage"`
-	}
-	if err := json.Unmarshal(body, &parsed); err != nil || parsed.Content == nil {
+	message := rawjson.Trim(body)
+	if rawjson.Check(body) != nil || message.Get("content").IsNull() {
 		return reply{}, errNotAReply
 	}
+	usage := message.Get("usage")
 	return reply{
-		text: string(*parsed.Content), finish: parsed.StopReason,
-		inputTokens: parsed.Usage.Input + parsed.Usage.cached(), outputTokens: parsed.Usage.Output,
+		text: textOf(message.Get("content")), finish: message.Get("stop_reason").Text(),
+		inputTokens: count(usage, "input_tokens") + cachedInput(usage), outputTokens: count(usage, "output_tokens"),
 	}, nil
 }

@@ -41,8 +41,8 @@ func (u *usage) add(r reply) {
 
 // complete gets one answer, applying each failure's remedy.
 func (c *Client) complete(ctx context.Context, p prompt, cost *usage, line *line) (string, error) {
-	pauses := &retryAfterBackOff{BackOff: backoff.NewExponentialBackOff(
-		backoff.WithInitialInterval(c.config.Backoff), backoff.WithMultiplier(2), backoff.WithMaxElapsedTime(0))}
+	pauses := backoff.NewExponentialBackOff(
+		backoff.WithInitialInterval(c.config.Backoff), backoff.WithMultiplier(2), backoff.WithMaxElapsedTime(0))
 	legacyLimit := c.legacyLimit.Load()
 	sent := 0
 	tried := map[remedy]bool{}
@@ -73,8 +73,7 @@ func (c *Client) complete(ctx context.Context, p prompt, cost *usage, line *line
 				if failed.after > maxWait {
 					return "", backoff.Permanent(failed)
 				}
-				pauses.atLeast = failed.after
-				return "", failed
+				return "", failed // the next try waits out the pause too
 			case tried[failed.remedy]:
 				return "", backoff.Permanent(failed)
 			case failed.remedy == swapLimitName:
@@ -90,16 +89,6 @@ func (c *Client) complete(ctx context.Context, p prompt, cost *usage, line *line
 			tried[failed.remedy] = true
 		}
 	}, backoff.WithContext(backoff.WithMaxRetries(pauses, uint64(max(0, c.config.Retries))), ctx))
-}
-
-// retryAfterBackOff waits at least as long as the provider asked.
-type retryAfterBackOff struct {
-	backoff.BackOff
-	atLeast time.Duration
-}
-
-func (b *retryAfterBackOff) NextBackOff() time.Duration {
-	return max(b.BackOff.NextBackOff(), b.atLeast)
 }
 
 // call sends one request, in a span of its own so that retries show.

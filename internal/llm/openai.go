@@ -1,10 +1,14 @@
 package llm
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
 	"net/http"
+	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/compactd/compactd/internal/rawjson"
 )
 
 type message struct {
@@ -37,61 +41,44 @@ func openAI() provider {
 }
 
 func readOpenAIReply(body []byte) (reply, error) {
-	var parsed struct {
-		Choices []struct {
-			Message struct {
-				Content   content           `json:"content"`
-				Refusal   string            `json:"refusal"`
-				ToolCalls []json.RawMessage `json:"tool_calls"`
-			} `json:"message"`
-			FinishReason string `json:"finish_reason"`
-		} `json:"choices"`
-		Usage struct {
-			Prompt     int `json:"prompt_tokens"`
-			Completion int `json:"completion_tokens"`
-			Total      int `json:"total_tokens"`
-			Details    struct {
-				Cached int `json:"cached_tokens"`
-			} `json:"prompt_tokens_details"`
-			cacheUsage
-		} `json:"usage"`
-	}
-	if err := json.Unmarshal(body, &parsed); err != nil || len(parsed.Choices) == 0 {
+	if rawjson.Check(body) != nil {
 		return reply{}, errNotAReply
 	}
-	choice := parsed.Choices[0]
-	input := parsed.Usage.Prompt
+	choices := slices.Collect(rawjson.Trim(body).Get("choices").Elements())
+	if len(choices) == 0 {
+		return reply{}, errNotAReply
+	}
+	message, usage := choices[0].Get("message"), rawjson.Trim(body).Get("usage")
+	input, output := count(usage, "prompt_tokens"), count(usage, "completion_tokens")
+	// The total may count cached tokens that the prompt's count leaves out.
+	inTotal := input + cachedInput(usage)
 	// OpenAI's count includes the cached tokens. One that is smaller than they are cannot.
-	if cached := max(parsed.Usage.Details.Cached, parsed.Usage.cached()); cached > input {
+	if cached := max(count(usage.Get("prompt_tokens_details"), "cached_tokens"), cachedInput(usage)); cached > input {
 		input += cached
 	}
-	output := parsed.Usage.Completion
 	if input > 0 { // some servers count hidden reasoning only in the total
-		// The total may also count cached tokens that the prompt's count leaves out.
-		output = max(output, parsed.Usage.Total-max(input, parsed.Usage.Prompt+parsed.Usage.cached()))
+		output = max(output, count(usage, "total_tokens")-max(input, inTotal))
 	}
 	return reply{
-		text: string(choice.Message.Content), finish: choice.FinishReason, refused: choice.Message.Refusal != "",
-		callsTool:   len(choice.Message.ToolCalls) > 0,
+		text: textOf(message.Get("content")), finish: choices[0].Get("finish_reason").Text(),
+		refused:     message.Get("refusal").Text() != "",
+		callsTool:   len(slices.Collect(message.Get("tool_calls").Elements())) > 0,
 		inputTokens: input, outputTokens: output,
 	}, nil
 }
 
-// content is a string, or the text parts of a list.
-type content string
-
-func (c *content) UnmarshalJSON(data []byte) error {
-	if data[0] != '[' {
-		return json.Unmarshal(data, (*string)(c))
-	}
-	var parts []struct{ Type, Text string }
-	err := json.Unmarshal(data, &parts)
+// textOf reads content that is a string, or the text parts of a list.
+func textOf(content rawjson.Value) string {
 	var text strings.Builder
-	for _, part := range parts {
-		if part.Type == "text" {
-			text.WriteString(part.Text)
+	for part := range content.Elements() {
+		if part.Get("type").Is(`"text"`) {
+			text.WriteString(part.Get("text").Text())
 		}
 	}
-	*c = content(text.String())
-	return err
+	return cmp.Or(content.Text(), text.String())
+}
+
+func count(usage rawjson.Value, name string) int {
+	n, _ := strconv.Atoi(string(usage.Get(name))) // absent means none
+	return n
 }

@@ -78,11 +78,7 @@ func (w *writer) write(ctx context.Context) (string, error) {
 func (w *writer) writeInChunks(ctx context.Context, size int) (string, error) {
 	request := w.request
 	if size <= w.room {
-		text, err := w.ask(ctx, summarizeTurns(request, request.Previous, request.Turns), false)
-		if err != nil {
-			return "", err
-		}
-		return w.withinBudget(ctx, text), nil
+		return w.askWithinBudget(ctx, summarizeTurns(request, request.Previous, request.Turns))
 	}
 
 	// The tail follows only the whole session, so only the last merge sees it.
@@ -106,11 +102,7 @@ func (w *writer) writeInChunks(ctx context.Context, size int) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text, err := w.ask(ctx, mergeSummaries(request, slices.Concat(batches...)), false)
-	if err != nil {
-		return "", err
-	}
-	return w.withinBudget(ctx, text), nil
+	return w.askWithinBudget(ctx, mergeSummaries(request, slices.Concat(batches...)))
 }
 
 func (w *writer) askEach(ctx context.Context, chunks [][]string, question func([]string) string) ([]string, error) {
@@ -137,17 +129,18 @@ func (w *writer) askEach(ctx context.Context, chunks [][]string, question func([
 	return answers, group.Wait()
 }
 
-// withinBudget asks once for a shorter text when the model ran well over its limit.
+// askWithinBudget asks once more, for a shorter text, when the model ran well over its limit.
 // If that fails the long text is still good, and the pipeline cuts it.
-func (w *writer) withinBudget(ctx context.Context, text string) string {
+func (w *writer) askWithinBudget(ctx context.Context, question string) (string, error) {
 	const tolerance = 200
-	if withinWordLimit(w.request, text) || tokens.Estimate(text) <= w.request.Budget*5/4+tolerance {
-		return text
+	text, err := w.ask(ctx, question, false)
+	if err != nil || withinWordLimit(w.request, text) || tokens.Estimate(text) <= w.request.Budget*5/4+tolerance {
+		return text, err
 	}
 	if shorter, err := w.ask(ctx, mergeSummaries(w.request, []string{text}), false); err == nil {
-		return shorter
+		return shorter, nil
 	}
-	return text
+	return text, nil
 }
 
 func (w *writer) ask(ctx context.Context, question string, littleToSay bool) (string, error) {
