@@ -28,7 +28,7 @@ func (c *Client) Compact(ctx context.Context, request Request) (result *Result, 
 
 	// Another process may collect a job that has a name, and would not have its transcript.
 	if !s.named {
-		s.options = []queue.EventOption{queue.HeaderOmitUnchanged}
+		s.options = []string{queue.HeaderOmitUnchanged}
 	}
 	waiter, err := c.conn.Listen(ctx, s.address)
 	if err != nil {

@@ -43,7 +43,7 @@ type submission struct {
 	event   *events.Request
 	// named is true if the caller chose the id. Only such a job can have been submitted before.
 	named   bool
-	options []queue.EventOption
+	options []string
 }
 
 func (c *Client) prepare(request Request) (*submission, error) {

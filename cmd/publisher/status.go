@@ -22,7 +22,7 @@ func (c *statusCommand) Run(ctx context.Context, streams cli.Streams) error {
 	defer s.close()
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	status, err := s.store.Monitor().Status(ctx)
+	status, err := s.store.Status(ctx)
 	if err != nil {
 		return err
 	}
@@ -47,9 +47,6 @@ func (c *statusCommand) Run(ctx context.Context, streams cli.Streams) error {
 		table.line("%s\t%s\t%s\t%s", usage.Stream, notes.Count(int(usage.Bytes)), limit, used)
 	}
 	table.line("\n%d results, %d dead letters, %s bytes stored",
-		status.Results,
-		status.DeadLetters,
-		notes.Count(int(status.Bytes)),
-	)
+		status.Results, status.DeadLetters, notes.Count(int(status.Bytes)))
 	return table.flush()
 }

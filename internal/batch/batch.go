@@ -123,6 +123,7 @@ func Run(ctx context.Context, config Config) (_ Tally, err error) {
 		spend:   &spending{limit: config.MaxLLMTokens},
 		tally:   Tally{Files: map[string]int{}},
 	}
+	r.Log = cmp.Or(r.Log, slog.New(slog.DiscardHandler))
 	r.Request.Lane = client.LaneBatch
 	r.settings = config.Request.Digest()
 	if r.FromOriginals {
@@ -162,7 +163,7 @@ func Run(ctx context.Context, config Config) (_ Tally, err error) {
 		return r.tally, err
 	}
 	defer func() { err = errors.Join(err, r.journal.close()) }()
-	if r.Log != nil && r.Mode == Collect {
+	if r.Mode == Collect {
 		go r.explainWaits(ctx)
 	}
 	err = r.processAll(ctx, found)

@@ -157,19 +157,12 @@ func (r *run) submit(ctx context.Context, t *task) error {
 
 // retryWhileFull repeats a submission for as long as the queue has no room for it.
 func (r *run) retryWhileFull(ctx context.Context, submit func() error) error {
-	pauses := backoff.NewExponentialBackOff(
-		backoff.WithInitialInterval(50*time.Millisecond),
-		backoff.WithMaxInterval(3*time.Second),
-		backoff.WithMaxElapsedTime(0),
-	)
 	return backoff.Retry(func() error {
 		err := submit()
-		if errors.Is(err, queue.ErrFull) && r.Log != nil {
-			r.warnFull.Do(func() { r.Log.Warn("waiting for room on the server", "cause", err) })
-		}
-		if err != nil && !errors.Is(err, client.ErrQueueFull) {
+		if !errors.Is(err, queue.ErrFull) {
 			return backoff.Permanent(err)
 		}
+		r.warnFull.Do(func() { r.Log.Warn("waiting for room on the server", "cause", err) })
 		return err
-	}, backoff.WithContext(pauses, ctx))
+	}, queue.Pauses(ctx, 50*time.Millisecond, 3*time.Second))
 }

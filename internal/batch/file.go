@@ -123,7 +123,7 @@ func (r *run) parse(t *task, data []byte) (err error) {
 		}
 		return nil
 	}
-	if r.Log != nil && len(t.session.Notes) > 0 {
+	if len(t.session.Notes) > 0 {
 		r.Log.Warn(strings.Join(t.session.Notes, " "), "file", t.Path)
 	}
 	t.file = t.session.File
@@ -165,13 +165,12 @@ func (r *run) makeRequests(t *task) {
 func (t *task) each(do func(client.Request) error) error {
 	for i, request := range t.requests {
 		err := do(request)
-		if err == nil {
-			continue
-		}
-		if len(t.requests) > 1 {
+		if err != nil && len(t.requests) > 1 {
 			return fmt.Errorf("session %d: %w", i+1, err)
 		}
-		return err
+		if err != nil {
+			return err
+		}
 	}
 	return nil
 }

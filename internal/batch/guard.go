@@ -43,11 +43,8 @@ func (r *run) refuseInputsInOut(ctx context.Context) error {
 	found, _ := walk(ctx, r.Out, "")
 	for _, file := range found {
 		if file.err == nil {
-			return fmt.Errorf(
-				"--out is inside the input folder and holds %s, which no batch is known to have written; "+
-					"choose a new or empty folder",
-				file.path,
-			)
+			return fmt.Errorf("--out is inside the input folder and holds %s, which no batch is known to have "+
+				"written; choose a new or empty folder", file.path)
 		}
 	}
 	return nil

@@ -53,7 +53,7 @@ func openJournal(out, name string, writable bool) (*journal, error) {
 	path := filepath.Join(out, name)
 	if writable {
 		if err := j.acquire(out, path); err != nil {
-			return nil, err
+			return nil, errors.Join(err, j.close())
 		}
 	}
 	if err := j.load(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -77,13 +77,11 @@ func (j *journal) acquire(out, path string) (err error) {
 		}
 		return nil
 	})
-	if err == nil {
-		j.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	}
 	if err != nil {
-		return errors.Join(err, j.close())
+		return err
 	}
-	return nil
+	j.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	return err
 }
 
 func (j *journal) load(path string) error {

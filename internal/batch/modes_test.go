@@ -61,7 +61,7 @@ func TestDetachQueuesAJobOnceAndCancelWithdrawsIt(t *testing.T) {
 			Equal(t, "files", JSON(tally.Files), JSON(map[string]int{c.label: 1}))
 			// The server counts a consumer's backlog a moment after it stores a job.
 			rig.Eventually(t, fmt.Sprint(c.queued, " jobs are queued"), func() bool {
-				status, err := store.Monitor().Status(ctx)
+				status, err := store.Status(ctx)
 				Must(t, err)
 				var queued uint64
 				for _, depth := range status.Queues {

@@ -10,12 +10,8 @@ import (
 
 // Originals restores a file's transcripts, and reports whether any was archived.
 // The others stay as they are, since an export may have sessions that were never compacted.
-func Originals(
-	ctx context.Context,
-	c *client.Client,
-	transcripts [][]byte,
-) (originals [][]byte, restored bool, err error) {
-	originals = slices.Clone(transcripts)
+func Originals(ctx context.Context, c *client.Client, transcripts [][]byte) (_ [][]byte, restored bool, _ error) {
+	originals := slices.Clone(transcripts)
 	for i, transcript := range transcripts {
 		original, err := c.Restore(ctx, transcript)
 		if err == nil {

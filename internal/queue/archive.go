@@ -33,7 +33,7 @@ func (s *Store) Archive(tenant string) *Archive {
 	return &Archive{conn: s.conn, tenant: tenant, fresh: s.maxAgeOf(archiveStream) / 100}
 }
 
-func (a *Archive) subjects(id string) func(part string) string {
+func (a *Archive) subjects(id string) chunkSubjects {
 	return func(part string) string { return events.ArchiveSubject(a.tenant, id, part) }
 }
 
@@ -67,7 +67,7 @@ func (a *Archive) Put(ctx context.Context, id string, piece archive.Piece) error
 		return err
 	}
 	if len(msg.Data) > a.conn.inlineLimit() {
-		if err := a.conn.storeChunks(ctx, msg, a.subjects(id)); err != nil {
+		if err := a.conn.storeChunks(ctx, msg, a.subjects(id), 0); err != nil {
 			return err
 		}
 	}

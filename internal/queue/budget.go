@@ -63,12 +63,12 @@ func (s *setup) limits(ctx context.Context) (limits, error) {
 		return *s.known, nil
 	}
 	// Read the account before the streams: if another worker has reserved room by then, its budget is found.
-	account := s.store.account(ctx, s.settings.crashStream())
+	account := s.account(ctx, s.settings.crashStream())
 	existing, err := s.existingStreams(ctx)
 	if err != nil {
 		return limits{}, err
 	}
-	budget, settled := s.settings.budget(account, existing)
+	budget, settled := s.budget(account, existing)
 	if !settled {
 		budget, err = s.measureServer(ctx)
 	}
@@ -96,7 +96,7 @@ func (s *setup) existingStreams(ctx context.Context) ([]*jetstream.StreamInfo, e
 }
 
 // budget picks the budget. It is not settled if only the server's own limit can give it.
-func (s Settings) budget(account allowance, existing []*jetstream.StreamInfo) (budget int64, settled bool) {
+func (s *setup) budget(account allowance, existing []*jetstream.StreamInfo) (budget int64, settled bool) {
 	var recorded, held int64
 	var results *jetstream.StreamInfo
 	for _, stream := range existing {
@@ -107,15 +107,15 @@ func (s Settings) budget(account allowance, existing []*jetstream.StreamInfo) (b
 		}
 	}
 	switch {
-	case recorded > 0 && !s.Update:
+	case recorded > 0 && !s.update:
 		return recorded, true
-	case s.MaxStorage > 0:
-		return s.MaxStorage, true
-	case results != nil && !s.Update:
+	case s.settings.MaxStorage > 0:
+		return s.settings.MaxStorage, true
+	case results != nil && !s.update:
 		// An earlier release or an operator made the streams. A new one follows their limits, or their lack of any.
 		return max(0, results.Config.MaxBytes) / percentOf(resultStream) * 100, true
 	case account.limit > 0:
-		others := max(0, max(account.used, account.reserved)-held/int64(s.Replicas))
+		others := max(0, max(account.used, account.reserved)-held/int64(s.settings.Replicas))
 		// The tenth that is left over covers what the account counts late.
 		return max(1, (account.limit-others)/10*9), true
 	case recorded > 0:

@@ -10,11 +10,11 @@ import (
 )
 
 // Check returns nil if a result could be stored now, and otherwise the cause. It tries only once.
-func (m Monitor) Check(ctx context.Context) error {
-	if !m.store.conn.nc.IsConnected() {
+func (s *Store) Check(ctx context.Context) error {
+	if !s.conn.nc.IsConnected() {
 		return errors.New("not connected to NATS")
 	}
-	results, err := m.store.conn.streamInfo(ctx, resultStream)
+	results, err := s.conn.streamInfo(ctx, resultStream)
 	switch {
 	case err != nil:
 		return fmt.Errorf("read the stream %s: %w", resultStream, err)
@@ -23,23 +23,23 @@ func (m Monitor) Check(ctx context.Context) error {
 	case results.Config.Sealed:
 		return fmt.Errorf("the stream %s is sealed; delete it, and a worker will create it again", resultStream)
 	case results.Config.Discard == jetstream.DiscardNew &&
-		m.nearlyFull(int64(results.State.Bytes), results.Config.MaxBytes):
+		s.nearlyFull(int64(results.State.Bytes), results.Config.MaxBytes):
 		return streamFull(resultStream)
 	}
 	// A full account can still have room for the small write below.
-	if account := m.store.account(ctx, results.Config); m.nearlyFull(account.used, account.limit) {
+	if account := s.account(ctx, results.Config); s.nearlyFull(account.used, account.limit) {
 		return errAccountFull
 	}
 	// Only a write shows a server at its limit. Each probe replaces the one before.
-	if err := m.store.conn.publishOnce(ctx, nats.NewMsg(crashSubject("probe.probe.probe.probe"))); err != nil {
+	if err := s.conn.publishOnce(ctx, nats.NewMsg(crashSubject("probe.probe.probe.probe"))); err != nil {
 		return fmt.Errorf("write to the stream %s: %w", crashStream, err)
 	}
 	return nil
 }
 
 // nearlyFull reports whether an ordinary result might not fit under a limit.
-func (m Monitor) nearlyFull(used, limit int64) bool {
-	return limit > 0 && limit-used < min(m.store.conn.nc.MaxPayload(), limit/20)
+func (s *Store) nearlyFull(used, limit int64) bool {
+	return limit > 0 && limit-used < min(s.conn.nc.MaxPayload(), limit/20)
 }
 
 // streamInfo reads a stream's settings and state, and tries only once.

@@ -88,12 +88,6 @@ func (c *Conn) publishOnce(ctx context.Context, msg *nats.Msg, options ...jetstr
 // It gives up with [ErrNoStreams] if the subject's stream does not exist.
 func (c *Conn) retry(ctx context.Context, subject string, operation func() error) error {
 	const maxMisses = 4 // about half a second: a server that has just started needs a moment
-	pauses := backoff.NewExponentialBackOff(
-		backoff.WithInitialInterval(40*time.Millisecond),
-		backoff.WithMultiplier(2),
-		backoff.WithMaxInterval(time.Second),
-		backoff.WithMaxElapsedTime(0),
-	)
 	misses := 0
 	return backoff.Retry(func() error {
 		err := operation()
@@ -107,7 +101,14 @@ func (c *Conn) retry(ctx context.Context, subject string, operation func() error
 			return backoff.Permanent(err)
 		}
 		return err
-	}, backoff.WithContext(pauses, ctx))
+	}, Pauses(ctx, 40*time.Millisecond, time.Second))
+}
+
+// Pauses spaces out the tries of an operation until ctx ends. They double from the first up to the longest.
+func Pauses(ctx context.Context, first, longest time.Duration) backoff.BackOff {
+	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(first), backoff.WithMultiplier(2),
+		backoff.WithMaxInterval(longest), backoff.WithMaxElapsedTime(0))
+	return backoff.WithContext(pauses, ctx)
 }
 
 // streamsExist tells an election from a server with no streams: replicas answer direct gets without a leader.

@@ -55,7 +55,7 @@ func (d DeadLetters) List(ctx context.Context, job events.Job) iter.Seq2[DeadLet
 		last, err := d.store.Latest(ctx, subject)
 		for next := uint64(1); err == nil && next <= last.Sequence; {
 			var m *Message
-			m, err = d.store.getMessage(ctx, subject, map[string]any{"seq": next, "next_by_subj": subject})
+			m, err = d.store.firstFrom(ctx, subject, next)
 			if err != nil {
 				break
 			}

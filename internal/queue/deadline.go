@@ -37,7 +37,7 @@ func laneOf(subject string) events.Lane { return events.Lane(strings.Split(subje
 
 // deadlines sets up the timers. Everything else works without them, so a refusal is only a warning.
 func (s *setup) deadlines(ctx context.Context) error {
-	if s.store.noDeadlines.Load() {
+	if s.noDeadlines.Load() {
 		return nil
 	}
 	err := s.stream(ctx, s.settings.deadlineStream())
@@ -47,11 +47,11 @@ func (s *setup) deadlines(ctx context.Context) error {
 	if err == nil {
 		err = s.consumer(ctx, deadlineStream, s.settings.deadlineConsumer())
 	}
-	if err == nil || IsTransient(err) || ctx.Err() != nil || s.store.DeadlineConsumer() != nil {
+	if err == nil || IsTransient(err) || ctx.Err() != nil || s.DeadlineConsumer() != nil {
 		return err
 	}
 	// A limit may be raised, or room freed, so each repair tries again after any other refusal.
-	s.store.noDeadlines.Store(errors.Is(err, ErrDenied))
+	s.noDeadlines.Store(errors.Is(err, ErrDenied))
 	s.log.Warn("deadline timers are off, so a job that waits for a summary can be answered late; "+
 		"they need room for the stream "+deadlineStream+", and leave to use it and the subjects compact.deadline.>",
 		"error", err)
@@ -60,7 +60,7 @@ func (s *setup) deadlines(ctx context.Context) error {
 
 // mayWriteTimers tries the permission with a write that the stream is sure to refuse.
 func (s *setup) mayWriteTimers(ctx context.Context) error {
-	if s.store.DeadlineConsumer() != nil {
+	if s.DeadlineConsumer() != nil {
 		return nil
 	}
 	probe := nats.NewMsg(events.Job{Tenant: "probe", ID: "probe"}.DeadlineSubject(events.Live))

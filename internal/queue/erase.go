@@ -54,15 +54,11 @@ func (c *Conn) streamsBySubject(ctx context.Context) (map[string]jetstream.Strea
 	streams := map[string]jetstream.Stream{}
 	names := c.js.StreamNames(ctx, jetstream.WithStreamListSubject("compact.>"))
 	for name := range names.Name() {
-		stream, err := c.js.Stream(ctx, name)
+		stream, subjects, err := c.subjectsIn(ctx, name)
 		if err != nil {
 			return nil, err
 		}
-		info, err := stream.Info(ctx, jetstream.WithSubjectFilter(">"))
-		if err != nil {
-			return nil, err
-		}
-		for subject := range info.State.Subjects {
+		for subject := range subjects {
 			streams[subject] = stream
 		}
 	}

@@ -27,11 +27,7 @@ func usedShare(info *jetstream.StreamInfo, maxBytes int64) (used float64) {
 // hasItsShare reports whether the tenant whose subjects match the filter may add no more. A server counts no bytes
 // by subject, so the tenant's part goes by its messages. If they cannot be counted, only the stream's limit holds.
 func (c *Conn) hasItsShare(
-	ctx context.Context,
-	info *jetstream.StreamInfo,
-	maxBytes int64,
-	timesFree float64,
-	filter string,
+	ctx context.Context, info *jetstream.StreamInfo, maxBytes int64, timesFree float64, filter string,
 ) bool {
 	used := usedShare(info, maxBytes)
 	allowed := timesFree * (1 - used)

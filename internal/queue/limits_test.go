@@ -67,7 +67,7 @@ func setUp(t *testing.T, conn *Conn, settings Settings) (fixture, string) {
 
 func (f fixture) status() metrics.Queue {
 	f.t.Helper()
-	status, err := f.store.Monitor().Status(f.t.Context())
+	status, err := f.store.Status(f.t.Context())
 	Must(f.t, err)
 	return status
 }
@@ -169,7 +169,7 @@ func TestBatchWorkLeavesRoomForLiveJobsAndResults(t *testing.T) {
 			Has(t, err.Error(), stream, "--max-storage-mib")
 		}
 	}
-	Must(t, f.store.Monitor().Check(t.Context()))
+	Must(t, f.store.Check(t.Context()))
 	_, err := f.putResult("large", noise())
 	Must(t, err)
 }
@@ -277,10 +277,10 @@ func TestCheckNamesWhatIsFull(t *testing.T) {
 		conn := configuredServer(t, config)
 		releasedStreams(t, conn)
 		f, _ := setUp(t, conn, Settings{})
-		Must(t, f.store.Monitor().Check(t.Context()))
+		Must(t, f.store.Check(t.Context()))
 		_, err := f.fill(events.Batch, noise()[:100<<10])
 		Has(t, fmt.Sprint(err), cause)
-		wantError(t, f.store.Monitor().Check(t.Context()), ErrStorageFull)
+		wantError(t, f.store.Check(t.Context()), ErrStorageFull)
 	}
 }
 

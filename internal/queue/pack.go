@@ -68,12 +68,8 @@ func (c *Conn) Pack(ctx context.Context, msg *nats.Msg, how Packing) error {
 			return err
 		}
 	}
-	var options []jetstream.PublishOpt
-	if how.TTL > 0 {
-		options = append(options, jetstream.WithMsgTTL(how.TTL))
-	}
 	msg.Header.Set(HeaderBlob, blob)
-	return c.storeChunks(ctx, msg, blobSubjects(job.Tenant, blob), options...)
+	return c.storeChunks(ctx, msg, blobSubjects(job.Tenant, blob), how.TTL)
 }
 
 // chunkSubjects returns the subject of a body's nth chunk.
@@ -110,15 +106,11 @@ func Split(msg *nats.Msg, size int) [][]byte {
 }
 
 // storeChunks moves a message's body into chunks, numbered from 0. If that fails, the message keeps its body.
-func (c *Conn) storeChunks(
-	ctx context.Context,
-	msg *nats.Msg,
-	subjectOf chunkSubjects,
-	options ...jetstream.PublishOpt,
-) error {
+// With a TTL of zero they have none of their own.
+func (c *Conn) storeChunks(ctx context.Context, msg *nats.Msg, subjectOf chunkSubjects, ttl time.Duration) error {
 	body := msg.Data
 	for n, chunk := range Split(msg, min(maxChunk, c.inlineLimit())) {
-		err := c.Publish(ctx, &nats.Msg{Subject: subjectOf(strconv.Itoa(n)), Data: chunk}, options...)
+		err := c.Publish(ctx, &nats.Msg{Subject: subjectOf(strconv.Itoa(n)), Data: chunk}, jetstream.WithMsgTTL(ttl))
 		// A taken subject means that an earlier try did arrive.
 		if err != nil && !errors.Is(err, ErrOccupied) {
 			msg.Data = body

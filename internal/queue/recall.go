@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/compactd/compactd/internal/archive"
 	"github.com/compactd/compactd/internal/events"
 )
@@ -47,19 +45,16 @@ type recallReply struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-// serveRecall answers until the connection closes, and one request at a time, which bounds its memory.
-// The subject is among those that a tenant may publish to already, and it alone says whose archive is read.
-func (c *Conn) serveRecall(ctx context.Context) error {
-	ctx = context.WithoutCancel(ctx)
-	_, err := c.nc.QueueSubscribe("compact.blob.*.ask.archive.recall", consumerName, func(request *nats.Msg) {
-		ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
-		defer cancel()
-		tenant := strings.Split(request.Subject, ".")[2]
-		body, _ := json.Marshal(c.recall(ctx, tenant, request.Data)) // it always encodes
-		// If this fails, the sender times out.
-		_ = request.Respond(body)
-	})
-	return err
+const (
+	// recallSubject is among those that a tenant may publish to already, and it alone says whose archive is read.
+	recallSubject = "compact.blob.*.ask.archive.recall"
+	recallTimeout = 20 * time.Second
+)
+
+func (c *Conn) answerRecall(ctx context.Context, subject, arguments string) string {
+	tenant := strings.Split(subject, ".")[2]
+	body, _ := json.Marshal(c.recall(ctx, tenant, []byte(arguments))) // it always encodes
+	return string(body)
 }
 
 func (c *Conn) recall(ctx context.Context, tenant string, arguments []byte) (reply recallReply) {

@@ -82,7 +82,7 @@ func (s *Store) releaseBlob(ctx context.Context, job events.Job, blob string) er
 // up, of a worker that died before releasing them, or of an expired dead letter.
 // Chunks newer than the grace period stay, because their event may be about to arrive.
 func (s *Store) Sweep(ctx context.Context, grace time.Duration) error {
-	subjects, err := s.chunkSubjects(ctx)
+	_, subjects, err := s.conn.subjectsIn(ctx, blobStream)
 	if err != nil {
 		return err
 	}
@@ -105,16 +105,17 @@ func (s *Store) Sweep(ctx context.Context, grace time.Duration) error {
 	return nil
 }
 
-func (s *Store) chunkSubjects(ctx context.Context) (map[string]uint64, error) {
-	stream, err := s.conn.js.Stream(ctx, blobStream)
+// subjectsIn returns a stream, and the subjects that it holds.
+func (c *Conn) subjectsIn(ctx context.Context, name string) (jetstream.Stream, map[string]uint64, error) {
+	stream, err := c.js.Stream(ctx, name)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(">"))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return info.State.Subjects, nil
+	return stream, info.State.Subjects, nil
 }
 
 // Withdraw takes a job out of a lane's queues. If a worker has it already, it may still finish.

@@ -29,10 +29,10 @@ func TestRepairRecreatesWhatWasDeleted(t *testing.T) {
 	for _, stream := range []string{resultStream, crashStream, deadlineStream} {
 		Must(t, f.conn.js.DeleteStream(t.Context(), stream))
 	}
-	Has(t, fmt.Sprint(f.store.Monitor().Check(t.Context())), resultStream, "not found")
+	Has(t, fmt.Sprint(f.store.Check(t.Context())), resultStream, "not found")
 
 	Must(t, f.store.Repair(t.Context()))
-	Must(t, f.store.Monitor().Check(t.Context()))
+	Must(t, f.store.Check(t.Context()))
 	Equal(t, "limits", f.totalLimit(), limit)
 	Equal(t, "lease", f.store.Lease(events.PrePass, events.Live), time.Hour)
 	Equal(t, "the queued job", f.next(f.store.Consumer(events.PrePass, events.Live)).Subject(), requestSubject)
@@ -92,7 +92,7 @@ func TestAWorkerDoesWithoutWhatItIsNotAllowed(t *testing.T) {
 		Has(t, log, warning)
 		Equal(t, config+": warnings", strings.Count(log, "\n"), min(1, len(warning)))
 		Must(t, f.store.Repair(t.Context()))
-		Must(t, f.store.Monitor().Check(t.Context()))
+		Must(t, f.store.Check(t.Context()))
 		Must(t, f.store.ScheduleDeadline(t.Context(), testJob, events.Live, time.Now()))
 		Equal(t, config+": no timers", f.store.DeadlineConsumer() == nil, warning == noTimers)
 	}

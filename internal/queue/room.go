@@ -95,17 +95,18 @@ func (c *Conn) abandon(ctx context.Context, event *nats.Msg) {
 	}
 }
 
-// serveSenders answers senders' questions until the connection closes.
-func (r *room) serveSenders(ctx context.Context) error {
-	ctx = context.WithoutCancel(ctx)
-	_, err := r.store.conn.nc.QueueSubscribe(askSubject("*", "*", "*"), consumerName, func(question *nats.Msg) {
-		ctx, cancel := context.WithTimeout(ctx, askTimeout)
+// serve answers the questions on a subject until the connection closes, and one at a time, which bounds its memory.
+func (c *Conn) serve(ctx context.Context, subject string, timeout time.Duration, answer answerer) error {
+	_, err := c.nc.QueueSubscribe(subject, consumerName, func(question *nats.Msg) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 		defer cancel()
-		// A sender that hears nothing goes ahead.
-		_ = question.Respond([]byte(r.answer(ctx, question.Subject, string(question.Data))))
+		// If this fails, the sender times out.
+		_ = question.Respond([]byte(answer(ctx, question.Subject, string(question.Data))))
 	})
 	return err
 }
+
+type answerer func(ctx context.Context, subject, body string) string
 
 // answer says yes to what it cannot find out: the stream's own limit still holds.
 func (r *room) answer(ctx context.Context, subject, body string) string {
@@ -196,7 +197,7 @@ func (r *room) nextToDrop(ctx context.Context) (*Message, error) {
 		return nil, err
 	}
 	r.searched.Store(oldest.Sequence - 1)
-	subjects, err := r.store.chunkSubjects(ctx)
+	_, subjects, err := r.store.conn.subjectsIn(ctx, blobStream)
 	if err != nil {
 		return nil, err
 	}
@@ -218,7 +219,7 @@ func (r *room) nextToDrop(ctx context.Context) (*Message, error) {
 func (r *room) resultChunkFrom(ctx context.Context, tenant string, sequence uint64) (*Message, error) {
 	all := events.BlobSubject(tenant, "*", "*")
 	for {
-		chunk, err := r.store.getMessage(ctx, all, map[string]any{"seq": sequence, "next_by_subj": all})
+		chunk, err := r.store.firstFrom(ctx, all, sequence)
 		if err != nil || chunk.Header.Get(jetstream.MsgTTLHeader) != "" {
 			return chunk, err
 		}

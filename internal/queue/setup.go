@@ -27,12 +27,9 @@ func (c *Conn) Setup(ctx context.Context, settings Settings, log *slog.Logger) (
 	}
 	store := c.Store()
 	store.settings = settings.withDefaults()
-	s := &setup{conn: c, store: store, settings: store.settings, log: log}
 	started := time.Now()
-	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(100*time.Millisecond),
-		backoff.WithMaxInterval(5*time.Second), backoff.WithMaxElapsedTime(0))
 	err := backoff.Retry(func() error {
-		err := s.run(ctx)
+		err := (&setup{Store: store, update: settings.Update, log: log}).run(ctx)
 		waited := time.Since(started)
 		if err == nil || !isWorthWaiting(err, waited) {
 			return backoff.Permanent(err)
@@ -42,11 +39,14 @@ func (c *Conn) Setup(ctx context.Context, settings Settings, log *slog.Logger) (
 				"and at least as many as --replicas", "error", err)
 		}
 		return err
-	}, backoff.WithContext(pauses, ctx))
+	}, Pauses(ctx, 100*time.Millisecond, 5*time.Second))
 	if err != nil {
 		return nil, err
 	}
-	return store, errors.Join(store.room.serveSenders(ctx), c.serveRecall(ctx))
+	return store, errors.Join(
+		c.serve(ctx, askSubject("*", "*", "*"), askTimeout, store.room.answer),
+		c.serve(ctx, recallSubject, recallTimeout, c.answerRecall),
+	)
 }
 
 // isWorthWaiting reports whether a failed setup may succeed with no change to its settings.
@@ -61,9 +61,7 @@ func isWorthWaiting(err error, waited time.Duration) bool {
 // Repair creates the streams and consumers that have gone missing since [Conn.Setup], and changes no other.
 // With none missing, it costs one small request for each. It tries only once.
 func (s *Store) Repair(ctx context.Context) error {
-	repair := &setup{conn: s.conn, store: s, settings: s.settings, log: slog.New(slog.DiscardHandler)}
-	repair.settings.Update = false
-	return repair.run(ctx)
+	return (&setup{Store: s, log: slog.New(slog.DiscardHandler)}).run(ctx)
 }
 
 func checkVersion(version string) error {
@@ -75,11 +73,12 @@ func checkVersion(version string) error {
 	return nil
 }
 
+// setup is one pass over the streams and consumers.
 type setup struct {
-	conn     *Conn
-	store    *Store
-	settings Settings
-	log      *slog.Logger
+	*Store
+	// update stands for [Settings.Update], which a repair ignores.
+	update bool
+	log    *slog.Logger
 	// known is what [setup.limits] found in this run.
 	known *limits
 	// unlimited names the streams of this run that have no byte limit.
@@ -87,8 +86,6 @@ type setup struct {
 }
 
 func (s *setup) run(ctx context.Context) error {
-	s.known = nil
-	s.unlimited = nil
 	for _, want := range s.settings.streams() {
 		if err := s.stream(ctx, want); err != nil {
 			return err
@@ -162,7 +159,7 @@ func (s *setup) ensureConsumer(ctx context.Context, stream string, want jetstrea
 		return errors.New("it would strand jobs unseen; remove its max deliver limit")
 	}
 	if have.AckWait != want.AckWait || have.MaxAckPending != want.MaxAckPending {
-		if s.settings.Update {
+		if s.update {
 			have.AckWait = want.AckWait
 			have.MaxAckPending = want.MaxAckPending
 			consumer, err = s.conn.js.UpdateConsumer(ctx, stream, have)
@@ -175,8 +172,8 @@ func (s *setup) ensureConsumer(ctx context.Context, stream string, want jetstrea
 				"stream", stream, "lease", have.AckWait, "max_in_flight", have.MaxAckPending)
 		}
 	}
-	s.store.mu.Lock()
-	defer s.store.mu.Unlock()
-	s.store.consumers[stream] = consumer
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.consumers[stream] = consumer
 	return nil
 }

@@ -19,7 +19,7 @@ func (s *setup) stream(ctx context.Context, want jetstream.StreamConfig) error {
 	switch {
 	case errors.Is(err, jetstream.ErrStreamNotFound):
 		have, err = s.createStream(ctx, want)
-	case err == nil && s.settings.Update:
+	case err == nil && s.update:
 		have, err = s.updateStream(ctx, info, want)
 	case err == nil:
 		have = info.Config
@@ -37,9 +37,9 @@ func (s *setup) stream(ctx context.Context, want jetstream.StreamConfig) error {
 	if have.MaxBytes <= 0 {
 		s.unlimited = append(s.unlimited, have.Name)
 	}
-	s.store.mu.Lock()
-	defer s.store.mu.Unlock()
-	s.store.maxAge[want.Name] = have.MaxAge
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.maxAge[want.Name] = have.MaxAge
 	return nil
 }
 

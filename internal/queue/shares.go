@@ -37,17 +37,14 @@ type shares struct {
 
 // IsPaused reports whether a tenant's batch jobs must wait for room, as [Store.ShareResults] last found.
 func (s *Store) IsPaused(tenant string) bool {
-	paused := s.shares.paused.Load()
-	return paused != nil && (slices.Contains(*paused, tenant) || slices.Contains(*paused, everyTenant))
+	paused := *s.shares.paused.Load()
+	return slices.Contains(paused, tenant) || slices.Contains(paused, everyTenant)
 }
 
 // ShareResults makes room in the results' stream if it is nearly full, and returns the tenants whose batch jobs wait.
 func (s *Store) ShareResults(ctx context.Context) (paused []string, err error) {
 	err = s.share(ctx, 0)
-	if last := s.shares.paused.Load(); last != nil {
-		paused = *last
-	}
-	return paused, err
+	return *s.shares.paused.Load(), err
 }
 
 // beforeResult keeps a burst of results from filling the stream between two calls of [Store.ShareResults].
@@ -99,7 +96,7 @@ func (s *Store) share(ctx context.Context, incoming int64) error {
 func (s *Store) forgetDropped(ctx context.Context) error {
 	for _, tenant := range s.shares.held.large() {
 		results := events.Job{Tenant: tenant, ID: "*"}.ResultSubject()
-		oldest, err := s.getMessage(ctx, results, map[string]any{"seq": 1, "next_by_subj": results})
+		oldest, err := s.firstFrom(ctx, results, 1)
 		if errors.Is(err, ErrNotFound) {
 			oldest = &Message{Sequence: s.shares.held.read + 1}
 		} else if err != nil {

@@ -11,20 +11,20 @@ import (
 )
 
 // Status reads the state of every stream.
-func (m Monitor) Status(ctx context.Context) (metrics.Queue, error) {
+func (s *Store) Status(ctx context.Context) (metrics.Queue, error) {
 	var status metrics.Queue
 	streams := map[string]*jetstream.StreamInfo{}
 	for _, stream := range (Settings{}).withDefaults().streams() {
 		info := &jetstream.StreamInfo{}
-		if err := m.store.api(ctx, "STREAM.INFO", stream.Subjects[0], struct{}{}, info); err != nil {
+		if err := s.api(ctx, "STREAM.INFO", stream.Subjects[0], struct{}{}, info); err != nil {
 			return status, err
 		}
 		streams[stream.Name] = info
 		addUsage(&status, info)
 	}
-	if !m.store.noDeadlines.Load() {
+	if !s.noDeadlines.Load() {
 		// The timers' stream need not exist.
-		if info, err := m.store.conn.streamInfo(ctx, deadlineStream); err == nil {
+		if info, err := s.conn.streamInfo(ctx, deadlineStream); err == nil {
 			addUsage(&status, info)
 		}
 	}
@@ -32,7 +32,7 @@ func (m Monitor) Status(ctx context.Context) (metrics.Queue, error) {
 	status.DeadLetters = streams[deadStream].State.Msgs
 	for _, stage := range events.Stages() {
 		for _, lane := range events.Lanes() {
-			depth, err := m.depth(ctx, stage, lane, streams[streamOf(anyJob.WorkSubject(stage, lane))])
+			depth, err := s.depth(ctx, stage, lane, streams[streamOf(anyJob.WorkSubject(stage, lane))])
 			if err != nil {
 				return status, err
 			}
@@ -50,7 +50,7 @@ func addUsage(s *metrics.Queue, stream *jetstream.StreamInfo) {
 	})
 }
 
-func (m Monitor) depth(
+func (s *Store) depth(
 	ctx context.Context, stage events.Stage, lane events.Lane, stream *jetstream.StreamInfo,
 ) (metrics.Depth, error) {
 	depth := metrics.Depth{Stage: stage.Name(), Lane: lane, Backlog: stream.State.Msgs}
@@ -58,7 +58,7 @@ func (m Monitor) depth(
 		// Both times are the server's, so this machine's clock does not matter.
 		depth.OldestSeconds = max(0, stream.TimeStamp.Sub(stream.State.FirstTime).Seconds())
 	}
-	consumer, err := m.store.conn.js.Consumer(ctx, stream.Config.Name, consumerName)
+	consumer, err := s.conn.js.Consumer(ctx, stream.Config.Name, consumerName)
 	if errors.Is(err, jetstream.ErrConsumerNotFound) {
 		return depth, nil // every event waits, until a worker creates the consumer again
 	}
@@ -73,12 +73,3 @@ func (m Monitor) depth(
 	depth.FreeSlots = info.NumWaiting
 	return depth, nil
 }
-
-// Gauges is [Monitor.Status] for [metrics.Recorder.WatchQueue].
-func (m Monitor) Gauges(ctx context.Context) (metrics.Queue, error) { return m.Status(ctx) }
-
-// Monitor reads how the queue is doing.
-type Monitor struct{ store *Store }
-
-// Monitor returns the store's.
-func (s *Store) Monitor() Monitor { return Monitor{s} }

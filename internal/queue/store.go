@@ -37,6 +37,7 @@ type Store struct {
 func (c *Conn) Store() *Store {
 	s := &Store{conn: c, consumers: map[string]jetstream.Consumer{}, maxAge: map[string]time.Duration{}}
 	s.room = room{store: s, grace: resultGrace}
+	s.shares.paused.Store(new([]string))
 	return s
 }
 
@@ -48,6 +49,18 @@ func (s *Store) Consumer(stage events.Stage, lane events.Lane) jetstream.Consume
 // Lease returns how long the current consumer of a stage and lane waits for a silent worker.
 func (s *Store) Lease(stage events.Stage, lane events.Lane) time.Duration {
 	return s.Consumer(stage, lane).CachedInfo().Config.AckWait
+}
+
+// CreatedAt asks the server when the consumer that now has this one's name was created.
+func (s *Store) CreatedAt(ctx context.Context, consumer jetstream.Consumer) (time.Time, error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
+	defer cancel()
+	known := consumer.CachedInfo()
+	now, err := s.conn.js.Consumer(ctx, known.Stream, known.Name)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return now.CachedInfo().Created, nil
 }
 
 func (s *Store) consumerOf(stream string) jetstream.Consumer {
@@ -93,6 +106,11 @@ func (s *Store) api(ctx context.Context, verb, subject string, request, response
 // Latest returns the last message on a subject as the stream's leader has it, which is never stale.
 func (s *Store) Latest(ctx context.Context, subject string) (*Message, error) {
 	return s.getMessage(ctx, subject, map[string]any{"last_by_subj": subject})
+}
+
+// firstFrom returns the first message on a subject at or after a sequence.
+func (s *Store) firstFrom(ctx context.Context, subject string, sequence uint64) (*Message, error) {
+	return s.getMessage(ctx, subject, map[string]any{"seq": sequence, "next_by_subj": subject})
 }
 
 func (s *Store) getMessage(ctx context.Context, subject string, request map[string]any) (*Message, error) {

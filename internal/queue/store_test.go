@@ -119,7 +119,7 @@ func TestStatusCountsEachQueueAndWithdrawEmptiesOneLane(t *testing.T) {
 
 	_, err := f.store.Consumer(events.PrePass, events.Live).Next()
 	Must(t, err)
-	status, err := f.store.Monitor().Status(t.Context())
+	status, err := f.store.Status(t.Context())
 	Must(t, err)
 	Equal(t, "results", status.Results, 1)
 	Equal(t, "dead letters", status.DeadLetters, 1)

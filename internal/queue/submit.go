@@ -56,13 +56,11 @@ func (c *Conn) isRepeatOf(ctx context.Context, subject string, stamp Stamp) (boo
 	return StampOf(m.Header).covers(stamp), nil
 }
 
-// EventOption is a header that a sender can turn on, such as [HeaderOmitUnchanged].
-type EventOption string
-
 // Enqueue queues an event, whose body is msgpack, for the pre-pass. If the same or a higher attempt
 // is in that queue, it does nothing. If a lower one is, it waits for that to leave.
+// Each option is a header to turn on, such as [HeaderOmitUnchanged].
 func (c *Conn) Enqueue(
-	ctx context.Context, job events.Job, lane events.Lane, stamp Stamp, body []byte, options ...EventOption,
+	ctx context.Context, job events.Job, lane events.Lane, stamp Stamp, body []byte, options ...string,
 ) error {
 	msg := nats.NewMsg(job.WorkSubject(events.PrePass, lane))
 	if lane == events.Batch && c.ask(ctx, askSubject(job.Tenant, "batch_jobs", askPlace), "") == answerFull {
@@ -72,7 +70,7 @@ func (c *Conn) Enqueue(
 	msg.Header.Set(HeaderContentType, string(events.Msgpack))
 	msg.Header.Set(HeaderAccept, "zstd")
 	for _, option := range options {
-		msg.Header.Set(string(option), "true")
+		msg.Header.Set(option, "true")
 	}
 	stamp.Write(msg.Header)
 	tracing.Inject(ctx, msg.Header)

@@ -34,11 +34,9 @@ func (m *Message) DecodedSize() (int, error) {
 	size, err := strconv.Atoi(header(m.Header, HeaderSize))
 	switch {
 	case err != nil || size < 0:
-		return 0, events.Fail(events.InvalidEvent,
-			"a compressed or chunked body needs its decoded size in the header %s", HeaderSize)
+		return 0, malformed("a compressed or chunked body needs its decoded size in the header %s", HeaderSize)
 	case size > events.MaxBodyBytes:
-		return 0, events.Fail(events.InvalidEvent,
-			"the body declares %d bytes; the limit is %d MiB", size, events.MaxBodyBytes>>20)
+		return 0, malformed("the body declares %d bytes; the limit is %d MiB", size, events.MaxBodyBytes>>20)
 	}
 	return size, nil
 }
@@ -69,8 +67,7 @@ type reader func(ctx context.Context, subject string) (*Message, error)
 func (c *Conn) unpack(ctx context.Context, m *Message, recheck reader) ([]byte, error) {
 	chunked := header(m.Header, HeaderBlob) != "" || header(m.Header, HeaderChunks) != ""
 	if chunked && m.blob() == "" {
-		return nil, events.Fail(events.InvalidEvent,
-			"the header %s must be the job's id, an underscore, and letters or digits", HeaderBlob)
+		return nil, malformed("the header %s must be the job's id, an underscore, and letters or digits", HeaderBlob)
 	}
 	// The tenant comes from the subject, so no header can reach another's chunks.
 	return c.assemble(ctx, m, blobSubjects(events.JobOf(m.Subject).Tenant, m.blob()), recheck)
@@ -102,15 +99,13 @@ func Assemble(m *Message, readChunk func(n int) (*Message, error)) ([]byte, erro
 		}
 		data, err = zstd.DecodeAll(data, make([]byte, 0, size))
 		if err != nil {
-			return nil, events.Fail(events.InvalidEvent, "the body is not zstd of the declared %d bytes: %v", size, err)
+			return nil, malformed("the body is not zstd of the declared %d bytes: %v", size, err)
 		}
 	default:
-		return nil, events.Fail(events.InvalidEvent,
-			"the header %s is %.20q; use zstd, or leave it out", HeaderEncoding, encoding)
+		return nil, malformed("the header %s is %.20q; use zstd, or leave it out", HeaderEncoding, encoding)
 	}
 	if len(data) != size {
-		return nil, events.Fail(events.InvalidEvent,
-			"the body is %d bytes, but %s declares %d", len(data), HeaderSize, size)
+		return nil, malformed("the body is %d bytes, but %s declares %d", len(data), HeaderSize, size)
 	}
 	return data, nil
 }
@@ -118,8 +113,7 @@ func Assemble(m *Message, readChunk func(n int) (*Message, error)) ([]byte, erro
 func readChunks(m *Message, size int, readChunk func(n int) (*Message, error)) ([]byte, error) {
 	chunks, err := strconv.Atoi(header(m.Header, HeaderChunks))
 	if err != nil || chunks < 1 || chunks > maxChunks {
-		return nil, events.Fail(events.InvalidEvent,
-			"the header %s must be a number from 1 to %d", HeaderChunks, maxChunks)
+		return nil, malformed("the header %s must be a number from 1 to %d", HeaderChunks, maxChunks)
 	}
 	var data []byte
 	for n := range chunks {
@@ -131,27 +125,21 @@ func readChunks(m *Message, size int, readChunk func(n int) (*Message, error)) (
 		case err != nil:
 			return nil, fmt.Errorf("read chunk %d: %w", n, err)
 		case len(data)+len(chunk.Data) > size+size/64+1024: // zstd can grow data a little
-			return nil, events.Fail(events.InvalidEvent,
-				"the chunks hold more than the %d bytes that %s declares", size, HeaderSize)
+			return nil, malformed("the chunks hold more than the %d bytes that %s declares", size, HeaderSize)
 		case n == 0:
 			data = make([]byte, 0, min(size, chunks*len(chunk.Data)))
 		}
 		data = append(data, chunk.Data...)
 	}
 	if !strings.EqualFold(checksum(data), header(m.Header, HeaderChecksum)) {
-		return nil, events.Fail(events.InvalidEvent,
-			"the chunks do not match the SHA-256 in the header %s", HeaderChecksum)
+		return nil, malformed("the chunks do not match the SHA-256 in the header %s", HeaderChecksum)
 	}
 	return data, nil
 }
 
 // readFresh looks again for a message that should be there, since a replica can lag.
 func (c *Conn) readFresh(ctx context.Context, subject string, recheck reader) (*Message, error) {
-	pauses := backoff.NewExponentialBackOff(
-		backoff.WithInitialInterval(5*time.Millisecond),
-		backoff.WithMultiplier(2),
-		backoff.WithMaxElapsedTime(time.Second),
-	)
+	const retries = 7 // under a second in all
 	read := reader(c.Read)
 	return backoff.RetryWithData(func() (*Message, error) {
 		m, err := read(ctx, subject)
@@ -160,5 +148,9 @@ func (c *Conn) readFresh(ctx context.Context, subject string, recheck reader) (*
 			err = backoff.Permanent(err)
 		}
 		return m, err
-	}, backoff.WithContext(pauses, ctx))
+	}, backoff.WithMaxRetries(Pauses(ctx, 5*time.Millisecond, time.Second), retries))
+}
+
+func malformed(format string, args ...any) error {
+	return events.Fail(events.InvalidEvent, format, args...)
 }

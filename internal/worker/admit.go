@@ -37,8 +37,7 @@ func (j *job) admit(ctx context.Context) (*events.Request, error) {
 	if most := maxJobMemory(j.config.MaxBytes); need > most {
 		return nil, events.Fail(events.InvalidTranscript,
 			"a transcript of this size and with this many parts may take %d MiB, and this worker allows one job %d "+
-				"MiB; "+
-				"send fewer messages, or raise the worker's --max-inflight-mib", need>>20, most>>20)
+				"MiB; send fewer messages, or raise the worker's --max-inflight-mib", need>>20, most>>20)
 	}
 	if need <= guess+negligible {
 		return request, nil

@@ -23,7 +23,7 @@ const (
 )
 
 func (j *job) scheduleDeadline(ctx context.Context) {
-	if j.deadline.IsZero() || j.store.DeadlineConsumer() == nil {
+	if j.deadline.IsZero() {
 		return
 	}
 	if err := j.store.ScheduleDeadline(ctx, j.id, j.src.lane, j.deadline); err != nil {
@@ -32,41 +32,35 @@ func (j *job) scheduleDeadline(ctx context.Context) {
 }
 
 // serveTimer puts a timer back until it is due, and then answers its job if that is still waiting.
-func (w *Worker) serveTimer(ctx context.Context, timer jetstream.Msg) {
+func (w *Worker) serveTimer(ctx context.Context, timer jetstream.Msg) error {
 	id, lane, deadline := queue.DeadlineOf(timer)
 	meta, err := timer.Metadata()
 	if wait := time.Until(deadline) + timerGrace; wait > 0 {
-		w.logTimerError(timer.NakWithDelay(wait))
-		return
+		return timer.NakWithDelay(wait)
 	}
 	if err != nil || w.timerSources[lane] == nil || meta.NumDelivered > maxTimerDeliveries {
-		w.logTimerError(timer.Ack())
-		return
+		return timer.Ack()
 	}
 	event, err := w.store.Latest(ctx, id.WorkSubject(events.Summarize, lane))
 	switch {
 	case errors.Is(err, queue.ErrNotFound):
-		w.logTimerError(timer.Ack())
+		return timer.Ack()
 	case err != nil:
-		w.logTimerError(timer.NakWithDelay(time.Second))
-	default:
-		j := w.newJob(w.timerSources[lane], timer, event)
-		j.overdue = true
-		j.serve(ctx)
+		return timer.NakWithDelay(time.Second)
 	}
+	j := w.newJob(w.timerSources[lane], timer, event)
+	j.overdue = true
+	j.serve(ctx)
+	return nil
 }
 
 // newTimerSources gives overdue jobs memory of their own, since the flood that they escape may hold all the rest.
-func newTimerSources() map[events.Lane]*source {
+func (w *Worker) newTimerSources() map[events.Lane]*source {
+	shared := newPool(w.config.MaxBytes / 4)
 	sources := map[events.Lane]*source{}
 	for _, lane := range events.Lanes() {
 		sources[lane] = &source{stage: events.PrePass, lane: lane}
+		w.memory.small[sources[lane]] = shared
 	}
 	return sources
-}
-
-func (w *Worker) logTimerError(err error) {
-	if err != nil {
-		w.config.Log.Warn("cannot acknowledge a deadline's timer", "error", err)
-	}
 }

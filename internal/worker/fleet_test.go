@@ -90,7 +90,7 @@ func TestJobsQueueUpForMemory(t *testing.T) {
 	}
 	<-asked
 	rig.Eventually(t, "all three are fetched", func() bool {
-		status, err := store.Monitor().Status(ctx)
+		status, err := store.Status(ctx)
 		return err == nil && status.Queues[2].InFlight == 3
 	})
 	_, err := c.Compact(ctx, prunable())

@@ -1,30 +1,25 @@
 package worker
 
 import (
+	"context"
 	"sync"
 	"time"
 )
 
-// heartbeat renews the job's lease until stop is called.
-func (j *job) heartbeat() (stop func()) {
-	stopped := make(chan struct{})
+// heartbeat renews the job's lease until stop is called, even if ctx ends first.
+func (j *job) heartbeat(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	interval := beatInterval(j.store.Lease(j.src.stage, j.src.lane))
 	var beating sync.WaitGroup
 	beating.Go(func() {
-		beats := time.NewTicker(beatInterval(j.store.Lease(j.src.stage, j.src.lane)))
-		defer beats.Stop()
-		for {
-			select {
-			case <-beats.C:
-				if err := j.msg.InProgress(); err != nil {
-					j.log.Warn("cannot renew the job's lease", "error", err)
-				}
-			case <-stopped:
-				return
+		for sleep(ctx, interval) {
+			if err := j.msg.InProgress(); err != nil {
+				j.log.Warn("cannot renew the job's lease", "error", err)
 			}
 		}
 	})
 	return func() {
-		close(stopped)
+		cancel()
 		beating.Wait()
 	}
 }

@@ -15,10 +15,7 @@ import (
 
 // job is one delivery of an event.
 type job struct {
-	config     *Config
-	store      *queue.Store
-	memory     *memory
-	supervisor *supervisor
+	*Worker
 
 	id  events.Job
 	src *source
@@ -58,18 +55,8 @@ func (w *Worker) serveEvent(ctx context.Context, src *source, msg jetstream.Msg)
 
 func (w *Worker) newJob(src *source, msg jetstream.Msg, event *queue.Message) *job {
 	id := events.JobOf(event.Subject)
-	return &job{
-		config:     &w.config,
-		store:      w.store,
-		memory:     w.memory,
-		supervisor: w.supervisor,
-		id:         id,
-		src:        src,
-		msg:        msg,
-		event:      event,
-		stamp:      queue.StampOf(event.Header),
-		log:        w.config.Log.With("tenant", id.Tenant, "job", id.ID, "lane", src.lane, "stage", src.stage.Name()),
-	}
+	log := w.config.Log.With("tenant", id.Tenant, "job", id.ID, "lane", src.lane, "stage", src.stage.Name())
+	return &job{Worker: w, id: id, src: src, msg: msg, event: event, stamp: queue.StampOf(event.Header), log: log}
 }
 
 func (j *job) serve(ctx context.Context) {
@@ -79,7 +66,7 @@ func (j *job) serve(ctx context.Context) {
 	defer j.src.load.add(-1)
 	consumerCreated := j.consumerCreated(ctx)
 
-	stopHeartbeat := j.heartbeat()
+	stopHeartbeat := j.heartbeat(ctx)
 	result, err := j.run(ctx)
 	ended := j.finish(ctx, result, err)
 	j.releaseMemory()

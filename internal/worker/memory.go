@@ -45,14 +45,6 @@ func newMemory(sources []*source, limit int64) *memory {
 	return m
 }
 
-// addShared gives more sources one pool between them for their small jobs.
-func (m *memory) addShared(sources []*source, size int64) {
-	shared := newPool(size)
-	for _, src := range sources {
-		m.small[src] = shared
-	}
-}
-
 // heldBySummaries reports whether large summaries hold memory, or wait for it. It may then not be free for minutes.
 func (m *memory) heldBySummaries() bool {
 	summaries := m.largeByStage[events.Summarize]

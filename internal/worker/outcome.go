@@ -29,18 +29,14 @@ const (
 // The event is acknowledged only after this.
 func (j *job) finish(ctx context.Context, result *events.Result, runErr error) outcome {
 	ended := outcomeOf(runErr)
-	if runErr != nil && (ended == answered || ended == deadLettered) {
-		result = failedResult(failureOf(runErr, "the job could not be run"))
-	}
 	err := runErr
-	switch ended {
-	case answered:
+	switch {
+	case runErr == nil:
 		err = j.answer(ctx, result)
-	case deadLettered:
-		err = j.deadLetter(ctx, failureOf(runErr, ""))
-		if err == nil {
-			err = j.answer(ctx, result)
-		}
+	case ended == answered:
+		err = j.answer(ctx, failedResult(failureOf(runErr, "the job could not be run")))
+	case ended == deadLettered:
+		err = j.deadLetter(ctx, events.AsFailure(runErr, events.InternalError))
 	}
 	if err != nil {
 		ended = outcomeOf(err)

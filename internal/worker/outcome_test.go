@@ -64,7 +64,7 @@ func TestWhenAWriteIsGivenUp(t *testing.T) {
 		"any other error, at once":       {queue.ErrDenied, 0, time.Time{}, true},
 	} {
 		config := Config{}.withDefaults()
-		j := &job{config: &config, deadline: c.deadline}
+		j := &job{Worker: &Worker{config: config}, deadline: c.deadline}
 		Equal(t, name, j.givesUp(c.err, c.waited), c.want)
 	}
 }

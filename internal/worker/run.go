@@ -151,15 +151,13 @@ func afterHandOver(lane events.Lane, err error) error {
 		return errHandedOver
 	case errors.Is(err, queue.ErrOccupied), errors.Is(err, queue.ErrFull) && lane == events.Batch:
 		return errMustWait
-	case errors.Is(err, queue.ErrStorageFull):
-		return events.Fail(events.StorageFull, "the job could not be queued for a summary: %v", err)
-	case errors.Is(err, queue.ErrFull):
+	case errors.Is(err, queue.ErrFull) && !errors.Is(err, queue.ErrStorageFull):
 		return events.Fail(events.LLMUnavailable,
 			"too many jobs are waiting for a summary; submit a higher attempt later, or add workers")
 	case isTransport(err):
 		return err
 	}
-	return events.Fail(events.QueueError, "the job could not be queued for a summary: %v", err)
+	return failureOf(err, "the job could not be queued for a summary")
 }
 
 func (j *job) deadlinePassed() bool { return !j.deadline.IsZero() && !time.Now().Before(j.deadline) }

@@ -20,15 +20,12 @@ type source struct {
 func (w *Worker) newSources() []*source {
 	var sources []*source
 	for _, stage := range events.Stages() {
+		var ahead *source
 		for _, lane := range events.Lanes() {
 			if slices.Contains(w.config.Stages, stage) && slices.Contains(w.config.Lanes, lane) {
-				sources = append(sources, &source{stage: stage, lane: lane, slots: w.slots(stage, lane)})
+				ahead = &source{stage: stage, lane: lane, slots: w.slots(stage, lane), ahead: ahead}
+				sources = append(sources, ahead)
 			}
-		}
-	}
-	for i, src := range sources {
-		if i > 0 && sources[i-1].stage == src.stage {
-			src.ahead = sources[i-1]
 		}
 	}
 	return sources

@@ -67,7 +67,7 @@ func TestAJobIsHandedOverUnlessThisWorkerKnowsThatNoSummaryWillCome(t *testing.T
 		"the job is there already":   {Config{Summarizer: &llm.Client{}}, events.Summarize, false},
 	} {
 		config := c.config.withDefaults()
-		j := &job{config: &config, src: &source{stage: c.stage}}
+		j := &job{Worker: &Worker{config: config}, src: &source{stage: c.stage}}
 		Equal(t, name, j.handsOver(), c.want)
 	}
 }

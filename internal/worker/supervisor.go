@@ -50,7 +50,7 @@ func (s *supervisor) check(ctx context.Context) {
 	defer cancel()
 	err := s.store.Repair(checkCtx)
 	if err == nil {
-		err = s.store.Monitor().Check(checkCtx)
+		err = s.store.Check(checkCtx)
 	}
 	switch before := s.err(); {
 	case ctx.Err() != nil:
@@ -73,9 +73,12 @@ func (s *supervisor) err() error {
 	return nil
 }
 
-func sleep(ctx context.Context, pause time.Duration) {
+// sleep reports false if ctx ended before the pause did.
+func sleep(ctx context.Context, pause time.Duration) bool {
 	select {
 	case <-time.After(pause):
+		return true
 	case <-ctx.Done():
+		return false
 	}
 }

@@ -6,9 +6,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"maps"
 	"runtime"
-	"slices"
 	"sync"
 	"time"
 
@@ -75,7 +73,6 @@ type Worker struct {
 	sources      []*source
 	memory       *memory
 	supervisor   *supervisor
-	brake        *brake
 	timerSources map[events.Lane]*source
 }
 
@@ -92,11 +89,9 @@ func New(ctx context.Context, nc *nats.Conn, config Config) (*Worker, error) {
 	}
 	w.sources = w.newSources()
 	w.memory = newMemory(w.sources, w.config.MaxBytes)
-	w.timerSources = newTimerSources()
-	w.memory.addShared(slices.Collect(maps.Values(w.timerSources)), w.config.MaxBytes/4)
+	w.timerSources = w.newTimerSources()
 	w.supervisor = newSupervisor(w.store, w.config.Log)
-	w.brake = &brake{store: w.store, log: w.config.Log}
-	return w, config.Metrics.WatchQueue(w.store.Monitor().Gauges)
+	return w, config.Metrics.WatchQueue(w.store.Status)
 }
 
 // Ready returns nil if the worker could answer a job, and otherwise why not.
@@ -120,8 +115,12 @@ func (w *Worker) Run(ctx context.Context) error {
 	var loops sync.WaitGroup
 	loops.Go(func() { w.sweep(fetching) })
 	loops.Go(func() { w.supervisor.run(fetching) })
-	w.brake.check(fetching)
-	loops.Go(func() { w.brake.run(fetching) })
+	paused := w.brake(fetching, nil) // before any job is fetched
+	loops.Go(func() {
+		for sleep(fetching, brakeEvery) {
+			paused = w.brake(fetching, paused)
+		}
+	})
 	startSlots := func(slots int, consumer func() jetstream.Consumer, serve func(jetstream.Msg)) {
 		for range slots {
 			loops.Go(func() {
@@ -130,7 +129,11 @@ func (w *Worker) Run(ctx context.Context) error {
 			})
 		}
 	}
-	startSlots(w.config.Slots, w.store.DeadlineConsumer, func(timer jetstream.Msg) { w.serveTimer(working, timer) })
+	startSlots(w.config.Slots, w.store.DeadlineConsumer, func(timer jetstream.Msg) {
+		if err := w.serveTimer(working, timer); err != nil {
+			w.config.Log.Warn("cannot acknowledge a deadline's timer", "error", err)
+		}
+	})
 	for _, src := range w.sources {
 		consumer := func() jetstream.Consumer { return w.store.Consumer(src.stage, src.lane) }
 		startSlots(src.slots, consumer, func(msg jetstream.Msg) { w.serveEvent(working, src, msg) })

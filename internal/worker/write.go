@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -28,9 +29,6 @@ func (j *job) keepWriting(
 	ctx context.Context, givesUp func(err error, waited time.Duration) bool, write func(context.Context) error,
 ) error {
 	started := time.Now()
-	retrying := false
-	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(100*time.Millisecond),
-		backoff.WithMaxInterval(5*time.Second), backoff.WithMaxElapsedTime(0))
 	return backoff.Retry(func() error {
 		tryCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 		defer cancel()
@@ -39,22 +37,14 @@ func (j *job) keepWriting(
 			givesUp(err, time.Since(started)) {
 			return backoff.Permanent(err)
 		}
-		if !retrying {
-			retrying = true
-			j.startRetrying(ctx, err)
+		j.supervisor.checkSoon()
+		if !j.retrying {
+			j.retrying = true
+			j.log.Warn("cannot write to the queue; holding the job and trying again", "error", err)
+			j.config.Metrics.Retrying(ctx, j.src.lane, 1)
 		}
 		return err
-	}, backoff.WithContext(pauses, ctx))
-}
-
-// startRetrying tells the operator, and counts the job as retrying until its delivery ends.
-func (j *job) startRetrying(ctx context.Context, err error) {
-	j.log.Warn("cannot write to the queue; holding the job and trying again", "error", err)
-	j.supervisor.checkSoon()
-	if !j.retrying {
-		j.retrying = true
-		j.config.Metrics.Retrying(ctx, j.src.lane, 1)
-	}
+	}, queue.Pauses(ctx, 100*time.Millisecond, 5*time.Second))
 }
 
 // givesUp lets transport errors retry without limit, and full storage for as long as room may still come in time.
@@ -94,13 +84,11 @@ func failedResult(failure *events.Failure) *events.Result {
 
 // failureOf turns an error of the queue into a reason for the sender.
 func failureOf(err error, what string) *events.Failure {
-	if failure, ok := errors.AsType[*events.Failure](err); ok {
-		return failure
-	}
+	code := events.QueueError
 	if errors.Is(err, queue.ErrFull) {
-		return events.Fail(events.StorageFull, "%s: %v", what, err)
+		code = events.StorageFull
 	}
-	return events.Fail(events.QueueError, "%s: %v", what, err)
+	return events.AsFailure(fmt.Errorf("%s: %w", what, err), code)
 }
 
 func (j *job) putResult(ctx context.Context, result *events.Result) error {
@@ -127,16 +115,18 @@ func (j *job) putResult(ctx context.Context, result *events.Result) error {
 	return nil
 }
 
-// deadLetter keeps the event for an operator. The sender is answered even if there is no room for that.
+// deadLetter keeps the event for an operator, and answers the sender even if there is no room for that.
 func (j *job) deadLetter(ctx context.Context, failure *events.Failure) error {
 	j.log.Error("the event was dead-lettered", "reason", failure.Code)
 	j.config.Metrics.DeadLettered(ctx, j.src.lane)
 	err := j.keepWriting(ctx, j.givesUp, func(ctx context.Context) error {
 		return j.store.DeadLetters().Put(ctx, j.event, j.src.lane, j.stamp, failure)
 	})
-	if err != nil && outcomeOf(err) == answered {
-		j.log.Error("the dead letter could not be stored, so the event is not kept", "error", err)
-		return nil
+	if outcomeOf(err) != answered {
+		return err
 	}
-	return err
+	if err != nil {
+		j.log.Error("the dead letter could not be stored, so the event is not kept", "error", err)
+	}
+	return j.answer(ctx, failedResult(failure))
 }
