@@ -1,6 +1,7 @@
 package offline
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -64,10 +65,7 @@ func recommendForGateway(replays []Replayed) (threshold int, rule string) {
 	if first := replays[0]; first.UncompactedPeak <= first.Threshold {
 		return 0, "The session is too short for the gateway to cut. Replay a longer one."
 	}
-	cheapest := math.MaxInt
-	for _, r := range replays {
-		cheapest = min(cheapest, r.Total())
-	}
+	cheapest := slices.MinFunc(replays, byTotal).Total()
 	for _, r := range replays {
 		if 100*r.Total() <= min(100*cheapest+margin*r.UncompactedCost, (100-leastSaving)*r.UncompactedCost) {
 			threshold = r.Threshold
@@ -76,12 +74,11 @@ func recommendForGateway(replays []Replayed) (threshold int, rule string) {
 	if threshold == 0 {
 		return 0, fmt.Sprintf("No threshold saves even %d%% here, so choose one by the model's window.", leastSaving)
 	}
-	return threshold, fmt.Sprintf(
-		"It is the highest that saves %d%% or more and costs within %d points of the cheapest.",
-		leastSaving,
-		margin,
-	)
+	const reason = "It is the highest that saves %d%% or more and costs within %d points of the cheapest."
+	return threshold, fmt.Sprintf(reason, leastSaving, margin)
 }
+
+func byTotal(a, b Replayed) int { return cmp.Compare(a.Total(), b.Total()) }
 
 // spread returns percentages of a size, each rounded down to two digits that count.
 func spread(size int, percents ...int) []int {
@@ -118,10 +115,7 @@ func recommend(replays []Replayed) (threshold int, rule string) {
 		gap = max(gap, min(calmTurns, r.shortestGap()))
 	}
 	calm := slices.DeleteFunc(fitting, func(r Replayed) bool { return r.shortestGap() < gap })
-	cheapest := math.MaxInt
-	for _, r := range calm {
-		cheapest = min(cheapest, r.Total())
-	}
+	cheapest := slices.MinFunc(calm, byTotal).Total()
 	for _, r := range calm {
 		if 100*r.Total() <= (100+costMarginPercent)*cheapest {
 			threshold = r.Threshold

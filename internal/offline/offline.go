@@ -23,9 +23,9 @@ func Compact(ctx context.Context, request client.Request) (result *events.Result
 }
 
 func (m *meter) compact(ctx context.Context, request client.Request) (*events.Result, error) {
-	event := eventOf(request)
-	if err := event.Validate(); err != nil {
-		return nil, errors.New(events.AsFailure(err, events.InvalidEvent).Message)
+	event, err := eventOf(request)
+	if err != nil {
+		return nil, err
 	}
 	withModel := pipeline.Plan(ctx, event, pipeline.Config{Summarizer: m})
 	withModel.Summarize(ctx)
@@ -41,31 +41,13 @@ func (m *meter) compact(ctx context.Context, request client.Request) (*events.Re
 	return result, err
 }
 
-// eventOf returns the event that the client would send for a request. A test keeps the two equal.
-func eventOf(request client.Request) *events.Request {
-	event := &events.Request{
-		Version:        events.Version,
-		Transcript:     request.Transcript,
-		Threshold:      request.Threshold,
-		Target:         request.Target,
-		Format:         request.Format,
-		SessionID:      request.SessionID,
-		AgentID:        request.AgentID,
-		BatchID:        request.BatchID,
-		ReportedTokens: request.ReportedTokens,
-		OverheadTokens: request.OverheadTokens,
-		Attempt:        max(1, request.Attempt),
-		Deadline:       events.At(request.Deadline),
-		Options:        events.Options(request.Options),
-		Summary:        request.Summary,
+// eventOf returns the event that a worker would get for a request.
+func eventOf(request client.Request) (*events.Request, error) {
+	body, err := request.MarshalBinary()
+	if err != nil {
+		return nil, err
 	}
-	if request.Todos != nil { // an empty list means that nothing is open, and nil that the transcript should be read
-		event.Todos = make([]events.Todo, len(request.Todos))
-	}
-	for i, todo := range request.Todos {
-		event.Todos[i] = events.Todo{ID: events.TodoID(todo.ID), Content: todo.Content, Status: todo.Status}
-	}
-	return event
+	return events.Msgpack.DecodeRequest(body)
 }
 
 // meter is a summarizer that adds up what each summary would cost, and writes none.

@@ -31,7 +31,9 @@ func TestTheEventIsTheOneThatTheClientSends(t *testing.T) {
 	} {
 		want, err := request.MarshalBinary()
 		Must(t, err)
-		got, err := events.Msgpack.EncodeRequest(eventOf(request))
+		event, err := eventOf(request)
+		Must(t, err)
+		got, err := events.Msgpack.EncodeRequest(event)
 		Must(t, err)
 		Equal(t, name, string(got), string(want))
 	}

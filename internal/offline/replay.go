@@ -205,7 +205,11 @@ func (p *player) compact(ctx context.Context, isIdleCut bool) error {
 	request.Transcript = p.whole.Rewrite(p.rows, p.system)
 	if p.Budget == 0 {
 		request.Threshold, request.Target = max(1, p.room.at(summaryShare)), 0
-		floor, _ := pipeline.FloorOf(eventOf(request)) // if the prompt cannot be read, the compaction says so
+		event, err := eventOf(request)
+		if err != nil {
+			return err
+		}
+		floor, _ := pipeline.FloorOf(event) // if the prompt cannot be read, the compaction says so
 		threshold, shouldCut := p.room.decide(p.compacted.size, floor)
 		if !shouldCut && !isIdleCut {
 			return nil
