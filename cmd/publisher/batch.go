@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -44,10 +45,7 @@ func (c *batchCommand) Run(ctx context.Context, streams cli.Streams) error {
 	if c.Out == "" && !c.As.InPlace {
 		return cli.Usagef("say where the outputs go: --out DIR, or --as session --in-place")
 	}
-	request.BatchID = c.BatchID
-	if c.BatchID == "" {
-		request.BatchID = rand.Text()[:12]
-	}
+	request.BatchID = cmp.Or(c.BatchID, rand.Text()[:12])
 	bar := newProgress(streams)
 	config := batch.Config{
 		Dir:          c.Dir,
@@ -141,10 +139,8 @@ func batchError(t batch.Tally, stopped error) error {
 	case t.Files[batch.OverCap] > 0:
 		return errors.New("the cap on LLM tokens left some files undone; run again to go on")
 	case t.StillOver > 0:
-		return cli.WithCode(
-			cli.ExitOverThreshold,
-			fmt.Errorf("%d outputs are still above the threshold; publisher compact on one says why", t.StillOver),
-		)
+		over := fmt.Errorf("%d outputs are still above the threshold; publisher compact on one says why", t.StillOver)
+		return cli.WithCode(cli.ExitOverThreshold, over)
 	}
 	return nil
 }

@@ -84,10 +84,11 @@ func (c *compactCommand) Run(ctx context.Context, streams cli.Streams) error {
 		compactions = append(compactions, report.Compaction{Request: request, Result: result})
 		c.Output.print(streams, result)
 	}
+	pageErr := writePage(c.HTML, filepath.Base(c.Job.File), compactions, streams)
 	if session != nil {
-		return errors.Join(c.writePage(compactions, streams), c.writeSession(session, results[0], settings, streams))
+		return errors.Join(pageErr, c.writeSession(session, results[0], settings, streams))
 	}
-	return errors.Join(c.writePage(compactions, streams), c.Output.write(results, file.Output, streams))
+	return errors.Join(pageErr, c.Output.write(results, file.Output, streams))
 }
 
 // read returns the input, and with --as session the session that it is.
@@ -103,15 +104,16 @@ func (c *compactCommand) read(streams cli.Streams) (*saved.File, *saved.Session,
 	return session.File, session, nil
 }
 
-func (c *compactCommand) writePage(compactions []report.Compaction, streams cli.Streams) error {
-	if c.HTML == "" {
+// writePage writes the page of --html, if that was given.
+func writePage(path, title string, compactions []report.Compaction, streams cli.Streams) error {
+	if path == "" {
 		return nil
 	}
-	page, err := report.HTML(filepath.Base(c.Job.File), compactions)
+	page, err := report.HTML(title, compactions)
 	if err != nil {
 		return err
 	}
-	return writeFile(c.HTML, page, streams)
+	return writeFile(path, page, streams)
 }
 
 func (c *compactCommand) compact(ctx context.Context, s *session, request client.Request) (*client.Result, error) {

@@ -29,11 +29,7 @@ func (c *explainCommand) Run(ctx context.Context, streams cli.Streams) error {
 		return withExitCode(err)
 	}
 	if c.HTML != "" {
-		page, err := report.HTML(c.ID, []report.Compaction{{Result: result}})
-		if err != nil {
-			return err
-		}
-		return writeFile(c.HTML, page, streams)
+		return writePage(c.HTML, c.ID, []report.Compaction{{Result: result}}, streams)
 	}
 	text, err := report.Text(result)
 	if err != nil {

@@ -1,7 +1,7 @@
 package report
 
 import (
-	"fmt"
+	"errors"
 	"strings"
 
 	"github.com/compactd/compactd/client"
@@ -40,25 +40,16 @@ type sides struct {
 	handoff string
 }
 
-func readSides(c Compaction) (sides, error) {
-	format := transcript.Format(c.Result.Format)
-	input, err := transcript.ParseStored(c.Request.Transcript, format)
-	if err != nil {
+func readSides(before, after []byte, format transcript.Format, options events.Options) (sides, error) {
+	input, inputErr := transcript.ParseStored(before, format)
+	output, outputErr := transcript.ParseStored(after, format)
+	if err := errors.Join(inputErr, outputErr); err != nil {
 		return sides{}, err
 	}
-	output, err := transcript.ParseStored(c.Result.Transcript, format)
-	if err != nil {
-		return sides{}, err
-	}
-	if len(input.Blocks) != len(c.Result.Blocks) {
-		return sides{}, fmt.Errorf("the result explains %d blocks and the transcript has %d; "+
-			"run the same release as the worker", len(c.Result.Blocks), len(input.Blocks))
-	}
-	handoff := findHandoff(output) // before the analysis, which lifts it out of its message
 	input.Measure()
 	output.Measure()
-	event := &events.Request{Options: events.Options(c.Request.Options)}
-	return sides{analysis.New(input, event), analysis.New(output, event), handoff}, nil
+	event := &events.Request{Options: options}
+	return sides{analysis.New(input, event), analysis.New(output, event), findHandoff(output)}, nil
 }
 
 func findHandoff(t *transcript.Transcript) string {

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/compactd/compactd/client"
+	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/transcript"
 )
 
 //go:embed page.html
@@ -82,9 +84,14 @@ func changesOf(c Compaction) (handoff string, changes []change, err error) {
 	if c.Request.Transcript == nil {
 		return changesOfStored(c.Result)
 	}
-	sides, err := readSides(c)
+	format := transcript.Format(c.Result.Format)
+	sides, err := readSides(c.Request.Transcript, c.Result.Transcript, format, events.Options(c.Request.Options))
 	if err != nil {
 		return "", nil, err
+	}
+	if blocks := len(sides.input.Transcript.Blocks); blocks != len(c.Result.Blocks) {
+		return "", nil, fmt.Errorf("the result explains %d blocks and the transcript has %d; "+
+			"run the same release as the worker", len(c.Result.Blocks), blocks)
 	}
 	return sides.handoff, sides.changes(c.Result.Blocks), nil
 }

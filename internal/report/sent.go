@@ -1,7 +1,6 @@
 package report
 
 import (
-	"errors"
 	"html/template"
 
 	"github.com/compactd/compactd/client"
@@ -22,15 +21,12 @@ type Sent struct {
 
 // Compare reads a prompt beside the history that it was made from. It needs no result: a stub names its call.
 func Compare(history, prompt []byte, format transcript.Format) (Sent, error) {
-	input, inputErr := transcript.ParseStored(history, format)
-	output, outputErr := transcript.ParseStored(prompt, format)
-	if err := errors.Join(inputErr, outputErr); err != nil {
+	sides, err := readSides(history, prompt, format, events.Options{})
+	if err != nil {
 		return Sent{}, err
 	}
-	input.Measure()
-	output.Measure()
-	before, after := analysis.New(input, &events.Request{}), analysis.New(output, &events.Request{})
-	sent := Sent{Handoff: findHandoff(output), Skills: analysis.SkillStates(before, after), Todos: after.Todos.Open}
+	before, after := sides.input, sides.output
+	sent := Sent{Handoff: sides.handoff, Skills: analysis.SkillStates(before, after), Todos: after.Todos.Open}
 	originals := map[int]*transcript.Block{}
 	for _, call := range before.Calls {
 		originals[call.Number] = call.Block.Pair

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -35,10 +36,7 @@ func Text(r *client.Result) (string, error) {
 		return "", err
 	}
 	var text strings.Builder
-	if handoff == "" {
-		handoff = "There is no handoff."
-	}
-	fmt.Fprintf(&text, "%s\n\n", handoff)
+	fmt.Fprintf(&text, "%s\n\n", cmp.Or(handoff, "There is no handoff."))
 	if len(changes) == 0 {
 		text.WriteString("The result lists no blocks, since its event did not set the option explain.\n")
 	}
