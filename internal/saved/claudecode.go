@@ -33,7 +33,7 @@ func readClaudeCode(records []record) (*File, error) {
 	var lastReply claudeRecord
 	for _, node := range buildClaudeTree(records, &warn).liveBranch() {
 		history.now = node.at
-		history.addContent(node.role, node.message["content"])
+		history.add(node.role, blocksOf(node.message["content"])...)
 		if model := node.message["model"]; model.IsString() && !model.Is(`"<synthetic>"`) {
 			lastReply = *node
 		}

@@ -134,14 +134,14 @@ func (t *claudeTree) liveBranch() []*claudeRecord {
 	}
 	branch := slices.Clone(t.records[start:])
 	markParallelCalls(branch)
-	markHooksOfLiveCalls(branch)
 	return slices.DeleteFunc(branch, func(node *claudeRecord) bool { return !node.live })
 }
 
-// markParallelCalls marks the other blocks of a live reply, and their results. Claude Code stores
-// parallel calls as siblings, so a walk along the parents misses them.
+// markParallelCalls marks the other blocks of a live reply, their results, and what hooks said of them.
+// Claude Code stores parallel calls as siblings, so a walk along the parents misses them.
 func markParallelCalls(tree []*claudeRecord) {
 	replies := map[string]bool{}
+	calls := map[string]bool{}
 	unanswered := map[string]bool{}
 	for _, node := range tree {
 		if id := node.message["id"].Text(); node.live && id != "" {
@@ -149,9 +149,11 @@ func markParallelCalls(tree []*claudeRecord) {
 		}
 	}
 	for _, node := range tree {
-		node.live = node.live || replies[node.message["id"].Text()]
+		isHookOfLiveCall := node.hookedCall != "" && calls[node.hookedCall]
+		node.live = node.live || replies[node.message["id"].Text()] || isHookOfLiveCall
 		for block := range node.message["content"].Elements() {
 			if node.live && block.Get("type").Is(`"tool_use"`) {
+				calls[block.Get("id").Text()] = true
 				unanswered[block.Get("id").Text()] = true
 			} else if node.live {
 				delete(unanswered, block.Get("tool_use_id").Text())
@@ -163,21 +165,6 @@ func markParallelCalls(tree []*claudeRecord) {
 			if id := block.Get("tool_use_id").Text(); unanswered[id] {
 				node.live = true
 				unanswered[id] = false
-			}
-		}
-	}
-}
-
-// markHooksOfLiveCalls marks what hooks said of a live call. Among parallel calls, that may hang off a sibling too.
-func markHooksOfLiveCalls(tree []*claudeRecord) {
-	liveCalls := map[string]bool{}
-	for _, node := range tree {
-		if node.hookedCall != "" && liveCalls[node.hookedCall] {
-			node.live = true
-		}
-		for block := range node.message["content"].Elements() {
-			if node.live && block.Get("type").Is(`"tool_use"`) {
-				liveCalls[block.Get("id").Text()] = true
 			}
 		}
 	}

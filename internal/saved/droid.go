@@ -34,7 +34,7 @@ func readDroid(records []record) (*File, error) {
 	}
 
 	var history turns
-	history.addContent("user", summary)
+	history.add("user", blocksOf(summary)...)
 	for _, r := range messages[firstKept:] {
 		message := r.Get("message").Map()
 		if message["visibility"].Is(`"user_only"`) {

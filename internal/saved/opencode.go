@@ -129,9 +129,9 @@ func (o *openCodeReader) addMessage(role string, parts []rawjson.Value) {
 			o.turns.now = timeOf(part.Get("state").Get("time").Get("end"))
 			o.results = append(o.results, openCodeResult(part))
 		case "compaction":
-			o.turns.addContent(role, rawjson.Quote("What did we do so far?"))
+			o.turns.add(role, textBlock(rawjson.Quote("What did we do so far?")))
 		case "subtask":
-			o.turns.addContent(role, rawjson.Quote("The following tool was executed by the user"))
+			o.turns.add(role, textBlock(rawjson.Quote("The following tool was executed by the user")))
 		case "step-start":
 			o.endStep()
 		case "step-finish", "snapshot", "patch", "agent", "retry":

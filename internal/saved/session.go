@@ -30,8 +30,7 @@ const stampMember = "compactd"
 type Session struct {
 	*File
 	// Data is the file as it was read.
-	Data    []byte
-	records []record
+	Data []byte
 }
 
 // Stamp says how a compaction was made, so that it is not made again.
@@ -92,7 +91,8 @@ func ParseSession(data []byte) (*Session, error) {
 		return nil, fmt.Errorf("%w: line %d is cut off", ErrBusy, cutLine)
 	}
 	f.Notes = f.Notes[1:] // the first says that the output is a request body
-	return &Session{File: f, Data: data, records: records}, nil
+	f.records = records
+	return &Session{File: f, Data: data}, nil
 }
 
 // Stamp returns the stamp of the compaction that ends the file. It is empty if the agent has written since.

@@ -18,11 +18,6 @@ type turns struct {
 	times []time.Time
 }
 
-// addContent adds a message's content, which is a string or a list of blocks.
-func (t *turns) addContent(role string, content rawjson.Value) {
-	t.add(role, blocksOf(content)...)
-}
-
 func (t *turns) add(role string, blocks ...rawjson.Value) {
 	for _, block := range blocks {
 		kind := block.Get("type").Text()
