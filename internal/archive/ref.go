@@ -18,15 +18,12 @@ import (
 // Errors that callers tell apart.
 var (
 	ErrBadRef  = errors.New("not a valid reference")
-	ErrExpired = errors.New(
-		"it is not in the archive: it has expired, or was archived on another server or for another tenant",
-	)
-	ErrNotArchived = errors.New(
-		"the transcript has no restore point: its last compaction, if it had one, did not ask for an archive",
-	)
-	ErrEdited = errors.New(
-		"the compacted messages have been edited since, so they no longer stand for the archived ones",
-	)
+	ErrExpired = errors.New("it is not in the archive: " +
+		"it has expired, or was archived on another server or for another tenant")
+	ErrNotArchived = errors.New("the transcript has no restore point: " +
+		"its last compaction, if it had one, did not ask for an archive")
+	ErrEdited = errors.New("the compacted messages have been edited since, " +
+		"so they no longer stand for the archived ones")
 )
 
 // ID names stored data by its content. It is decimal because digits take the fewest tokens.

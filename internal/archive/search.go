@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -76,11 +77,8 @@ func merge(inputs []recall.History) (history recall.History) {
 // InputOf returns the id of the archived input that a compacted transcript was made from.
 func InputOf(ctx context.Context, from Reader, compacted []byte) (string, error) {
 	id, err := PointIn(compacted)
-	if err == nil && id == "" {
-		return "", ErrNotArchived
-	}
-	if err != nil {
-		return "", err
+	if id == "" {
+		return "", cmp.Or(err, ErrNotArchived)
 	}
 	return inputOf(ctx, from, id)
 }

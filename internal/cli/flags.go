@@ -70,10 +70,8 @@ func (f *LLMFlags) key() (string, error) {
 	isVendors := f.baseURL() == "" || endpoint != nil && endpoint.Hostname() == "api."+f.Provider+".com"
 	switch {
 	case key == "" && isVendors:
-		return "", Usagef(
-			"--llm-model needs a key in %s, or --llm-base-url for a server that takes none",
-			LLMKeyVariable,
-		)
+		return "", Usagef("--llm-model needs a key in %s, or --llm-base-url for a server that takes none",
+			LLMKeyVariable)
 	case own != "" && f.BaseURL == "" && !isVendors:
 		return "", Usagef("%s is set, and may be meant for an agent; say with --llm-base-url where %s goes",
 			f.variable("BASE_URL"), LLMKeyVariable)
