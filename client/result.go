@@ -70,15 +70,33 @@ type Result struct {
 }
 
 // SummaryNeeded asks for a summary, to be sent as [Request.Summary]. The result's transcript does without one.
-// The Question asks a model for about so many Tokens on the first so many Messages.
-type SummaryNeeded = events.SummaryNeeded
+type SummaryNeeded struct {
+	// Messages counts the first messages, which it must cover.
+	Messages int `json:"messages"`
+	// Question is the user message that asks a model for it, after those messages or more.
+	Question string `json:"question"`
+	// Tokens is about how long it should be.
+	Tokens int `json:"tokens"`
+}
 
-// Covers says which messages a result stands for: the first so many Messages. See [Result.Splice].
-type Covers = events.Covers
+// Covers says which messages a result stands for; see [Result.Splice].
+type Covers struct {
+	// Messages counts them from the start of the list.
+	Messages    int    `json:"messages"`
+	Fingerprint string `json:"fingerprint"`
+}
 
-// Skill is the State of one skill, or of one File of a skill. If it is [SkillPruned], Reload is the call
-// that loads it again, and Needed says that an open todo or the latest request depends on it.
-type Skill = events.Skill
+// Skill is the state of one skill, or of one file of a skill.
+type Skill struct {
+	Name string `json:"name"`
+	// State is [SkillAvailable] or [SkillPruned].
+	State string `json:"state"`
+	File  string `json:"file,omitempty"`
+	// Reload is the call that loads a pruned skill again.
+	Reload string `json:"reload,omitempty"`
+	// Needed marks a pruned skill that an open todo or the latest request depends on.
+	Needed bool `json:"needed,omitempty"`
+}
 
 // The states of a skill.
 const (
@@ -87,10 +105,25 @@ const (
 )
 
 // Block says what became of one part of a message, in uncorrected tokens.
-type Block = events.Block
+type Block struct {
+	// Message counts from 1, and is 0 for a system prompt outside the list.
+	Message int `json:"message"`
+	// Kind is system, user, assistant, reasoning, call, result, skill or other.
+	Kind         string `json:"kind"`
+	Tool         string `json:"tool,omitempty"`
+	Excerpt      string `json:"excerpt"`
+	TokensBefore int    `json:"tokens_before"`
+	TokensAfter  int    `json:"tokens_after"`
+	// Phase is the last that changed it.
+	Phase string `json:"phase,omitempty"`
+}
 
 // Phase reports one phase that ran.
-type Phase = events.Phase
+type Phase struct {
+	Name        string  `json:"name"`
+	TokensAfter int     `json:"tokens_after"`
+	MS          float64 `json:"ms"`
+}
 
 // Fits reports whether the transcript is at or below its threshold.
 func (r *Result) Fits() bool { return r.Status != StatusOverThreshold && r.Status != StatusFailed }
@@ -117,8 +150,18 @@ func resultOf(jobID string, e *events.Result) *Result {
 		Transcript: e.Transcript, TokensBefore: e.TokensBefore, TokensAfter: e.TokensAfter,
 		TargetMet: e.TargetMet, EstimateCorrected: e.EstimateCorrected,
 		LLMNeeded: e.LLMNeeded, LLMCalls: e.LLMCalls, LLMInputTokens: e.LLMInputTokens,
-		LLMOutputTokens: e.LLMOutputTokens, LLMError: e.LLMError, SummaryNeeded: e.SummaryNeeded,
-		Skills: e.Skills, Phases: e.Phases, Blocks: e.Blocks,
-		TraceID: e.TraceID, Covers: e.Covers, Thinking: e.Thinking,
+		LLMOutputTokens: e.LLMOutputTokens, LLMError: e.LLMError, SummaryNeeded: (*SummaryNeeded)(e.SummaryNeeded),
+		Skills:  convert(e.Skills, func(s events.Skill) Skill { return Skill(s) }),
+		Phases:  convert(e.Phases, func(p events.Phase) Phase { return Phase(p) }),
+		Blocks:  convert(e.Blocks, func(b events.Block) Block { return Block(b) }),
+		TraceID: e.TraceID, Covers: Covers(e.Covers), Thinking: e.Thinking,
 	}
+}
+
+func convert[From, To any](values []From, to func(From) To) []To {
+	converted := make([]To, len(values))
+	for i, value := range values {
+		converted[i] = to(value)
+	}
+	return converted
 }
