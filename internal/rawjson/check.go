@@ -51,16 +51,11 @@ func First(data []byte) Value {
 func diagnose(data []byte) *SyntaxError {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	decoder := newDecoder(data)
-	if _, err := decoder.ReadValue(); err != nil {
-		return describe(data, err)
-	}
-	rest := bytes.TrimLeft(data[decoder.InputOffset():], " \t\r\n")
-	return syntaxErrorAt(data, len(data)-len(rest), "more text follows the end of the JSON value")
-}
-
-func describe(data []byte, err error) *SyntaxError {
-	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
-	switch {
+	_, err := decoder.ReadValue()
+	switch syntax, ok := errors.AsType[*jsontext.SyntacticError](err); {
+	case err == nil:
+		rest := bytes.TrimLeft(data[decoder.InputOffset():], space)
+		return syntaxErrorAt(data, len(data)-len(rest), "more text follows the end of the JSON value")
 	case !ok || errors.Is(err, io.ErrUnexpectedEOF):
 		cut := syntaxErrorAt(data, len(data), "the JSON is cut off: it ends in the middle of a value")
 		cut.CutOff = true
@@ -68,8 +63,9 @@ func describe(data []byte, err error) *SyntaxError {
 	case strings.Contains(syntax.Err.Error(), "max depth"):
 		cause := fmt.Sprintf("the JSON is nested deeper than the limit of %d levels", MaxDepth)
 		return syntaxErrorAt(data, int(syntax.ByteOffset), cause)
+	default:
+		return syntaxErrorAt(data, int(syntax.ByteOffset), "invalid JSON: "+syntax.Err.Error())
 	}
-	return syntaxErrorAt(data, int(syntax.ByteOffset), "invalid JSON: "+syntax.Err.Error())
 }
 
 func syntaxErrorAt(data []byte, offset int, cause string) *SyntaxError {

@@ -2,6 +2,7 @@ package rawjson
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"encoding/hex"
 	"math/bits"
@@ -131,23 +132,15 @@ func (v Value) skipText(at, length int) int {
 
 // unescape decodes the escape at the start of s and returns its width.
 func unescape(s []byte) (rune, int) {
+	first, isUnicode := codeUnit(s)
 	switch {
 	case len(s) < 2:
 		return utf8.RuneError, len(s)
-	case s[1] == 'u':
-		return unescapeUnicode(s)
-	case escaped[s[1]] != 0:
-		return rune(escaped[s[1]]), 2
-	}
-	return rune(s[1]), 2
-}
-
-func unescapeUnicode(s []byte) (rune, int) {
-	first, ok := codeUnit(s)
-	if !ok {
+	case s[1] != 'u':
+		return rune(cmp.Or(escaped[s[1]], s[1])), 2
+	case !isUnicode:
 		return utf8.RuneError, 2
-	}
-	if !utf16.IsSurrogate(first) {
+	case !utf16.IsSurrogate(first):
 		return first, 6
 	}
 	second, _ := codeUnit(s[6:])

@@ -19,11 +19,6 @@ import (
 // Echo returns that line.
 func Echo(query string) string { return notes.RecallAsks + strings.Join(strings.Fields(query), " ") }
 
-// IsNamedIn reports whether a call holds the recall tool's name.
-func IsNamedIn(call *transcript.Block) bool {
-	return strings.Contains(call.Tool, agents.RecallTool) || bytes.Contains(call.Escaped(), []byte(agents.RecallTool))
-}
-
 // Question is one such line.
 type Question struct {
 	Query string
@@ -48,7 +43,10 @@ const mostQuestions = 4
 func QuestionsIn(result *transcript.Block) (questions []Question) {
 	call := result.Pair
 	// Replacing a result's text would lose its images.
-	if result.Kind != transcript.Result || call == nil || result.Attachments > 0 || !IsNamedIn(call) {
+	if result.Kind != transcript.Result || call == nil || result.Attachments > 0 {
+		return nil
+	}
+	if !strings.Contains(call.Tool, agents.RecallTool) && !bytes.Contains(call.Escaped(), []byte(agents.RecallTool)) {
 		return nil
 	}
 	// An editor shows back the text that it was given.

@@ -56,9 +56,8 @@ func sourceOf(s *analysis.Session, b *transcript.Block) string {
 		return "your call of " + toolcall.Excerpt(b.Tool, longestName)
 	case b.Kind == transcript.Result && meaning.Call == nil:
 		return "a tool's result"
-	case b.Kind == transcript.Result && !isRecallTool(meaning.Call.Block):
-		return "the result of " + meaning.Call.Label()
-	case b.Kind == transcript.Opaque && meaning.Call != nil && meaning.Call.Block == b:
+	case b.Kind == transcript.Result && !isRecallTool(meaning.Call.Block),
+		b.Kind == transcript.Opaque && meaning.Call != nil && meaning.Call.Block == b:
 		return "the result of " + meaning.Call.Label()
 	case b.IsText(transcript.RoleAssistant):
 		return "you said"

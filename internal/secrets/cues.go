@@ -59,17 +59,11 @@ func (x *cueIndex) shapesCuedIn(text string) shapeSet {
 	for end := range len(text) {
 		key = shift(key, text[end])
 		if group := x.groupOf[key]; group != 0 && end >= 2 {
-			cued |= shapesCuedAt(text, end-2, x.groups[group])
-		}
-	}
-	return cued
-}
-
-func shapesCuedAt(text string, at int, candidates []cue) shapeSet {
-	var cued shapeSet
-	for i := range candidates {
-		if candidates[i].standsAt(text, at) {
-			cued |= candidates[i].shape
+			for _, c := range x.groups[group] {
+				if c.standsAt(text, end-2) {
+					cued |= c.shape
+				}
+			}
 		}
 	}
 	return cued

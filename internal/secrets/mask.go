@@ -87,14 +87,8 @@ var shapes = []shape{
 		cues: []string{"redis-cli"}, needs: containing(" -a "),
 		mask: replacing(`(redis-cli` + laterInCommand + `-a +)` + argument),
 	},
-	{
-		cues: []string{"pass", "token", "key", "secret"}, cueFits: inFlag,
-		mask: maskFlags,
-	},
-	{
-		cues: []string{"pass", "pw", "token", "key", "secret", "credential"}, cueFits: inAssignedName,
-		mask: maskAssignments,
-	},
+	{cues: []string{"pass", "token", "key", "secret"}, cueFits: inFlag, mask: maskFlags},
+	{cues: strings.Fields("pass pw token key secret credential"), cueFits: inAssignedName, mask: maskAssignments},
 }
 
 func containing(part string) func(string) bool {
@@ -132,9 +126,6 @@ func Mask(text string) string {
 
 func maskOnce(text string) string {
 	cued := index.shapesCuedIn(text)
-	if cued == 0 {
-		return text
-	}
 	for i := range shapes {
 		s := &shapes[i]
 		if cued.has(i) && (s.needs == nil || s.needs(text)) {
