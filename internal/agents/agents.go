@@ -33,7 +33,6 @@ type agent struct {
 	// summaryPrefixes start a summary that the agent's own compactor wrote, and summaryEnds start its closing line.
 	summaryPrefixes []string
 	summaryEnds     []string
-	mergedSummaries []mergedSummary
 	// summaryRequests stand in the message with which the agent's own compactor asks for that summary.
 	summaryRequests []string
 	// stubPrefixes start what the agent's own compactor leaves in the place of a result.
@@ -58,7 +57,6 @@ func register(a agent) {
 	known.repeatPhrases = append(known.repeatPhrases, a.repeatPhrases...)
 	known.injections = append(known.injections, a.injections...)
 	known.textResults = append(known.textResults, a.textResults...)
-	known.mergedSummaries = append(known.mergedSummaries, a.mergedSummaries...)
 	known.summaryPrefixes = append(known.summaryPrefixes, a.summaryPrefixes...)
 	known.summaryEnds = append(known.summaryEnds, a.summaryEnds...)
 	known.summaryRequests = append(known.summaryRequests, a.summaryRequests...)

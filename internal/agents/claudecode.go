@@ -11,20 +11,7 @@ func init() {
 		summaryRequests: []string{
 			"create a detailed summary of the conversation", "create a detailed summary of this conversation",
 		},
-		skillTools: []skillTool{{
-			tool:         "Skill",
-			nameArg:      "skill",
-			launchPrefix: "Launching skill",
-			slash: slashCommands{
-				prefix:      "<command-",
-				nameTag:     "<command-name>",
-				skillPrefix: "<command-message>",
-				bodyPrefix:  "Base directory for this skill",
-			},
-			cancelPhrases:   []string{"<local-command-", "[Request interrupted"},
-			restoredPhrase:  "The following skills were invoked",
-			restoredHeading: "### Skill: ",
-		}},
+		skillTools: []skillTool{claudeSkillTool},
 		todoTools: []todoTool{
 			{tool: "TodoWrite", listArg: "todos", textKey: "content", idKey: "id"},
 			{tool: "TaskCreate", style: createsItem, textKey: "subject"},
@@ -43,9 +30,12 @@ func init() {
 			notices("[Request interrupted", "Caveat: The messages below were generated", "(Re-invocation of /",
 				"Output token limit hit", "Your response was cut off because", "Your tool call was malformed",
 				"The previous response failed to produce", "Claude Code restarted in the middle"),
-			wholeNotices("Stop hook feedback:", "Stop hook blocking error", "SubagentStop hook feedback:",
-				"TeammateIdle hook feedback:", "TaskCompleted hook feedback:"),
 			[]injection{
+				{start: "Stop hook feedback:", kind: Notice},
+				{start: "Stop hook blocking error", kind: Notice},
+				{start: "SubagentStop hook feedback:", kind: Notice},
+				{start: "TeammateIdle hook feedback:", kind: Notice},
+				{start: "TaskCompleted hook feedback:", kind: Notice},
 				{start: claudeMidTurn, kind: MidTurnWords},
 				{start: "<total_tokens>", end: "</total_tokens>", kind: Instruction, newestWins: true},
 				{start: reminderStart, end: "</system-reminder>", kind: Instruction, appended: true,
@@ -54,40 +44,37 @@ func init() {
 		),
 		summaryPrefixes: []string{"This session is being continued from a previous conversation"},
 		stubPrefixes:    []string{"[Old tool result"},
-		results:         claudeCodeResults,
+		results: Results{
+			pollTools:  []string{"BashOutput", "TaskOutput", "KillShell", "KillBash", "TaskStop"},
+			Frames:     []string{"(Bash completed with no output)", "Shell cwd was reset", "<persisted-output>"},
+			ExitLabels: []string{"Exit code", "<exit_code>"},
+			RunningLabels: []RunningLabel{
+				{"Command running in background", "ID: ", "background id"},
+				{"Command did not complete within", "ID: ", "background id"},
+				{"Command was manually backgrounded", "ID: ", "background id"},
+				{"Async agent launched", "agentId: ", "agent id"},
+				{Start: "<status>running"},
+			},
+			EndNotices:      []string{"<task-notification>"},
+			FailureOpenings: []string{"<tool_use_error>", "file does not exist"},
+			Refusals: []string{
+				"the user doesn't want to proceed",
+				"the user doesn't want to take this action",
+				"claude requested permissions to",
+				"permission to use ",
+				"permission for this action",
+				"while in plan mode",
+				"no such tool available",
+				"sibling tool call errored",
+				"cancelled: parallel tool call",
+				"this command requires approval",
+			},
+			Interruptions: []string{
+				"[request interrupted", "interrupted by user", "<error>command was aborted",
+				"command timed out",
+			},
+		},
 	})
-}
-
-var claudeCodeResults = Results{
-	flaggingTools: []string{"Bash"},
-	pollTools:     []string{"BashOutput", "TaskOutput", "KillShell", "KillBash", "TaskStop"},
-	Frames:        []string{"(Bash completed with no output)", "Shell cwd was reset", "<persisted-output>"},
-	ExitLabels:    []string{"Exit code", "<exit_code>"},
-	RunningLabels: []RunningLabel{
-		{"Command running in background", "ID: ", "background id"},
-		{"Command did not complete within", "ID: ", "background id"},
-		{"Command was manually backgrounded", "ID: ", "background id"},
-		{"Async agent launched", "agentId: ", "agent id"},
-		{Start: "<status>running"},
-	},
-	EndNotices:      []string{"<task-notification>"},
-	FailureOpenings: []string{"<tool_use_error>", "file does not exist"},
-	Refusals: []string{
-		"the user doesn't want to proceed",
-		"the user doesn't want to take this action",
-		"claude requested permissions to",
-		"permission to use ",
-		"permission for this action",
-		"while in plan mode",
-		"no such tool available",
-		"sibling tool call errored",
-		"cancelled: parallel tool call",
-		"this command requires approval",
-	},
-	Interruptions: []string{
-		"[request interrupted", "interrupted by user", "<error>command was aborted",
-		"command timed out",
-	},
 }
 
 const (
@@ -135,3 +122,46 @@ func readReminder(reminder Segment) []Segment {
 func holdsOnlyGitStatus(body string) bool {
 	return strings.Contains(body, "\n# gitStatus\n") && strings.Count(body, "\n# ") == 1
 }
+
+// Claude Code alone also loads skills with no call: by a slash command, and after its own compaction.
+var claudeSkillTool = skillTool{tool: "Skill", nameArg: "skill", launchPrefix: "Launching skill"}
+
+// IsCommand reports whether user text is a slash command of any kind.
+func IsCommand(text string) bool { return strings.HasPrefix(strings.TrimSpace(text), "<command-") }
+
+// SkillOfCommand returns the skill that a slash command may invoke, whose body would be the next user text.
+func SkillOfCommand(text string) (Skill, bool) {
+	if !IsCommand(text) {
+		return Skill{}, false
+	}
+	_, name, _ := strings.Cut(text, "<command-name>")
+	name, _, _ = strings.Cut(name, "<")
+	skill, named := claudeSkillTool.skill(strings.TrimPrefix(strings.TrimSpace(name), "/"), "")
+	// A command that opens in any other way may be built in, and be followed by the user's own words.
+	if !strings.HasPrefix(strings.TrimSpace(text), "<command-message>") {
+		skill.bodyPrefix = "Base directory for this skill"
+	}
+	return skill, named
+}
+
+// CancelsLaunch reports whether machine text means that no announced body will
+// come: the command was a built-in one, or the user interrupted.
+func CancelsLaunch(text string) bool {
+	return containsAny(text, []string{"<local-command-", "[Request interrupted"})
+}
+
+// RestoredSkills returns the skills whose bodies Claude Code has put back into machine text.
+func RestoredSkills(text string) (skills []Skill) {
+	_, restored, _ := strings.Cut(text, "The following skills were invoked")
+	for line := range strings.Lines(restored) {
+		if name, isHeading := strings.CutPrefix(line, "### Skill: "); isHeading {
+			if skill, named := claudeSkillTool.skill(strings.TrimSpace(name), ""); named {
+				skills = append(skills, skill)
+			}
+		}
+	}
+	return skills
+}
+
+// FlagsExitCode reports whether a tool sets the provider's error flag from the exit code, in place of printing that.
+func FlagsExitCode(tool string) bool { return tool == "Bash" }

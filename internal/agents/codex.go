@@ -24,30 +24,26 @@ func init() {
 			injection{start: "<skill>", end: "</skill>", kind: SkillText, refine: readCodexSkill},
 		),
 		summaryPrefixes: []string{"Another language model started to solve this problem"},
-		results:         codexResults,
+		results: Results{
+			pollTools: []string{"write_stdin", "wait", "wait_agent", "close_agent"},
+			Frames: []string{
+				"Chunk ID:", "Wall time", "Original token count:", "Script completed", "Script error:", "Total output lines:",
+				"Warning: truncated output",
+			},
+			OutputLabels:  []string{"Output:"},
+			CommandEchoes: []Enclosure{{"Command: ", "\nChunk ID:"}},
+			ExitLabels:    []string{"Process exited with code", "Exit code:"},
+			RunningLabels: []RunningLabel{
+				{"Process running with session", "ID ", "session id"},
+				{"Script running with cell", "ID ", "cell id"},
+			},
+			FailureLabels:   []string{"Script failed"},
+			EndNotices:      []string{"<subagent_notification>"},
+			FailureOpenings: []string{"apply_patch verification failed", "exec_command failed", "write_stdin failed"},
+			Refusals:        []string{`"rejected(`, "exec command rejected", "patch rejected", "unsupported call"},
+			Interruptions:   []string{"aborted", "script terminated"},
+		},
 	})
-}
-
-var codexResults = Results{
-	scriptTools: []string{"exec"},
-	pollTools:   []string{"write_stdin", "wait", "wait_agent", "close_agent"},
-	Frames: []string{
-		"Chunk ID:", "Wall time", "Original token count:", "Script completed", "Script error:", "Total output lines:",
-		"Warning: truncated output",
-	},
-	OutputLabels:  []string{"Output:"},
-	CommandEchoes: []Enclosure{{"Command: ", "\nChunk ID:"}},
-	ExitLabels:    []string{"Process exited with code", "Exit code:"},
-	RunningLabels: []RunningLabel{
-		{"Process running with session", "ID ", "session id"},
-		{"Script running with cell", "ID ", "cell id"},
-	},
-	ScriptStatuses:  []ScriptStatus{{"Script ", "Script completed"}},
-	FailureLabels:   []string{"Script failed"},
-	EndNotices:      []string{"<subagent_notification>"},
-	FailureOpenings: []string{"apply_patch verification failed", "exec_command failed", "write_stdin failed"},
-	Refusals:        []string{`"rejected(`, "exec command rejected", "patch rejected", "unsupported call"},
-	Interruptions:   []string{"aborted", "script terminated"},
 }
 
 func readCodexSkill(skill Segment) []Segment {
@@ -58,3 +54,12 @@ func readCodexSkill(skill Segment) []Segment {
 	}
 	return []Segment{skill}
 }
+
+// IsScriptTool reports whether a tool takes JavaScript that calls other tools, as tools.NAME(arguments).
+func IsScriptTool(tool string) bool { return tool == "exec" }
+
+// The result of a script opens with ScriptStatus, and with ScriptCompleted if the script got to its end.
+const ScriptStatus, ScriptCompleted = "Script ", "Script completed"
+
+// ScriptFor returns the script that calls one tool and prints its result. The arguments are JSON.
+func ScriptFor(tool, args string) string { return "text(await tools." + tool + "(" + args + "));" }

@@ -6,8 +6,6 @@ func init() {
 		name:        "Droid",
 		askTools:    []string{"AskUser"},
 		userPhrases: []string{`"userComment":`},
-		results:     droidResults,
+		results:     Results{ExitLabels: []string{"[Process exited with code"}},
 	})
 }
-
-var droidResults = Results{ExitLabels: []string{"[Process exited with code"}}

@@ -19,23 +19,21 @@ func init() {
 			{start: "<hook_context>", end: "</hook_context>", kind: Instruction, appended: true},
 			{start: "System: Potential loop detected.", kind: Notice},
 		},
-		results: geminiCLIResults,
+		results: Results{
+			Frames: []string{
+				"Directory: ", "Error: (none)", "Signal: (none)", "Background PIDs: (none)", "Process Group PGID:",
+			},
+			CommandEchoes: []Enclosure{{"Command: ", "\nDirectory: "}},
+			ExitLabels:    []string{"Exit Code:"},
+			RunningLabels: []RunningLabel{{"Command moved to background", "PID: ", "pid"}},
+			Refusals: []string{
+				"user did not allow tool call",
+				"[operation cancelled] reason: user did not allow",
+				"tool execution denied by policy",
+			},
+			Interruptions: []string{"[operation cancelled]", "command was automatically cancelled"},
+		},
 	})
-}
-
-var geminiCLIResults = Results{
-	Frames: []string{
-		"Directory: ", "Error: (none)", "Signal: (none)", "Background PIDs: (none)", "Process Group PGID:",
-	},
-	CommandEchoes: []Enclosure{{"Command: ", "\nDirectory: "}},
-	ExitLabels:    []string{"Exit Code:"},
-	RunningLabels: []RunningLabel{{"Command moved to background", "PID: ", "pid"}},
-	Refusals: []string{
-		"user did not allow tool call",
-		"[operation cancelled] reason: user did not allow",
-		"tool execution denied by policy",
-	},
-	Interruptions: []string{"[operation cancelled]", "command was automatically cancelled"},
 }
 
 // Once its history has 256 KiB, Gemini CLI keeps only the first 2,048 bytes of older results. No setting stops that.

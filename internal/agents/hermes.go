@@ -29,19 +29,16 @@ func init() {
 			injection{start: "[Subdirectory context discovered: ", kind: Instruction, newestWins: true, appended: true},
 		),
 		textResults:     []textResult{{header: regexp.MustCompile(`^<tool_response>`)}},
-		mergedSummaries: []mergedSummary{{start: "[PRIOR CONTEXT", divider: "[END OF PRIOR CONTEXT"}},
 		summaryPrefixes: []string{"[CONTEXT COMPACTION"},
 		summaryEnds:     []string{"--- END OF CONTEXT SUMMARY"},
 		stubPrefixes:    []string{"[Old tool output", "[Duplicate tool output"},
-		results:         hermesResults,
+		results: Results{
+			pollTools:     []string{"process"},
+			EndNotices:    []string{"[IMPORTANT: Background process"},
+			Refusals:      []string{"[tool execution skipped", "[tool execution cancelled", "blocked: "},
+			Interruptions: []string{"[command interrupted", "[result unavailable"},
+		},
 	})
-}
-
-var hermesResults = Results{
-	pollTools:     []string{"process"},
-	EndNotices:    []string{"[IMPORTANT: Background process"},
-	Refusals:      []string{"[tool execution skipped", "[tool execution cancelled", "blocked: "},
-	Interruptions: []string{"[command interrupted", "[result unavailable"},
 }
 
 const hermesInvoked = `[IMPORTANT: The user has invoked the "`
@@ -74,4 +71,20 @@ func splitHermesInvocation(message Segment) []Segment {
 		words = strings.TrimPrefix(words, "[IMPORTANT: ")
 	}
 	return []Segment{message, {Kind: Words, Text: words}}
+}
+
+// hermesMerged opens a message that holds an older message first, and Hermes's summary after it.
+const hermesMerged = "[PRIOR CONTEXT"
+
+// MergedSummary returns where the dividing line of such a message starts, and where the summary does.
+// Both are 0 for any other text.
+func MergedSummary(text string) (divider, summary int) {
+	if !strings.HasPrefix(text, hermesMerged) {
+		return 0, 0
+	}
+	divider = strings.Index(text, "\n[END OF PRIOR CONTEXT") + 1
+	if divider == 0 {
+		return 0, 0
+	}
+	return divider, divider + len(firstLine(text[divider:]))
 }

@@ -11,12 +11,10 @@ func init() {
 		injections: notices(
 			"Continue if you have next steps, or stop", "Summarize the task tool output above",
 			"The following tool was executed by the user"),
-		results: openCodeResults,
+		results: Results{
+			Frames:        []string{"<bash_metadata>", "</bash_metadata>"},
+			Refusals:      []string{"the user rejected permission", "the user has specified a rule which prevents"},
+			Interruptions: []string{"bash tool terminated command", "user aborted the command"},
+		},
 	})
-}
-
-var openCodeResults = Results{
-	Frames:        []string{"<bash_metadata>", "</bash_metadata>"},
-	Refusals:      []string{"the user rejected permission", "the user has specified a rule which prevents"},
-	Interruptions: []string{"bash tool terminated command", "user aborted the command"},
 }

@@ -5,15 +5,13 @@ func init() {
 		name:            "pi",
 		injections:      []injection{{start: `<skill name="`, end: "</skill>", kind: SkillText, refine: readPiSkill}},
 		summaryPrefixes: []string{"The conversation history before this point was compacted"},
-		results:         piResults,
+		results: Results{
+			Frames:        []string{"(no output)"},
+			ExitLabels:    []string{"Command exited with code"},
+			Refusals:      []string{"skipped due to queued user message"},
+			Interruptions: []string{"no result provided", "command aborted", "operation aborted"},
+		},
 	})
-}
-
-var piResults = Results{
-	Frames:        []string{"(no output)"},
-	ExitLabels:    []string{"Command exited with code"},
-	Refusals:      []string{"skipped due to queued user message"},
-	Interruptions: []string{"no result provided", "command aborted", "operation aborted"},
 }
 
 func readPiSkill(skill Segment) []Segment {

@@ -8,12 +8,8 @@ import (
 
 // Results describes how agents word the results of their tools. Every field is optional.
 type Results struct {
-	// scriptTools take JavaScript that calls other tools as tools.NAME(arguments).
-	scriptTools []string
 	// pollTools look at, feed or stop something that an earlier call left running.
 	pollTools []string
-	// flaggingTools run commands, and set the provider's error flag from the exit code in place of printing that.
-	flaggingTools []string
 
 	// Frames start the lines that stand before or after a command's output, and say nothing of its ending.
 	Frames []string
@@ -27,8 +23,6 @@ type Results struct {
 	FailureLabels []string
 	// EndNotices start a message which says that something running has ended.
 	EndNotices []string
-	// ScriptStatuses open the result of a script.
-	ScriptStatuses []ScriptStatus
 
 	// FailureOpenings start the result of a call that failed. They and the rest are in lower case.
 	FailureOpenings []string
@@ -43,9 +37,6 @@ func Wordings() *Results { return &known.results }
 
 // Enclosure is text that runs from Start to End.
 type Enclosure struct{ Start, End string }
-
-// ScriptStatus is a line that begins with Start, and with Completed if the script got to its end.
-type ScriptStatus struct{ Start, Completed string }
 
 // RunningLabel starts a line which says that a call goes on.
 type RunningLabel struct {
@@ -68,9 +59,7 @@ func (l RunningLabel) HandleIn(text string) string {
 
 // add appends one agent's wordings. A new field needs a line here.
 func (all *Results) add(r Results) {
-	all.scriptTools = append(all.scriptTools, r.scriptTools...)
 	all.pollTools = append(all.pollTools, r.pollTools...)
-	all.flaggingTools = append(all.flaggingTools, r.flaggingTools...)
 	all.Frames = append(all.Frames, r.Frames...)
 	all.OutputLabels = append(all.OutputLabels, r.OutputLabels...)
 	all.CommandEchoes = append(all.CommandEchoes, r.CommandEchoes...)
@@ -78,20 +67,10 @@ func (all *Results) add(r Results) {
 	all.RunningLabels = append(all.RunningLabels, r.RunningLabels...)
 	all.FailureLabels = append(all.FailureLabels, r.FailureLabels...)
 	all.EndNotices = append(all.EndNotices, r.EndNotices...)
-	all.ScriptStatuses = append(all.ScriptStatuses, r.ScriptStatuses...)
 	all.FailureOpenings = append(all.FailureOpenings, r.FailureOpenings...)
 	all.Refusals = append(all.Refusals, r.Refusals...)
 	all.Interruptions = append(all.Interruptions, r.Interruptions...)
 }
 
-// IsScriptTool reports whether a tool takes JavaScript that calls other tools.
-func IsScriptTool(tool string) bool { return slices.Contains(known.results.scriptTools, tool) }
-
 // IsPollTool reports whether a tool looks at, feeds or stops something that an earlier call left running.
 func IsPollTool(tool string) bool { return slices.Contains(known.results.pollTools, tool) }
-
-// FlagsExitCode reports whether an error flag that is expressly false means that the tool's command exited well.
-func FlagsExitCode(tool string) bool { return slices.Contains(known.results.flaggingTools, tool) }
-
-// ScriptFor returns the script that calls one tool and prints its result. The arguments are JSON.
-func ScriptFor(tool, args string) string { return "text(await tools." + tool + "(" + args + "));" }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"slices"
 	"strings"
-	"sync"
 )
 
 // Kind is what a stretch of text is, when an agent has mixed its own with the user's or a tool's.
@@ -168,39 +167,19 @@ func Within(text string) []Segment {
 // maxAfterAppended is how much text may follow an appended injection, such as a notice that is not known.
 const maxAfterAppended = 400
 
-// MayHaveAppended is a quick test for [CutAppended], on a result that still has its JSON escapes.
-func MayHaveAppended(escaped []byte) bool {
-	const searched = maxAfterAppended + 300 // room too for the members that follow the text in a list of parts
-	end := escaped[max(0, len(escaped)-searched):]
-	for _, cue := range appendedCues() {
-		if cue.atEnd && bytes.Contains(end, cue.text) || !cue.atEnd && bytes.Contains(escaped, cue.text) {
+// MayHaveAppended is a quick test for [CutAppended].
+func MayHaveAppended(result []byte) bool {
+	const searched = maxAfterAppended + 100 // room too for the closing tag
+	result = bytes.TrimSpace(result)
+	end := result[max(0, len(result)-searched):]
+	for i := range known.injections {
+		in := &known.injections[i]
+		if in.appended && bytes.Contains(end, []byte(in.end)) && bytes.Contains(result, []byte(in.start)) {
 			return true
 		}
 	}
 	return false
 }
-
-// appendedCue is text that a result holds if an injection was appended to it.
-type appendedCue struct {
-	text  []byte
-	atEnd bool
-}
-
-var appendedCues = sync.OnceValue(func() (cues []appendedCue) {
-	for _, in := range known.injections {
-		switch {
-		case !in.appended:
-		case in.end == "":
-			cues = append(cues, appendedCue{text: []byte(in.start)})
-		default:
-			name := strings.Trim(in.end, "<>/") // those may be escaped
-			// A search stops at each copy of its first byte, and a dash is rarer than a letter.
-			name = name[max(0, strings.IndexByte(name, '-')):]
-			cues = append(cues, appendedCue{text: []byte(name), atEnd: true})
-		}
-	}
-	return cues
-})
 
 // Appendable returns the end of a result, from just before the first place where an injection could
 // start. [CutAppended] finds the same in it as in the whole result, which then need not be copied.
@@ -262,8 +241,7 @@ func lastAppended(text string, starts []int) (start int, last *injection) {
 }
 
 // elements describes injections that are each one XML element with no attributes.
-func elements(kind Kind, names ...string) []injection {
-	var list []injection
+func elements(kind Kind, names ...string) (list []injection) {
 	for _, name := range names {
 		list = append(list, injection{start: "<" + name + ">", end: "</" + name + ">", kind: kind})
 	}
@@ -271,19 +249,9 @@ func elements(kind Kind, names ...string) []injection {
 }
 
 // notices describes brief notices, each by its opening.
-func notices(starts ...string) []injection {
-	var list []injection
+func notices(starts ...string) (list []injection) {
 	for _, start := range starts {
 		list = append(list, injection{start: start, kind: Notice, brief: true})
-	}
-	return list
-}
-
-// wholeNotices describes notices that run to the end of their text, each by its opening.
-func wholeNotices(starts ...string) []injection {
-	var list []injection
-	for _, start := range starts {
-		list = append(list, injection{start: start, kind: Notice})
 	}
 	return list
 }

@@ -89,7 +89,7 @@ func TestOnlyTheEndOfAResultCanBeTheAgents(t *testing.T) {
 	} {
 		output, segments := agents.CutAppended("the file" + c.appended)
 		Equal(t, c.appended, output+": "+kindsOf(segments), "the file: "+c.want)
-		Equal(t, "the quick test", agents.MayHaveAppended(rawjson.Quote("the file"+c.appended)), true)
+		Equal(t, "the quick test", agents.MayHaveAppended([]byte("the file"+c.appended)), true)
 	}
 	for _, content := range []string{"a\n" + steer + "\n" + Prose("page", 200), "1\t" + reminder("x"), "see " + rules} {
 		output, _ := agents.CutAppended(content)

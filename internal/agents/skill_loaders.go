@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,8 +21,7 @@ var (
 
 // plainLoader describes a tool that is in no agent's table, if its name says that it loads a skill.
 func plainLoader(tool string, args rawjson.Value) (skillTool, bool) {
-	mentionsSkill := strings.Contains(tool, "kill") || strings.Contains(tool, "KILL")
-	if !mentionsSkill || !loaderName.MatchString(tool) {
+	if !mentions(tool, "skill") || !loaderName.MatchString(tool) {
 		return skillTool{}, false
 	}
 	loader := skillTool{tool: tool}
@@ -38,9 +38,7 @@ func plainLoader(tool string, args rawjson.Value) (skillTool, bool) {
 			firstText = string(name)
 		}
 	}
-	if loader.nameArg == "" {
-		loader.nameArg = firstText
-	}
+	loader.nameArg = cmp.Or(loader.nameArg, firstText)
 	if loader.nameArg == "" { // the path is all that names the skill
 		loader.nameArg = loader.fileArg
 		loader.fileArg = ""

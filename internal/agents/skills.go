@@ -2,7 +2,6 @@ package agents
 
 import (
 	"bytes"
-	"slices"
 	"strings"
 
 	"github.com/compactd/compactd/internal/rawjson"
@@ -25,21 +24,6 @@ type skillTool struct {
 	nameArg, fileArg string
 	// launchPrefix starts a result that only announces the skill. The body is then the next user text.
 	launchPrefix string
-	slash        slashCommands
-	// cancelPhrases are in machine text after which an announced body will not come.
-	cancelPhrases []string
-	// restoredPhrase opens machine text that holds skills again after the agent's
-	// own compaction, each under a line that starts with restoredHeading.
-	restoredPhrase, restoredHeading string
-}
-
-// slashCommands describes user text that invokes a skill with no call.
-type slashCommands struct {
-	// prefix starts a command of any kind, and nameTag precedes its name.
-	prefix, nameTag string
-	// skillPrefix starts a command that invokes a skill. Any other may be built in, and be followed
-	// by the user's own words, so it counts only if the next text starts with bodyPrefix.
-	skillPrefix, bodyPrefix string
 }
 
 // CustomSkillTool is a skill tool that the request names. The zero value names none.
@@ -107,63 +91,5 @@ func (s Skill) LoadOf(result []byte) Load {
 	return Loaded
 }
 
-// CancelsLaunch reports whether machine text means that no announced body will
-// come: the command was a built-in one, or the user interrupted.
-func CancelsLaunch(text string) bool {
-	return slices.ContainsFunc(known.skillTools, func(t skillTool) bool { return containsAny(text, t.cancelPhrases) })
-}
-
-// commandTool returns the skill tool of the agent whose slash command the text is.
-func commandTool(text string) (skillTool, bool) {
-	text = strings.TrimSpace(text)
-	return find(known.skillTools, func(t skillTool) bool {
-		return t.slash.prefix != "" && strings.HasPrefix(text, t.slash.prefix)
-	})
-}
-
-// IsCommand reports whether user text is a slash command of any kind.
-func IsCommand(text string) bool {
-	_, found := commandTool(text)
-	return found
-}
-
-// SkillOfCommand returns the skill that a slash command may invoke, whose body would be the next user text.
-func SkillOfCommand(text string) (Skill, bool) {
-	tool, found := commandTool(text)
-	if !found {
-		return Skill{}, false
-	}
-	_, name, _ := strings.Cut(text, tool.slash.nameTag)
-	name, _, _ = strings.Cut(name, "<")
-	name = strings.TrimPrefix(strings.TrimSpace(name), "/")
-	skill, named := tool.skill(name, "")
-	if !strings.HasPrefix(strings.TrimSpace(text), tool.slash.skillPrefix) {
-		skill.bodyPrefix = tool.slash.bodyPrefix
-	}
-	return skill, named
-}
-
 // MayBeBody reports whether the text after a launch or a command can be the skill's body.
 func (s Skill) MayBeBody(text string) bool { return strings.HasPrefix(text, s.bodyPrefix) }
-
-// RestoredSkills returns the skills whose bodies an agent has put back into machine text.
-func RestoredSkills(text string) []Skill {
-	tool, found := find(known.skillTools, func(t skillTool) bool {
-		return t.restoredPhrase != "" && strings.Contains(text, t.restoredPhrase)
-	})
-	if !found {
-		return nil
-	}
-	var skills []Skill
-	_, text, _ = strings.Cut(text, tool.restoredPhrase)
-	for line := range strings.Lines(text) {
-		name, isHeading := strings.CutPrefix(line, tool.restoredHeading)
-		if !isHeading {
-			continue
-		}
-		if skill, named := tool.skill(strings.TrimSpace(name), ""); named {
-			skills = append(skills, skill)
-		}
-	}
-	return skills
-}

@@ -6,14 +6,12 @@ func init() {
 	register(agent{
 		name:        "SWE-agent and mini-swe-agent",
 		textResults: []textResult{{header: regexp.MustCompile(`^(?:OBSERVATION:\n|<returncode>-?\d+</returncode>)`)}},
-		results:     sweAgentResults,
+		results: Results{
+			Frames: []string{
+				"</output>", "(Open file:", "(Current directory:", "bash-$", "Your command ran successfully and did not",
+			},
+			OutputLabels: []string{"<output>", "OBSERVATION:"},
+			ExitLabels:   []string{"<returncode>"},
+		},
 	})
-}
-
-var sweAgentResults = Results{
-	Frames: []string{
-		"</output>", "(Open file:", "(Current directory:", "bash-$", "Your command ran successfully and did not",
-	},
-	OutputLabels: []string{"<output>", "OBSERVATION:"},
-	ExitLabels:   []string{"<returncode>"},
 }

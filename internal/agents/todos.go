@@ -166,9 +166,7 @@ func (l *TodoList) add(item events.Todo) {
 
 // items reads a list given as objects or as lines of text. An item with no id gets its position.
 func (t todoTool) items(list rawjson.Value) []events.Todo {
-	if inner := rawjson.Trim(list.AppendText(nil)); inner.IsArray() && rawjson.Check(inner) == nil {
-		list = inner // models sometimes encode the list twice
-	}
+	list = decoded(list)
 	var items []events.Todo
 	for line := range strings.Lines(list.Text()) {
 		if match := numberedTodo.FindStringSubmatch(line); match != nil {

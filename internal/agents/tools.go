@@ -21,10 +21,7 @@ func IsAskTool(tool string) bool {
 }
 
 // mentions reports whether a name holds one of some words, in any case. It spares most calls a slower pattern.
-func mentions(name string, words ...string) bool {
-	name = strings.ToLower(name)
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(name, word) })
-}
+func mentions(name string, words ...string) bool { return containsAny(strings.ToLower(name), words) }
 
 // IsDelegateTool reports whether a tool's result is another agent's report.
 func IsDelegateTool(tool string) bool { return slices.Contains(known.delegateTools, tool) }

@@ -29,6 +29,9 @@ type Archived struct {
 }
 
 func (a Archived) String() string {
+	if a.Point == "" {
+		return ""
+	}
 	return archiveHeading +
 		"\nTo read removed text, pass the reference after the word recall to the tool " + agents.RecallTool +
 		". For all earlier messages, or a range of them: " + Recall(a.All) +

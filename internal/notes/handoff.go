@@ -1,6 +1,7 @@
 package notes
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/compactd/compactd/internal/agents"
@@ -46,35 +47,36 @@ func Merge(handoffs []Handoff) (h Handoff) {
 
 // Sections returns the parts that have anything to say.
 func (h *Handoff) Sections() []string {
-	var sections []string
-	add := func(wanted bool, lines ...string) {
-		if wanted {
-			sections = append(sections, strings.Join(lines, "\n"))
-		}
-	}
-	markers := []string{SkillsHeading, reloadOnce}
+	instructions, messages := h.Quotes.sections()
+	sections := []string{instructions, h.Summary, messages, h.Log.String(), h.Offer.String(), h.Archived.String()}
+	var markers []string
 	for _, reload := range h.Reloads {
 		markers = append(markers, Marker(reload))
 	}
-	instructions, messages := h.Quotes.sections()
-	add(instructions != "", instructions)
-	add(h.Summary != "", h.Summary)
-	add(messages != "", messages)
-	log := h.Log.String()
-	add(log != "", log)
-	add(h.Offer != Offer{}, h.Offer.String())
-	add(h.Archived.Point != "", h.Archived.String())
-	add(len(h.Reloads) > 0, markers...)
-	add(h.Rule, Rule)
-	add(h.Snapshot != "", h.Snapshot)
-	return sections
+	sections = append(sections, section(SkillsHeading+"\n"+reloadOnce, markers))
+	if h.Rule {
+		sections = append(sections, Rule)
+	}
+	return withoutEmpty(append(sections, h.Snapshot))
+}
+
+func withoutEmpty(texts []string) []string {
+	return slices.DeleteFunc(texts, func(text string) bool { return text == "" })
+}
+
+// section returns a heading with its lines, or "" if it has none.
+func section(heading string, lines []string) string {
+	if len(lines) == 0 {
+		return ""
+	}
+	return strings.Join(slices.Insert(lines, 0, heading), "\n")
 }
 
 // Frame returns the handoff that holds the sections.
 func Frame(sections []string) string {
 	pieces := []string{HandoffStart + "\n" + handoffIntro}
-	for _, section := range sections {
-		pieces = append(pieces, "\n\n", section)
+	for _, text := range sections {
+		pieces = append(pieces, "\n\n", text)
 	}
 	return strings.Join(append(pieces, "\n"+HandoffEnd), "")
 }
@@ -82,7 +84,7 @@ func Frame(sections []string) string {
 // FindHandoff reads the handoff, or another compactor's summary, that text
 // starts with. One that stands later in a text is only being quoted, unless an agent merged it there.
 func FindHandoff(text string) (Handoff, Span, bool) {
-	from, start, _ := agents.MergedSummary(text)
+	from, start := agents.MergedSummary(text)
 	start = len(text) - len(strings.TrimLeft(text[start:], " \r\n"))
 	body, ours := strings.CutPrefix(text[start:], HandoffStart)
 	if !ours && !agents.IsSummary(body) {
@@ -156,9 +158,5 @@ func CleanSummary(text string) (summary string, reloads []string) {
 			kept.WriteString(rest)
 		}
 	}
-	summary = strings.TrimSpace(kept.String())
-	if strings.Contains(summary, "[") {
-		summary = markerEscaper.Replace(summary)
-	}
-	return IndentFrames(summary), reloads
+	return IndentFrames(escapeMarkers(strings.TrimSpace(kept.String()))), reloads
 }

@@ -57,24 +57,22 @@ func (u Unlisted) String() string {
 	if u.Others > 0 {
 		counts = append(counts, english.Plural(u.Others, "earlier call", ""))
 	}
-	switch {
-	case counts == nil:
+	if counts == nil {
 		return ""
-	case u.MayHaveActed:
-		return unlistedPrefix + strings.Join(counts, ", and ") + "." + lostActions
 	}
-	return unlistedPrefix + strings.Join(counts, ", and ") + "."
+	text := unlistedPrefix + strings.Join(counts, ", and ") + "."
+	if u.MayHaveActed {
+		text += lostActions
+	}
+	return text
 }
 
 var unlistedCounts = regexp.MustCompile(`^(?:([\d,]+) calls? that only read(?:, and )?)?(?:([\d,]+) earlier)?`)
 
 func readUnlisted(text string) Unlisted {
 	match := unlistedCounts.FindStringSubmatch(text)
-	return Unlisted{
-		Reads:        number(match[1]),
-		Others:       number(match[2]),
-		MayHaveActed: strings.HasSuffix(text, checkFirst),
-	}
+	mayHaveActed := strings.HasSuffix(text, checkFirst)
+	return Unlisted{Reads: number(match[1]), Others: number(match[2]), MayHaveActed: mayHaveActed}
 }
 
 // number is 0 for a text that is no number.
@@ -85,35 +83,25 @@ func number(text string) int {
 
 // String returns the section, or "" if no call has left.
 func (l Log) String() string {
-	lines := []string{logHeading}
-	add := func(line string) {
-		if line != "" {
-			lines = append(lines, line)
-		}
-	}
+	var lines []string
 	if files := l.Files; len(files) > 0 {
 		if l.HasMoreFiles {
 			files = slices.Concat([]string{earlierFiles}, files)
 		}
-		add(filesPrefix + strings.Join(files, ", "))
+		lines = append(lines, filesPrefix+strings.Join(files, ", "))
 	}
 	var last Entry
 	for _, entry := range l.Entries {
 		if entry.folder != last.folder {
-			add(entry.folder)
+			lines = append(lines, entry.folder)
 		}
 		if entry.list != last.list {
-			add(entry.list)
+			lines = append(lines, entry.list)
 		}
-		add(entry.Line)
+		lines = append(lines, entry.Line)
 		last = entry
 	}
-	add(l.Unlisted.String())
-	add(l.Numbering.String())
-	if len(lines) == 1 {
-		return ""
-	}
-	return strings.Join(lines, "\n")
+	return section(logHeading, withoutEmpty(append(lines, l.Unlisted.String(), l.Numbering.String())))
 }
 
 // readLog keeps each line as it is.

@@ -37,9 +37,6 @@ func ReloadedSkill(skill agents.Skill) string {
 // CutStub returns what follows the stub that a text starts with, or the whole text if it starts with none.
 func CutStub(text string) (rest string, found bool) {
 	line, rest, _ := strings.Cut(text, "\n")
-	if !strings.HasPrefix(line, StubPrefix) {
-		return text, false
-	}
 	if _, isStub := ReadStub(line); !isStub {
 		return text, false
 	}

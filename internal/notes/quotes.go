@@ -83,8 +83,7 @@ func QuoteHeadings() (instructions, messages string) {
 
 // sections returns the instructions and the messages, each "" if there are none.
 func (q Quotes) sections() (instructions, messages string) {
-	instructionLines := []string{instructionsHeading}
-	messageLines := []string{messagesHeading}
+	var instructionLines, messageLines []string
 	for _, quote := range q.Items {
 		tags := quoteTags[quote.Source]
 		if quote.Source.IsInstruction() {
@@ -96,13 +95,7 @@ func (q Quotes) sections() (instructions, messages string) {
 	if q.Omitted > 0 {
 		messageLines = append(messageLines, omittedPrefix+strconv.Itoa(q.Omitted))
 	}
-	if len(instructionLines) > 1 {
-		instructions = strings.Join(instructionLines, "\n")
-	}
-	if len(messageLines) > 1 {
-		messages = strings.Join(messageLines, "\n")
-	}
-	return instructions, messages
+	return section(instructionsHeading, instructionLines), section(messagesHeading, messageLines)
 }
 
 // cutQuotes takes both sections out of a handoff's body.

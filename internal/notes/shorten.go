@@ -1,6 +1,7 @@
 package notes
 
 import (
+	"sort"
 	"strings"
 
 	"github.com/compactd/compactd/internal/tokens"
@@ -13,21 +14,14 @@ func Shorten(summary string, budget int) string {
 		return summary
 	}
 	sections := splitSections(summary)
-	low, high := 0, budget
-	for low < high { // the largest allowance for each section with which all fit
-		each := (low + high + 1) / 2
-		if tokens.Estimate(capSections(sections, each)) <= budget {
-			low = each
-		} else {
-			high = each - 1
-		}
-	}
+	// This is the largest allowance for each section with which all fit.
+	each := sort.Search(budget, func(n int) bool { return tokens.Estimate(capSections(sections, n+1)) > budget })
 	// With fewer tokens each, the sections would be little more than headings, so keep the start instead.
 	const usefulSection = 12
-	if low < usefulSection {
+	if each < usefulSection {
 		return strings.TrimSpace(wholeLines(summary, budget))
 	}
-	return capSections(sections, low)
+	return capSections(sections, each)
 }
 
 // splitSections cuts a summary before each Markdown heading, and before the requested headings in any other style.

@@ -3,8 +3,9 @@ package notes
 import (
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
+
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/compactd/compactd/internal/events"
 )
@@ -15,7 +16,7 @@ const maxReloads = 20
 const (
 	itemPrefix    = "- ["
 	agePrefix     = "This list was last updated "
-	ageFormat     = agePrefix + "%s before the latest user request. Where they differ, the request wins."
+	ageFormat     = agePrefix + "%d %s before the latest user request. Where they differ, the request wins."
 	doubtLine     = "A later script may have changed this list."
 	reloadClosing = "After reloading, check that each task is still justified before you act on it."
 )
@@ -23,7 +24,6 @@ const (
 var (
 	itemPattern = regexp.MustCompile(`(?s)^- \[.\] (?:(\S+?)\. )?(.*) \(([^()\n]*)\)\s*$`)
 	itemEnd     = regexp.MustCompile(`\(\w+\)\s*$`)
-	agePattern  = regexp.MustCompile(`^` + agePrefix + `(\d+)`)
 )
 
 // Snapshot is the block that carries open todos across a compaction.
@@ -46,11 +46,8 @@ func (s Snapshot) String() string {
 	for _, todo := range s.Todos {
 		lines = append(lines, item(todo))
 	}
-	switch {
-	case s.Age == 1:
-		lines = append(lines, fmt.Sprintf(ageFormat, "1 message"))
-	case s.Age > 1:
-		lines = append(lines, fmt.Sprintf(ageFormat, strconv.Itoa(s.Age)+" messages"))
+	if s.Age > 0 {
+		lines = append(lines, fmt.Sprintf(ageFormat, s.Age, english.PluralWord(s.Age, "message", "")))
 	}
 	if s.InDoubt {
 		lines = append(lines, doubtLine)
@@ -136,9 +133,8 @@ func readSnapshot(text string) (s Snapshot, length int) {
 		text = text[:at]
 	}
 	if at := indexLine(text, agePrefix, 0); at >= 0 {
-		if age := agePattern.FindStringSubmatch(text[at:]); age != nil {
-			s.Age, _ = strconv.Atoi(age[1]) // only digits matched
-		}
+		age, _, _ := strings.Cut(text[at+len(agePrefix):], " ")
+		s.Age = number(age)
 		text = text[:at]
 	}
 	for _, rest := range strings.Split(text, "\n"+itemPrefix)[1:] {

@@ -1,8 +1,6 @@
 package notes
 
-import (
-	"strings"
-)
+import "strings"
 
 // StubPrefix starts every stub.
 const StubPrefix = "[pruned: "

@@ -5,7 +5,6 @@ package notes
 import (
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 
@@ -25,13 +24,13 @@ const (
 )
 
 // framePrefixes start the frames: the lines that open, close or divide a block. Quoted text must not pass for one.
-var framePrefixes = []string{
+var framePrefixes = append([]string{
 	HandoffStart, HandoffEnd, SkillsHeading, RuleHeading, SnapshotStart, ReloadHeading, SnapshotEnd,
 	messagesHeading, version1Heading, instructionsHeading, omittedPrefix,
 	"<earlier_message", "</earlier_message>", "<standing_instruction", "</standing_instruction>",
 	"<you_replied>", "</you_replied>", "<you_reported>", "</you_reported>", "<approved_plan>", "</approved_plan>",
 	logPrefix, archiveHeading,
-}
+}, agents.SummaryEnds()...)
 
 // markerEscaper turns the bracket that opens a marker or a frame into a parenthesis, so that nothing matches it.
 var markerEscaper = strings.NewReplacer(
@@ -39,13 +38,20 @@ var markerEscaper = strings.NewReplacer(
 	SnapshotStart, "("+SnapshotStart[1:], SnapshotEnd, "("+SnapshotEnd[1:],
 )
 
+func escapeMarkers(text string) string {
+	if !strings.Contains(text, "[") { // replacing copies the text even without a match
+		return text
+	}
+	return markerEscaper.Replace(text)
+}
+
 // IndentFrames keeps quoted text from ending the block around it, by putting a
 // space before each line that starts like a frame. Doing it again changes nothing.
 func IndentFrames(text string, more ...string) string {
 	var safe strings.Builder
 	copied, at := 0, 0
 	for line := range strings.Lines(text) {
-		if startsLikeFrame(line) || hasAnyPrefix(line, more) {
+		if opensFrame[line[0]] && hasAnyPrefix(line, framePrefixes) || hasAnyPrefix(line, more) {
 			safe.WriteString(text[copied:at])
 			safe.WriteByte(' ')
 			copied = at
@@ -61,23 +67,14 @@ func IndentFrames(text string, more ...string) string {
 
 // opensFrame has the first byte of each frame, which rules out nearly every line at once.
 var opensFrame = func() (table [256]bool) {
-	for _, prefix := range slices.Concat(framePrefixes, agents.SummaryEnds()) {
+	for _, prefix := range framePrefixes {
 		table[prefix[0]] = true
 	}
 	return table
 }()
 
-func startsLikeFrame(line string) bool {
-	return opensFrame[line[0]] && (hasAnyPrefix(line, framePrefixes) || hasAnyPrefix(line, agents.SummaryEnds()))
-}
-
 func hasAnyPrefix(text string, prefixes []string) bool {
-	for _, prefix := range prefixes {
-		if strings.HasPrefix(text, prefix) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }
 
 // Excerpt returns the start of untrusted text as one line of about limit bytes,
@@ -92,13 +89,7 @@ func Excerpt(text string, limit int) string {
 		}
 		line += "…"
 	}
-	if !utf8.ValidString(line) {
-		line = strings.ToValidUTF8(line, "")
-	}
-	if strings.Contains(line, "[") {
-		line = markerEscaper.Replace(line)
-	}
-	return line
+	return escapeMarkers(strings.ToValidUTF8(line, ""))
 }
 
 // JoinNotes joins two remarks, either of which may be empty.

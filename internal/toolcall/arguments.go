@@ -7,6 +7,32 @@ import (
 	"github.com/compactd/compactd/internal/rawjson"
 )
 
+// The names that tools give to their arguments.
+var (
+	pathNames    = strings.Fields("path file_path filePath file filename absolute_path target_file notebook_path")
+	commandNames = strings.Fields("command cmd commands")
+	folderNames  = strings.Fields("workdir cwd working_directory working_dir directory dir_path")
+	promptNames  = strings.Fields("args prompt thought")
+	// locatingNames say which file a call reads.
+	locatingNames = slices.Concat(pathNames, commandNames, folderNames)
+)
+
+// firstArgument returns the first of a call's arguments that has one of the names, or "" and nil.
+func firstArgument(args rawjson.Value, names []string) (string, rawjson.Value) {
+	for name, value := range args.Members() {
+		if slices.Contains(names, string(name)) {
+			return string(name), value
+		}
+	}
+	return "", nil
+}
+
+// workingFolder returns the folder in which a call's arguments say to run it, or "".
+func workingFolder(args rawjson.Value) string {
+	_, folder := firstArgument(args, folderNames)
+	return folder.Text()
+}
+
 // arguments are those of a call's arguments whose names say what they are.
 type arguments struct {
 	file, command, code, action rawjson.Value
@@ -26,24 +52,14 @@ func readArguments(args rawjson.Value) (named arguments) {
 		case "arguments", "args", "params", "parameters", "input":
 			named.routedArgs = value
 		}
-		if isPathArg(string(name)) {
+		if slices.Contains(pathNames, string(name)) {
 			named.file = value
-		} else if isCommandArg(string(name)) {
+		} else if slices.Contains(commandNames, string(name)) {
 			named.command = value
 		}
 	}
 	return named
 }
-
-func isPathArg(name string) bool {
-	switch name {
-	case "path", "file_path", "filePath", "file", "filename", "absolute_path", "target_file", "notebook_path":
-		return true
-	}
-	return false
-}
-
-func isCommandArg(name string) bool { return name == "command" || name == "cmd" || name == "commands" }
 
 // commandText returns as one script a command given as text, as a list of words, or as a list of commands.
 func commandText(command rawjson.Value) string {
@@ -80,7 +96,7 @@ func summarizeArgs(args rawjson.Value) string {
 	const maxValueBytes = 120
 	var short []string
 	for name, value := range args.Members() {
-		if value.IsNull() || len(short) == 4 || len(value) > 8*maxValueBytes || isPrompt(string(name)) {
+		if len(short) == 4 || len(value) > 8*maxValueBytes || slices.Contains(promptNames, string(name)) {
 			continue
 		}
 		text := value.Scalar()
@@ -92,10 +108,6 @@ func summarizeArgs(args rawjson.Value) string {
 		}
 	}
 	return strings.Join(short, " ")
-}
-
-func isPrompt(argument string) bool {
-	return slices.Contains([]string{"args", "prompt", "thought"}, argument)
 }
 
 func patchText(args rawjson.Value) string {

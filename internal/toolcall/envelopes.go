@@ -12,17 +12,13 @@ import (
 // An envelope is JSON in which a tool wraps its output, such as {"output": "...", "exit_code": 1}.
 
 // pythonResult matches an MCP result as Python prints it. Its groups are the text and the error flag.
-var pythonResult = regexp.MustCompile(
-	`(?s)^(?:meta=|content=\[|CallToolResult\().*? text=['"](.*?)['"](?:, ann|\)\]).*` +
-		`is_?[eE]rror=(\w+)`,
-)
+var pythonResult = regexp.MustCompile(`(?s)^(?:meta=|content=\[|CallToolResult\().*? text=['"](.*?)['"]` +
+	`(?:, ann|\)\]).*is_?[eE]rror=(\w+)`)
 
 func (s *signals) readEnvelopes(use Use) {
-	if hasAnyPrefix(s.output, "meta=", "content=[", "CallToolResult(") {
-		if match := pythonResult.FindStringSubmatch(s.output); match != nil {
-			s.output = unescape([]byte(match[1]))
-			s.failed = s.failed || match[2] == "True"
-		}
+	if match := pythonResult.FindStringSubmatch(s.output); match != nil {
+		s.output = unescape([]byte(match[1]))
+		s.failed = s.failed || match[2] == "True"
 	}
 	switch {
 	case isJSON(s.output):

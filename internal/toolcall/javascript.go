@@ -15,7 +15,8 @@ func callsIn(source string) []NestedCall {
 	if err != nil {
 		return nil
 	}
-	s := &script{literals: newLiterals(len(source)), unrolls: strings.Contains(source, skillFile)}
+	known := &literals{variables: map[*js.Var]rawjson.Value{}, budget: 64*len(source) + 4096}
+	s := &script{literals: known, unrolls: strings.Contains(source, skillFile)}
 	js.Walk(visitor{script: s}, tree)
 	return s.calls
 }

@@ -17,10 +17,6 @@ type literals struct {
 	budget int
 }
 
-func newLiterals(sourceBytes int) *literals {
-	return &literals{variables: map[*js.Var]rawjson.Value{}, budget: 64*sourceBytes + 4096}
-}
-
 // declared returns the declaration that a use of a variable refers to.
 func declared(variable *js.Var) *js.Var {
 	for variable.Link != nil {

@@ -54,8 +54,7 @@ func lastWords(output string) string {
 }
 
 // endOf returns the last line, and the one before it unless the last is long.
-// If no exit code vouches for the
-// command, an error just before them is not passed over.
+// If no exit code vouches for the command, an error just before them is not passed over.
 func endOf(lines []string, o Outcome) []string {
 	const searched = 12
 	if end := lines[max(0, len(lines)-searched):]; o.Ending != Exited && slices.ContainsFunc(end, namesError) {

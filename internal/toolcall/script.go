@@ -82,10 +82,8 @@ func (u *Use) include(part Use) {
 
 // RanToEnd reports whether a script's result shows that it got past its last statement, even if a command failed.
 func RanToEnd(result string, outcome Outcome) bool {
-	for _, status := range agents.Wordings().ScriptStatuses {
-		if strings.HasPrefix(result, status.Start) {
-			return strings.HasPrefix(result, status.Completed)
-		}
+	if strings.HasPrefix(result, agents.ScriptStatus) {
+		return strings.HasPrefix(result, agents.ScriptCompleted)
 	}
 	return outcome.IsClean()
 }

@@ -11,7 +11,7 @@ import (
 // unknown, and then is "". Whatever it does not recognise may do anything.
 func describeCommand(script, folder string) Use {
 	r := shellReader{use: Use{Effect: Lookup, isCommand: true}, start: folder}
-	r.read(script, step{})
+	r.read(script, step{}, 0)
 	use := r.use
 	use.Subject = withoutChangeOfFolder(script)
 	switch {
@@ -41,36 +41,33 @@ type shellReader struct {
 	patched []string
 	// start is the folder in which the script starts.
 	start string
-	depth int
 }
 
 // read adds a script. If a step of another script runs it, that step is around it.
-func (r *shellReader) read(script string, around step) {
+func (r *shellReader) read(script string, around step, depth int) {
 	const deepest = 4
 	steps, ok := stepsOf(script, around)
-	if !ok || r.depth > deepest {
+	if !ok || depth > deepest {
 		r.runs = true
 		return
 	}
 	filtered := filteredSteps(steps)
 	for i, s := range steps {
 		s.words = withoutWrappers(s.words)
-		r.readStep(s, filtered[i])
+		r.runs = r.runs || len(s.outputs) > 0
+		r.write(s, s.outputs)
+		if len(s.words) == 0 {
+			continue
+		}
+		if inner, ok := innerScript(s); ok {
+			r.read(inner, s, depth+1)
+		} else {
+			r.readProgram(s, filtered[i])
+		}
 	}
 }
 
-func (r *shellReader) readStep(s step, isFiltered bool) {
-	r.runs = r.runs || len(s.outputs) > 0
-	r.write(s, s.outputs)
-	if len(s.words) == 0 {
-		return
-	}
-	if script, ok := innerScript(s); ok {
-		r.depth++
-		r.read(script, s)
-		r.depth--
-		return
-	}
+func (r *shellReader) readProgram(s step, isFiltered bool) {
 	name := programName(s.words[0])
 	args := s.words[1:]
 	switch effect := effectOfProgram(name, args); {

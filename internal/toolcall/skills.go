@@ -1,6 +1,7 @@
 package toolcall
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -35,7 +36,7 @@ func SkillLoaded(tool string, args rawjson.Value, use Use, custom agents.CustomS
 	}
 	call := agents.ReloadCall{Tool: tool, Args: locatingArguments(args)}
 	if len(call.Args) == 0 {
-		call.Args = []agents.Argument{{Name: commandArg(args), Value: use.Subject}}
+		call.Args = []agents.Argument{commandArgument(args, use.Subject)}
 	}
 	return agents.Skill{Name: name, Tool: tool, Reload: call.String()}, true
 }
@@ -78,12 +79,9 @@ func SkillsShown(tool string, args rawjson.Value, use Use) []agents.Skill {
 		}
 		call := agents.ReloadCall{Tool: tool, Args: locatingArguments(args)}
 		if use.isCommand { // show this file alone
-			call.Args = slices.DeleteFunc(call.Args, func(arg agents.Argument) bool { return isCommandArg(arg.Name) })
-			call.Args = slices.Insert(
-				call.Args,
-				0,
-				agents.Argument{Name: commandArg(args), Value: `cat "` + file + `"`},
-			)
+			isCommand := func(arg agents.Argument) bool { return slices.Contains(commandNames, arg.Name) }
+			cat := commandArgument(args, `cat "`+file+`"`)
+			call.Args = slices.Insert(slices.DeleteFunc(call.Args, isCommand), 0, cat)
 		}
 		skills = append(skills, agents.Skill{Name: name, Tool: tool, Reload: call.String()})
 	}
@@ -93,20 +91,17 @@ func SkillsShown(tool string, args rawjson.Value, use Use) []agents.Skill {
 // locatingArguments returns those of a call's arguments that are needed to read the same file again.
 func locatingArguments(args rawjson.Value) (needed []agents.Argument) {
 	for key, value := range args.Members() {
-		if name := string(key); value.IsString() && (isPathArg(name) || isCommandArg(name) || isFolderArg(name)) {
+		if name := string(key); value.IsString() && slices.Contains(locatingNames, name) {
 			needed = append(needed, agents.Argument{Name: name, Value: value.Text()})
 		}
 	}
 	return needed
 }
 
-func commandArg(args rawjson.Value) string {
-	for name := range args.Members() {
-		if isCommandArg(string(name)) {
-			return string(name)
-		}
-	}
-	return "command"
+// commandArgument returns a command under the name that a call has for one.
+func commandArgument(args rawjson.Value, command string) agents.Argument {
+	name, _ := firstArgument(args, commandNames)
+	return agents.Argument{Name: cmp.Or(name, "command"), Value: command}
 }
 
 // scriptReload writes the call of a script that makes one call and prints its result.
@@ -150,22 +145,4 @@ func skillName(file string, args rawjson.Value) string {
 		return name
 	}
 	return base
-}
-
-// workingFolder returns the folder in which a call's arguments say to run it, or "".
-func workingFolder(args rawjson.Value) string {
-	for name, value := range args.Members() {
-		if isFolderArg(string(name)) {
-			return value.Text()
-		}
-	}
-	return ""
-}
-
-func isFolderArg(name string) bool {
-	switch name {
-	case "workdir", "cwd", "working_directory", "working_dir", "directory", "dir_path":
-		return true
-	}
-	return false
 }
