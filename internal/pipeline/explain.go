@@ -54,7 +54,7 @@ func kindOf(b *transcript.Block, meaning analysis.Meaning) string {
 	switch {
 	case meaning.Skill != nil:
 		return "skill"
-	case meaning.Class == analysis.UserWords, meaning.Class == analysis.UserAnswer:
+	case meaning.Class.IsUsers():
 		return "user"
 	case b.Row.Role == transcript.RoleSystem:
 		return "system"

@@ -13,15 +13,15 @@ import (
 
 // finish runs the phases handoff, encode and validate, and gives the result its status.
 func (c *Compaction) finish(ctx context.Context) *events.Result {
-	handoff := c.reporter.begin(ctx, "handoff")
+	handoff := c.begin(ctx, "handoff")
 	c.draft.Finish(c.budget.target)
 	handoff.end(c.draft.Size())
 
-	encode := c.reporter.begin(ctx, "encode")
+	encode := c.begin(ctx, "encode")
 	encoded := c.draft.Encode()
 	encode.end(c.draft.Size())
 
-	validate := c.reporter.begin(ctx, "validate")
+	validate := c.begin(ctx, "validate")
 	output, err := c.readBack(ctx, encoded)
 	if err != nil {
 		if ctx.Err() == nil {

@@ -18,8 +18,8 @@ func foldCalls(s *analysis.Session, d *draft.Draft, b budget) {
 // A call leaves with the words that announced it. All that was said before it goes to the handoff first, which
 // keeps the user's words in order. And a report leaves with the last call that it tells of.
 type folder struct {
-	session *analysis.Session
-	draft   *draft.Draft
+	*analysis.Session
+	draft *draft.Draft
 	// mustStay holds the rounds that may not leave.
 	mustStay map[int]bool
 	// passed is the first round that has not been folded or spared yet.
@@ -39,7 +39,7 @@ type folder struct {
 // foldRounds folds the calls before a round, oldest first, until the draft is within the limit.
 func foldRounds(s *analysis.Session, d *draft.Draft, before, limit int, working workingSet) {
 	f := folder{
-		session:   s,
+		Session:   s,
 		draft:     d,
 		mustStay:  roundsThatMustStay(s, d, 0),
 		bridge:    -1,
@@ -51,7 +51,7 @@ func foldRounds(s *analysis.Session, d *draft.Draft, before, limit int, working 
 	defer f.settleBridge()
 	for round := range before {
 		// Where calls are written as text, nothing tells them from words, so only a summary may take them.
-		hasTextResult := f.holds(round, func(b *transcript.Block) bool { return s.Of(b).IsTextResult })
+		hasTextResult := f.Holds(round, func(b *transcript.Block) bool { return s.Of(b).IsTextResult })
 		if f.stopped || hasTextResult || d.Fits(limit) {
 			return
 		}
@@ -68,7 +68,7 @@ func foldRounds(s *analysis.Session, d *draft.Draft, before, limit int, working 
 func (f *folder) spare(round int) {
 	f.todosStay = f.todosStay || f.updatesTodos(round)
 	isInResult := func(b *transcript.Block) bool { return b.Kind == transcript.Result && f.isEarlierMessage(b) }
-	if !f.wordsStay && f.holds(round, isInResult) {
+	if !f.wordsStay && f.Holds(round, isInResult) {
 		f.wordsStay = true
 		f.searched = round // what the user said before may still go to the handoff
 	}
@@ -76,7 +76,7 @@ func (f *folder) spare(round int) {
 
 // fold reports whether a round of calls could leave.
 func (f *folder) fold(round int) bool {
-	if f.mustStay[round] || f.todosStay && f.updatesTodos(round) || f.holds(round, f.keepsItsRound) {
+	if f.mustStay[round] || f.todosStay && f.updatesTodos(round) || f.Holds(round, f.keepsItsRound) {
 		return false
 	}
 	end, found := f.endOfStep(round)
@@ -95,21 +95,20 @@ func (f *folder) fold(round int) bool {
 func (f *folder) movesUserWords(round, end int) bool {
 	isOwnMessage := func(b *transcript.Block) bool { return b.Kind != transcript.Result && f.isEarlierMessage(b) }
 	for f.searched = max(f.searched, f.passed); f.searched < end; f.searched++ {
-		if f.holds(f.searched, isOwnMessage) {
+		if f.Holds(f.searched, isOwnMessage) {
 			return true
 		}
 	}
-	return f.holds(round, f.isEarlierMessage)
+	return f.Holds(round, f.isEarlierMessage)
 }
 
 // pass moves to the handoff what was said in a round that lies before one that has left.
 func (f *folder) pass(round int) {
-	s := f.session
 	switch {
-	case s.HasCall(round) || f.mustStay[round]:
+	case f.HasCall(round) || f.mustStay[round]:
 		f.draft.FoldUserText(round)
 		f.turnStays = f.turnStays || f.hasLiveCall(round)
-	case s.IsReport(round) && f.turnStays && s.Transcript.Traits().RefusesUserAfterResult:
+	case f.IsReport(round) && f.turnStays && f.Transcript.Traits().RefusesUserAfterResult:
 		f.dropBridge()
 		f.bridge = round
 	default:
@@ -124,12 +123,11 @@ func (f *folder) settleBridge() {
 	if f.bridge < 0 {
 		return
 	}
-	s := f.session
 	next := f.bridge + 1
-	for next < s.LastRound() && !f.isLive(next) {
+	for next < f.LastRound() && !f.isLive(next) {
 		next++
 	}
-	if s.Round(next)[0].Row.Role != transcript.RoleUser {
+	if f.RoleOf(next) != transcript.RoleUser {
 		f.dropBridge()
 	}
 }
@@ -144,10 +142,9 @@ func (f *folder) dropBridge() {
 // endOfStep returns the round at which the dialogue resumes if a round of calls leaves. It
 // reports false if there is none, because the transcript ends with the report of those calls.
 func (f *folder) endOfStep(round int) (end int, found bool) {
-	s := f.session
-	for end = round + 1; end <= s.LastRound(); end++ {
-		isConversation := s.Round(end)[0].Row.Role == transcript.RoleAssistant && !s.IsReport(end)
-		if f.isLive(end) && (isConversation || s.HasCall(end) || f.isRequest(end)) {
+	for end = round + 1; end <= f.LastRound(); end++ {
+		isConversation := f.RoleOf(end) == transcript.RoleAssistant && !f.IsReport(end)
+		if f.isLive(end) && (isConversation || f.HasCall(end) || f.isRequest(end)) {
 			return end, true
 		}
 	}
@@ -155,44 +152,35 @@ func (f *folder) endOfStep(round int) (end int, found bool) {
 }
 
 func (f *folder) isRequest(round int) bool {
-	return f.session.Round(round)[0].Row.Role == transcript.RoleUser && f.holds(round, f.session.HoldsUserWords)
+	return f.RoleOf(round) == transcript.RoleUser && f.Holds(round, f.HoldsUserWords)
 }
 
 // isEarlierMessage reports whether a block still holds words that the user said before the latest request.
 func (f *folder) isEarlierMessage(b *transcript.Block) bool {
-	s := f.session
-	return f.draft.Now.Stays(b) && b.Index < s.RequestBlock && b.Row != s.Request && s.HoldsUserWords(b)
+	return f.draft.Now.Stays(b) && b.Index < f.RequestBlock && b.Row != f.Request && f.HoldsUserWords(b)
 }
 
 func (f *folder) isLive(round int) bool {
-	return f.holds(round, f.draft.Now.Stays)
+	return f.Holds(round, f.draft.Now.Stays)
 }
 
 func (f *folder) hasLiveCall(round int) bool {
-	return f.holds(round, func(b *transcript.Block) bool { return f.draft.Now.Stays(b) && f.session.Of(b).Call != nil })
-}
-
-func (f *folder) holds(round int, matches func(*transcript.Block) bool) bool {
-	return slices.ContainsFunc(f.session.Round(round), matches)
+	return f.Holds(round, func(b *transcript.Block) bool { return f.draft.Now.Stays(b) && f.Of(b).Call != nil })
 }
 
 func (f *folder) updatesTodos(round int) bool {
-	return f.holds(round, func(b *transcript.Block) bool {
-		call := f.session.Of(b).Call
-		return call != nil && call.UpdatesTodos
-	})
+	return f.Holds(round, func(b *transcript.Block) bool { return f.Of(b).UpdatesTodos() })
 }
 
 // keepsItsRound reports whether the pre-pass may not take a block away.
 func (f *folder) keepsItsRound(b *transcript.Block) bool {
-	s := f.session
-	meaning := s.Of(b)
+	meaning := f.Of(b)
 	if meaning.Invokes != nil && b.Kind == transcript.Call {
 		// The call stays with a skill that is still loaded, whose body may be in the next round.
-		return f.draft.Now.Intact(meaning.Invokes) && s.Of(meaning.Invokes).Class == analysis.SkillBody
+		return f.draft.InvokesLoadedSkill(b)
 	}
-	isKept := meaning.Call != nil && slices.Contains(s.Options.KeepTools, meaning.Call.Tool)
+	isKept := meaning.Call != nil && slices.Contains(f.Options.KeepTools, meaning.Call.Tool)
 	isLoaded := f.draft.Now.Intact(b) && b.Kind == transcript.Result && meaning.HoldsProtectedSkill
-	return isKept || isLoaded || b.FollowUp || b.Kind == transcript.Anchor || s.Hidden(b) ||
-		f.draft.Now.Intact(b) && isFresh(s, b)
+	return isKept || isLoaded || b.FollowUp || b.Kind == transcript.Anchor || f.Hidden(b) ||
+		f.draft.Now.Intact(b) && isFresh(f.Session, b)
 }

@@ -125,7 +125,7 @@ func eachSymbol(word []byte, visit func([]byte)) {
 func statesIntent(s *analysis.Session, b *transcript.Block) bool {
 	meaning := s.Of(b)
 	if b.Kind == transcript.Call {
-		return meaning.Call != nil && meaning.Call.UpdatesTodos
+		return meaning.UpdatesTodos()
 	}
 	return b.Kind == transcript.Reasoning || b.IsText(transcript.RoleAssistant) || meaning.Class == analysis.UserWords
 }

@@ -90,15 +90,18 @@ func (c *Compaction) apply(ctx context.Context, written Summary) *events.Result 
 
 // Compaction runs the phases in order, and fills in the result. The rules are in the phases.
 type Compaction struct {
-	config   Config
-	request  *events.Request
-	result   *events.Result
-	reporter *reporter
+	config  Config
+	request *events.Request
+	result  *events.Result
 
 	session *analysis.Session
 	scale   draft.Scale
 	budget  budget
 	draft   *draft.Draft
+	// now is the transcript as edited so far, once it has been read.
+	now *transcript.View
+	// edits are those that earlier spans have reported.
+	edits editCounts
 
 	plan      summaryPlan
 	hasFolded bool
@@ -119,12 +122,7 @@ func newCompaction(request *events.Request, config Config) *Compaction {
 	}
 	result := events.NewResult()
 	result.Attempt = max(1, request.Attempt)
-	return &Compaction{
-		config:   config,
-		request:  request,
-		result:   result,
-		reporter: &reporter{tracer: config.Tracer, result: result},
-	}
+	return &Compaction{config: config, request: request, result: result}
 }
 
 // read runs the phases decode and estimate.
@@ -132,7 +130,7 @@ func (c *Compaction) read(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	decode := c.reporter.begin(ctx, "decode")
+	decode := c.begin(ctx, "decode")
 	t, err := transcript.Parse(c.request.Transcript, transcript.Format(c.request.Format))
 	decode.stopClock()
 	if err != nil {
@@ -141,7 +139,7 @@ func (c *Compaction) read(ctx context.Context) error {
 		return err
 	}
 
-	estimate := c.reporter.begin(ctx, "estimate")
+	estimate := c.begin(ctx, "estimate")
 	t.Measure()
 	scale := draft.ScaleFor(c.request, t)
 	c.result.Format = string(t.Format)
@@ -155,9 +153,7 @@ func (c *Compaction) read(ctx context.Context) error {
 		return err
 	}
 	c.scale = scale
-	c.reporter.session = c.session
-	c.reporter.now = &c.session.Transcript.Edit().View
-	c.reporter.scale = scale
+	c.now = &c.session.Transcript.Edit().View
 	decode.end(c.session.Tokens)
 	estimate.end(c.session.Tokens)
 	return nil
@@ -165,7 +161,7 @@ func (c *Compaction) read(ctx context.Context) error {
 
 // run runs a phase with its span and its line in the result.
 func (c *Compaction) run(ctx context.Context, p phase) {
-	running := c.reporter.begin(ctx, p.name)
+	running := c.begin(ctx, p.name)
 	p.run(c.session, c.draft, c.budget)
 	running.end(c.draft.Size())
 }
@@ -175,10 +171,10 @@ func (c *Compaction) runPrePass(ctx context.Context) {
 	hasModel := (c.config.Summarizer != nil || c.config.HasModel) && options.UsesFleet() || options.UsesCaller()
 	c.budget = budgetFor(c.session, c.request, c.scale, hasModel)
 	c.draft = draft.New(c.session, c.request, c.budget.draftLimits(c.session))
-	c.reporter.now = c.draft.Now
+	c.now = c.draft.Now
 	if c.draft.DroppedThinking() {
 		// compactd's own text invalidates it before any phase has run, so the first must not get the credit.
-		c.reporter.begin(ctx, "prune_reasoning").end(c.draft.Size())
+		c.begin(ctx, "prune_reasoning").end(c.draft.Size())
 	}
 	c.result.Thinking = c.draft.ThinkingPolicy()
 	c.runToTarget(ctx, pruning())

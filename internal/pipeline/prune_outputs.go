@@ -47,10 +47,8 @@ func pruneOutputs(s *analysis.Session, d *draft.Draft, b budget) {
 // isPrunable reports whether a block is output that still has its text, and enough of it to matter.
 func isPrunable(s *analysis.Session, d *draft.Draft, b *transcript.Block) bool {
 	const bulkyMachineText = 200
-	if meaning := s.Of(
-		b,
-	); meaning.Class != analysis.Output || meaning.HoldsProtectedSkill || !d.Now.Intact(b) ||
-		b.Pinned {
+	meaning := s.Of(b)
+	if meaning.Class != analysis.Output || meaning.HoldsProtectedSkill || !d.Now.Intact(b) || b.Pinned {
 		return false
 	}
 	return b.Tokens() > bulkyMachineText || b.Kind == transcript.Result && b.Tokens() > 2*draft.MinSaving

@@ -77,8 +77,7 @@ func shrinkTail(s *analysis.Session, d *draft.Draft, b budget, limit int) bool {
 func lastOutputs(s *analysis.Session) []*transcript.Block {
 	rows := transcript.Round{From: s.FirstRow(s.OpenRound()), To: len(s.Transcript.Rows)}
 	return slices.DeleteFunc(slices.Clone(s.Transcript.BlocksOf(rows)), func(b *transcript.Block) bool {
-		return s.Of(b).Class != analysis.Output || s.Of(b).HoldsProtectedSkill &&
-			b.Kind == transcript.Text
+		return s.Of(b).Class != analysis.Output || s.Of(b).HoldsProtectedSkill && b.Kind == transcript.Text
 	})
 }
 

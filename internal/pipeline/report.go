@@ -8,34 +8,21 @@ import (
 
 	"github.com/compactd/compactd/internal/events"
 	"github.com/compactd/compactd/internal/pipeline/analysis"
-	"github.com/compactd/compactd/internal/pipeline/draft"
 	"github.com/compactd/compactd/internal/tracing"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
-// reporter gives each phase its span and its line in the result, so that a phase is only its rule.
-type reporter struct {
-	tracer trace.Tracer
-	result *events.Result
-	// session, now and scale are unset until the transcript has been read.
-	session *analysis.Session
-	now     *transcript.View
-	scale   draft.Scale
-	// edits are those that earlier spans have reported.
-	edits editCounts
-}
-
-// runningPhase is a phase that has begun.
+// runningPhase is a phase that has begun. It gets a span and a line in the result, so that a phase is only its rule.
 type runningPhase struct {
-	reporter         *reporter
+	compaction       *Compaction
 	name             string
 	span             trace.Span
 	started, stopped time.Time
 }
 
-func (r *reporter) begin(ctx context.Context, name string) *runningPhase {
-	p := &runningPhase{reporter: r, name: name, started: time.Now()}
-	_, p.span = r.tracer.Start(ctx, name, trace.WithTimestamp(p.started))
+func (c *Compaction) begin(ctx context.Context, name string) *runningPhase {
+	p := &runningPhase{compaction: c, name: name, started: time.Now()}
+	_, p.span = c.config.Tracer.Start(ctx, name, trace.WithTimestamp(p.started))
 	return p
 }
 
@@ -49,32 +36,32 @@ func (p *runningPhase) end(size int) {
 	if p.stopped.IsZero() {
 		p.stopClock()
 	}
-	r := p.reporter
-	if r.session != nil && r.session.Options.Explain {
-		r.result.Blocks = explain(r.session, r.now, r.result.Blocks, p.name)
+	c := p.compaction
+	if c.now != nil && c.session.Options.Explain {
+		c.result.Blocks = explain(c.session, c.now, c.result.Blocks, p.name)
 	}
-	before := r.result.TokensBefore
-	if n := len(r.result.Phases); n > 0 {
-		before = r.result.Phases[n-1].TokensAfter
+	before := c.result.TokensBefore
+	if n := len(c.result.Phases); n > 0 {
+		before = c.result.Phases[n-1].TokensAfter
 	}
-	after := r.scale.Corrected(size)
+	after := c.scale.Corrected(size)
 	elapsed := float64(p.stopped.Sub(p.started)) / float64(time.Millisecond)
-	r.result.Phases = append(r.result.Phases, events.Phase{Name: p.name, TokensAfter: after, MS: elapsed})
+	c.result.Phases = append(c.result.Phases, events.Phase{Name: p.name, TokensAfter: after, MS: elapsed})
 
 	if p.span.IsRecording() {
-		edits := r.edits
+		edits := c.edits
 		if before != after {
-			edits = countEdits(r.session, r.now)
+			edits = countEdits(c.session, c.now)
 		}
 		p.span.SetAttributes(
 			tracing.Phase.String(p.name),
 			tracing.TokensBefore.Int(before),
 			tracing.TokensAfter.Int(after),
-			tracing.BlocksReplaced.Int(max(0, edits.replaced-r.edits.replaced)),
-			tracing.BlocksRemoved.Int(edits.removed-r.edits.removed),
-			tracing.SkillsPruned.Int(edits.skillsPruned-r.edits.skillsPruned),
+			tracing.BlocksReplaced.Int(max(0, edits.replaced-c.edits.replaced)),
+			tracing.BlocksRemoved.Int(edits.removed-c.edits.removed),
+			tracing.SkillsPruned.Int(edits.skillsPruned-c.edits.skillsPruned),
 		)
-		r.edits = edits
+		c.edits = edits
 	}
 	p.span.End(trace.WithTimestamp(p.stopped))
 }

@@ -1,8 +1,6 @@
 package pipeline
 
 import (
-	"slices"
-
 	"github.com/compactd/compactd/internal/pipeline/analysis"
 	"github.com/compactd/compactd/internal/pipeline/draft"
 	"github.com/compactd/compactd/internal/toolcall"
@@ -47,15 +45,13 @@ func roundsBesideSkills(s *analysis.Session, d *draft.Draft) []int {
 	smallest := -1
 	followsSkill := false
 	for round := range s.Rounds() {
-		blocks := s.Round(round)
 		// A report would not do, since it cannot stay without a call.
-		mayStayAlone := blocks[0].Row.Role == transcript.RoleAssistant && !s.IsReport(round) &&
-			slices.ContainsFunc(blocks, d.Now.Stays)
+		mayStayAlone := s.RoleOf(round) == transcript.RoleAssistant && !s.IsReport(round) && s.Holds(round, d.Now.Stays)
 		if mayStayAlone && (smallest < 0 || roundTokens(s, d, round) < roundTokens(s, d, smallest)) {
 			smallest = round
 		}
-		isSkill := slices.ContainsFunc(blocks, func(b *transcript.Block) bool { return isSkillMessage(s, d, b) })
-		isWords := blocks[0].Row.Role == transcript.RoleUser && slices.ContainsFunc(blocks, s.HoldsUserWords)
+		isSkill := s.Holds(round, func(b *transcript.Block) bool { return isSkillMessage(s, d, b) })
+		isWords := s.RoleOf(round) == transcript.RoleUser && s.Holds(round, s.HoldsUserWords)
 		if !isSkill && !isWords {
 			continue
 		}
@@ -73,9 +69,7 @@ func roundsBesideSkills(s *analysis.Session, d *draft.Draft) []int {
 
 // isSkillMessage reports whether a block is a message of its own with a skill's text, which folding leaves in place.
 func isSkillMessage(s *analysis.Session, d *draft.Draft, b *transcript.Block) bool {
-	meaning := s.Of(b)
-	isLoaded := d.Now.Intact(b) && (meaning.Class == analysis.SkillBody || meaning.HoldsProtectedSkill)
-	return isLoaded && b.IsText(transcript.RoleUser) && !b.Row.Answers() && b.Row != s.Request
+	return d.HoldsLoadedSkill(b) && b.IsText(transcript.RoleUser) && !b.Row.Answers() && b.Row != s.Request
 }
 
 // roundsOfSkill returns the one or two rounds that hold a protected skill's newest copy and the call for it.
@@ -95,7 +89,7 @@ func roundsOfSkill(s *analysis.Session, skill *analysis.Skill) (first, last int,
 // mayBeSpared reports whether a round can stay while those around it leave. An old request
 // would be out of order, a later result would lose its call, and an old plan would come back.
 func mayBeSpared(s *analysis.Session, round int) bool {
-	return !slices.ContainsFunc(s.Round(round), func(b *transcript.Block) bool {
+	return !s.Holds(round, func(b *transcript.Block) bool {
 		call := s.Of(b).Call
 		plansInScript := call != nil && call.UpdatesTodos && call.Effect != toolcall.Plan && len(s.Todos.Open) == 0 &&
 			!s.Todos.IsUnapplied(call)

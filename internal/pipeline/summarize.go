@@ -41,7 +41,7 @@ func (c *Compaction) Summarize(ctx context.Context) Summary {
 	case !deadline.IsZero() && !time.Now().Before(deadline):
 		return Summary{Failure: errDeadline}
 	}
-	c.summarizing = c.reporter.begin(ctx, "summarize")
+	c.summarizing = c.begin(ctx, "summarize")
 	ctx = trace.ContextWithSpan(ctx, c.summarizing.span)
 	if !deadline.IsZero() {
 		var cancel context.CancelFunc
@@ -73,7 +73,7 @@ func (c *Compaction) applySummary(ctx context.Context, written Summary) {
 	}
 	if c.whyNoSummary == nil {
 		if c.summarizing == nil {
-			c.summarizing = c.reporter.begin(ctx, "summarize")
+			c.summarizing = c.begin(ctx, "summarize")
 		}
 		c.replaceRounds(notes.Shorten(c.plan.settled.AddTo(text), c.plan.maxTokens))
 		c.endSummarizing()
@@ -87,7 +87,7 @@ func (c *Compaction) applySummary(ctx context.Context, written Summary) {
 	}
 	var useless *events.Failure
 	if c.plan, useless = planSummary(c.session, c.draft, c.budget); useless == nil {
-		running := c.reporter.begin(ctx, "digest")
+		running := c.begin(ctx, "digest")
 		c.replaceRounds(writeDigest(c.session, c.plan))
 		running.end(c.draft.Size())
 	}

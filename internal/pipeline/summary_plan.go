@@ -69,11 +69,8 @@ func planSummary(s *analysis.Session, d *draft.Draft, b budget) (summaryPlan, *e
 	plan.settled = summary.SettledIn(secrets.Mask(s.Previous.Summary), plan.maxTokens/overshoot)
 	// The user's words come first, as far as they fit.
 	roomForSkills := roomBelow(b.halfway()) - plan.tokens
-	plan.omitsWords = d.Quotes().OptionalWithin(
-		max(roomForSkills, plan.quotes),
-	) < d.Quotes().OptionalWithin(
-		math.MaxInt,
-	)
+	allWords := d.Quotes().OptionalWithin(math.MaxInt)
+	plan.omitsWords = d.Quotes().OptionalWithin(max(roomForSkills, plan.quotes)) < allWords
 	roomForSkills -= d.Quotes().OptionalWithin(roomForSkills)
 	// The working set does not take the output past the goal, as skills may.
 	roomForWork := roomForSkills - (b.halfway() - b.summarized.goal)
@@ -111,7 +108,7 @@ func endOfReports(s *analysis.Session, cut int) int {
 	for round := cut; round < s.LastRound(); round++ {
 		if s.IsReport(round) {
 			cut = round + 1
-		} else if s.Round(round)[0].Row.Role == transcript.RoleAssistant {
+		} else if s.RoleOf(round) == transcript.RoleAssistant {
 			break
 		}
 	}
@@ -165,8 +162,7 @@ func spare(s *analysis.Session, d *draft.Draft, cut *draft.Cut, room int, rounds
 	}
 	// A user message at the start of the tail would follow a spared result, which some servers
 	// refuse. So the assistant's round before it stays too.
-	needsBridge := s.Transcript.Traits().RefusesUserAfterResult &&
-		s.Round(cut.Before)[0].Row.Role == transcript.RoleUser
+	needsBridge := s.Transcript.Traits().RefusesUserAfterResult && s.RoleOf(cut.Before) == transcript.RoleUser
 	if needsBridge {
 		rounds = append(rounds, cut.Before-1)
 	}

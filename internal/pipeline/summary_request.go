@@ -32,7 +32,7 @@ func summaryRequest(s *analysis.Session, plan summaryPlan) summary.Request {
 	request.Tail = renderTail(s, plan.cut.Before)
 	for _, quote := range s.Previous.Quotes.Items {
 		switch {
-		case isUsers(quote):
+		case quote.Source.IsUsers():
 			request.Turns = append(request.Turns, "[earlier user message] "+quote.Text)
 		case !quote.Source.IsInstruction():
 			request.Turns = append(request.Turns, "[earlier assistant reply] "+quote.Text)
@@ -73,30 +73,21 @@ func summaryNeeded(s *analysis.Session, plan summaryPlan) *events.SummaryNeeded 
 	const longestLabel = 60
 	orders := ordersFor(s, plan)
 	messages := s.FirstRow(plan.cut.Before)
-	room := min(orders.Budget, summary.MaxBudget) / 4
+	size := min(orders.Budget, summary.MaxBudget)
+	room := size / 4
 	var calls []string
 	for _, call := range slices.Backward(s.Calls) {
 		if call.Block.Row.Index >= messages || call.OnlyReads() || call.UpdatesTodos {
 			continue
 		}
-		line := reference(call) + " " + notes.Excerpt(call.Label(), longestLabel)
+		line := call.Reference() + " " + notes.Excerpt(call.Label(), longestLabel)
 		if room -= tokens.Estimate(line); room < 0 {
 			break
 		}
 		calls = append(calls, line)
 	}
 	slices.Reverse(calls)
-	return &events.SummaryNeeded{
-		Messages: messages,
-		Question: orders.Question(calls),
-		Tokens:   min(orders.Budget, summary.MaxBudget),
-	}
-}
-
-func reference(call *analysis.Call) string { return notes.Reference(call.Number, call.Number) }
-
-func isUsers(quote notes.Quote) bool {
-	return quote.Source == notes.Message || quote.Source == notes.MessageInResult
+	return &events.SummaryNeeded{Messages: messages, Question: orders.Question(calls), Tokens: size}
 }
 
 func renderPassage(passage analysis.Passage) string {
@@ -125,26 +116,24 @@ func renderBlock(s *analysis.Session, b *transcript.Block) string {
 		return "[an image or a document]"
 	case b.Kind == transcript.Opaque && meaning.Call != nil && meaning.Call.Block == b:
 		return "[run by the provider] " + meaning.Call.Label() + " → " + s.Outcome(meaning.Call).String()
-	case b.Kind == transcript.Opaque:
-		return ""
-	case meaning.Class == analysis.UserWords, meaning.Class == analysis.UserAnswer:
-		return ""
-	case meaning.Class == analysis.Instructions, meaning.Outdated:
+	case b.Kind == transcript.Opaque, meaning.Class.IsUsers(), meaning.Class == analysis.Instructions, meaning.Outdated:
 		return ""
 	case meaning.SharesSkills && b.Kind == transcript.Text:
 		return "[the text of a skill, left out]"
 	case b.IsText(transcript.RoleAssistant):
 		return "[assistant] " + b.Text()
 	case b.Kind == transcript.Call:
-		return "[call " + reference(meaning.Call) + " " + b.Tool + "] " + renderArguments(meaning.Call, b.Text())
+		return "[call " + meaning.Call.Reference() + " " + b.Tool + "] " + renderArguments(meaning.Call, b.Text())
 	case b.Kind == transcript.Result && meaning.Call != nil && s.Outcome(meaning.Call).IsFailure():
 		return "[failed result] " + ends(string(s.Output(b)), excerptTokens)
 	case b.Kind == transcript.Result && meaning.Call != nil && s.Outcome(meaning.Call).Ending == toolcall.NotRun:
 		return "[result: the call did not run] " + ends(string(s.Output(b)), excerptTokens)
 	case b.Kind == transcript.Result, meaning.IsTextResult:
 		return "[result] " + ends(string(s.Output(b)), resultTokens(meaning.Call))
+	case toolcall.IsEndNotice(s.Text(b)): // it carries the report of the work that has ended
+		return "[notice from the agent's software] " + ends(b.Text(), reportTokens)
 	}
-	return "[notice from the agent's software] " + ends(b.Text(), noticeTokens(s, b))
+	return "[notice from the agent's software] " + ends(b.Text(), excerptTokens)
 }
 
 // resultTokens is how much of a result the summarizer sees. A report cannot be had again, and a file can.
@@ -156,14 +145,6 @@ func resultTokens(call *analysis.Call) int {
 		return reportTokens
 	case call.Effect == toolcall.Read:
 		return readTokens
-	}
-	return excerptTokens
-}
-
-// noticeTokens is how much of a notice the summarizer sees. One that says that work has ended carries its report.
-func noticeTokens(s *analysis.Session, b *transcript.Block) int {
-	if toolcall.IsEndNotice(s.Text(b)) {
-		return reportTokens
 	}
 	return excerptTokens
 }
@@ -182,7 +163,7 @@ func renderTail(s *analysis.Session, first int) string {
 				lines = append(lines, "[assistant] "+ends(b.Text(), tailLineTokens))
 			}
 			for _, passage := range s.PassagesIn(b) {
-				if isUsers(passage.Quote) {
+				if passage.Source.IsUsers() {
 					lines = append(lines, "[user] "+ends(passage.Text, tailLineTokens))
 				}
 			}

@@ -97,13 +97,11 @@ func (known roundCosts) of(s *analysis.Session, round int) roundCost {
 	if cost, found := known[round]; found {
 		return cost
 	}
-	mustLeave := slices.ContainsFunc(s.Round(round), func(b *transcript.Block) bool {
-		call := s.Of(b).Call
-		return b.Kind == transcript.Result && s.HoldsUserWords(b) || call != nil && call.UpdatesTodos
+	mustLeave := s.Holds(round, func(b *transcript.Block) bool {
+		return b.Kind == transcript.Result && s.HoldsUserWords(b) || s.Of(b).UpdatesTodos()
 	})
-	cost := roundCost{tokens: tokensWithStubs(s, round), mustLeave: mustLeave}
-	known[round] = cost
-	return cost
+	known[round] = roundCost{tokens: tokensWithStubs(s, round), mustLeave: mustLeave}
+	return known[round]
 }
 
 // tokensWithStubs is about what a round takes once its results are stubs and its reasoning has gone.

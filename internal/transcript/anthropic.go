@@ -3,7 +3,6 @@ package transcript
 import (
 	"bytes"
 	"errors"
-	"slices"
 
 	"github.com/compactd/compactd/internal/rawjson"
 )
@@ -25,15 +24,13 @@ func anthropic() *syntax {
 	}
 }
 
-var errChatTools = errors.New("it holds a Chat Completions tool call or result; a transcript must keep to one format")
+var errChatTools = errors.New("it holds a Chat Completions tool call or result; " + oneFormat)
 
 // readMessage reads a row of a format whose calls and results are not fields of a message.
-func readMessage(p *parser, row *Row, f *fields) error {
-	role, err := readRole(f.role)
-	if err != nil {
+func readMessage(p *parser, row *Row, f *fields) (err error) {
+	if row.Role, err = readRole(f.role); err != nil {
 		return err
 	}
-	row.Role = role
 	if row.Role == RoleTool || f.hasToolCalls() {
 		return errChatTools
 	}
@@ -46,9 +43,9 @@ func readMessage(p *parser, row *Row, f *fields) error {
 func readAnthropicRow(p *parser, row *Row) error {
 	f := readFields(row.raw)
 	err := readMessage(p, row, &f)
-	row.hasSettings = row.Role == RoleSystem && !f.outputConfig.IsNull()
-	row.clears = row.Role == RoleSystem && f.clearAt.Is(`"next_user_message"`)
-	if slices.ContainsFunc(row.Blocks, func(b *Block) bool { return b.Kind == Anchor }) {
+	row.hasSettings = row.Role == RoleSystem && !row.raw.Get("output_config").IsNull()
+	row.clears = row.Role == RoleSystem && row.raw.Get("clear_at").Is(`"next_user_message"`)
+	if row.countOf(Anchor) > 0 {
 		p.t.Start = row.Index // the provider ignores all that precedes its own compaction
 	}
 	return err
@@ -85,7 +82,7 @@ func readAnthropicPart(part rawjson.Value, f *fields) (Block, error) {
 	case f.input != nil: // the call of such a tool
 		block.id = f.id.Inner()
 	}
-	block.Pinned = block.Kind == Opaque && !isDisposable(f.typ)
+	block.Pinned = block.Kind == Opaque && !isOneOf(f.typ, disposableTypes)
 	return block, nil
 }
 

@@ -22,13 +22,11 @@ func chat() *syntax {
 	}
 }
 
-func readChatRow(p *parser, row *Row) error {
+func readChatRow(p *parser, row *Row) (err error) {
 	f := readFields(row.raw)
-	role, err := readRole(f.role)
-	if err != nil {
+	if row.Role, err = readRole(f.role); err != nil {
 		return err
 	}
-	row.Role = role
 	if err := p.refuseStrayText(row, &f); err != nil {
 		return err
 	}
@@ -40,15 +38,7 @@ func readChatRow(p *parser, row *Row) error {
 				}
 			}
 		}
-		p.add(row, Block{
-			Kind:    Result,
-			slot:    wholeRow,
-			id:      f.toolCallID.Inner(),
-			raw:     row.raw,
-			source:  f.content,
-			Failed:  f.isFailed(),
-			Running: f.isRunning(),
-		})
+		p.add(row, resultRow(row, &f, f.toolCallID, f.content))
 		return nil
 	}
 
@@ -68,6 +58,14 @@ func readChatRow(p *parser, row *Row) error {
 		p.add(row, Block{Kind: Text})
 	}
 	return nil
+}
+
+// resultRow returns the block of a row that is one result, with the id of its call and its output.
+func resultRow(row *Row, f *fields, id, output rawjson.Value) Block {
+	block := Block{Kind: Result, slot: wholeRow, id: id.Inner(), raw: row.raw, source: output}
+	block.Failed = f.isFailed()
+	block.Running = f.isRunning()
+	return block
 }
 
 // readChatReasoning adds a block for each field that holds reasoning. Gateways
@@ -113,37 +111,24 @@ func readChatCalls(p *parser, row *Row, f *fields) error {
 			}
 		}
 		named := readFields(tool)
-		p.add(
-			row,
-			Block{
-				Kind:   Call,
-				slot:   inToolCalls,
-				id:     id.Inner(),
-				Tool:   named.name.Text(),
-				raw:    call,
-				source: named.input,
-			})
+		name := named.name.Text()
+		p.add(row, Block{Kind: Call, slot: inToolCalls, id: id.Inner(), Tool: name, raw: call, source: named.input})
 	}
 	if f.functionCall.IsObject() && !f.hasToolCalls() {
 		named := readFields(f.functionCall)
-		p.add(row, Block{
-			Kind:   Call,
-			slot:   inMember,
-			member: unique.Make("function_call"),
-			Tool:   named.name.Text(),
-			raw:    f.functionCall,
-			source: named.input,
-		})
+		block := Block{Kind: Call, slot: inMember, Tool: named.name.Text(), raw: f.functionCall, source: named.input}
+		block.member = unique.Make("function_call")
+		p.add(row, block)
 	}
 	return nil
 }
 
 func readOpenAIPart(part rawjson.Value, f *fields) (Block, error) {
 	if f.typ.Is(`"tool_use"`) || f.typ.Is(`"tool_result"`) {
-		return Block{}, errors.New("it holds an Anthropic tool block; a transcript must keep to one format")
+		return Block{}, errors.New("it holds an Anthropic tool block; " + oneFormat)
 	}
 	if f.typ.Is(`"thinking"`) || f.typ.Is(`"redacted_thinking"`) {
 		return readAnthropicPart(part, f) // gateways pass these on
 	}
-	return Block{Kind: Opaque, raw: part, Pinned: !isDisposable(f.typ)}, nil
+	return Block{Kind: Opaque, raw: part, Pinned: !isOneOf(f.typ, disposableTypes)}, nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/compactd/compactd/internal/rawjson"
 )
@@ -14,7 +15,7 @@ type fields struct {
 	input, output, isError, toolCalls, functionCall                    rawjson.Value
 	reasoningContent, reasoning, details, thinkingBlocks               rawjson.Value
 	thinking, signature, summary, encrypted, data                      rawjson.Value
-	status, parts, outputConfig, clearAt, caller                       rawjson.Value
+	status, parts, caller                                              rawjson.Value
 }
 
 // readFields finds every known member in one pass over the object.
@@ -79,21 +80,20 @@ func (f *fields) named(name []byte) *rawjson.Value {
 		return &f.status
 	case "parts", "toolInvocations":
 		return &f.parts
-	case "output_config":
-		return &f.outputConfig
-	case "clear_at":
-		return &f.clearAt
 	case "caller":
 		return &f.caller
 	}
 	return nil
 }
 
-func (f *fields) hasToolCalls() bool {
-	for range f.toolCalls.Elements() {
-		return true
+func (f *fields) hasToolCalls() bool { return firstOf(f.toolCalls) != nil }
+
+// firstOf returns the first element of a list, or nil.
+func firstOf(list rawjson.Value) rawjson.Value {
+	for element := range list.Elements() {
+		return element
 	}
-	return false
+	return nil
 }
 
 func (f *fields) isRunning() bool { return f.status.Is(`"running"`) || f.status.Is(`"in_progress"`) }
@@ -146,32 +146,28 @@ func (p *parser) readPart(part rawjson.Value) (Block, error) {
 	if err := p.refusePart(part, f); err != nil {
 		return Block{}, err
 	}
-	if isTextType(f.typ.Inner()) && f.text.IsString() {
+	if isOneOf(f.typ, textTypes) && f.text.IsString() {
 		return Block{Kind: Text, raw: part, source: f.text}, nil
 	}
-	if isMedia(f.typ) {
+	if isOneOf(f.typ, mediaTypes) {
 		return Block{Kind: Media, raw: part}, nil
 	}
 	return p.t.syntax.readPart(part, f)
 }
 
-func isTextType(partType []byte) bool {
-	switch string(partType) {
-	case "text", "input_text", "output_text", "":
-		return true
-	}
-	return false
-}
-
-// isDisposable reports whether a part that is only passed through is known to carry no state.
-// Every other such part is pinned.
-func isDisposable(partType rawjson.Value) bool {
-	switch string(partType.Inner()) {
-	case "text", "input_text", "output_text", "refusal", "thinking", "compaction", "fallback",
+// The types of part.
+var (
+	textTypes  = []string{"text", "input_text", "output_text", ""}
+	mediaTypes = []string{"image", "image_url", "input_image", "document", "file", "input_file", "input_audio"}
+	// disposableTypes are known to carry no state. Every other part that is only passed through is pinned.
+	disposableTypes = []string{
+		"text", "input_text", "output_text", "refusal", "thinking", "compaction", "fallback",
 		"search_result", "computer_screenshot", "server_tool_use", "mcp_tool_use", "mcp_tool_result",
 		"web_search_tool_result", "web_fetch_tool_result", "code_execution_tool_result",
-		"bash_code_execution_tool_result", "text_editor_code_execution_tool_result":
-		return true
+		"bash_code_execution_tool_result", "text_editor_code_execution_tool_result",
 	}
-	return false
+)
+
+func isOneOf(name rawjson.Value, names []string) bool {
+	return slices.Contains(names, string(name.Inner()))
 }

@@ -64,7 +64,7 @@ func readConverseParts(p *parser, row *Row, parts rawjson.Value) error {
 	for part := range parts.Elements() {
 		switch {
 		case part.Get("type") != nil, !part.IsObject():
-			return errors.New(`it has a part with a "type", or a bare text; a transcript must keep to one format`)
+			return errors.New(`it has a part with a "type", or a bare text; ` + oneFormat)
 		case part.Get(cachePoint) != nil && len(row.Blocks) > 0:
 			row.Blocks[len(row.Blocks)-1].hasCachePoint = true
 		default:

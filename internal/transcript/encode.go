@@ -130,11 +130,8 @@ func inSlot(blocks []outputBlock, s slot) []outputBlock {
 // differs reports whether the blocks of a slot are no longer those that a row had there.
 func differs(now []outputBlock, row *Row, s slot) bool {
 	original := slices.DeleteFunc(slices.Clone(row.Blocks), func(b *Block) bool { return b.slot != s })
-	return !slices.EqualFunc(
-		now,
-		original,
-		func(a outputBlock, b *Block) bool { return a.Block == b && a.state.edit == untouched },
-	)
+	isSame := func(a outputBlock, b *Block) bool { return a.Block == b && a.state.edit == untouched }
+	return !slices.EqualFunc(now, original, isSame)
 }
 
 func withCalls(row rawjson.Value, calls []outputBlock) rawjson.Value {
@@ -177,13 +174,11 @@ func (e encoder) encodeContent(original rawjson.Value, blocks []outputBlock) raw
 
 func (e encoder) encodePart(b outputBlock) rawjson.Value {
 	switch {
-	case b.raw == nil:
-		return e.syntax.textPart(b.text())
-	case b.state.edit == untouched:
+	case b.raw != nil && b.state.edit == untouched:
 		return b.raw
 	case b.Kind == Result:
 		return e.syntax.writeResult(e, b.raw, b)
-	case b.Kind == Media:
+	case b.raw == nil, b.Kind == Media:
 		return e.syntax.textPart(b.text())
 	case b.raw.IsString():
 		return b.text()

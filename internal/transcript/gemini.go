@@ -75,7 +75,7 @@ func readGeminiRow(p *parser, row *Row) error {
 		return fmt.Errorf("its role is %.24s; expected user or model", f.role)
 	}
 	if !f.content.IsNull() {
-		return errors.New(`it has "content" in place of "parts"; a transcript must keep to one format`)
+		return errors.New(`it has "content" in place of "parts"; ` + oneFormat)
 	}
 	if f.parts.IsNull() {
 		return p.refuseStrayText(row, &f)

@@ -161,7 +161,7 @@ func (a *arranger) mustMerge(first outputRow, second *Row) bool {
 	if first.role != second.Role {
 		return false
 	}
-	hasAnchor := slices.ContainsFunc(first.original.Blocks, func(b *Block) bool { return b.Kind == Anchor })
+	hasAnchor := first.original.countOf(Anchor) > 0
 	return first.role == RoleUser || first.role == RoleAssistant && !a.t.syntax.itemized && !hasAnchor
 }
 
@@ -190,7 +190,7 @@ func (a *arranger) placeFirst(text outputBlock) {
 func (a *arranger) placeLast(text outputBlock) {
 	at := len(a.rows)
 	if a.t.Unfinished() {
-		from := a.t.lastStep().From
+		from := a.t.Rounds[a.t.LastRound()].From
 		for at > 0 && a.rows[at-1].original != nil && a.rows[at-1].original.Index >= from {
 			at--
 		}
@@ -214,20 +214,14 @@ func added(text string) outputBlock {
 
 // movable leaves out what cannot move to another row: reasoning, and text that says nothing.
 func movable(blocks []outputBlock) []outputBlock {
-	return slices.DeleteFunc(
-		slices.Clone(blocks),
-		func(b outputBlock) bool { return b.Kind == Reasoning || b.isBlankNow() },
-	)
+	isFixed := func(b outputBlock) bool { return b.Kind == Reasoning || b.isBlankNow() }
+	return slices.DeleteFunc(slices.Clone(blocks), isFixed)
 }
 
 func (v *View) outputOf(row *Row) outputRow {
 	isEdited := func(b *Block) bool { return v.states[b.Index].edit != untouched }
-	return outputRow{
-		original:  row,
-		role:      row.Role,
-		blocks:    v.remaining(row),
-		isChanged: slices.ContainsFunc(row.Blocks, isEdited),
-	}
+	isChanged := slices.ContainsFunc(row.Blocks, isEdited)
+	return outputRow{original: row, role: row.Role, blocks: v.remaining(row), isChanged: isChanged}
 }
 
 // leading counts the leading blocks that providers want first in a row.
@@ -241,10 +235,8 @@ func (out *outputRow) leading() int {
 }
 
 func (out *outputRow) insert(at int, blocks ...outputBlock) {
-	if len(blocks) > 0 {
-		out.blocks = slices.Concat(out.blocks[:at], blocks, out.blocks[at:])
-		out.isChanged = true
-	}
+	out.blocks = slices.Concat(out.blocks[:at], blocks, out.blocks[at:])
+	out.isChanged = true
 }
 
 // WithUserText returns the request with more text from the user at its end, so that a provider's cache still holds all

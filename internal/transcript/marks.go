@@ -28,15 +28,6 @@ func mayHaveCacheMark(object rawjson.Value) bool {
 		bytes.Contains(object, []byte(`Point"`))
 }
 
-func lastCacheMark(rows []*Row) cacheMark {
-	for _, row := range slices.Backward(RawRows(rows)) {
-		if mark := lastMarkIn(row, 0); mark.value != nil {
-			return mark
-		}
-	}
-	return cacheMark{}
-}
-
 // deepestMark is the depth of a part inside a result inside a message.
 const deepestMark = 2
 
@@ -98,7 +89,10 @@ func removeMarks(object rawjson.Value, depth int) rawjson.Value {
 // MoveCacheMark puts the last cache mark of some rows on the last of the others that can take one.
 // That keeps the marks' lifetimes in order, and never adds one.
 func (t *Transcript) MoveCacheMark(from []*Row, to []rawjson.Value) {
-	mark := lastCacheMark(from)
+	var mark cacheMark
+	for i := len(from) - 1; i >= 0 && mark.value == nil; i-- {
+		mark = lastMarkIn(from[i].raw, 0)
+	}
 	if mark.value == nil {
 		return
 	}

@@ -108,7 +108,7 @@ func (m *measurer) measureAttachments(b *Block, parts rawjson.Value) {
 		switch kind := part.Get("type"); {
 		case isMediaPart(part), kind.Is(`"computer_screenshot"`):
 			b.Media++
-		case b.Kind != Result, isDisposable(kind), part.Get("searchResult") != nil:
+		case b.Kind != Result, isOneOf(kind, disposableTypes), part.Get("searchResult") != nil:
 		case kind.Is(`"browser_state"`):
 			m.openTabs = b // it lists all tabs, so only the newest must stay
 		default:

@@ -21,18 +21,10 @@ const (
 	minDocumentTokens     = 1600
 )
 
-func isMedia(partType rawjson.Value) bool {
-	switch string(partType.Inner()) {
-	case "image", "image_url", "input_image", "document", "file", "input_file", "input_audio":
-		return true
-	}
-	return false
-}
-
 // isMediaPart also knows the parts of Gemini and Converse, which have no type.
 func isMediaPart(part rawjson.Value) bool {
 	if kind := part.Get("type"); kind != nil {
-		return isMedia(kind)
+		return isOneOf(kind, mediaTypes)
 	}
 	for name, value := range part.Members() {
 		switch string(name) {

@@ -168,20 +168,20 @@ func (p *pairer) pairByPosition(result *Block) bool {
 // Unfinished reports whether nothing may be added after the last round. It waits for a call's result,
 // or it ends with the assistant's own row, which the model is to continue.
 func (t *Transcript) Unfinished() bool {
-	blocks := t.BlocksOf(t.lastStep())
+	blocks := t.BlocksOf(t.Rounds[t.LastRound()])
 	isAnchor := func(b *Block) bool { return b.Kind == Anchor } // text before one would be hidden
 	continues := blocks[len(blocks)-1].Row.Role == RoleAssistant && !slices.ContainsFunc(blocks, isAnchor) &&
 		!t.Rows[len(t.Rows)-1].isTrigger
 	return continues || slices.ContainsFunc(blocks, (*Block).Waiting)
 }
 
-// lastStep is the last round that is more than system messages and settings.
-func (t *Transcript) lastStep() Round {
+// LastRound is the last round that is more than system messages and settings.
+func (t *Transcript) LastRound() int {
 	last := len(t.Rounds) - 1
 	for last > 0 && t.Rows[t.Rounds[last].From].Role == RoleSystem {
 		last--
 	}
-	return t.Rounds[last]
+	return last
 }
 
 // Waiting reports whether the block is a call that has no result.

@@ -110,10 +110,8 @@ func findList(outline rawjson.Outline) (rawjson.Part, error) {
 	case !outline.Members["previous_response_id"].IsBlank():
 		return list, heldByProvider(`the body has "previous_response_id"`)
 	case !list.IsArray():
-		return list, errors.New(
-			`no messages: expected a JSON array of messages, ` +
-				`or an object with a "messages", "input" or "contents" array`,
-		)
+		return list, errors.New(`no messages: expected a JSON array of messages, ` +
+			`or an object with a "messages", "input" or "contents" array`)
 	case stray >= 0:
 		return list, fmt.Errorf("message %d is not a JSON object", stray+1)
 	case len(list.Items) > MaxMessages:

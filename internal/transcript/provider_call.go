@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/compactd/compactd/internal/rawjson"
@@ -31,7 +32,7 @@ func (b *Block) ProviderCall() (ProviderCall, bool) {
 		return geminiProviderCall(b.raw, b.Pair), true
 	case b.byProvider:
 		return geminiToolCall(b.raw, b.Pair), true
-	case b.slot == wholeRow && isProviderItem(kind):
+	case b.slot == wholeRow && slices.Contains(providerItems, kind):
 		return responsesProviderCall(kind, members), true
 	case b.slot == wholeRow && !b.Pinned && b.Pair != nil:
 		tool := strings.TrimSuffix(kind, "_call")
@@ -55,13 +56,9 @@ func anthropicProviderCall(use map[string]rawjson.Value, result *Block) Provider
 	return call
 }
 
-// isProviderItem reports whether a Responses item of this type holds both a call and its result.
-func isProviderItem(kind string) bool {
-	switch kind {
-	case "web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call", "mcp_call":
-		return true
-	}
-	return false
+// providerItems are the types of Responses item that hold both a call and its result.
+var providerItems = []string{
+	"web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call", "mcp_call",
 }
 
 func responsesProviderCall(kind string, item map[string]rawjson.Value) ProviderCall {

@@ -3,6 +3,7 @@ package transcript
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/compactd/compactd/internal/rawjson"
@@ -17,6 +18,8 @@ func (e shapeError) Error() string { return e.found + "; " + e.advice }
 
 const sendTheRequest = "send the request as it goes to the provider: " +
 	"Chat Completions, Anthropic Messages, Responses, Gemini or Converse"
+
+const oneFormat = "a transcript must keep to one format"
 
 func foreign(shape string) error { return shapeError{"it is " + shape, sendTheRequest} }
 
@@ -71,10 +74,8 @@ func (p *parser) refuseRow(row *Row) error {
 		inner := members[name]
 		wraps := inner.Get("role") != nil || inner.Get("content") != nil || inner.Get("parts") != nil
 		if wraps || name == "payload" && inner.IsObject() && members["timestamp"] != nil {
-			return shapeError{
-				fmt.Sprintf("it is a row of an event log, or a message wrapped in %q", name),
-				"send the messages themselves",
-			}
+			found := fmt.Sprintf("it is a row of an event log, or a message wrapped in %q", name)
+			return shapeError{found, "send the messages themselves"}
 		}
 	}
 	return nil
@@ -86,17 +87,13 @@ func refuseAgentRow(members map[string]rawjson.Value) error {
 	switch {
 	case members["role"] != nil:
 	case members["uuid"].IsString() && members["message"].Get("parts").IsArray():
-		return shapeError{
-			"it is a record of a Qwen Code session",
-			`send the "message" of each record, in a list: those are Gemini's contents`,
-		}
+		const advice = `send the "message" of each record, in a list: those are Gemini's contents`
+		return shapeError{"it is a record of a Qwen Code session", advice}
 	case (kind == "user" || kind == "assistant") && members["content"] != nil:
-		return shapeError{
-			`it has its role in "type", as in Grok CLI's chat history`,
-			"convert the rows to Chat Completions messages",
-		}
+		const advice = "convert the rows to Chat Completions messages"
+		return shapeError{`it has its role in "type", as in Grok CLI's chat history`, advice}
 	case members["parts"].IsArray() && (members["kind"].Is(`"request"`) || members["kind"].Is(`"response"`)):
-		return shapeError{"it is a Pydantic AI message", sendTheRequest}
+		return foreign("a Pydantic AI message")
 	}
 	return nil
 }
@@ -105,12 +102,7 @@ func isLangChainType(kind string) bool {
 	return kind == "human" || kind == "ai" || strings.HasSuffix(kind, "Message") || kind == "AIMessageChunk"
 }
 
-func hasTypedParts(parts rawjson.Value) bool {
-	for part := range parts.Elements() {
-		return part.Get("type").IsString()
-	}
-	return false
-}
+func hasTypedParts(parts rawjson.Value) bool { return firstOf(parts).Get("type").IsString() }
 
 // refuseStrayText refuses a message that has its text somewhere else than its format keeps it.
 func (p *parser) refuseStrayText(row *Row, f *fields) error {
@@ -124,47 +116,26 @@ func (p *parser) refuseStrayText(row *Row, f *fields) error {
 	}
 	for name, value := range row.raw.Members() {
 		// An empty content may stand beside an agent's bookkeeping. With none at all, any prose is suspect.
-		suspect := f.content == nil && !mayHoldProse(string(name)) && hasProse(value)
-		if suspect || namesText(string(name)) && holdsText(value) {
-			return shapeError{
-				fmt.Sprintf("its text is in %.32q", name),
-				fmt.Sprintf("put it in %q, where the format keeps it", p.t.syntax.contentMember),
-			}
+		suspect := f.content == nil && !slices.Contains(proseMembers, string(name)) && proseBytes(value) > 0
+		if suspect || slices.Contains(textMembers, string(name)) && holdsText(value) {
+			advice := fmt.Sprintf("put it in %q, where the format keeps it", p.t.syntax.contentMember)
+			return shapeError{fmt.Sprintf("its text is in %.32q", name), advice}
 		}
 	}
 	return nil
 }
 
-func namesText(member string) bool {
-	switch member {
-	case "text", "message", "contents", "blocks", "body", "value", "toolCalls", "toolResults":
-		return true
-	}
-	return false
-}
+var textMembers = []string{"text", "message", "contents", "blocks", "body", "value", "toolCalls", "toolResults"}
 
-// mayHoldProse reports whether providers or agents put words in a member of a message that has no content.
-func mayHoldProse(member string) bool {
-	switch member {
-	case "reasoning_content", "reasoning", "reasoning_details", "thinking_blocks", "thinking", "refusal", "audio",
-		"api_content", "name", "timestamp", "output_config":
-		return true
-	}
-	return false
+// proseMembers are those in which providers or agents put words, in a message that has no content.
+var proseMembers = []string{
+	"reasoning_content", "reasoning", "reasoning_details", "thinking_blocks", "thinking", "refusal", "audio",
+	"api_content", "name", "timestamp", "output_config",
 }
 
 func holdsText(value rawjson.Value) bool {
 	for _, text := range value.Strings() {
 		if !text.IsBlank() {
-			return true
-		}
-	}
-	return false
-}
-
-func hasProse(value rawjson.Value) bool {
-	for _, text := range value.Strings() {
-		if !isEncoded(text) {
 			return true
 		}
 	}
@@ -180,11 +151,8 @@ func (p *parser) refusePart(part rawjson.Value, f *fields) error {
 	case string(kind) == "toolCall":
 		return foreign(`an agent's own record, with a part of type "toolCall"`)
 	case f.typ == nil && isConversePart(part):
-		return shapeError{
-			`it has a part with no "type", as Bedrock's Converse has`,
-			"a transcript must keep to one format",
-		}
-	case isTextType(kind) && !f.text.IsString() && hasProse(part):
+		return shapeError{`it has a part with no "type", as Bedrock's Converse has`, oneFormat}
+	case isOneOf(f.typ, textTypes) && !f.text.IsString() && proseBytes(part) > 0:
 		return shapeError{`a text part has no string in "text"`, "put its text there"}
 	}
 	return nil

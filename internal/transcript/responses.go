@@ -3,6 +3,7 @@ package transcript
 import (
 	"bytes"
 	"cmp"
+	"slices"
 
 	"github.com/compactd/compactd/internal/rawjson"
 )
@@ -46,10 +47,7 @@ func readResponsesItem(p *parser, row *Row) error {
 		row.reasoning = p.reasoningBefore(row)
 	case "function_call_output", "custom_tool_call_output":
 		row.Role = RoleTool
-		block.Kind = Result
-		block.source = f.output
-		block.Running = f.isRunning()
-		block.Failed = f.isFailed()
+		block = resultRow(row, &f, f.callID, f.output)
 	case "reasoning":
 		block.Kind = Reasoning
 		block.source = f.summary
@@ -106,7 +104,7 @@ func readSpecialItem(p *parser, row *Row, f *fields, block Block) error {
 	case "tool_search_call", "tool_search_output", "mcp_approval_request":
 		block.Pinned = true
 	default:
-		if isProviderItem(kind) {
+		if slices.Contains(providerItems, kind) {
 			break
 		}
 		if err := p.refuseRow(row); err != nil {

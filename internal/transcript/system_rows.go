@@ -31,7 +31,6 @@ func (a *arranger) placeSystemRows() {
 	waiting := a.systemRows
 	groups := make([][]*Row, len(a.rows)+1) // the system rows that go before each output row
 	lastLegal := len(a.rows)
-	hasLegal := false
 	for at := 1; at <= len(a.rows); at++ {
 		isEnd := at == len(a.rows)
 		if a.rows[at-1].role != RoleUser || !isEnd && a.rows[at].role != RoleAssistant {
@@ -43,14 +42,13 @@ func (a *arranger) placeSystemRows() {
 		}
 		groups[at] = waiting[:due]
 		waiting = waiting[due:]
-		if hasLegal && slices.ContainsFunc(groups[at], (*Row).Clears) {
+		if lastLegal < at && slices.ContainsFunc(groups[at], (*Row).Clears) {
 			// A row that clears cannot be merged, so the lasting ones go to the place before.
 			clearing, lasting := splitByClearing(groups[at])
 			groups[lastLegal] = slices.Concat(groups[lastLegal], lasting)
 			groups[at] = clearing
 		}
 		lastLegal = at
-		hasLegal = true
 	}
 	// If the assistant spoke last, there may be no later place, and the last one has to do.
 	groups[lastLegal] = slices.Concat(groups[lastLegal], waiting)

@@ -19,23 +19,23 @@ type unreadText struct {
 	bytesByName   map[string]int
 }
 
-// add counts the prose in a value, under the name of its type or its field. Ids and encoded data do not count.
-func (u *unreadText) add(name string, value rawjson.Value) {
-	size := 0
+// proseBytes measures the strings in a value. Ids and encoded data do not count.
+func proseBytes(value rawjson.Value) (size int) {
 	for _, text := range value.Strings() {
 		if !isEncoded(text) {
 			size += len(text)
 		}
 	}
-	if size == 0 {
-		return
+	return size
+}
+
+// add counts the prose in a value, under the name of its type or its field.
+func (u *unreadText) add(name string, value rawjson.Value) {
+	if size := proseBytes(value); size > 0 {
+		u.places++
+		u.bytes += size
+		u.bytesByName[name] += size
 	}
-	if u.bytesByName == nil {
-		u.bytesByName = map[string]int{}
-	}
-	u.places++
-	u.bytes += size
-	u.bytesByName[name] += size
 }
 
 // exceeds reports whether there is more of this text than the limit, and in more than a few places.
@@ -50,7 +50,8 @@ func (u *unreadText) largest() string {
 // refuseUnread refuses a transcript whose text is mostly in unknown blocks or fields. That is how the file
 // of an unknown agent looks: it would come out as irreducible, or be counted as far smaller than it is.
 func (p *parser) refuseUnread() error {
-	var inBlocks, inFields unreadText
+	inBlocks := unreadText{bytesByName: map[string]int{}}
+	inFields := unreadText{bytesByName: map[string]int{}}
 	readBytes := 0
 	for _, b := range p.t.Blocks {
 		switch name := unknownType(b); {
@@ -125,11 +126,9 @@ func (u *unreadText) addUnknownFields(row *Row) {
 }
 
 func isKnownField(name string) bool {
-	switch name {
-	case "content", "parts", "tool_calls", "function_call", "arguments", "summary", "extra":
-		return true
-	}
-	return mayHoldProse(name) || strings.Contains(name, "metadata") || strings.Contains(name, "reasoning")
+	read := []string{"content", "parts", "tool_calls", "function_call", "arguments", "summary", "extra"}
+	return slices.Contains(read, name) || slices.Contains(proseMembers, name) ||
+		strings.Contains(name, "metadata") || strings.Contains(name, "reasoning")
 }
 
 // ownText matches the start of a stub, a skill's marker or a handoff.

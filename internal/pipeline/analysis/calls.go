@@ -7,6 +7,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/compactd/compactd/internal/agents"
+	"github.com/compactd/compactd/internal/notes"
 	"github.com/compactd/compactd/internal/rawjson"
 	"github.com/compactd/compactd/internal/toolcall"
 	"github.com/compactd/compactd/internal/transcript"
@@ -38,6 +39,9 @@ func (c *Call) Label() string {
 	}
 	return c.label
 }
+
+// Reference names the call by its number, as "#14".
+func (c *Call) Reference() string { return notes.Reference(c.Number, c.Number) }
 
 // Outcome says how a call ended.
 func (s *Session) Outcome(c *Call) toolcall.Outcome {

@@ -58,16 +58,16 @@ func (r *reader) addPassage(b *transcript.Block, segment agents.Segment) {
 		return
 	case segment.Kind == agents.Instruction && inResult:
 		passage.Source = notes.InstructionInResult
-		passage.topic = segment.Topic
-		passage.series = segment.Series
 	case segment.Kind == agents.Instruction:
 		passage.Source = notes.Instruction
-		passage.topic = segment.Topic
-		passage.series = segment.Series
 	case inResult:
 		passage.Source = notes.MessageInResult
 	default:
 		passage.Standing = isStanding(segment)
+	}
+	if passage.Source.IsInstruction() {
+		passage.topic = segment.Topic
+		passage.series = segment.Series
 	}
 	r.passages = append(r.passages, passage)
 }
@@ -141,12 +141,8 @@ func outdatedPassages(all []Passage, threshold int) []bool {
 		if outdated[i] || passage.series == "" {
 			continue
 		}
-		text := injected{
-			place:  nameIn(passage.Source, ""),
-			series: passage.series,
-			row:    -1,
-			tokens: tokens.Estimate(passage.Text),
-		}
+		text := injected{place: nameIn(passage.Source, ""), series: passage.series, row: -1}
+		text.tokens = tokens.Estimate(passage.Text)
 		text.retire = func() { outdated[i] = true }
 		if passage.Block != nil {
 			text.row = passage.Block.Row.Index

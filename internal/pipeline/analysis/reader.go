@@ -34,17 +34,6 @@ type reader struct {
 	threshold int
 }
 
-func newReader(s *Session, threshold int) *reader {
-	return &reader{
-		session:      s,
-		threshold:    threshold,
-		captions:     findCaptions(s.Transcript),
-		skills:       newSkillReader(s),
-		reads:        newShownFiles(),
-		systemTopics: map[string]*transcript.Block{},
-	}
-}
-
 func (r *reader) read(b *transcript.Block) {
 	switch {
 	case b.Superseded:
@@ -109,12 +98,13 @@ func (r *reader) readResult(b *transcript.Block) {
 		meaning.Class = KeptOutput
 		return
 	}
-	if call != nil && r.isAnswer(call, b) {
+	text := s.Text(b)
+	if call != nil && isAnswer(call, b, text) {
 		meaning.Class = UserAnswer
-		r.addPassage(b, agents.Segment{Kind: agents.MidTurnWords, Text: b.Text()})
+		r.addPassage(b, agents.Segment{Kind: agents.MidTurnWords, Text: string(text)})
 		return
 	}
-	r.readAppended(b)
+	r.readAppended(b, text)
 	switch {
 	case call == nil:
 	case b.FollowUp:
@@ -131,21 +121,20 @@ func (r *reader) readResult(b *transcript.Block) {
 }
 
 // isAnswer reports whether the user speaks through a result.
-func (r *reader) isAnswer(call *Call, result *transcript.Block) bool {
+func isAnswer(call *Call, result *transcript.Block, text []byte) bool {
 	if call.Effect == toolcall.Ask && !result.Failed {
 		return true
 	}
 	// Recalled text may quote anything, and none of it is said now.
-	text := r.session.Text(result)
 	return agents.QuotesUser(text) && !bytes.Contains(text, []byte(notes.RecallAnswers))
 }
 
 // readAppended finds the user's words and the instructions that an agent has added to a result.
-func (r *reader) readAppended(b *transcript.Block) {
-	if !agents.MayHaveAppended(b.Escaped()) {
+func (r *reader) readAppended(b *transcript.Block, result []byte) {
+	if !agents.MayHaveAppended(result) {
 		return
 	}
-	text := string(agents.Appendable(r.session.Text(b)))
+	text := string(agents.Appendable(result))
 	output, appended := agents.CutAppended(text)
 	r.session.meanings[b.Index].appendedBytes = int32(len(text) - len(output))
 	for _, segment := range appended {

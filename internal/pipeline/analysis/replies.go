@@ -9,14 +9,12 @@ import (
 
 // HasCall reports whether the assistant called a tool in a round, or the provider ran one.
 func (s *Session) HasCall(round int) bool {
-	return slices.ContainsFunc(s.Round(round), func(b *transcript.Block) bool { return s.Of(b).Call != nil })
+	return s.Holds(round, func(b *transcript.Block) bool { return s.Of(b).Call != nil })
 }
 
 // IsReport reports whether a round is the assistant's account of calls that it made earlier in the turn.
 func (s *Session) IsReport(round int) bool {
-	return !s.HasCall(round) && slices.ContainsFunc(s.Round(round), func(b *transcript.Block) bool {
-		return s.Of(b).isReport
-	})
+	return !s.HasCall(round) && s.Holds(round, func(b *transcript.Block) bool { return s.Of(b).isReport })
 }
 
 // readReplies makes passages of the assistant's words that the handoff quotes: its reports, and all that it said
@@ -25,10 +23,9 @@ func (r *reader) readReplies() {
 	s := r.session
 	turnHasCalls := false
 	for round := range s.Rounds() {
-		blocks := s.Round(round)
-		announces := slices.ContainsFunc(blocks, func(b *transcript.Block) bool { return b.Kind == transcript.Call })
+		announces := s.Holds(round, func(b *transcript.Block) bool { return b.Kind == transcript.Call })
 		turnHasCalls = turnHasCalls || s.HasCall(round)
-		for _, b := range blocks {
+		for _, b := range s.Round(round) {
 			if s.Of(b).startsTurn {
 				turnHasCalls = false
 			}

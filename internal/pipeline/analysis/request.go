@@ -44,9 +44,7 @@ func (r *reader) readMedia(row *transcript.Row) {
 		return
 	}
 	holds := func(matches func(*transcript.Block) bool) bool { return slices.ContainsFunc(row.Blocks, matches) }
-	hasWords := holds(
-		func(b *transcript.Block) bool { return s.Of(b).Class == UserWords || s.Of(b).Class == UserAnswer },
-	)
+	hasWords := holds(func(b *transcript.Block) bool { return s.Of(b).Class.IsUsers() })
 	isTools := !hasWords && holds(func(b *transcript.Block) bool { return r.captions[b] || s.Of(b).IsTextResult })
 	// With no word from anyone, an image straight after a result is probably that tool's.
 	mayBeTools := isTools || !hasWords && followsResult(s.Transcript, row)

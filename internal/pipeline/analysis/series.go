@@ -19,17 +19,16 @@ type injected struct {
 // does more harm than a long prompt, so nothing goes before there are many texts, and they take much room.
 func retireOldCopies(texts []injected, threshold int) {
 	const longestRule = 50 // tokens
+	texts = slices.DeleteFunc(texts, func(text injected) bool { return text.series == "" })
 	bySeries := map[[2]string][]injected{}
 	for _, text := range texts {
-		if name := [2]string{text.place, text.series}; text.series != "" {
-			bySeries[name] = append(bySeries[name], text)
-		}
+		name := [2]string{text.place, text.series}
+		bySeries[name] = append(bySeries[name], text)
 	}
 	// Texts that open in different ways are known only by their place, and by filling much of the prompt.
 	byPlace := map[string][]injected{}
 	for _, text := range texts {
-		if text.series != "" && text.tokens > longestRule &&
-			len(bySeries[[2]string{text.place, text.series}]) < leastInSeries {
+		if text.tokens > longestRule && len(bySeries[[2]string{text.place, text.series}]) < leastInSeries {
 			byPlace[text.place] = append(byPlace[text.place], text)
 		}
 	}

@@ -73,6 +73,9 @@ const (
 	SkillMarker
 )
 
+// IsUsers reports whether the user speaks in a block of the class.
+func (c Class) IsUsers() bool { return c == UserWords || c == UserAnswer }
+
 // Meaning is what is known of one block.
 type Meaning struct {
 	Class Class
@@ -102,6 +105,9 @@ type Meaning struct {
 	// The block's passages are those from firstPassage up to endPassage.
 	firstPassage, endPassage int32
 }
+
+// UpdatesTodos reports whether the block is a call that does, or the result of one.
+func (m Meaning) UpdatesTodos() bool { return m.Call != nil && m.Call.UpdatesTodos }
 
 // New analyses a measured transcript. The request supplies the options and the agent's own todo list.
 //
@@ -139,9 +145,16 @@ func read(ctx context.Context, t *transcript.Transcript, request *events.Request
 	defer s.LendBuffer()()
 	t, texts := liftAll(s, k)
 	s.Transcript = t
-	r := newReader(s, request.Threshold)
-	r.known = k
-	r.texts = texts
+	r := &reader{
+		session:      s,
+		threshold:    request.Threshold,
+		known:        k,
+		texts:        texts,
+		captions:     findCaptions(t),
+		skills:       newSkillReader(s),
+		reads:        newShownFiles(),
+		systemTopics: map[string]*transcript.Block{},
+	}
 	for _, b := range t.Blocks {
 		if s.Err() != nil {
 			return s
@@ -149,7 +162,7 @@ func read(ctx context.Context, t *transcript.Transcript, request *events.Request
 		r.read(b)
 	}
 	s.Previous = notes.Merge(r.handoffs)
-	s.lastRound = lastRoundOf(t)
+	s.lastRound = t.LastRound()
 	s.openRound = openRoundOf(s)
 	r.markRequest()
 	r.readReplies()
@@ -196,14 +209,6 @@ func (s *Session) Rounds() int { return len(s.Transcript.Rounds) }
 // LastRound is the round that the model answers next. System messages and settings may follow it.
 func (s *Session) LastRound() int { return s.lastRound }
 
-func lastRoundOf(t *transcript.Transcript) int {
-	last := len(t.Rounds) - 1
-	for last > 0 && t.Rows[t.Rounds[last].From].Role == transcript.RoleSystem {
-		last--
-	}
-	return last
-}
-
 // OpenRound is the first round that the model has not seen whole. It is the last round, unless the agent
 // has sent more after the newest results, such as a tool's image or a hook's message.
 func (s *Session) OpenRound() int { return s.openRound }
@@ -213,7 +218,7 @@ func openRoundOf(s *Session) int {
 	if round > 0 && isPrefill(s.Round(round)) {
 		round--
 	}
-	for round > 0 && s.Round(round)[0].Row.Role != transcript.RoleAssistant {
+	for round > 0 && s.RoleOf(round) != transcript.RoleAssistant {
 		round--
 	}
 	if s.HasCall(round) && !s.Hidden(s.Round(round)[0]) {
@@ -235,6 +240,14 @@ func isPrefill(round []*transcript.Block) bool {
 // Round returns the blocks of a round.
 func (s *Session) Round(i int) []*transcript.Block {
 	return s.Transcript.BlocksOf(s.Transcript.Rounds[i])
+}
+
+// RoleOf returns the role of a round's first row.
+func (s *Session) RoleOf(round int) transcript.Role { return s.Transcript.Rows[s.FirstRow(round)].Role }
+
+// Holds reports whether any block of a round matches.
+func (s *Session) Holds(round int, matches func(*transcript.Block) bool) bool {
+	return slices.ContainsFunc(s.Round(round), matches)
 }
 
 // FirstRow returns the index of a round's first row.

@@ -39,8 +39,7 @@ func (k *Skill) WasAvailable() bool { return len(k.Bodies) > 0 || len(k.Shared) 
 
 // Available reports whether the skill's text has survived the edits so far.
 func (k *Skill) Available(now *transcript.View) bool {
-	return slices.ContainsFunc(k.Bodies, now.Intact) ||
-		slices.ContainsFunc(k.Shared, now.Intact)
+	return slices.ContainsFunc(k.Bodies, now.Intact) || slices.ContainsFunc(k.Shared, now.Intact)
 }
 
 // MarkedInPlace reports whether a marker now stands where one of its bodies was.

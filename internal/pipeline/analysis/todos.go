@@ -30,11 +30,9 @@ func (t *Todos) IsUnapplied(c *Call) bool { return slices.Contains(t.Unapplied, 
 
 // todoReplay replays a transcript's todo calls and snapshots in order, so that the newest wins.
 type todoReplay struct {
-	list      agents.TodoList
-	snapshot  []events.Todo
-	age       int
-	unapplied []*Call
-	inDoubt   bool
+	// Todos gets its open items last, from the list.
+	Todos
+	list agents.TodoList
 	// updatedRow is where the last update was read. A snapshot is already ageAtUpdate messages old there.
 	updatedRow, ageAtUpdate int
 }
@@ -68,12 +66,12 @@ func (r *todoReplay) readCall(c *Call, args rawjson.Value) {
 		case !ran:
 			r.doubt(c)
 		case call.Computed:
-			r.unapplied = nil // whatever it wrote has replaced what they did
+			r.Unapplied = nil // whatever it wrote has replaced what they did
 			r.doubt(c)
 		case r.list.Update(call.Tool, call.Args, result):
 			r.markUpdate(c.Block.Row, 0)
-			r.unapplied = nil
-			r.inDoubt = false
+			r.Unapplied = nil
+			r.InDoubt = false
 		}
 	}
 }
@@ -81,40 +79,35 @@ func (r *todoReplay) readCall(c *Call, args rawjson.Value) {
 func isTodoCall(call toolcall.NestedCall) bool { return agents.IsTodoTool(call.Tool, call.Args) }
 
 func (r *todoReplay) doubt(c *Call) {
-	r.unapplied = append(r.unapplied, c)
-	r.inDoubt = true
+	r.Unapplied = append(r.Unapplied, c)
+	r.InDoubt = true
 }
 
 func (r *todoReplay) readSnapshot(snapshot notes.Snapshot, row *transcript.Row) {
-	r.snapshot = snapshot.Todos
+	r.Snapshot = snapshot.Todos
 	r.list.Reset(snapshot.Todos)
 	r.markUpdate(row, snapshot.Age)
-	r.inDoubt = snapshot.InDoubt
+	r.InDoubt = snapshot.InDoubt
 	if !snapshot.InDoubt {
-		r.unapplied = nil
+		r.Unapplied = nil
 	}
 }
 
 func (r *todoReplay) markUpdate(row *transcript.Row, age int) {
 	r.updatedRow = row.Index
 	r.ageAtUpdate = age
-	r.age = age
+	r.Age = age
 }
 
 func (r *todoReplay) readRequest(row *transcript.Row) {
-	r.age = r.ageAtUpdate + max(1, row.Index-r.updatedRow)
+	r.Age = r.ageAtUpdate + max(1, row.Index-r.updatedRow)
 }
 
 // open returns the open items. The event's own list, if it has one, is current and overrides the transcript's.
 func (r *todoReplay) open(fromEvent []events.Todo) Todos {
 	if fromEvent != nil {
-		return Todos{Open: agents.OpenTodos(fromEvent), Snapshot: r.snapshot}
+		return Todos{Open: agents.OpenTodos(fromEvent), Snapshot: r.Snapshot}
 	}
-	return Todos{
-		Open:      agents.OpenTodos(r.list.Items()),
-		Age:       r.age,
-		Snapshot:  r.snapshot,
-		Unapplied: r.unapplied,
-		InDoubt:   r.inDoubt,
-	}
+	r.Open = agents.OpenTodos(r.list.Items())
+	return r.Todos
 }

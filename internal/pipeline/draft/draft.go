@@ -64,11 +64,8 @@ func New(s *analysis.Session, request *events.Request, limits Limits) *Draft {
 		d.archive = record.Archive(archive.ID(request.Transcript))
 	}
 	d.state = state{summary: s.Previous.Summary, quotes: newQuotes(s, d.Now, limits)}
-	d.state.room = logRoom{
-		wanted: record.SizeOf(s.Previous.Log),
-		most:   limits.Log,
-		ranges: len(s.Previous.Log.Numbering),
-	}
+	earlier := s.Previous.Log
+	d.state.room = logRoom{wanted: record.SizeOf(earlier), most: limits.Log, ranges: len(earlier.Numbering)}
 	for _, b := range s.Transcript.Blocks {
 		if b.Superseded && !s.Hidden(b) {
 			d.remove(b)
@@ -135,8 +132,8 @@ func (d *Draft) correctPointers(gone *transcript.Block) {
 	for _, pointer := range d.session.PointersTo(gone) {
 		if d.Now.Intact(pointer) {
 			const outcome = "referred to an earlier copy, which has been removed"
-			d.replace(pointer, notes.Stub{Call: labelOf(d.session, pointer), Outcome: outcome,
-				Chars: pointer.Chars}.String())
+			stub := notes.Stub{Call: stubOf(d.session, pointer).Call, Outcome: outcome, Chars: pointer.Chars}
+			d.replace(pointer, stub.String())
 		}
 	}
 }

@@ -17,9 +17,10 @@ const MinSaving = 16
 // not empty, says where the transcript still has the same content.
 func (d *Draft) Stub(b *transcript.Block, elsewhere string) {
 	s := d.session
-	stub := notes.Stub{Chars: b.Chars, Images: int(b.Attachments), Note: notes.JoinNotes(elsewhere, d.archive.Block(b))}
-	stub.Call = labelOf(s, b)
-	stub.Outcome = outcomeOf(s, b)
+	stub := stubOf(s, b)
+	stub.Chars = b.Chars
+	stub.Images = int(b.Attachments)
+	stub.Note = notes.JoinNotes(elsewhere, d.archive.Block(b))
 	text := stub.String()
 	if b.Irreplaceable || b.Pinned || tokens.Estimate(text+s.KeptText(b))+MinSaving > d.Now.Tokens(b) {
 		return
@@ -28,34 +29,23 @@ func (d *Draft) Stub(b *transcript.Block, elsewhere string) {
 	d.dropInvalidThinking()
 }
 
-func labelOf(s *analysis.Session, b *transcript.Block) string {
-	switch meaning := s.Of(b); {
-	case meaning.Call != nil:
-		return notes.Reference(meaning.Call.Number, meaning.Call.Number) + " " + meaning.Call.Label()
-	case meaning.SharesSkills:
-		return "skill text"
-	case meaning.Outdated:
-		return "instructions"
-	case b.Kind == transcript.Media:
-		return notes.ToolsImage
-	}
-	return "output"
-}
-
-func outcomeOf(s *analysis.Session, b *transcript.Block) string {
-	switch meaning := s.Of(b); {
-	case meaning.Call != nil:
-		return s.Outcome(meaning.Call).String()
-	case meaning.SharesSkills, b.Kind == transcript.Media:
-		return "removed"
-	case meaning.Outdated:
-		return "replaced by a later copy"
-	}
-	if toolcall.IsEndNotice(b.Escaped()) {
-		return toolcall.QuoteNotice(b.Text())
-	}
+// stubOf says what an output was, and how its call ended.
+func stubOf(s *analysis.Session, b *transcript.Block) notes.Stub {
 	const shownBytes = 100
-	return toolcall.Excerpt(string(s.Output(b)), shownBytes)
+	switch meaning := s.Of(b); {
+	case meaning.Call != nil:
+		call := meaning.Call
+		return notes.Stub{Call: call.Reference() + " " + call.Label(), Outcome: s.Outcome(call).String()}
+	case meaning.SharesSkills:
+		return notes.Stub{Call: "skill text", Outcome: "removed"}
+	case meaning.Outdated:
+		return notes.Stub{Call: "instructions", Outcome: "replaced by a later copy"}
+	case b.Kind == transcript.Media:
+		return notes.Stub{Call: notes.ToolsImage, Outcome: "removed"}
+	case toolcall.IsEndNotice(b.Escaped()):
+		return notes.Stub{Call: "output", Outcome: toolcall.QuoteNotice(b.Text())}
+	}
+	return notes.Stub{Call: "output", Outcome: toolcall.Excerpt(string(s.Output(b)), shownBytes)}
 }
 
 // Clip keeps an output's start and end, in about size tokens. If that would show too little, it stubs the output.

@@ -9,7 +9,7 @@ import (
 // words that announced them, and its passages are quoted there.
 func (d *Draft) Fold(round int) {
 	for _, b := range d.session.Round(round) {
-		if !survivesFold(d.session, d.Now, b) {
+		if !d.survivesFold(b) {
 			d.remove(b)
 		}
 	}
@@ -21,7 +21,7 @@ func (d *Draft) FoldUserText(round int) {
 	s := d.session
 	for _, b := range s.Round(round) {
 		isEarlier := b.Index < s.RequestBlock && s.Of(b).Class == analysis.UserWords
-		if isEarlier && !survivesFold(s, d.Now, b) {
+		if isEarlier && !d.survivesFold(b) {
 			d.remove(b)
 		}
 	}
@@ -30,11 +30,19 @@ func (d *Draft) FoldUserText(round int) {
 
 // survivesFold adds to [SurvivesSummary] what only a summary may take: the
 // user's attachments, and a loaded skill with the slash command that explains it.
-func survivesFold(s *analysis.Session, now *transcript.View, b *transcript.Block) bool {
-	meaning := s.Of(b)
-	isLoaded := now.Intact(b) && (meaning.Class == analysis.SkillBody || meaning.HoldsProtectedSkill)
-	invokesLoaded := meaning.Invokes != nil && now.Intact(meaning.Invokes) &&
-		s.Of(meaning.Invokes).Class == analysis.SkillBody
-	isAttachment := b.Kind == transcript.Media && meaning.Class == analysis.UserWords
-	return SurvivesSummary(s, b) || isLoaded || invokesLoaded || isAttachment
+func (d *Draft) survivesFold(b *transcript.Block) bool {
+	isAttachment := b.Kind == transcript.Media && d.session.Of(b).Class == analysis.UserWords
+	return SurvivesSummary(d.session, b) || d.HoldsLoadedSkill(b) || d.InvokesLoadedSkill(b) || isAttachment
+}
+
+// HoldsLoadedSkill reports whether a block still has a skill's body, or a protected skill among other things.
+func (d *Draft) HoldsLoadedSkill(b *transcript.Block) bool {
+	meaning := d.session.Of(b)
+	return d.Now.Intact(b) && (meaning.Class == analysis.SkillBody || meaning.HoldsProtectedSkill)
+}
+
+// InvokesLoadedSkill reports whether a block is the call or the slash command that brought a body which is still there.
+func (d *Draft) InvokesLoadedSkill(b *transcript.Block) bool {
+	body := d.session.Of(b).Invokes
+	return body != nil && d.Now.Intact(body) && d.session.Of(body).Class == analysis.SkillBody
 }

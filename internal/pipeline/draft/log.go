@@ -82,12 +82,8 @@ func (d *Draft) Finish(target int) {
 				events = append(events, event)
 			}
 		}
-		d.state.log = record.Log(
-			d.session,
-			events,
-			numberingOf(d.session, d.Now),
-			room-separatorTokens+max(0, target-d.Size()),
-		)
+		room += max(0, target-d.Size()) - separatorTokens
+		d.state.log = record.Log(d.session, events, numberingOf(d.session, d.Now), room)
 	}
 	d.state.room = logRoom{}
 	d.state.changes.others++

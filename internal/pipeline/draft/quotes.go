@@ -13,71 +13,58 @@ import (
 // The handoff quotes each passage whose block has gone. There can be thousands,
 // so their size is added up as blocks go, and not measured with the other notes.
 
-// quoteCosts is what each of a session's passages takes in the handoff. It never changes.
-type quoteCosts struct {
-	tokens []int
-	// standing marks the passages that no summary may omit.
-	standing []bool
-}
-
-// costsOf takes the user's standing words for ordinary ones once they pass maxStanding
-// tokens: a first request that fills the window has to be summarized after all.
-func costsOf(s *analysis.Session, maxStanding int) quoteCosts {
-	costs := quoteCosts{tokens: make([]int, len(s.Passages)), standing: make([]bool, len(s.Passages))}
-	for i, passage := range s.Passages {
-		costs.tokens[i] = record.QuoteTokens(passage.Quote)
-		if passage.Source.IsInstruction() {
-			costs.standing[i] = true
-			maxStanding -= costs.tokens[i]
-		}
-	}
-	admit := func(passage analysis.Passage) {
-		if i := passage.Index; passage.Standing && !costs.standing[i] && costs.tokens[i] <= maxStanding {
-			costs.standing[i] = true
-			maxStanding -= costs.tokens[i]
-		}
-	}
-	// A plan that is being carried out comes before the user's older words.
-	for _, passage := range s.Passages {
-		if !passage.Source.IsUsers() {
-			admit(passage)
-		}
-	}
-	for _, passage := range s.Passages {
-		admit(passage)
-	}
-	return costs
-}
-
 // Quotes is the running size of the handoff's quotes. A copy of it is a checkpoint.
 type Quotes struct {
 	session *analysis.Session
 	now     *transcript.View
-	costs   quoteCosts
+	// costs is what each passage takes in the handoff, and standing marks those that no summary may omit.
+	costs    []int
+	standing []bool
 
 	instructions, standingWords, otherWords, replies int
 	// reports is their size if all stayed whole. They are shortened to maxReports.
 	reports, maxReports int
-	// summarizedReplies marks the assistant's passages that a summary stands for. It is replaced whole too.
-	summarizedReplies []bool
 	// fittedReports holds the text of each report by its passage, once the draft is finished.
 	fittedReports map[int]string
-	// omitted marks the passages that only the summary covers. It is replaced whole, so a checkpoint can share it.
+	// omitted marks the passages that only the summary covers. Each summary starts anew, so a checkpoint can share it.
 	omitted []bool
+	// omitsWords is true if some of those are the user's.
+	omitsWords bool
 }
 
+// newQuotes takes the user's standing words for ordinary ones once they pass
+// their limit: a first request that fills the window has to be summarized after all.
 func newQuotes(s *analysis.Session, now *transcript.View, limits Limits) Quotes {
-	q := Quotes{session: s, now: now, costs: costsOf(s, limits.Standing), maxReports: limits.Reports}
+	q := Quotes{session: s, now: now, maxReports: limits.Reports}
+	q.costs = make([]int, len(s.Passages))
+	q.standing = make([]bool, len(s.Passages))
+	room := limits.Standing
+	for i, passage := range s.Passages {
+		q.costs[i] = record.QuoteTokens(passage.Quote)
+		if passage.Source.IsInstruction() {
+			q.standing[i] = true
+			room -= q.costs[i]
+		}
+	}
+	// A plan that is being carried out comes before the user's older words.
+	for _, ofUser := range []bool{false, true} {
+		for i, passage := range s.Passages {
+			if passage.Source.IsUsers() == ofUser && passage.Standing && !q.standing[i] && q.costs[i] <= room {
+				q.standing[i] = true
+				room -= q.costs[i]
+			}
+		}
+	}
 	q.add(slices.DeleteFunc(slices.Clone(s.Passages), func(p analysis.Passage) bool { return !q.hasLeft(p) }))
 	return q
 }
 
 func (q *Quotes) add(passages []analysis.Passage) {
 	for _, passage := range passages {
-		switch cost := q.costs.tokens[passage.Index]; {
+		switch cost := q.costs[passage.Index]; {
 		case passage.Source.IsInstruction():
 			q.instructions += cost
-		case q.costs.standing[passage.Index]:
+		case q.standing[passage.Index]:
 			q.standingWords += cost
 		case passage.Source == notes.Reply:
 			q.replies += cost
@@ -100,14 +87,10 @@ func (q *Quotes) tokens() int {
 	if q.instructions > 0 {
 		total += instructionsOverhead
 	}
-	if turns > 0 || q.hasOmitted() {
+	if turns > 0 || q.omitsWords || q.session.Previous.Quotes.Omitted > 0 {
 		total += messagesOverhead
 	}
 	return total
-}
-
-func (q *Quotes) hasOmitted() bool {
-	return q.omitted != nil || q.session.Previous.Quotes.Omitted > 0
 }
 
 func (q *Quotes) hasLeft(passage analysis.Passage) bool {
@@ -116,15 +99,14 @@ func (q *Quotes) hasLeft(passage analysis.Passage) bool {
 
 func (q *Quotes) items() notes.Quotes {
 	quotes := notes.Quotes{Omitted: q.session.Previous.Quotes.Omitted}
-	omitted := q.omitted
 	for i, passage := range q.session.Passages {
 		switch {
-		case !q.hasLeft(passage), q.isSummarizedReply(i):
+		case !q.hasLeft(passage), q.Omitted(passage) && passage.Source.IsAssistants():
 		case passage.Source == notes.Report:
 			if text := q.fittedReports[i]; text != "" {
 				quotes.Items = append(quotes.Items, notes.Quote{Source: notes.Report, Text: text})
 			}
-		case omitted != nil && omitted[i]:
+		case q.Omitted(passage):
 			quotes.Omitted++
 		default:
 			quotes.Items = append(quotes.Items, passage.Quote)
@@ -134,18 +116,15 @@ func (q *Quotes) items() notes.Quotes {
 }
 
 // choose takes, newest first, the user's ordinary messages that fit in the room.
-// It returns their size, and marks for the others, or nil if all fit.
-func (q *Quotes) choose(room int) (size int, omitted []bool) {
+// It returns their size, and the places of the others.
+func (q *Quotes) choose(room int) (size int, omitted []int) {
 	for i, passage := range slices.Backward(q.session.Passages) {
 		switch {
-		case !q.hasLeft(passage), q.costs.standing[i], passage.Source.IsAssistants():
-		case size+q.costs.tokens[i] <= room:
-			size += q.costs.tokens[i]
+		case !q.hasLeft(passage), q.standing[i], passage.Source.IsAssistants():
+		case size+q.costs[i] <= room:
+			size += q.costs[i]
 		default:
-			if omitted == nil {
-				omitted = make([]bool, len(q.session.Passages))
-			}
-			omitted[i] = true
+			omitted = append(omitted, i)
 		}
 	}
 	return size, omitted
@@ -165,9 +144,15 @@ func (q *Quotes) OptionalWithin(room int) int {
 
 // Omitted reports whether only the summary covers a passage.
 func (q *Quotes) Omitted(passage analysis.Passage) bool {
-	omitted := q.omitted
-	return omitted != nil && omitted[passage.Index] || q.isSummarizedReply(passage.Index)
+	return q.omitted != nil && q.omitted[passage.Index]
 }
 
-// limitWords quotes only those of the user's ordinary messages that fit in the room.
-func (q *Quotes) limitWords(room int) { q.otherWords, q.omitted = q.choose(room) }
+// limitWords quotes only those of the user's ordinary messages that fit in the room. It follows [Quotes.dropReplies].
+func (q *Quotes) limitWords(room int) {
+	size, omitted := q.choose(room)
+	q.otherWords = size
+	q.omitsWords = len(omitted) > 0
+	for _, i := range omitted {
+		q.omitted[i] = true
+	}
+}

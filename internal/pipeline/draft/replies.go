@@ -15,18 +15,12 @@ func (q *Quotes) ShrinkReports(tokens int) {
 
 // dropReplies stops quoting the replies and reports that have left so far, because a summary now stands for them.
 func (q *Quotes) dropReplies() {
-	summarized := make([]bool, len(q.session.Passages))
+	q.omitted = make([]bool, len(q.session.Passages))
 	for i, passage := range q.session.Passages {
-		summarized[i] = passage.Source.IsAssistants() && q.hasLeft(passage) && !q.costs.standing[i]
+		q.omitted[i] = passage.Source.IsAssistants() && q.hasLeft(passage) && !q.standing[i]
 	}
-	q.summarizedReplies = summarized
 	q.replies = 0
 	q.reports = 0
-}
-
-func (q *Quotes) isSummarizedReply(passage int) bool {
-	summarized := q.summarizedReplies
-	return summarized != nil && summarized[passage]
 }
 
 // fitReports decides the text of each report that has left.
@@ -34,7 +28,7 @@ func (q *Quotes) fitReports() {
 	var places []int
 	var texts []string
 	for i, passage := range q.session.Passages {
-		if passage.Source == notes.Report && q.hasLeft(passage) && !q.isSummarizedReply(i) {
+		if passage.Source == notes.Report && q.hasLeft(passage) && !q.Omitted(passage) {
 			places = append(places, i)
 			texts = append(texts, passage.Text)
 		}

@@ -39,8 +39,8 @@ type measurement struct {
 	taken  bool
 	inputs notesInputs
 
-	tokens                           int
-	hasHandoff, hasSnapshot, hasRule bool
+	layout transcript.Layout
+	tokens int
 }
 
 func (d *Draft) measureNotes() measurement {
@@ -49,13 +49,7 @@ func (d *Draft) measureNotes() measurement {
 		return last
 	}
 	layout := d.layout(notes.Quotes{})
-	m := measurement{
-		taken:       true,
-		inputs:      inputs,
-		hasHandoff:  layout.First != "",
-		hasSnapshot: layout.Last != "",
-		hasRule:     layout.System != "",
-	}
+	m := measurement{taken: true, inputs: inputs, layout: layout}
 	for _, text := range []string{layout.System, layout.First, layout.Last} {
 		if text != "" {
 			m.tokens += tokens.Estimate(text) + transcript.AddedTokens
@@ -80,7 +74,7 @@ func (d *Draft) notesAtLeast() int {
 // SectionOverhead is what adding a section to the handoff costs beyond the section itself.
 func (d *Draft) SectionOverhead() int {
 	// The first test spares a measurement, which takes long if there are many skills.
-	if d.needsFrame() || d.measureNotes().hasHandoff {
+	if d.needsFrame() || d.measureNotes().layout.First != "" {
 		return separatorTokens
 	}
 	return tokens.Estimate(notes.Frame(nil)) + transcript.AddedTokens + separatorTokens

@@ -31,24 +31,17 @@ func SurvivesSummary(s *analysis.Session, b *transcript.Block) bool {
 // RemoveRounds removes the rounds from the given one up to the cut, and the summary
 // that stood for earlier ones. It shows how much room a new summary would have.
 func (d *Draft) RemoveRounds(cut Cut, from int) {
+	s := d.session
 	d.setSummary("")
 	for round := from; round < cut.Before; round++ {
-		d.removeRound(round, cut.Spared[round])
+		for _, b := range s.Round(round) {
+			isSpared := cut.Spared[round] && !isReplacedPlan(s, s.Of(b).Call)
+			if !isSpared && !SurvivesSummary(s, b) {
+				d.remove(b)
+			}
+		}
 	}
 	d.dropInvalidThinking()
-}
-
-func (d *Draft) removeRound(round int, spared bool) {
-	s := d.session
-	for _, b := range s.Round(round) {
-		call := s.Of(b).Call
-		if spared && !isReplacedPlan(s, call) {
-			continue
-		}
-		if !SurvivesSummary(s, b) {
-			d.remove(b)
-		}
-	}
 }
 
 // isReplacedPlan reports whether a call only updates the todos, for which the snapshot

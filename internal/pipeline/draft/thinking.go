@@ -103,10 +103,10 @@ func (d *Draft) dropInvalidThinking() {
 // firstChange is the index of the first block that is edited, or that compactd's own text precedes.
 func (d *Draft) firstChange() int {
 	s := d.session
-	switch added := d.measureNotes(); {
-	case added.hasHandoff, added.hasRule:
+	switch added := d.measureNotes().layout; {
+	case added.First != "", added.System != "":
 		return 0
-	case added.hasSnapshot && s.Transcript.Unfinished():
+	case added.Last != "" && s.Transcript.Unfinished():
 		// The snapshot goes before a round that is unfinished.
 		return min(d.Now.FirstEdit(), s.Round(s.LastRound())[0].Index)
 	}

@@ -46,11 +46,8 @@ func EventOf(s *analysis.Session, b *transcript.Block, archive Archive) (event E
 
 func callEvent(s *analysis.Session, call *analysis.Call, archive Archive) (Event, bool) {
 	outcome := s.Outcome(call)
-	event := Event{
-		number: call.Number,
-		text:   call.Label() + notes.Arrow + outcome.String(),
-		rank:   rankOf(call, outcome),
-	}
+	event := Event{number: call.Number, rank: rankOf(call, outcome)}
+	event.text = call.Label() + notes.Arrow + outcome.String()
 	switch call.Effect {
 	case toolcall.Plan:
 		return event, false // the snapshot speaks for it

@@ -105,10 +105,8 @@ func checkPinned(input, output *analysis.Session, now *transcript.View) error {
 		rest = rest[at+1:]
 	}
 	for round := range input.Rounds() {
-		blocks := input.Round(round)
-		lostReasoning := slices.ContainsFunc(blocks,
-			func(b *transcript.Block) bool { return now.Requires(b) && now.Removed(b) })
-		keptCall := slices.ContainsFunc(blocks, func(b *transcript.Block) bool {
+		lostReasoning := input.Holds(round, func(b *transcript.Block) bool { return now.Requires(b) && now.Removed(b) })
+		keptCall := input.Holds(round, func(b *transcript.Block) bool {
 			return (b.Kind == transcript.Call || b.Kind == transcript.Opaque) && now.Stays(b)
 		})
 		if lostReasoning && keptCall {
