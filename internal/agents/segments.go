@@ -174,7 +174,7 @@ func MayHaveAppended(result []byte) bool {
 	end := result[max(0, len(result)-searched):]
 	for i := range known.injections {
 		in := &known.injections[i]
-		if in.appended && bytes.Contains(end, []byte(in.end)) && bytes.Contains(result, []byte(in.start)) {
+		if in.appended && containsAnyBytes(end, []string{in.end}) && containsAnyBytes(result, []string{in.start}) {
 			return true
 		}
 	}

@@ -96,9 +96,6 @@ func (l *laterCalls) outdates(c *candidate) (outdated bool) {
 func (l *laterCalls) arguments(call *analysis.Call) (values []string) {
 	const longestID = 100
 	args := rawjson.Trim(l.session.Text(call.Block))
-	if !args.IsObject() {
-		return nil
-	}
 	for _, value := range args.Members() {
 		if len(value) <= longestID && value.Scalar() != "" {
 			values = append(values, value.Scalar())

@@ -104,9 +104,8 @@ func renderPassage(passage analysis.Passage) string {
 func renderBlock(s *analysis.Session, b *transcript.Block) string {
 	meaning := s.Of(b)
 	switch {
-	case s.Hidden(b), b.Blank(), b.Row.Role == transcript.RoleSystem:
-		return ""
-	case b.Kind == transcript.Reasoning, b.Kind == transcript.Anchor:
+	case s.Hidden(b), b.Blank(), b.Row.Role == transcript.RoleSystem,
+		b.Kind == transcript.Reasoning, b.Kind == transcript.Anchor:
 		return ""
 	case meaning.Class == analysis.SkillBody:
 		return "[the text of the skill " + meaning.Skill.Name + ", left out]"

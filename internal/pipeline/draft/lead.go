@@ -11,14 +11,10 @@ import (
 // ends up when a summary spares an older round but not the reply. So there the request moves ahead
 // of such rounds, beside the handoff. In other formats the true order is better.
 
-// leadWithRequest moves the latest request ahead of the older rounds that stay, if that is needed and safe.
-// Call it only once all other rounds before the request have left, and a later one follows it.
-func (d *Draft) leadWithRequest() {
-	s := d.session
-	if d.state.lead == nil && s.Request != nil && s.Transcript.Traits().RefusesUserAfterResult &&
-		requestMayMove(s, d.Now) {
-		d.state.lead = s.Request
-	}
+// requestMustLead reports whether a cut calls for that move, and it is safe. The cut's rounds must have left.
+func requestMustLead(s *analysis.Session, now *transcript.View, cut Cut) bool {
+	isCut := s.Request != nil && s.Request.Index < s.FirstRow(cut.Before) && !cut.Spared[s.RoundOf(s.Request)]
+	return isCut && s.Transcript.Traits().RefusesUserAfterResult && requestMayMove(s, now)
 }
 
 // requestMayMove is false where moving would reorder pinned blocks or the user's

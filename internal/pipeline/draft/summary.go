@@ -63,8 +63,8 @@ func (d *Draft) Summarize(cut Cut, summary string, limit, leastQuotes int) {
 	// A summary tells what was learnt, so the calls that only read get no room of their own.
 	d.state.room.wanted.All -= d.state.room.wanted.Reads
 	d.state.room.wanted.Reads = 0
-	if s.Request != nil && s.Request.Index < s.FirstRow(cut.Before) && !cut.Spared[s.RoundOf(s.Request)] {
-		d.leadWithRequest()
+	if requestMustLead(s, d.Now, cut) {
+		d.state.lead = s.Request
 	}
 	d.dropInvalidThinking()
 	d.ShrinkLog(max(0, d.Size()-limit)) // the user's words outrank it
