@@ -27,8 +27,8 @@ func init() {
 		results: Results{
 			pollTools: []string{"write_stdin", "wait", "wait_agent", "close_agent"},
 			Frames: []string{
-				"Chunk ID:", "Wall time", "Original token count:", "Script completed", "Script error:", "Total output lines:",
-				"Warning: truncated output",
+				"Chunk ID:", "Wall time", "Original token count:", "Script completed", "Script error:",
+				"Total output lines:", "Warning: truncated output",
 			},
 			OutputLabels:  []string{"Output:"},
 			CommandEchoes: []Enclosure{{"Command: ", "\nChunk ID:"}},
@@ -59,7 +59,10 @@ func readCodexSkill(skill Segment) []Segment {
 func IsScriptTool(tool string) bool { return tool == "exec" }
 
 // The result of a script opens with ScriptStatus, and with ScriptCompleted if the script got to its end.
-const ScriptStatus, ScriptCompleted = "Script ", "Script completed"
+const (
+	ScriptStatus    = "Script "
+	ScriptCompleted = "Script completed"
+)
 
 // ScriptFor returns the script that calls one tool and prints its result. The arguments are JSON.
 func ScriptFor(tool, args string) string { return "text(await tools." + tool + "(" + args + "));" }

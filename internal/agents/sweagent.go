@@ -8,7 +8,8 @@ func init() {
 		textResults: []textResult{{header: regexp.MustCompile(`^(?:OBSERVATION:\n|<returncode>-?\d+</returncode>)`)}},
 		results: Results{
 			Frames: []string{
-				"</output>", "(Open file:", "(Current directory:", "bash-$", "Your command ran successfully and did not",
+				"</output>", "(Open file:", "(Current directory:", "bash-$",
+				"Your command ran successfully and did not",
 			},
 			OutputLabels: []string{"<output>", "OBSERVATION:"},
 			ExitLabels:   []string{"<returncode>"},
