@@ -2,6 +2,7 @@ package analysis_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/compactd/compactd/internal/events"
@@ -230,4 +231,15 @@ func TestAllCopiesOfASeriesInTheNewestMessageStay(t *testing.T) {
 		Say("Ok."), User(reminder("Hook: lint is on")+reminder("Hook: tests are off for now")))
 	Has(t, passagesOf(s), "Hook: lint is on", "Hook: tests are off")
 	Lacks(t, passagesOf(s), "Hook: old")
+}
+
+func TestAnAppendedInstructionIsFoundHoweverTheTextAfterItIsEscaped(t *testing.T) {
+	t.Parallel()
+	const rule = "<system-reminder>Use euros.</system-reminder>"
+	for _, letter := range []string{"日", `\u65e5`} {
+		result := `{"type":"tool_result","tool_use_id":"a","content":"ok\n` + rule + strings.Repeat(letter, 130) + `"}`
+		s := ofMessages(t,
+			message("assistant", `{"type":"tool_use","id":"a","name":"fetch","input":{}}`), message("user", result))
+		Equal(t, letter, s.KeptText(s.Transcript.Rows[1].Blocks[0]), "\n\n"+rule)
+	}
 }
