@@ -31,24 +31,17 @@ func SurvivesSummary(s *analysis.Session, b *transcript.Block) bool {
 // RemoveRounds removes the rounds from the given one up to the cut, and the summary
 // that stood for earlier ones. It shows how much room a new summary would have.
 func (d *Draft) RemoveRounds(cut Cut, from int) {
+	s := d.session
 	d.setSummary("")
 	for round := from; round < cut.Before; round++ {
-		d.removeRound(round, cut.Spared[round])
+		for _, b := range s.Round(round) {
+			isSpared := cut.Spared[round] && !isReplacedPlan(s, s.Of(b).Call)
+			if !isSpared && !SurvivesSummary(s, b) {
+				d.remove(b)
+			}
+		}
 	}
 	d.dropInvalidThinking()
-}
-
-func (d *Draft) removeRound(round int, spared bool) {
-	s := d.session
-	for _, b := range s.Round(round) {
-		call := s.Of(b).Call
-		if spared && !isReplacedPlan(s, call) {
-			continue
-		}
-		if !SurvivesSummary(s, b) {
-			d.remove(b)
-		}
-	}
 }
 
 // isReplacedPlan reports whether a call only updates the todos, for which the snapshot
@@ -70,8 +63,8 @@ func (d *Draft) Summarize(cut Cut, summary string, limit, leastQuotes int) {
 	// A summary tells what was learnt, so the calls that only read get no room of their own.
 	d.state.room.wanted.All -= d.state.room.wanted.Reads
 	d.state.room.wanted.Reads = 0
-	if s.Request != nil && s.Request.Index < s.FirstRow(cut.Before) && !cut.Spared[s.RoundOf(s.Request)] {
-		d.leadWithRequest()
+	if requestMustLead(s, d.Now, cut) {
+		d.state.lead = s.Request
 	}
 	d.dropInvalidThinking()
 	d.ShrinkLog(max(0, d.Size()-limit)) // the user's words outrank it
