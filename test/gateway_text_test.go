@@ -157,23 +157,21 @@ func TestPurgeFindsASessionsResultsAndArchiveByItsID(t *testing.T) {
 	c, err := client.New(rig.Connect(t, server))
 	Must(t, err)
 	results := map[string]*client.Result{}
-	for _, session := range []string{"kept", "purged"} {
+	inputs := map[string]string{"kept": "kept", "purged": "purged", "twin": "the same", "purged twin": "the same"}
+	for session, input := range inputs {
 		results[session], err = c.Compact(rig.Context(t), client.Request{
-			Transcript: confiding(session), Threshold: 3000, SessionID: session, Options: client.Options{Archive: true},
+			Transcript: confiding(input), Threshold: 3000, SessionID: session, Options: client.Options{Archive: true},
 		})
 		Must(t, err)
 	}
-	rig.Finish(
-		t,
-		rig.Command(t, "gateway", "purge", "--yes", "--nats", server, "--tenant=default", "--session=purged"),
-	).Exits(
-		t,
-		0,
-	)
+	for _, session := range []string{"purged", "purged twin"} {
+		purge := rig.Command(t, "gateway", "purge", "--yes", "--nats", server, "--tenant=default", "--session", session)
+		rig.Finish(t, purge).Exits(t, 0)
+	}
 	for session, result := range results {
 		_, err := c.Result(rig.Context(t), client.Job{ID: result.JobID})
-		Equal(t, "that the result stays of "+session, err == nil, session == "kept")
+		Equal(t, "that the result stays of "+session, err == nil, !strings.HasPrefix(session, "purged"))
 		_, err = c.Restore(rig.Context(t), result.Transcript)
-		Equal(t, "that the archive stays of "+session, err == nil, session == "kept")
+		Equal(t, "that the archive stays of "+session, err == nil, session != "purged")
 	}
 }

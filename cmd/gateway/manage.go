@@ -176,7 +176,7 @@ func purgeMachine(ctx context.Context, streams cli.Streams) error {
 		}
 	}
 	if err == nil {
-		streams.Say("All stored text has been deleted.")
+		streams.Say("All that gateways stored on this machine has been deleted.")
 	}
 	return err
 }

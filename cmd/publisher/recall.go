@@ -58,7 +58,10 @@ func (c *recallCommand) find(ctx context.Context, from *client.Client, streams c
 	answer, err := from.Search(ctx, file.Transcripts[0], c.Query)
 	if errors.Is(err, client.ErrNotArchived) {
 		// An agent behind the gateway saves its whole history.
-		streams.Say("%s names no archive, so only the file itself is searched.", c.Ref)
+		streams.Say(
+			"%s names no archive, so only its messages are searched: none from before a compaction in it.",
+			c.Ref,
+		)
 		return recall.SearchIn(file.Transcripts[0], "", c.Query)
 	}
 	return answer, err

@@ -130,7 +130,7 @@ func openStore(ctx context.Context, config Config) (dir string, release func() e
 	defer cancel()
 	_, err = lock.TryLockContext(ctx, 25*time.Millisecond)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return "", nil, fmt.Errorf("the store %s is %w; connect to it with --nats, or choose another --store",
+		return "", nil, fmt.Errorf("the store %s is %w; stop that, connect to it with --nats, or use another store",
 			config.Store, ErrStoreInUse)
 	}
 	if err != nil {

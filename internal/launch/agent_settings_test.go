@@ -203,6 +203,8 @@ func TestABaseURLInAnEnvFileIsNotHidden(t *testing.T) {
 	} {
 		forgetSettings(t)
 		Must(t, os.WriteFile(".env", []byte("A=1\r\n"+c.line+"\r\n"), 0o600))
+		Must(t, os.Mkdir("below", 0o700))
+		t.Chdir("below")
 		agent, err := Find([]string{c.agent}, provider.Upstreams{})
 		Must(t, err)
 		child, err := agent.Command(gatewayURL, "", t.TempDir())
@@ -234,5 +236,31 @@ func TestAProjectsSettingsCountOnlyOnceItIsTrusted(t *testing.T) {
 				Equal(t, "that the user is told", strings.Contains(agent.Obstacle, "trust this folder"), !counts)
 			}
 		}
+	}
+}
+
+func TestTheCommandChoosesWhichSettingsCount(t *testing.T) {
+	for words, want := range map[string]string{
+		"codex -p work":                    "map[OpenAI:http://work.test]",
+		"codex -p other":                   "map[]",
+		"claude":                           "map[Anthropic:http://user.test]",
+		"claude --setting-sources project": "map[]",
+		"env CLAUDE_CODE_USE_FOUNDRY=False claude": "map[Anthropic:http://user.test]",
+		"./claude.py":                    "map[]",
+		"claude --settings missing.json": "the file that Claude Code's --settings names is empty, or cannot be read",
+	} {
+		forgetSettings(t)
+		profile := filepath.Join(os.Getenv("CODEX_HOME"), "work.config.toml")
+		Must(t, os.WriteFile(profile, []byte(`openai_base_url = "http://work.test"`), 0o600))
+		users := filepath.Join(os.Getenv("CLAUDE_CONFIG_DIR"), "settings.json")
+		Must(t, os.WriteFile(users, []byte(`{"env":{"ANTHROPIC_BASE_URL":"http://user.test"}}`), 0o600))
+		upstreams := provider.Upstreams{}
+		_, err := Find(strings.Fields(words), upstreams)
+		delete(upstreams, provider.ChatGPT)
+		got := fmt.Sprint(upstreams)
+		if err != nil {
+			got = err.Error()
+		}
+		Equal(t, words, got, want)
 	}
 }

@@ -22,11 +22,20 @@ import (
 // readClaude follows Claude Code's rules: the variables in its settings beat those of the process.
 func (a *Agent) readClaude() error {
 	folder := cmp.Or(a.Getenv("CLAUDE_CONFIG_DIR"), a.inHome(".claude"))
-	inSettings := variablesIn(readSettings(filepath.Join(folder, "settings.json")))
-	for _, file := range []string{".claude/settings.json", ".claude/settings.local.json"} {
+	sources, _ := cutFlag(a.args, "--setting-sources")
+	variablesOf := func(source, file string) map[string]string {
+		if sources != "" && !strings.Contains(sources, source) {
+			return map[string]string{}
+		}
+		return variablesIn(readSettings(file))
+	}
+	inSettings := variablesOf("user", filepath.Join(folder, "settings.json"))
+	projectFiles := map[string]string{"project": ".claude/settings.json", "local": ".claude/settings.local.json"}
+	for _, source := range []string{"project", "local"} {
+		file := projectFiles[source]
 		// Anyone can commit these files, and the gateway would send the user's key where they say.
 		isTrusted := a.trustsProject()
-		for name, value := range variablesIn(readSettings(file)) {
+		for name, value := range variablesOf(source, file) {
 			switch {
 			case isTrusted:
 				inSettings[name] = value
@@ -40,7 +49,9 @@ func (a *Agent) readClaude() error {
 	}
 	own, rest := cutFlag(a.args, "--settings")
 	if own != "" && !strings.HasPrefix(strings.TrimSpace(own), "{") {
-		own = string(readSettings(own))
+		if own = string(readSettings(own)); own == "" {
+			return cli.Usagef("the file that Claude Code's --settings names is empty, or cannot be read")
+		}
 	}
 	maps.Copy(inSettings, variablesIn([]byte(own)))
 	for _, file := range managedSettings {
@@ -153,7 +164,7 @@ func overrideSettings(own string, variables map[string]string, folder string) ([
 // redirectClaudesCloud is for a cloud, on which Claude Code ignores ANTHROPIC_BASE_URL.
 func (a *Agent) redirectClaudesCloud() error {
 	uses := func(cloud string) bool {
-		return !slices.Contains([]string{"", "0", "false"}, a.Getenv("CLAUDE_CODE_USE_"+cloud))
+		return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(a.Getenv("CLAUDE_CODE_USE_"+cloud)))
 	}
 	withDefault := func(p *provider.Provider, variable, standard, path string) error {
 		if a.Getenv(variable) == "" {

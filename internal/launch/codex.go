@@ -31,15 +31,20 @@ type codexConfig struct {
 // readCodex reads config.toml and the command's own -c settings. Codex reads no variable for its base URL.
 func (a *Agent) readCodex(openAI baseURL) error {
 	var config codexConfig
-	file := filepath.Join(cmp.Or(a.Getenv("CODEX_HOME"), a.inHome(".codex")), "config.toml")
-	if _, err := toml.Decode(string(readSettings(file)), &config); err != nil {
-		return cli.Usagef("%s is not valid TOML, so it cannot be told where Codex's requests go", file)
-	}
 	givenProfile, _ := cutCodexOverride(a.args, "profile")
 	givenProvider, _ := cutCodexOverride(a.args, "model_provider")
 	long, _ := cutFlag(a.args, "--profile")
 	short, _ := cutFlag(a.args, "-p")
-	profile := config.Profiles[cmp.Or(long, short, givenProfile, config.Profile)]
+	chosen := cmp.Or(long, short, givenProfile)
+	folder := cmp.Or(a.Getenv("CODEX_HOME"), a.inHome(".codex"))
+	file := filepath.Join(folder, "config.toml")
+	// A profile is a file that is laid over the first. Before Codex 0.134 it was a table.
+	for _, layer := range []string{file, filepath.Join(folder, chosen+".config.toml")} {
+		if _, err := toml.Decode(string(readSettings(layer)), &config); err != nil {
+			return cli.Usagef("%s is not valid TOML, so it cannot be told where Codex's requests go", layer)
+		}
+	}
+	profile := config.Profiles[cmp.Or(chosen, config.Profile)]
 	name := cmp.Or(givenProvider, profile.ModelProvider, config.ModelProvider, "openai")
 
 	setting, value := "model_providers."+name+".base_url", config.ModelProviders[name].BaseURL

@@ -17,6 +17,7 @@ var packages = map[string]string{
 var (
 	assignment = regexp.MustCompile(`^\w+=`)
 	version    = regexp.MustCompile(`(.)@[^/]*$`)
+	executable = regexp.MustCompile(`(?i)\.(?:exe|cmd|bat)$`)
 	// amount is nice's priority, or timeout's duration.
 	amount  = regexp.MustCompile(`^[\d.]+[smhd]?$`)
 	runners = []string{
@@ -27,7 +28,7 @@ var (
 )
 
 func nameOf(word string) string {
-	name := strings.TrimSuffix(filepath.Base(word), filepath.Ext(word))
+	name := executable.ReplaceAllString(filepath.Base(word), "")
 	return cmp.Or(packages[version.ReplaceAllString(word, "$1")], version.ReplaceAllString(name, "$1"))
 }
 
@@ -55,7 +56,7 @@ func (a *Agent) split(words []string) {
 func (a *Agent) lookForWrappedAgent() {
 	for _, word := range strings.Fields(strings.Join(a.args, " ")) {
 		for _, agent := range packages {
-			if filepath.Ext(word) == "" && nameOf(word) == agent {
+			if nameOf(word) == agent {
 				a.Obstacle = "if " + a.Name + " starts " + agent + ", have it start gateway run in its place"
 			}
 		}

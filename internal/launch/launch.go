@@ -66,7 +66,7 @@ func Find(words []string, upstreams provider.Upstreams) (*Agent, error) {
 		bases = bases[1:]
 		err = a.readCodex(openAI)
 	case "gemini":
-		a.envFiles = []string{".gemini/.env", ".env", a.inHome(".gemini", ".env"), a.inHome(".env")}
+		a.envFiles = append(hereAndAbove(".gemini/.env", ".env"), a.inHome(".gemini", ".env"), a.inHome(".env"))
 		bases = append(bases,
 			&baseURL{provider.CodeAssist, []string{"CODE_ASSIST_ENDPOINT"}, ""},
 			&baseURL{provider.Vertex, []string{"GOOGLE_VERTEX_BASE_URL"}, ""})
@@ -76,7 +76,8 @@ func Find(words []string, upstreams provider.Upstreams) (*Agent, error) {
 	case "pi":
 		a.Obstacle = "pi takes its base URL only from models.json; see the manual"
 	default:
-		a.envFiles = []string{".env"}
+		named, _ := cutFlag(a.args, "--env-file")
+		a.envFiles = append(hereAndAbove(".env", ".env.local"), named)
 		a.lookForWrappedAgent()
 	}
 	for _, base := range bases {
@@ -119,6 +120,17 @@ func (a *Agent) redirect(base baseURL) error {
 		a.paths[variable] = path
 	}
 	return err
+}
+
+// hereAndAbove returns the names in the working folder and in each folder above it, where dotenv libraries look.
+func hereAndAbove(names ...string) (files []string) {
+	folder, _ := os.Getwd()
+	for below := ""; folder != below; below, folder = folder, filepath.Dir(folder) {
+		for _, name := range names {
+			files = append(files, filepath.Join(folder, name))
+		}
+	}
+	return files
 }
 
 // envFileThatSets returns the file from which a program may load a variable that it does not inherit, or "".
@@ -218,11 +230,14 @@ func (a *Agent) inHome(path ...string) string {
 
 func (a *Agent) readOpenCode() {
 	folder := cmp.Or(a.Getenv("XDG_CONFIG_HOME"), a.inHome(".config"))
-	for _, name := range []string{"opencode.json", "opencode.jsonc"} {
-		for _, file := range []string{name, filepath.Join(folder, "opencode", name)} {
-			if settings, _ := os.ReadFile(file); bytes.Contains(settings, []byte(`"baseURL"`)) {
-				a.Obstacle = "a provider that has a baseURL in " + file + " needs a standalone gateway; see the manual"
-			}
+	names := []string{"opencode.json", "opencode.jsonc"}
+	files := append(hereAndAbove(names...), a.Getenv("OPENCODE_CONFIG"))
+	for _, name := range names {
+		files = append(files, filepath.Join(folder, "opencode", name))
+	}
+	for _, file := range files {
+		if bytes.Contains(readSettings(file), []byte(`"baseURL"`)) {
+			a.Obstacle = "a provider that has a baseURL in " + file + " needs a standalone gateway; see the manual"
 		}
 	}
 }

@@ -85,7 +85,7 @@ func (a *Archive) checkRoom(ctx context.Context, bytes int64) error {
 	if info.Config.Discard != jetstream.DiscardNew {
 		limit = 0
 	}
-	if a.conn.hasItsShare(ctx, info, limit, usualTimesFree, events.ArchiveSubject(a.tenant, "*", "*")) {
+	if a.conn.hasItsShare(ctx, info, claim{events.ArchiveSubject(a.tenant, "*", "*"), bytes, limit, usualTimesFree}) {
 		return shareTaken(archiveStream)
 	}
 	if bytes <= int64(a.conn.inlineLimit()) {

@@ -89,26 +89,31 @@ func ownerOfSubject(subject string) owner {
 
 // ofSession picks a session's subjects. It reads each event and result, since no subject holds a session_id.
 func (c *Conn) ofSession(ctx context.Context, subjects []string, session string) ([]string, error) {
-	owners := map[owner]bool{}
+	// The same input is archived once, so a piece stays if another session's result needs it too.
+	owners, shared := map[owner]bool{}, map[owner]bool{}
 	for _, subject := range subjects {
 		o := ownerOfSubject(subject)
 		id, output, err := c.sessionOf(ctx, subject)
 		if err != nil {
 			return nil, err
 		}
-		if id != session && o != (owner{o.tenant, "prefix", session}) {
-			continue
+		into := shared
+		if id == session || o == (owner{o.tenant, "prefix", session}) {
+			into = owners
+			owners[o] = true
 		}
-		owners[o] = true
 		pieces, err := archive.PiecesOf(ctx, c.Archive(o.tenant), output)
 		if err != nil {
 			return nil, err
 		}
 		for _, piece := range pieces {
-			owners[owner{o.tenant, "archive", piece}] = true
+			into[owner{o.tenant, "archive", piece}] = true
 		}
 	}
-	return slices.DeleteFunc(subjects, func(subject string) bool { return !owners[ownerOfSubject(subject)] }), nil
+	return slices.DeleteFunc(subjects, func(subject string) bool {
+		o := ownerOfSubject(subject)
+		return !owners[o] || shared[o]
+	}), nil
 }
 
 // sessionOf returns the session_id of an event or a result, and a result's transcript. Other messages have neither.

@@ -54,3 +54,21 @@ func TestOneTenantsLiveJobsDoNotShutOutAnothersBatch(t *testing.T) {
 		Must(t, f.conn.Enqueue(t.Context(), events.Job{Tenant: "next", ID: id}, events.Batch, first, noise()))
 	}
 }
+
+func TestManySmallPiecesAreNotMistakenForALargeShare(t *testing.T) {
+	t.Parallel()
+	f, body := newFixture(t, Settings{MaxStorage: 100 * mib}), noise()
+	put := func(tenant string, id, bytes int) error {
+		return f.store.Archive(tenant).Put(t.Context(), fmt.Sprint(id), archive.Piece{Data: body[:bytes]})
+	}
+	for id := range 300 {
+		Must(t, put("small", id, 2<<10))
+	}
+	var err error
+	for id := 0; err == nil; id++ {
+		err = put("large", id, 500<<10)
+	}
+	Has(t, err.Error(), "has its share")
+	Must(t, put("small", 300, 2<<10))
+	Must(t, put("new", 0, 500<<10))
+}

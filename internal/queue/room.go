@@ -24,7 +24,7 @@ import (
 const (
 	askRoom    = "room" // the body is the lane and the number of bytes
 	askRelease = "release"
-	askPlace   = "place" // for one more event in the batch lane, where jobs may wait for hours
+	askPlace   = "place" // for an event of so many bytes in the batch lane, where jobs may wait for hours
 	askWhy     = "why"   // the answer is a sentence
 
 	answerFull     = "full"
@@ -123,7 +123,9 @@ func (r *room) answer(ctx context.Context, subject, body string) string {
 	case askRelease:
 		_ = r.store.releaseUnused(ctx, job, blob) // a sweep will try again
 	case askPlace:
-		return r.admitBatchEvent(ctx, job.Tenant)
+		if bytes, err := strconv.ParseInt(body, 10, 32); err == nil {
+			return r.admitBatchEvent(ctx, job.Tenant, bytes)
+		}
 	case askRoom:
 		lane, size, _ := strings.Cut(body, " ")
 		if bytes, err := strconv.ParseInt(size, 10, 32); err == nil {
@@ -133,10 +135,10 @@ func (r *room) answer(ctx context.Context, subject, body string) string {
 	return ""
 }
 
-func (r *room) admitBatchEvent(ctx context.Context, tenant string) string {
+func (r *room) admitBatchEvent(ctx context.Context, tenant string, bytes int64) string {
 	queued := events.Job{Tenant: tenant, ID: "*"}.WorkSubject(events.PrePass, events.Batch)
 	info, err := r.store.conn.streamInfo(ctx, streamOf(queued))
-	if err == nil && r.store.conn.hasItsShare(ctx, info, info.Config.MaxBytes, usualTimesFree, queued) {
+	if err == nil && r.store.conn.hasItsShare(ctx, info, claim{queued, bytes, info.Config.MaxBytes, usualTimesFree}) {
 		return answerFull
 	}
 	return ""
@@ -149,12 +151,11 @@ func (r *room) admitChunks(ctx context.Context, tenant string, lane events.Lane,
 		return ""
 	}
 	allowed, timesFree := info.Config.MaxBytes/100*jobsPercent, chunksTimesFree(lane)
-	info.State.Bytes += uint64(max(0, bytes))
 	switch {
 	case float64(bytes) > timesFree*float64(allowed-bytes):
 		return answerTooLarge
-	case int64(info.State.Bytes) > allowed,
-		r.store.conn.hasItsShare(ctx, info, allowed, timesFree, events.BlobSubject(tenant, "*", "*")):
+	case int64(info.State.Bytes) > allowed-bytes,
+		r.store.conn.hasItsShare(ctx, info, claim{events.BlobSubject(tenant, "*", "*"), bytes, allowed, timesFree}):
 		return answerFull
 	}
 	return ""

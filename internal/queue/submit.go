@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 	"errors"
+	"strconv"
 	"strings"
 	"time"
 
@@ -63,7 +64,8 @@ func (c *Conn) Enqueue(
 	ctx context.Context, job events.Job, lane events.Lane, stamp Stamp, body []byte, options ...string,
 ) error {
 	msg := nats.NewMsg(job.WorkSubject(events.PrePass, lane))
-	if lane == events.Batch && c.ask(ctx, askSubject(job.Tenant, "batch_jobs", askPlace), "") == answerFull {
+	inline := strconv.Itoa(min(len(body), c.inlineLimit()))
+	if lane == events.Batch && c.ask(ctx, askSubject(job.Tenant, "batch_jobs", askPlace), inline) == answerFull {
 		return shareTaken(streamOf(msg.Subject))
 	}
 	msg.Data = body

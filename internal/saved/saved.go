@@ -180,7 +180,7 @@ func asRequest(agent, list string, rows []rawjson.Value, settings map[string]raw
 		isBody:      true,
 		Notes: []string{
 			"This is a saved " + agent + " session. " +
-				"The output is the request body that it would send next, not a file that it can resume.",
+				"It becomes the request body that it would send next, not a file that it can resume.",
 		},
 	}
 }

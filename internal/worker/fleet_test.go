@@ -3,6 +3,7 @@ package worker_test
 import (
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"testing"
@@ -209,4 +210,22 @@ func TestAnOperatorsSettingsAreKeptUnlessTheyLoseJobs(t *testing.T) {
 	Must(t, err)
 	_, err = worker.New(ctx, rig.Connect(t, url), worker.Config{})
 	Has(t, fmt.Sprint(err), "COMPACT_REQUEST_LIVE: it would delete queued jobs")
+}
+
+func TestAJobThatIsPurgedWhileItsModelWorksStoresNothing(t *testing.T) {
+	t.Parallel()
+	url, ctx := rig.Server(t), rig.Context(t)
+	standIn, asked, release := stalledLLM(t)
+	rig.Worker(t, url, worker.Config{Summarizer: rig.Summarizer(t, standIn, llm.Config{}), LLMSlots: 1})
+	c := rig.Client(t, url)
+	purged, err := c.Submit(ctx, needsSummary("purged"))
+	Must(t, err)
+	<-asked
+	_, err = queue.Erase(ctx, rig.Connect(t, url), events.DefaultTenant, "")
+	Must(t, err)
+	close(release)
+	_, err = c.Compact(ctx, needsSummary("later")) // which needs the one slot
+	Must(t, err)
+	_, err = c.Result(ctx, purged)
+	Equal(t, "that the job is unknown", errors.Is(err, client.ErrUnknownJob), true)
 }

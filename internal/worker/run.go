@@ -62,6 +62,8 @@ func (j *job) run(ctx context.Context) (_ *events.Result, err error) {
 	}
 	result.SessionID = request.SessionID
 	switch {
+	case result.LLMCalls > 0 && j.isErased(ctx):
+		return nil, errDuplicate
 	case j.waitsOutPause(result):
 		return nil, errMustWait
 	case request.Options.Archive && result.Transcript != nil && result.TokensAfter < result.TokensBefore:
@@ -70,6 +72,15 @@ func (j *job) run(ctx context.Context) (_ *events.Result, err error) {
 		result.Transcript = nil
 	}
 	return result, nil
+}
+
+// isErased reports whether the event has left the queue while the model worked.
+// After a purge, its text must not come back.
+func (j *job) isErased(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second) // if the server cannot say, the result is stored
+	defer cancel()
+	_, err := j.store.Latest(ctx, j.event.Subject)
+	return errors.Is(err, queue.ErrNotFound)
 }
 
 // waitsOutPause reports whether a batch job met a rate limit's pause and made no call.
