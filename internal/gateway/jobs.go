@@ -68,9 +68,10 @@ func (e *cutter) awaitJob(ctx context.Context, job store.Entry, deadline time.Ti
 }
 
 // askFleet returns the result for the first so many turns, if that comes by the deadline.
+// With a deadline that has passed, the job's summary still serves a later request. With none, no job is published.
 func (e *cutter) askFleet(ctx context.Context, turns int, g goal, deadline time.Time) *client.Result {
 	fleet := e.gateway.fleet
-	if !time.Now().Before(deadline) || !fleet.isReachable() {
+	if deadline.IsZero() || !fleet.isReachable() {
 		return nil
 	}
 	if !slices.ContainsFunc(e.jobs, func(job store.Entry) bool { return job.Covers == turns }) {

@@ -266,6 +266,14 @@ func TestALateSummaryByTheAgentsModelIsUsedAtTheNextRequestOnAnyReplica(t *testi
 	})
 }
 
+func TestASummaryIsAskedForEvenIfNoTimeIsLeftToWait(t *testing.T) {
+	s, g := start(t, Config{Summarizer: SummarizerAuto, Wait: time.Nanosecond})
+	_, asked, release := s.stalled("chat")
+	defer release()
+	newAgent("chat", "key").add(Work("old", 4, 900)).talk(12).hurry(g)
+	asked()
+}
+
 func TestClosingGivesUpASummaryThatIsBeingWritten(t *testing.T) {
 	s, g := start(t, Config{Summarizer: SummarizerAuto, Wait: shortWait})
 	model, asked, _ := s.stalled("chat")
