@@ -68,10 +68,14 @@ func (e *cutter) awaitJob(ctx context.Context, job store.Entry, deadline time.Ti
 }
 
 // askFleet returns the result for the first so many turns, if that comes by the deadline.
-// With a deadline that has passed, the job's summary still serves a later request. With none, no job is published.
+// With no deadline, no job is published.
 func (e *cutter) askFleet(ctx context.Context, turns int, g goal, deadline time.Time) *client.Result {
 	fleet := e.gateway.fleet
 	if deadline.IsZero() || !fleet.isReachable() {
+		return nil
+	}
+	// A summary that comes too late still serves a later request, but one is enough for that.
+	if _, isPending := e.pendingJob(); isPending && !time.Now().Before(deadline) {
 		return nil
 	}
 	if !slices.ContainsFunc(e.jobs, func(job store.Entry) bool { return job.Covers == turns }) {
