@@ -56,8 +56,8 @@ func (f *gatewayFlags) Validate() error {
 		return errors.New("pass --nats or --store, not both; NATS_URL counts as --nats")
 	case f.NATS.URL != "" && f.LLM.Model != "":
 		return errors.New("with --nats the workers write the summaries; give --llm-model to them")
-	case f.Summarizer == gateway.SummarizerFleet && f.NATS.URL == "" && f.LLM.Model == "":
-		return errors.New("--summarizer fleet needs --llm-model, or --nats and workers that have it")
+	case f.Summarizer == gateway.SummarizerFleet && !f.mayHaveFleetModel():
+		return fmt.Errorf("--summarizer %w", errNoFleetModel)
 	case f.LLM.Model != "" && (f.Summarizer == gateway.SummarizerAgent || f.Summarizer == gateway.SummarizerNone):
 		return fmt.Errorf("--summarizer %s would never use --llm-model; leave one out", f.Summarizer)
 	case f.MaxBodyMiB == 0 || f.MaxBodyMiB > largestBodyMiB:
@@ -68,6 +68,13 @@ func (f *gatewayFlags) Validate() error {
 		return errors.New("--wait and --prefix-storage-mib must be above 0, and --prefix-ttl a second or more")
 	}
 	return cmp.Or(cli.CheckTarget(f.Target, f.Threshold), events.CheckName("tenant", f.Tenant))
+}
+
+var errNoFleetModel = errors.New("fleet needs --llm-model, or --nats and workers that have it")
+
+// mayHaveFleetModel is true with --nats, since only the workers know whether they have a model.
+func (f *gatewayFlags) mayHaveFleetModel() bool {
+	return f.NATS.URL != "" || f.LLM.Model != ""
 }
 
 func (f *gatewayFlags) config() (gateway.Config, error) {

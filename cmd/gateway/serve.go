@@ -55,7 +55,7 @@ func (c *serveCommand) Run(ctx context.Context, streams cli.Streams) (err error)
 		config.Viewer = viewer.New()
 	}
 	if c.Rules != "" {
-		if config.Policy, err = readPolicy(c.Rules); err != nil {
+		if config.Policy, err = c.readPolicy(); err != nil {
 			return cli.Usagef("--policy %s: %w", c.Rules, err)
 		}
 	}
@@ -110,7 +110,7 @@ func (c *serveCommand) watched(g *gateway.Gateway, cert *certificate) []watched 
 		return err
 	}
 	loadPolicy := func() error {
-		rules, err := readPolicy(c.Rules)
+		rules, err := c.readPolicy()
 		if err == nil {
 			g.SetPolicy(rules)
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/compactd/compactd/internal/cli"
 	. "github.com/compactd/compactd/internal/testkit"
 )
 
@@ -62,5 +63,24 @@ func TestHeadersSetOnlyWhatIsAllowed(t *testing.T) {
 		config, err := configure(strings.Fields("--threshold=9 " + flags)...)
 		Must(t, err)
 		Equal(t, "allowed by "+flags, allowed{config.Access.AllowThreshold, config.Access.AllowTenant}, want)
+	}
+}
+
+func TestAPolicyMayNotAskForAModelThatIsNotThere(t *testing.T) {
+	forgetSettings(t)
+	for _, c := range []struct{ summarizer, flags, want string }{
+		{"fleet", "", "rule 2: summarizer fleet needs --llm-model"},
+		{"fleet", "--llm-model=small", accepted},
+		{"fleet", "--nats=nats://127.0.0.1:1", accepted},
+		{"agent", "", accepted},
+	} {
+		t.Run(c.summarizer+" "+c.flags, func(t *testing.T) {
+			rules := tokenFile(t, "[[rule]]\nshare = 5\n[[rule]]\nsummarizer = '"+c.summarizer+"'")
+			args := append([]string{"serve", "--threshold=9", "--policy", rules}, strings.Fields(c.flags)...)
+			command, err := parser(cli.Streams{}).Parse(args)
+			Must(t, err)
+			_, err = command.Selected().Target.Addr().Interface().(*serveCommand).readPolicy()
+			Has(t, fmt.Sprint(err), c.want)
+		})
 	}
 }

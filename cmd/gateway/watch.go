@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"crypto/tls"
+	"fmt"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -11,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/compactd/compactd/internal/gateway"
 	"github.com/compactd/compactd/internal/gateway/policy"
 	"github.com/compactd/compactd/internal/saved"
 )
@@ -74,12 +76,21 @@ func readText(path string) (string, error) {
 	return string(data), err
 }
 
-func readPolicy(path string) (*policy.Policy, error) {
-	text, err := readText(path)
+func (c *serveCommand) readPolicy() (*policy.Policy, error) {
+	text, err := readText(c.Rules)
 	if err != nil {
 		return nil, err
 	}
-	return policy.Parse(text)
+	parsed, err := policy.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	for i, rule := range parsed.Rules {
+		if rule.Summarizer == gateway.SummarizerFleet && !c.Gateway.mayHaveFleetModel() {
+			return nil, fmt.Errorf("rule %d: summarizer %w", i+1, errNoFleetModel)
+		}
+	}
+	return parsed, nil
 }
 
 // certificate is one that can be renewed while connections are open.
