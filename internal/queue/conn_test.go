@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"syscall"
 	"testing"
 
 	"github.com/nats-io/nats.go"
@@ -22,6 +24,8 @@ func TestOnlyErrorsThatCureThemselvesAreTransient(t *testing.T) {
 		&jetstream.APIError{ErrorCode: codeUnavailable}:   true,
 		&jetstream.APIError{ErrorCode: codeWriteInFlight}: true,
 		&jetstream.APIError{ErrorCode: codeStoreFailed}:   false,
+		&net.OpError{Op: "write", Err: syscall.EPIPE}:     true,
+		&net.OpError{Op: "dial", Err: syscall.EACCES}:     false,
 		context.Canceled:                                  false,
 		nats.ErrConnectionClosed:                          false,
 		ErrDenied:                                         false,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 
@@ -93,6 +94,10 @@ func classifyRefusal(stream string, err error) error {
 func IsTransient(err error) bool {
 	switch codeOf(err) {
 	case codeWriteInFlight, codeUnavailable, codeNotLeader, codeStreamOffline, codeTooManyRequests:
+		return true
+	}
+	// A large message goes straight to the socket, whose server may have just stopped.
+	if socket, ok := errors.AsType[*net.OpError](err); ok && socket.Op == "write" {
 		return true
 	}
 	// A server that is stepping down or stopping passes these on with no code of their own.
