@@ -64,6 +64,7 @@ func TestAStoredPrefixHoldsNoImageAndAnotherReplicaPutsThemBack(t *testing.T) {
 		stored := s.watch("compact.prefix.>")
 		cut := g.ask(format, screenshots(format, 8), "compacted")
 		Has(t, string(cut.forwarded), "Shot0007")
+		Must(t, g.nc.Flush()) // the server can acknowledge a write before it has passed it to the watcher
 		Equal(t, "something is stored", len(stored()) > 0, true)
 		for _, message := range stored() {
 			Lacks(t, unpacked(t, message), "Shot0007")
