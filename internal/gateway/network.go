@@ -46,6 +46,9 @@ func newTransport(network *Network) *http.Transport {
 	}
 	proxy := network.Proxy.ProxyFunc()
 	transport.Proxy = func(r *http.Request) (*url.URL, error) { return proxy(r.URL) }
+	if len(network.Authorities) == 0 {
+		return transport // which loads the system's certificates only once it needs them
+	}
 	if trusted, err := x509.SystemCertPool(); err == nil {
 		for _, file := range network.Authorities {
 			certificates, _ := os.ReadFile(file) // without it, each request says that the authority is unknown

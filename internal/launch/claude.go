@@ -31,10 +31,10 @@ func (a *Agent) readClaude() error {
 	}
 	inSettings := variablesOf("user", filepath.Join(folder, "settings.json"))
 	projectFiles := map[string]string{"project": ".claude/settings.json", "local": ".claude/settings.local.json"}
+	// Anyone can commit these files, and the gateway would send the user's key where they say.
+	isTrusted := a.trustsProject()
 	for _, source := range []string{"project", "local"} {
 		file := projectFiles[source]
-		// Anyone can commit these files, and the gateway would send the user's key where they say.
-		isTrusted := a.trustsProject()
 		for name, value := range variablesOf(source, file) {
 			switch {
 			case isTrusted:
