@@ -42,15 +42,8 @@ func ofTenant(tenant string) []string {
 // onDisk starts a server whose streams are in files, with the gateway's among them.
 func onDisk(t *testing.T, dir string) *Conn {
 	t.Helper()
-	server, err := embedded.Start(t.Context(), embedded.Config{Store: dir})
-	Must(t, err)
-	t.Cleanup(func() { Must(t, server.Close()) })
-	nc, err := server.Connect()
-	Must(t, err)
-	t.Cleanup(nc.Close)
-	conn, err := NewConn(nc)
-	Must(t, err)
-	_, err = conn.Setup(t.Context(), Settings{}, slog.New(slog.DiscardHandler))
+	conn := connectToNew(t, embedded.Config{Store: dir})
+	_, err := conn.Setup(t.Context(), Settings{}, slog.New(slog.DiscardHandler))
 	Must(t, err)
 	_, err = conn.js.CreateStream(
 		t.Context(),

@@ -37,7 +37,12 @@ func noise() []byte {
 // emptyServer connects to a new server that has no streams.
 func emptyServer(t *testing.T) *Conn {
 	t.Helper()
-	server, err := embedded.Start(t.Context(), embedded.Config{})
+	return connectToNew(t, embedded.Config{})
+}
+
+func connectToNew(t *testing.T, config embedded.Config) *Conn {
+	t.Helper()
+	server, err := embedded.Start(t.Context(), config)
 	Must(t, err)
 	t.Cleanup(func() { Must(t, server.Close()) })
 	nc, err := server.Connect()

@@ -28,16 +28,22 @@ var errChatTools = errors.New("it holds a Chat Completions tool call or result; 
 
 // readMessage reads a row of a format whose calls and results are not fields of a message.
 func readMessage(p *parser, row *Row, f *fields) (err error) {
-	if row.Role, err = readRole(f.role); err != nil {
+	if row.Role, err = readMessageRole(f); err != nil {
 		return err
-	}
-	if row.Role == RoleTool || f.hasToolCalls() {
-		return errChatTools
 	}
 	if err := p.refuseStrayText(row, f); err != nil {
 		return err
 	}
 	return p.readContent(row, f.content)
+}
+
+// readMessageRole refuses a message that has Chat's calls, or is one of its results.
+func readMessageRole(f *fields) (Role, error) {
+	role, err := readRole(f.role)
+	if err == nil && (role == RoleTool || f.hasToolCalls()) {
+		return role, errChatTools
+	}
+	return role, err
 }
 
 func readAnthropicRow(p *parser, row *Row) error {

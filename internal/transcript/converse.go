@@ -48,11 +48,8 @@ func isConversePart(part rawjson.Value) bool {
 
 func readConverseRow(p *parser, row *Row) (err error) {
 	f := readFields(row.raw)
-	if row.Role, err = readRole(f.role); err != nil {
+	if row.Role, err = readMessageRole(&f); err != nil {
 		return err
-	}
-	if row.Role == RoleTool || f.hasToolCalls() {
-		return errChatTools
 	}
 	return readConverseParts(p, row, f.content)
 }
