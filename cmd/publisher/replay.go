@@ -13,6 +13,7 @@ import (
 	"github.com/compactd/compactd/internal/cli"
 	"github.com/compactd/compactd/internal/notes"
 	"github.com/compactd/compactd/internal/offline"
+	"github.com/compactd/compactd/internal/tokens"
 )
 
 type replayCommand struct {
@@ -157,7 +158,7 @@ func (c *replayCommand) printComparison(table *table, comparison offline.Compari
 func (c *replayCommand) printAssumptions(table *table, r offline.Replayed) {
 	lifetime := time.Duration(r.CacheSeconds) * time.Second
 	table.line("\nCost is that of prompts and summaries, against never compacting. A cache read is %v and a write %v.",
-		offline.CacheRead, offline.CacheWrite(lifetime))
+		tokens.CacheReadPrice, offline.CacheWrite(lifetime))
 	if r.TimedTurns == 0 {
 		table.line("The session has no times, so the cache never expires.")
 	} else {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/compactd/compactd/client"
 	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/gateway/budget"
 	"github.com/compactd/compactd/internal/gateway/history"
 	"github.com/compactd/compactd/internal/gateway/store"
 	"github.com/compactd/compactd/internal/pipeline"
@@ -60,10 +61,10 @@ func (e *cutter) prepare(ctx context.Context) {
 	}
 	b := e.budget()
 	switch {
-	case e.record.Prefix.Covers == e.request.Turns() && e.prompt.Tokens <= b.ceiling:
+	case e.record.Prefix.Covers == e.request.Turns() && e.prompt.Tokens <= b.Ceiling:
 		// This very request was cut before, and is being sent again.
 	case !e.mayCut():
-	case e.prompt.Tokens > b.Tokens, b.hasTooManyImages(e.prompt.Size):
+	case e.prompt.Tokens > b.Tokens, b.HasTooManyImages(e.prompt.Size):
 		e.makeCut(ctx)
 	case e.record.IsProvisional:
 		e.useLateSummary(ctx, b)
@@ -82,7 +83,7 @@ func (e *cutter) cacheHasExpired() bool {
 }
 
 // cutAhead makes the cut that an early job has prepared, at a time when the provider's cache is lost anyway.
-func (e *cutter) cutAhead(ctx context.Context, b budget) {
+func (e *cutter) cutAhead(ctx context.Context, b budget.Budget) {
 	if _, isReady := e.pendingJob(); !isReady {
 		return
 	}
@@ -100,7 +101,7 @@ func (e *cutter) mayCut() bool {
 
 // useLateSummary cuts again if the summary that the last cut had to do without has come. The sooner
 // that is done, the fewer new turns there are whose place in the provider's cache is lost.
-func (e *cutter) useLateSummary(ctx context.Context, b budget) {
+func (e *cutter) useLateSummary(ctx context.Context, b budget.Budget) {
 	ctx, done := e.bounded(ctx)
 	defer done()
 	start := e.newerStart(ctx, e.request.Turns())
@@ -108,16 +109,16 @@ func (e *cutter) useLateSummary(ctx context.Context, b budget) {
 		return
 	}
 	// No model is asked here, or each late summary could lead to another.
-	if c, ok := e.cutHere(ctx, start, b); ok && b.sizeWith(c.prefix) <= b.Tokens {
+	if c, ok := e.cutHere(ctx, start, b); ok && b.SizeWith(c.prefix) <= b.Tokens {
 		c.by = byLateSummary
 		e.apply(c)
 	}
 }
 
 // cutHere compacts the whole request in this process, with no model.
-func (e *cutter) cutHere(ctx context.Context, start history.Prefix, b budget) (cut, bool) {
+func (e *cutter) cutHere(ctx context.Context, start history.Prefix, b budget.Budget) (cut, bool) {
 	turns := e.request.Turns()
-	g, _ := b.decide(e.prompt.Tokens, e.floor(b))
+	g, _ := b.Decide(e.prompt.Tokens, e.floor(b))
 	return e.cutOf(e.gateway.fleet.standIn(ctx, e.event(start, turns, g)), turns, start, b)
 }
 
@@ -128,7 +129,7 @@ func (e *cutter) makeCut(ctx context.Context) bool {
 }
 
 // findCut looks for a cut of a prompt that is over its budget. It finds none if none is worth making.
-func (e *cutter) findCut(ctx context.Context, b budget) (c cut, found bool) {
+func (e *cutter) findCut(ctx context.Context, b budget.Budget) (c cut, found bool) {
 	started := time.Now()
 	defer func() { e.waited += time.Since(started) }()
 	// The last fifth is for looking up older summaries, and for storing the cut.
@@ -140,7 +141,7 @@ func (e *cutter) findCut(ctx context.Context, b budget) (c cut, found bool) {
 	if e.prompt.Tokens > b.Tokens {
 		c, found = e.cutTokens(ctx, b, deadline)
 	}
-	if !found && b.hasTooManyImages(e.prompt.Size) {
+	if !found && b.HasTooManyImages(e.prompt.Size) {
 		c, found = e.carryOver(b, byImages)
 	}
 	if !found {
@@ -150,7 +151,7 @@ func (e *cutter) findCut(ctx context.Context, b budget) (c cut, found bool) {
 }
 
 // dropImagesForJob removes old images first from a history that is too large to send to a worker.
-func (e *cutter) dropImagesForJob(b budget) {
+func (e *cutter) dropImagesForJob(b budget.Budget) {
 	const largestJob = transcript.MaxBytes / 2
 	if e.prompt.Bytes <= largestJob {
 		return
@@ -162,20 +163,20 @@ func (e *cutter) dropImagesForJob(b budget) {
 }
 
 // carryOver extends the cut in force to the whole request. No text leaves: only old images and invalid thinking.
-func (e *cutter) carryOver(b budget, by string) (cut, bool) {
+func (e *cutter) carryOver(b budget.Budget, by string) (cut, bool) {
 	prefix, err := e.request.Extend(e.record.Prefix, b.Size, e.thinking())
 	return cut{prefix: prefix, isProvisional: e.record.IsProvisional, base: e.record.Base, by: by}, err == nil
 }
 
 // fitBytes removes text in proportion, if a cut found too few images to get well below the limit on bytes.
-func (e *cutter) fitBytes(ctx context.Context, c cut, b budget, deadline time.Time) cut {
+func (e *cutter) fitBytes(ctx context.Context, c cut, b budget.Budget, deadline time.Time) cut {
 	const mostPercentOfLimit = 80
 	size := e.request.Join(c.prefix).Bytes
 	if size <= b.Bytes/100*mostPercentOfLimit {
 		return c
 	}
-	b.ceiling = b.fixed + int(float64(c.prefix.Tokens)*min(1, float64(b.Bytes)/float64(size)))
-	b.Tokens = b.ceiling
+	b.Ceiling = b.Fixed + int(float64(c.prefix.Tokens)*min(1, float64(b.Bytes)/float64(size)))
+	b.Tokens = b.Ceiling
 	if shorter, found := e.cutTokens(ctx, b, deadline); found {
 		return shorter
 	}
@@ -183,8 +184,8 @@ func (e *cutter) fitBytes(ctx context.Context, c cut, b budget, deadline time.Ti
 }
 
 // cutTokens uses a job that covers the older turns if that leaves enough room, and otherwise compacts them all now.
-func (e *cutter) cutTokens(ctx context.Context, b budget, deadline time.Time) (cut, bool) {
-	g, shouldCut := b.decide(e.prompt.Tokens, e.floor(b))
+func (e *cutter) cutTokens(ctx context.Context, b budget.Budget, deadline time.Time) (cut, bool) {
+	g, shouldCut := b.Decide(e.prompt.Tokens, e.floor(b))
 	if !shouldCut {
 		return cut{}, false
 	}
@@ -194,7 +195,7 @@ func (e *cutter) cutTokens(ctx context.Context, b budget, deadline time.Time) (c
 	rewrite := e.findRewrite(ctx)
 	if rewrite.Stable > e.record.Start().Covers {
 		// A cut of the whole request may never match again, but a job for the turns that last can be used many times.
-		if c, ok := e.cutTurns(ctx, rewrite.Stable, b.earlyGoal(), b, deadline); ok && b.suffices(c.prefix) {
+		if c, ok := e.cutTurns(ctx, rewrite.Stable, b.EarlyGoal(), b, deadline); ok && b.Suffices(c.prefix) {
 			return c, true
 		}
 	}
@@ -205,8 +206,8 @@ func (e *cutter) cutTokens(ctx context.Context, b budget, deadline time.Time) (c
 }
 
 // floor is what no cut can remove from the prompt.
-func (e *cutter) floor(b budget) pipeline.Floor {
-	usual := goal{b.at(summaryShare), b.at(b.targetShare)}
+func (e *cutter) floor(b budget.Budget) pipeline.Floor {
+	usual := budget.Goal{Threshold: b.At(budget.SummaryShare), Target: b.At(b.TargetShare)}
 	// If the prompt cannot be read, the compaction says so.
 	floor, _ := pipeline.FloorOf(pipelineRequest(e.event(e.record.Prefix, e.request.Turns(), usual)))
 	return floor
@@ -214,7 +215,7 @@ func (e *cutter) floor(b budget) pipeline.Floor {
 
 // earlyCut uses the job that went out early, if that asked a model. A mere pruning is quick
 // to do again, and is then better: it reaches the target, and knows what the agent has done since.
-func (e *cutter) earlyCut(ctx context.Context, b budget, deadline time.Time) (cut, bool) {
+func (e *cutter) earlyCut(ctx context.Context, b budget.Budget, deadline time.Time) (cut, bool) {
 	job, pending := e.pendingJob()
 	if !pending {
 		return cut{}, false
@@ -225,17 +226,17 @@ func (e *cutter) earlyCut(ctx context.Context, b budget, deadline time.Time) (cu
 	if ok && (result.SummaryNeeded != nil || result.Status == client.StatusSummarized) {
 		e.asker = nil // the agent's model is asked once for each cut
 	}
-	return c, ok && b.suffices(c.prefix) && (result.Status == client.StatusSummarized || c.isProvisional)
+	return c, ok && b.Suffices(c.prefix) && (result.Status == client.StatusSummarized || c.isProvisional)
 }
 
 // pruneFurther prunes the turns that came after an early job, since the provider's cache is lost for those too.
-func (e *cutter) pruneFurther(ctx context.Context, c cut, b budget) cut {
-	size, target := b.sizeWith(c.prefix), b.at(b.targetShare)
+func (e *cutter) pruneFurther(ctx context.Context, c cut, b budget.Budget) cut {
+	size, target := b.SizeWith(c.prefix), b.At(b.TargetShare)
 	if size <= target || c.isProvisional {
 		return c
 	}
 	// Any saving meets this threshold. The event says that a model is at hand, so that no round is folded.
-	event := e.event(c.prefix, e.request.Turns(), goal{size - 1, target})
+	event := e.event(c.prefix, e.request.Turns(), budget.Goal{Threshold: size - 1, Target: target})
 	event.Options.Summarizer = client.SummarizerCaller
 	result := e.gateway.fleet.standIn(ctx, event)
 	pruned, ok := e.cutOf(result, e.request.Turns(), c.prefix, b)
@@ -246,7 +247,9 @@ func (e *cutter) pruneFurther(ctx context.Context, c cut, b budget) cut {
 }
 
 // cutTurns compacts the first so many turns. It asks the fleet, and runs the pipeline here if no result comes in time.
-func (e *cutter) cutTurns(ctx context.Context, turns int, g goal, b budget, deadline time.Time) (cut, bool) {
+func (e *cutter) cutTurns(
+	ctx context.Context, turns int, g budget.Goal, b budget.Budget, deadline time.Time,
+) (cut, bool) {
 	start := e.newerStart(ctx, turns)
 	if start.Covers == turns && turns < e.request.Turns() {
 		return cut{}, false // a summary covers just these turns, and has been tried as it is
@@ -266,7 +269,7 @@ func (e *cutter) cutTurns(ctx context.Context, turns int, g goal, b budget, dead
 }
 
 // cutOf joins a result for the first so many turns to the rest. The result may be nil.
-func (e *cutter) cutOf(result *client.Result, covers int, start history.Prefix, b budget) (c cut, ok bool) {
+func (e *cutter) cutOf(result *client.Result, covers int, start history.Prefix, b budget.Budget) (c cut, ok bool) {
 	if result == nil || result.Transcript == nil {
 		return c, false
 	}

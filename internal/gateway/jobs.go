@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/compactd/compactd/client"
+	"github.com/compactd/compactd/internal/gateway/budget"
 	"github.com/compactd/compactd/internal/gateway/history"
 	"github.com/compactd/compactd/internal/gateway/store"
 )
@@ -30,7 +31,7 @@ func (e *cutter) pendingJob() (store.Entry, bool) {
 
 // startJob publishes the job for the first so many turns in the background, unless that has been done.
 // Its note comes first, so that the agent's next request finds it, and only one replica pays for its summary.
-func (e *cutter) startJob(ctx context.Context, turns int, g goal) store.Entry {
+func (e *cutter) startJob(ctx context.Context, turns int, g budget.Goal) store.Entry {
 	if at := slices.IndexFunc(e.jobs, func(job store.Entry) bool { return job.Covers == turns }); at >= 0 {
 		return e.jobs[at]
 	}
@@ -69,7 +70,7 @@ func (e *cutter) awaitJob(ctx context.Context, job store.Entry, deadline time.Ti
 
 // askFleet returns the result for the first so many turns, if that comes by the deadline.
 // With no deadline, no job is published.
-func (e *cutter) askFleet(ctx context.Context, turns int, g goal, deadline time.Time) *client.Result {
+func (e *cutter) askFleet(ctx context.Context, turns int, g budget.Goal, deadline time.Time) *client.Result {
 	fleet := e.gateway.fleet
 	if deadline.IsZero() || !fleet.isReachable() {
 		return nil
@@ -94,7 +95,7 @@ func (e *cutter) askFleet(ctx context.Context, turns int, g goal, deadline time.
 func (e *cutter) publishEarly(ctx context.Context) {
 	b := e.budget()
 	_, pending := e.pendingJob()
-	isDue := e.prompt.Tokens > b.at(earlyShare) && e.prompt.Tokens <= b.Tokens && e.cutBy == ""
+	isDue := e.prompt.Tokens > b.At(budget.EarlyShare) && e.prompt.Tokens <= b.Tokens && e.cutBy == ""
 	if pending || !isDue || !e.mayCut() || !e.gateway.fleet.isReachable() {
 		return
 	}
@@ -105,7 +106,7 @@ func (e *cutter) publishEarly(ctx context.Context) {
 		turns = rewrite.Stable
 	}
 	if turns > e.record.Prefix.Covers {
-		e.startJob(ctx, turns, b.earlyGoal())
+		e.startJob(ctx, turns, b.EarlyGoal())
 	}
 }
 
@@ -154,15 +155,15 @@ func (e *cutter) findRewrite(ctx context.Context) history.Rewrite {
 }
 
 // event asks for a compaction of the first so many turns, with a prefix in the place of those that it covers.
-func (e *cutter) event(start history.Prefix, turns int, g goal) client.Request {
+func (e *cutter) event(start history.Prefix, turns int, g budget.Goal) client.Request {
 	options := client.Options(e.request.Options)
 	options.Summarizer = e.summarizer
 	options.Thinking = e.thinking()
 	return client.Request{
 		Transcript: e.request.UpTo(start, turns),
 		Format:     string(e.route.Format),
-		Threshold:  max(1, g.threshold),
-		Target:     max(1, min(g.target, g.threshold)),
+		Threshold:  max(1, g.Threshold),
+		Target:     max(1, min(g.Target, g.Threshold)),
 		SessionID:  e.label(),
 		AgentID:    "gateway",
 		Options:    options,

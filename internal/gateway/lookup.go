@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/compactd/compactd/internal/gateway/budget"
 	"github.com/compactd/compactd/internal/gateway/store"
 )
 
@@ -36,7 +37,7 @@ func (e *cutter) isNearACut() bool {
 	_, isPending := e.pendingJob()
 	// Once the early job is out, nothing happens until the cut, unless another replica has served the session since.
 	isQuiet := isPending && e.idle > 0 && e.prompt.Tokens <= b.Tokens
-	return e.prompt.Tokens > b.at(earlyShare) && !isQuiet || b.hasTooManyImages(e.prompt.Size)
+	return e.prompt.Tokens > b.At(budget.EarlyShare) && !isQuiet || b.HasTooManyImages(e.prompt.Size)
 }
 
 func (e *cutter) use(found store.Found) {

@@ -49,7 +49,7 @@ func (e *sender) send(out *http.Request, asSent []byte) (*http.Response, error) 
 // sendWhole is send for the agent's own compactor. The agent will keep nothing but the answer, and no search
 // can reach what it drops. So the model gets the whole history, and the cut only if the provider refuses that.
 func (e *sender) sendWhole(out *http.Request, asSent []byte) (*http.Response, error) {
-	if b := e.budget(); e.request.Tokens() <= b.ceiling && len(asSent) <= b.Bytes {
+	if b := e.budget(); e.request.Tokens() <= b.Ceiling && len(asSent) <= b.Bytes {
 		var whole store.Record
 		if e.stored.Prefix.Covers > 0 {
 			// Thinking since the first cut was signed over a prefix, so a model that binds it would refuse it here.
@@ -164,7 +164,7 @@ func (e *sender) fallBack(ctx context.Context) bool {
 	if e.cutBy != "" {
 		earlier = e.stored
 	}
-	if e.request.Join(earlier.Prefix).Tokens > e.budget().ceiling {
+	if e.request.Join(earlier.Prefix).Tokens > e.budget().Ceiling {
 		return false
 	}
 	e.change(earlier)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/compactd/compactd/client"
 	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/gateway/budget"
 	"github.com/compactd/compactd/internal/gateway/store"
 	. "github.com/compactd/compactd/internal/testkit"
 	"github.com/compactd/compactd/internal/testkit/rig"
@@ -111,7 +112,7 @@ func (r *replica) talkUntil(body []byte, tag string, holds func(reply) bool) ([]
 
 func isCut(got reply) bool { return got.status() == "compacted" }
 
-func isNearlyFull(got reply) bool { return got.after() > threshold*earlyShare/100 }
+func isNearlyFull(got reply) bool { return got.after() > threshold*budget.EarlyShare/100 }
 
 func TestAnEarlySummaryIsUsedWithNoWaitAndLaterCompactionsStartFromIt(t *testing.T) {
 	t.Parallel()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/compactd/compactd/client"
 	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/gateway/budget"
 	"github.com/compactd/compactd/internal/gateway/history"
 	"github.com/compactd/compactd/internal/gateway/provider"
 	"github.com/compactd/compactd/internal/gateway/sessions"
@@ -133,7 +134,7 @@ func (e *cutter) askingOverFolded(ctx context.Context, event client.Request, nee
 // shrinking has an event make room for the summary, with no model, and offer no search to one that may call no tool.
 func (e *cutter) shrinking(event client.Request, needed *client.SummaryNeeded) client.Request {
 	b := e.budget()
-	event.Threshold = max(b.at(fullestShare), b.Tokens-2*needed.Tokens)
+	event.Threshold = max(b.At(budget.FullestShare), b.Tokens-2*needed.Tokens)
 	event.Target = event.Threshold
 	event.Options.Summarizer = client.SummarizerNone
 	event.Options.RecallTool, event.Options.ShellTool = "", ""

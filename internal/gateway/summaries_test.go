@@ -304,7 +304,7 @@ func TestOfTwoReplicasThatPublishAtOnceOnlyOneAsks(t *testing.T) {
 	model := s.agentsModel("chat", nil)
 	a := newAgent("chat", "key").talk(11)
 	for _, e := range []*cutter{a.exchange(first), a.exchange(second)} {
-		e.startJob(t.Context(), e.request.Turns(), e.budget().earlyGoal())
+		e.startJob(t.Context(), e.request.Turns(), e.budget().EarlyGoal())
 	}
 	a.settle(first)
 	a.settle(second)
@@ -355,7 +355,7 @@ func TestAJobThatStartsFromALateSummaryIsAsPrivateAsThat(t *testing.T) {
 	e := a.add(Work("new", 3, 400)).exchange(g)
 	release()
 	a.settle(g)
-	e.startJob(t.Context(), e.request.Turns(), e.budget().earlyGoal())
+	e.startJob(t.Context(), e.request.Turns(), e.budget().EarlyGoal())
 	a.settle(g)
 
 	other := a.with("theirs").exchange(g)

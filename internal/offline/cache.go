@@ -5,21 +5,16 @@ import (
 	"time"
 
 	"github.com/compactd/compactd/internal/rawjson"
+	"github.com/compactd/compactd/internal/tokens"
 	"github.com/compactd/compactd/internal/transcript"
-)
-
-// The price of a token, where one of input with no cache costs 1.
-const (
-	CacheRead   = 0.1
-	outputPrice = 5
 )
 
 // CacheWrite is the price of a token that is written to a cache with this lifetime.
 func CacheWrite(lifetime time.Duration) float64 {
 	if lifetime >= time.Hour {
-		return 2
+		return tokens.HourWritePrice
 	}
-	return 1.25
+	return tokens.CacheWritePrice
 }
 
 // bill adds up a series of prompts. Each reads from the cache the start
@@ -32,7 +27,7 @@ type bill struct {
 }
 
 func (b *bill) send(writePrice float64) {
-	b.cost += CacheRead*float64(b.cached) + writePrice*float64(b.size-b.cached)
+	b.cost += tokens.CacheReadPrice*float64(b.cached) + writePrice*float64(b.size-b.cached)
 	b.peak = max(b.peak, b.size)
 	b.total += b.size
 	b.cached = b.size

@@ -83,7 +83,7 @@ func TestTheGatewaysSummaryCostsACacheReadAndItsOutput(t *testing.T) {
 }
 
 func TestHowFarTheGatewayCuts(t *testing.T) {
-	r := roomOf(client.Request{Threshold: 1200}, 200)
+	b := gatewayBudget(client.Request{Threshold: 1200}, 200)
 	for name, c := range map[string]struct {
 		floor pipeline.Floor
 		want  string
@@ -93,7 +93,8 @@ func TestHowFarTheGatewayCuts(t *testing.T) {
 		"not if little would go":     {pipeline.Floor{Tokens: 1100}, "1200 false"},
 		"a huge result is clipped":   {pipeline.Floor{Tokens: 1600, Unread: 1300}, "1200 true"},
 	} {
-		Equal(t, name, fmt.Sprint(r.decide(1201, c.floor)), c.want)
+		goal, shouldCut := b.Decide(1201, c.floor)
+		Equal(t, name, fmt.Sprint(goal.Threshold, shouldCut), c.want)
 	}
 }
 

@@ -9,8 +9,10 @@ import (
 
 	"github.com/compactd/compactd/client"
 	"github.com/compactd/compactd/internal/events"
+	"github.com/compactd/compactd/internal/gateway/budget"
 	"github.com/compactd/compactd/internal/pipeline"
 	"github.com/compactd/compactd/internal/rawjson"
+	"github.com/compactd/compactd/internal/tokens"
 	"github.com/compactd/compactd/internal/transcript"
 )
 
@@ -109,7 +111,8 @@ func play(ctx context.Context, request client.Request, setting Setting) (Replaye
 	outside += request.OverheadTokens
 	fixed := outside + leadingTokens(whole.Rows, transcript.RoleSystem)
 
-	p := player{Setting: setting, whole: whole, request: request, system: whole.System(), room: roomOf(request, fixed)}
+	p := player{Setting: setting, whole: whole, request: request, system: whole.System()}
+	p.gateway = gatewayBudget(request, fixed)
 	p.report = Replayed{
 		Threshold: request.Threshold, Budget: cmp.Or(setting.Budget, request.Threshold),
 		Overhead: request.OverheadTokens, CacheSeconds: int(setting.Cache.Seconds()), fixed: fixed,
@@ -128,10 +131,19 @@ func play(ctx context.Context, request client.Request, setting Setting) (Replaye
 				return Replayed{}, err
 			}
 		}
-		p.isCutReady = p.compacted.size == before && before > p.room.at(earlyShare)
+		p.isCutReady = p.compacted.size == before && before > p.gateway.At(budget.EarlyShare)
 		p.send()
 	}
 	return p.finish(), nil
+}
+
+// gatewayBudget is that of a gateway whose flags are the request's threshold and target.
+func gatewayBudget(request client.Request, fixed int) budget.Budget {
+	b := budget.New(request.Threshold, fixed)
+	if request.Target > 0 {
+		b = b.AimingAt(request.Target)
+	}
+	return b.WithSomeRoom(request.Threshold)
 }
 
 // leadingTokens measures the rows at the start that have one of these roles.
@@ -151,7 +163,7 @@ func promptsModel(rows []*transcript.Row, i int) bool {
 type player struct {
 	Setting
 	whole   *transcript.Transcript
-	room    room
+	gateway budget.Budget
 	request client.Request
 	report  Replayed
 
@@ -204,18 +216,18 @@ func (p *player) compact(ctx context.Context, isIdleCut bool) error {
 	request := p.request
 	request.Transcript = p.whole.Rewrite(p.rows, p.system)
 	if p.Budget == 0 {
-		request.Threshold, request.Target = max(1, p.room.at(summaryShare)), 0
+		request.Threshold, request.Target = max(1, p.gateway.At(budget.SummaryShare)), 0
 		event, err := eventOf(request)
 		if err != nil {
 			return err
 		}
 		floor, _ := pipeline.FloorOf(event) // if the prompt cannot be read, the compaction says so
-		threshold, shouldCut := p.room.decide(p.compacted.size, floor)
+		goal, shouldCut := p.gateway.Decide(p.compacted.size, floor)
 		if !shouldCut && !isIdleCut {
 			return nil
 		}
-		request.Threshold = max(1, threshold)
-		request.Target = min(p.room.at(p.room.targetShare), request.Threshold)
+		request.Threshold = max(1, goal.Threshold)
+		request.Target = min(goal.Target, request.Threshold)
 	}
 	var cost meter
 	result, err := cost.compact(ctx, request)
@@ -254,7 +266,7 @@ func (p *player) count(result *events.Result, cost meter, isIdleCut bool) {
 		if p.Budget == 0 {
 			// The agent's own model is asked ahead of the cut, while the prompt is in the cache.
 			cost.tokens = result.TokensBefore + cost.output
-			price = int(CacheRead*float64(result.TokensBefore)) + outputPrice*cost.output
+			price = int(tokens.CacheReadPrice*float64(result.TokensBefore)) + tokens.OutputPrice*cost.output
 		}
 		r.LLMTokens += cost.tokens
 		r.SummaryCost += price

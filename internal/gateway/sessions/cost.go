@@ -5,18 +5,16 @@ import (
 	"math"
 
 	"github.com/compactd/compactd/internal/gateway/provider"
+	"github.com/compactd/compactd/internal/tokens"
 )
-
-// Prices, as multiples of that of an input token. Most providers charge about this.
-const cacheReadPrice, cacheWritePrice, hourWritePrice, outputPrice = 0.1, 1.25, 2, 5
 
 func priceOf(u provider.Usage) float64 {
 	fresh := max(0, u.Prompt-u.CacheRead-u.CacheWrite)
-	return float64(fresh) + cacheReadPrice*float64(u.CacheRead) + priceOfWrites(u)
+	return float64(fresh) + tokens.CacheReadPrice*float64(u.CacheRead) + priceOfWrites(u)
 }
 
 func priceOfWrites(u provider.Usage) float64 {
-	return cacheWritePrice*float64(u.CacheWrite-u.HourWrite) + hourWritePrice*float64(u.HourWrite)
+	return tokens.CacheWritePrice*float64(u.CacheWrite-u.HourWrite) + tokens.HourWritePrice*float64(u.HourWrite)
 }
 
 // priceUncut estimates what the session's last request would have cost with its whole history.
@@ -34,9 +32,9 @@ func (s *Session) priceUncut(u provider.Usage) float64 {
 		// Only the cut has lost the cache.
 		whole := float64(u.Prompt) + removed
 		cached := min(whole, float64(s.Recent[len(s.Recent)-2].Original))
-		return cacheReadPrice*cached + freshPrice*(whole-cached)
+		return tokens.CacheReadPrice*cached + freshPrice*(whole-cached)
 	case 2*u.CacheRead > u.Prompt:
-		return priceOf(u) + cacheReadPrice*removed
+		return priceOf(u) + tokens.CacheReadPrice*removed
 	}
 	return priceOf(u) + freshPrice*removed
 }
@@ -47,7 +45,7 @@ func (t Totals) Net() string {
 	if t.Uncut <= 0 || t.Original <= t.Forwarded && t.Summaries.Input.Prompt == 0 {
 		return ""
 	}
-	paid := priceOf(t.Reported) + priceOf(t.Summaries.Input) + outputPrice*float64(t.Summaries.Output)
+	paid := priceOf(t.Reported) + priceOf(t.Summaries.Input) + tokens.OutputPrice*float64(t.Summaries.Output)
 	percent := math.Round(100 * (paid - t.Uncut) / t.Uncut)
 	comparison := "the same as"
 	switch {
