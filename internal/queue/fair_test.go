@@ -45,6 +45,18 @@ func TestATenantThatStoresAllItCanLeavesRoomForTheNext(t *testing.T) {
 	}
 }
 
+func TestATenantWithItsShareOfTheBatchLaneIsRefusedALargeJobToo(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, Settings{MaxStorage: 50 * mib})
+	_, err := f.fill(events.Batch, noise()[:100<<10])
+	wantError(t, err, ErrStorageFull)
+
+	accepted, err := f.fill(events.Batch, noise())
+	Equal(t, "large jobs accepted", accepted, 0)
+	Has(t, err.Error(), "has its share of the stream COMPACT_REQUEST_BATCH")
+	Must(t, f.conn.Enqueue(t.Context(), events.Job{Tenant: "next", ID: "j"}, events.Batch, first, noise()))
+}
+
 func TestOneTenantsLiveJobsDoNotShutOutAnothersBatch(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, Settings{MaxStorage: 200 * mib})

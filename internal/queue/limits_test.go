@@ -160,13 +160,21 @@ func TestAnAccountsLimitIsCountedForOneReplica(t *testing.T) {
 func TestBatchWorkLeavesRoomForLiveJobsAndResults(t *testing.T) {
 	t.Parallel()
 	f, _ := setUp(t, configuredServer(t, accountWith("max_file: 50MB")), Settings{})
+	// Large jobs come first: once small ones have filled the lane, a large one is refused before it stores a chunk.
+	fills := []struct {
+		stream string
+		body   []byte
+	}{
+		{blobStream, noise()},
+		{"COMPACT_REQUEST", noise()[:100<<10]},
+	}
 	for _, lane := range []events.Lane{events.Batch, events.Live} {
-		for stream, body := range map[string][]byte{blobStream: noise(), "COMPACT_REQUEST": noise()[:100<<10]} {
-			accepted, err := f.fill(lane, body)
+		for _, fill := range fills {
+			accepted, err := f.fill(lane, fill.body)
 			Equal(t, "some were accepted", accepted > 0, true)
 			wantError(t, err, ErrStorageFull)
 			wantError(t, err, ErrFull)
-			Has(t, err.Error(), stream, "--max-storage-mib")
+			Has(t, err.Error(), fill.stream, "--max-storage-mib")
 		}
 	}
 	Must(t, f.store.Check(t.Context()))
