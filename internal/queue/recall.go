@@ -19,9 +19,11 @@ type RecallCall struct {
 	Offset, Limit uint32
 }
 
+// defaultPage is how many characters a call with no limit gets.
+const defaultPage = 20_000
+
 // Recall returns one page of a search or of archived text. For the latter it also counts the characters that follow.
 func (a *Archive) Recall(ctx context.Context, call RecallCall) (page string, more int, err error) {
-	const defaultLimit = 20_000
 	ref, err := archive.ParseRef(call.Ref)
 	switch {
 	case err != nil && call.Query != "":
@@ -33,7 +35,7 @@ func (a *Archive) Recall(ctx context.Context, call RecallCall) (page string, mor
 		return page, 0, err
 	}
 	text, err := archive.Recall(ctx, a, ref)
-	page, more = archive.Page(text, int(call.Offset), int(cmp.Or(call.Limit, defaultLimit)))
+	page, more = archive.Page(text, int(call.Offset), int(cmp.Or(call.Limit, defaultPage)))
 	return page, more, err
 }
 
@@ -68,7 +70,7 @@ func (c *Conn) recall(ctx context.Context, tenant string, arguments []byte) (rep
 		return recallReply{Reason: "bad_request: the arguments must be {ref, query, offset, limit}: " + err.Error()}
 	}
 	const mostBytesPerCharacter = len(`\u0000`)
-	call.Limit = min(call.Limit, uint32(c.inlineLimit()/mostBytesPerCharacter))
+	call.Limit = min(cmp.Or(call.Limit, defaultPage), uint32(c.inlineLimit()/mostBytesPerCharacter))
 	page, more, err := c.Archive(tenant).Recall(ctx, call)
 	switch {
 	case errors.Is(err, archive.ErrBadRef):
