@@ -49,6 +49,17 @@ func TestOnlyWhatWouldPreventASummaryIsChanged(t *testing.T) {
 				`"generation_config":{"response_mime_type":"application/json","max_output_tokens":9}}`,
 			`{"tool_config":{},"generation_config":{"max_output_tokens":4048}}`,
 		},
+		{format: "converse", body: `{"toolConfig":{"toolChoice":{"auto":{}}},"inferenceConfig":{"maxTokens":32000}}`},
+		{
+			"converse", `{"toolConfig":{"tools":[],"toolChoice":{"any":{}}},"outputConfig":{"textFormat":{}},` +
+				`"inferenceConfig":{"stopSequences":["#"],"maxTokens":9}}`,
+			`{"toolConfig":{"tools":[]},"outputConfig":{},"inferenceConfig":{"maxTokens":4048}}`,
+		},
+		{
+			"converse",
+			`{"additionalModelRequestFields":{"thinking":{"budget_tokens":5000}},"inferenceConfig":{"maxTokens":5100}}`,
+			`{"additionalModelRequestFields":{"thinking":{"budget_tokens":5000}},"inferenceConfig":{"maxTokens":9048}}`,
+		},
 	} {
 		if c.want == "" {
 			c.want = c.body
