@@ -226,8 +226,9 @@ func TestEveryAcceptedJobGetsOneResultUnderFaults(t *testing.T) {
 	extra := 0
 	for sender, sent := range f.extra {
 		for _, job := range sent {
-			_, err := sender.Wait(ctx, job)
-			Must(t, err)
+			if _, err := sender.Wait(ctx, job); err != nil {
+				t.Fatalf("job %s: %v", job.ID, err)
+			}
 			extra++
 		}
 	}

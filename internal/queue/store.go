@@ -103,7 +103,8 @@ func (s *Store) api(ctx context.Context, verb, subject string, request, response
 	})
 }
 
-// Latest returns the last message on a subject as the stream's leader has it, which is never stale.
+// Latest returns the last message on a subject as the stream's leader has it. That includes every message whose
+// publication was confirmed, but not always one that a consumer has just delivered: a follower can be ahead.
 func (s *Store) Latest(ctx context.Context, subject string) (*Message, error) {
 	return s.getMessage(ctx, subject, map[string]any{"last_by_subj": subject})
 }

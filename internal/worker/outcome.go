@@ -23,6 +23,9 @@ const (
 	handedBack outcome = "handed_back"
 	waiting    outcome = "waiting"
 	retrying   outcome = "retrying"
+	// missing is an event that the server did not find. It may have been purged. But a leader that lags or is
+	// stopping says the same, so it is given back too: an ack would delete a job that is still there.
+	missing outcome = "missing"
 )
 
 // finish stores what [job.run] returned, as a result or as a dead letter and a result.
@@ -60,6 +63,8 @@ func outcomeOf(err error) outcome {
 		return handedOver
 	case errors.Is(err, errDuplicate):
 		return duplicate
+	case errors.Is(err, errMissing):
+		return missing
 	case errors.Is(err, errNotOverdue):
 		return staleTimer
 	case errors.Is(err, errStopping), errors.Is(err, context.Canceled):
@@ -82,7 +87,7 @@ func (j *job) acknowledge(ctx context.Context, ended outcome) {
 	case handedBack:
 		j.uncountCrash(ctx)
 		err = j.msg.Nak()
-	case waiting, retrying:
+	case waiting, retrying, missing:
 		j.uncountCrash(ctx)
 		err = j.msg.NakWithDelay(redeliveryDelay(j.deliveries, j.deadline))
 	case staleTimer:

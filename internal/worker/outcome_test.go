@@ -22,6 +22,7 @@ func TestTheErrorDecidesHowADeliveryEnds(t *testing.T) {
 		"a bad event":                   {events.Fail(events.InvalidEvent, "x"), answered},
 		"a panic":                       {events.Fail(events.InternalError, "x"), deadLettered},
 		"another worker answered first": {errDuplicate, duplicate},
+		"its event was not found":       {errMissing, missing},
 		"the worker is stopping":        {fmt.Errorf("summarize: %w", errStopping), handedBack},
 		"the server did not answer":     {context.DeadlineExceeded, retrying},
 		"the streams are gone":          {queue.ErrNoStreams, retrying},

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,7 @@ import (
 // Ways in which a run ends with no result of its own.
 var (
 	errDuplicate  = errors.New("the job already has its result")
+	errMissing    = errors.New("the job's event is not in its stream")
 	errHandedOver = errors.New("the job went on to the summarize stage")
 	errMustWait   = errors.New("there is no room for the job yet")
 	errNotOverdue = errors.New("the queued attempt has a later deadline, or none")
@@ -62,8 +64,8 @@ func (j *job) run(ctx context.Context) (_ *events.Result, err error) {
 	}
 	result.SessionID = request.SessionID
 	switch {
-	case result.LLMCalls > 0 && j.isErased(ctx):
-		return nil, errDuplicate
+	case result.LLMCalls > 0 && j.isMissing(ctx):
+		return nil, cmp.Or(j.checkUnanswered(ctx), errMissing)
 	case j.waitsOutPause(result):
 		return nil, errMustWait
 	case request.Options.Archive && result.Transcript != nil && result.TokensAfter < result.TokensBefore:
@@ -74,9 +76,9 @@ func (j *job) run(ctx context.Context) (_ *events.Result, err error) {
 	return result, nil
 }
 
-// isErased reports whether the event has left the queue while the model worked.
+// isMissing reports whether the event seems to have left the queue while the model worked.
 // After a purge, its text must not come back.
-func (j *job) isErased(ctx context.Context) bool {
+func (j *job) isMissing(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second) // if the server cannot say, the result is stored
 	defer cancel()
 	_, err := j.store.Latest(ctx, j.event.Subject)
