@@ -23,14 +23,16 @@ type Archive struct {
 	tenant string
 	// fresh is the age below which a piece is not written again to renew it.
 	fresh time.Duration
+	// latest has the last word on whether a piece has expired. It asks the leader, which a tenant may not do.
+	latest reader
 }
 
 // Archive returns a tenant's archive for reading.
-func (c *Conn) Archive(tenant string) *Archive { return &Archive{conn: c, tenant: tenant} }
+func (c *Conn) Archive(tenant string) *Archive { return &Archive{conn: c, tenant: tenant, latest: c.Read} }
 
 // Archive returns a tenant's archive for a worker.
 func (s *Store) Archive(tenant string) *Archive {
-	return &Archive{conn: s.conn, tenant: tenant, fresh: s.maxAgeOf(archiveStream) / 100}
+	return &Archive{conn: s.conn, tenant: tenant, fresh: s.maxAgeOf(archiveStream) / 100, latest: s.Latest}
 }
 
 func (a *Archive) subjects(id string) chunkSubjects {
@@ -39,11 +41,11 @@ func (a *Archive) subjects(id string) chunkSubjects {
 
 // Get implements [archive.Reader].
 func (a *Archive) Get(ctx context.Context, id string) (archive.Piece, error) {
-	head, err := a.conn.readFresh(ctx, a.subjects(id)("head"), a.conn.Read)
+	head, err := a.conn.readFresh(ctx, a.subjects(id)("head"), a.latest)
 	if err != nil {
 		return archive.Piece{}, expiredOr(err)
 	}
-	data, err := a.conn.assemble(ctx, head, a.subjects(id), a.conn.Read)
+	data, err := a.conn.assemble(ctx, head, a.subjects(id), a.latest)
 	return archive.Piece{Data: data, Format: transcript.Format(header(head.Header, headerFormat))}, expiredOr(err)
 }
 
@@ -106,7 +108,7 @@ func (a *Archive) Renew(ctx context.Context, id string, written time.Time) (time
 	if time.Since(written) < a.fresh {
 		return written, nil
 	}
-	head, err := a.conn.Read(ctx, a.subjects(id)("head"))
+	head, err := a.latest(ctx, a.subjects(id)("head"))
 	if err != nil {
 		return time.Time{}, expiredOr(err)
 	}
@@ -121,7 +123,7 @@ func (a *Archive) Renew(ctx context.Context, id string, written time.Time) (time
 func (a *Archive) rewrite(ctx context.Context, id string, head *Message) error {
 	chunks, _ := strconv.Atoi(header(head.Header, HeaderChunks)) // absent means none
 	for n := range chunks {
-		chunk, err := a.conn.Read(ctx, a.subjects(id)(strconv.Itoa(n)))
+		chunk, err := a.latest(ctx, a.subjects(id)(strconv.Itoa(n)))
 		if err == nil {
 			err = a.conn.Publish(ctx, copyOf(chunk, chunk.Subject))
 		}

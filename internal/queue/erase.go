@@ -23,6 +23,7 @@ func Erase(ctx context.Context, nc *nats.Conn, tenant, session string) (deleted 
 	if err != nil {
 		return 0, err
 	}
+	store := conn.Store() // it asks leaders: a replica that lags would hide what must go
 	streams, err := conn.streamsBySubject(ctx)
 	if err != nil {
 		return 0, err
@@ -31,17 +32,17 @@ func Erase(ctx context.Context, nc *nats.Conn, tenant, session string) (deleted 
 		return tenant != "*" && ownerOfSubject(subject).tenant != tenant
 	})
 	if session != "" {
-		if subjects, err = conn.ofSession(ctx, subjects, session); err != nil {
+		if subjects, err = store.ofSession(ctx, subjects, session); err != nil {
 			return 0, err
 		}
 	}
 	for _, subject := range subjects {
 		// A purge would leave the text in the server's files.
-		message, err := streams[subject].GetLastMsgForSubject(ctx, subject)
+		message, err := store.Latest(ctx, subject)
 		if err == nil {
 			err = streams[subject].SecureDeleteMsg(ctx, message.Sequence)
 		}
-		if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
+		if err != nil && !errors.Is(err, ErrNotFound) && !errors.Is(err, jetstream.ErrMsgNotFound) {
 			return deleted, fmt.Errorf("delete from %s: %w", streamOf(subject), err)
 		}
 		deleted++
@@ -54,6 +55,9 @@ func (c *Conn) streamsBySubject(ctx context.Context) (map[string]jetstream.Strea
 	streams := map[string]jetstream.Stream{}
 	names := c.js.StreamNames(ctx, jetstream.WithStreamListSubject("compact.>"))
 	for name := range names.Name() {
+		if !strings.HasPrefix(name, "COMPACT_") {
+			continue // an operator's own, such as one that records compact.done.>
+		}
 		stream, subjects, err := c.subjectsIn(ctx, name)
 		if err != nil {
 			return nil, err
@@ -88,12 +92,12 @@ func ownerOfSubject(subject string) owner {
 }
 
 // ofSession picks a session's subjects. It reads each event and result, since no subject holds a session_id.
-func (c *Conn) ofSession(ctx context.Context, subjects []string, session string) ([]string, error) {
+func (s *Store) ofSession(ctx context.Context, subjects []string, session string) ([]string, error) {
 	// The same input is archived once, so a piece stays if another session's result needs it too.
 	owners, shared := map[owner]bool{}, map[owner]bool{}
 	for _, subject := range subjects {
 		o := ownerOfSubject(subject)
-		id, output, err := c.sessionOf(ctx, subject)
+		id, output, err := s.sessionOf(ctx, subject)
 		if err != nil {
 			return nil, err
 		}
@@ -102,7 +106,7 @@ func (c *Conn) ofSession(ctx context.Context, subjects []string, session string)
 			into = owners
 			owners[o] = true
 		}
-		pieces, err := archive.PiecesOf(ctx, c.Archive(o.tenant), output)
+		pieces, err := archive.PiecesOf(ctx, s.Archive(o.tenant), output)
 		if err != nil {
 			return nil, err
 		}
@@ -117,15 +121,15 @@ func (c *Conn) ofSession(ctx context.Context, subjects []string, session string)
 }
 
 // sessionOf returns the session_id of an event or a result, and a result's transcript. Other messages have neither.
-func (c *Conn) sessionOf(ctx context.Context, subject string) (id string, output []byte, err error) {
+func (s *Store) sessionOf(ctx context.Context, subject string) (id string, output []byte, err error) {
 	kind := strings.Split(subject, ".")[1]
 	if !slices.Contains([]string{"result", "dead", string(events.PrePass), string(events.Summarize)}, kind) {
 		return "", nil, nil
 	}
 	var body []byte
-	m, err := c.Read(ctx, subject)
+	m, err := s.Latest(ctx, subject)
 	if err == nil {
-		body, err = c.Unpack(ctx, m)
+		body, err = s.Unpack(ctx, m)
 	}
 	if _, isDamaged := errors.AsType[*events.Failure](err); isDamaged || errors.Is(err, ErrNotFound) {
 		return "", nil, nil

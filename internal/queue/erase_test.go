@@ -47,7 +47,7 @@ func onDisk(t *testing.T, dir string) *Conn {
 	Must(t, err)
 	_, err = conn.js.CreateStream(
 		t.Context(),
-		jetstream.StreamConfig{Name: "P", Subjects: []string{"compact.prefix.>"}},
+		jetstream.StreamConfig{Name: "COMPACT_PREFIX", Subjects: []string{"compact.prefix.>"}},
 	)
 	Must(t, err)
 	return conn
@@ -109,7 +109,7 @@ func TestErasedTextLeavesTheServersFiles(t *testing.T) {
 	_, err := Erase(t.Context(), conn.nc, "acme", "")
 	Must(t, err)
 
-	blocks, err := fs.Glob(os.DirFS(dir), "jetstream/*/streams/P/msgs/*.blk")
+	blocks, err := fs.Glob(os.DirFS(dir), "jetstream/*/streams/COMPACT_PREFIX/msgs/*.blk")
 	Must(t, err)
 	var files bytes.Buffer
 	for _, block := range blocks {

@@ -103,8 +103,8 @@ func (s *Store) api(ctx context.Context, verb, subject string, request, response
 	})
 }
 
-// Latest returns the last message on a subject as the stream's leader has it. That includes every message whose
-// publication was confirmed, but not always one that a consumer has just delivered: a follower can be ahead.
+// Latest returns the last message on a subject as the stream's leader has it. It may not find one that a follower
+// has only just delivered, and the server also reports a failed read as not found.
 func (s *Store) Latest(ctx context.Context, subject string) (*Message, error) {
 	return s.getMessage(ctx, subject, map[string]any{"last_by_subj": subject})
 }
