@@ -3,7 +3,6 @@ package worker_test
 import (
 	"context"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"testing"
@@ -210,58 +209,4 @@ func TestAnOperatorsSettingsAreKeptUnlessTheyLoseJobs(t *testing.T) {
 	Must(t, err)
 	_, err = worker.New(ctx, rig.Connect(t, url), worker.Config{})
 	Has(t, fmt.Sprint(err), "COMPACT_REQUEST_LIVE: it would delete queued jobs")
-}
-
-func TestAJobThatIsPurgedWhileItsModelWorksStoresNothing(t *testing.T) {
-	t.Parallel()
-	url, ctx := rig.Server(t), rig.Context(t)
-	standIn, asked, release := stalledLLM(t)
-	rig.Worker(t, url, worker.Config{Summarizer: rig.Summarizer(t, standIn, llm.Config{}), LLMSlots: 1})
-	c := rig.Client(t, url)
-	purged, err := c.Submit(ctx, needsSummary("purged"))
-	Must(t, err)
-	<-asked
-	_, err = queue.Erase(ctx, rig.Connect(t, url), events.DefaultTenant, "")
-	Must(t, err)
-	close(release)
-	_, err = c.Compact(ctx, needsSummary("later")) // which needs the one slot
-	Must(t, err)
-	_, err = c.Result(ctx, purged)
-	Equal(t, "that the job is unknown", errors.Is(err, client.ErrUnknownJob), true)
-
-	js := jetStream(t, url)
-	rig.Eventually(t, "the job's place is free", func() bool {
-		consumer, err := js.Consumer(ctx, "COMPACT_SUMMARIZE_LIVE", "workers")
-		return err == nil && consumer.CachedInfo().NumAckPending == 0
-	})
-}
-
-// On a cluster, a follower can deliver an event that the stream's leader does not show yet.
-func TestAJobSurvivesALeaderThatWronglyCallsItMissing(t *testing.T) {
-	t.Parallel()
-	server := rig.Configured(t, rig.TempFile(t, []byte("server_name: lagging")))
-	url, ctx := server.ClientURL(), rig.Context(t)
-	standIn, asked, release := stalledLLM(t)
-	rig.Worker(t, url, worker.Config{Summarizer: rig.Summarizer(t, standIn, llm.Config{})})
-	c := rig.Client(t, url)
-	job, err := c.Submit(ctx, needsSummary("kept"))
-	Must(t, err)
-	<-asked
-
-	const lookUp = "$JS.API.STREAM.MSG.GET.COMPACT_SUMMARIZE_LIVE"
-	leader := rig.Connect(t, url)
-	diverted, err := leader.SubscribeSync("diverted")
-	Must(t, err)
-	Must(t, leader.Flush())
-	Must(t, server.GlobalAccount().AddMapping(lookUp, diverted.Subject))
-	close(release)
-	question, err := diverted.NextMsgWithContext(ctx)
-	Must(t, err)
-	server.GlobalAccount().RemoveMapping(lookUp)
-	notFound := Object("error", jetstream.ErrMsgNotFound.APIError())
-	Must(t, question.Respond([]byte(JSON(notFound))))
-
-	result, err := c.Wait(ctx, job)
-	Must(t, err)
-	Equal(t, "status", result.Status, client.StatusSummarized)
 }

@@ -23,8 +23,8 @@ const (
 	handedBack outcome = "handed_back"
 	waiting    outcome = "waiting"
 	retrying   outcome = "retrying"
-	// missing is an event that the server did not find. It may have been purged. But a leader that lags or is
-	// stopping says the same, so it is given back too: an ack would delete a job that is still there.
+	// missing is an event that the server did not find. It may have been purged. But a leader that lags, or cannot
+	// read its store, says the same. So it is given back too: an ack would delete a job that is still there.
 	missing outcome = "missing"
 )
 
@@ -43,6 +43,9 @@ func (j *job) finish(ctx context.Context, result *events.Result, runErr error) o
 	}
 	if err != nil {
 		ended = outcomeOf(err)
+	}
+	if ended == missing {
+		j.log.Warn("the job's event was not found, so its summary is dropped; unless it was purged, it will run again")
 	}
 	if ended == retrying {
 		j.log.Warn("the queue failed; the job will run again", "error", err)
@@ -93,7 +96,7 @@ func (j *job) acknowledge(ctx context.Context, ended outcome) {
 	case staleTimer:
 		err = j.msg.Ack()
 	case answered, handedOver, deadLettered, duplicate:
-		err = j.removeEvent(ctx)
+		err = j.removeEvent(ctx, ended)
 	}
 	if err != nil {
 		j.log.Warn("cannot acknowledge the job to the queue", "outcome", ended, "error", err)
@@ -101,7 +104,7 @@ func (j *job) acknowledge(ctx context.Context, ended outcome) {
 }
 
 // removeEvent takes the event out of its stream, and then its chunks.
-func (j *job) removeEvent(ctx context.Context) error {
+func (j *job) removeEvent(ctx context.Context, ended outcome) error {
 	if j.overdue {
 		return errors.Join(j.store.RemoveEvent(ctx, j.event), j.msg.Ack())
 	}
@@ -110,6 +113,10 @@ func (j *job) removeEvent(ctx context.Context) error {
 	}
 	if err := j.msg.DoubleAck(ctx); err != nil {
 		return err
+	}
+	// The next stage needs the chunks, and releases them itself, unless it finished while this event still held them.
+	if ended == handedOver && !errors.Is(j.checkUnanswered(ctx), errDuplicate) {
+		return nil
 	}
 	return j.store.Release(ctx, j.event)
 }

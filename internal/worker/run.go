@@ -81,8 +81,11 @@ func (j *job) run(ctx context.Context) (_ *events.Result, err error) {
 func (j *job) isMissing(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second) // if the server cannot say, the result is stored
 	defer cancel()
-	_, err := j.store.Latest(ctx, j.event.Subject)
-	return errors.Is(err, queue.ErrNotFound)
+	queued, err := j.store.Latest(ctx, j.event.Subject)
+	if err != nil {
+		return errors.Is(err, queue.ErrNotFound)
+	}
+	return queued.Sequence != j.event.Sequence // the job's id has been used again
 }
 
 // waitsOutPause reports whether a batch job met a rate limit's pause and made no call.
