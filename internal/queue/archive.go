@@ -28,7 +28,9 @@ type Archive struct {
 }
 
 // Archive returns a tenant's archive for reading.
-func (c *Conn) Archive(tenant string) *Archive { return &Archive{conn: c, tenant: tenant, latest: c.Read} }
+func (c *Conn) Archive(tenant string) *Archive {
+	return &Archive{conn: c, tenant: tenant, latest: c.Read}
+}
 
 // Archive returns a tenant's archive for a worker.
 func (s *Store) Archive(tenant string) *Archive {
