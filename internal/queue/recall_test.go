@@ -28,8 +28,10 @@ func TestARecallIsAnsweredWithAPageOrAReason(t *testing.T) {
 		more      int
 		code      string
 	}{
-		"all of it":          {tenant: "acme", arguments: Object("ref", ref), text: "the port is 8443"},
-		"a page":             {tenant: "acme", arguments: Object("ref", ref, "offset", 4, "limit", 4), text: "port", more: 8},
+		"all of it": {tenant: "acme", arguments: Object("ref", ref), text: "the port is 8443"},
+		"a page": {
+			tenant: "acme", arguments: Object("ref", ref, "offset", 4, "limit", 4), text: "port", more: 8,
+		},
 		"another tenant's":   {tenant: "globex", arguments: Object("ref", ref), code: "expired"},
 		"a wildcard tenant":  {tenant: "*", arguments: Object("ref", ref), code: "bad_request"},
 		"no reference":       {tenant: "acme", arguments: Object("query", "port"), code: "bad_request"},
