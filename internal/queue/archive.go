@@ -23,7 +23,7 @@ type Archive struct {
 	tenant string
 	// fresh is the age below which a piece is not written again to renew it.
 	fresh time.Duration
-	// latest has the last word on whether a piece has expired. It asks the leader, which a tenant may not do.
+	// latest has the last word on whether a piece has expired. A worker's asks the leader; a tenant may not.
 	latest reader
 }
 

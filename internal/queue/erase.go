@@ -42,7 +42,7 @@ func Erase(ctx context.Context, nc *nats.Conn, tenant, session string) (deleted 
 		if err == nil {
 			err = streams[subject].SecureDeleteMsg(ctx, message.Sequence)
 		}
-		if err != nil && !errors.Is(err, ErrNotFound) && !errors.Is(err, jetstream.ErrMsgNotFound) {
+		if err != nil && !errors.Is(err, ErrNotFound) {
 			return deleted, fmt.Errorf("delete from %s: %w", streamOf(subject), err)
 		}
 		deleted++
