@@ -1,10 +1,8 @@
 package worker_test
 
 import (
-	"encoding/base64"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -57,9 +55,7 @@ func TestOnlyALargeTenantsBatchJobsWaitWhileResultsAreNearTheirLimit(t *testing.
 
 // incompressible is a request that fits, and whose transcript takes about so many bytes to store.
 func incompressible(bytes int) client.Request {
-	noise := make([]byte, bytes)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-	return client.Request{Threshold: 1e9, Transcript: Render("chat", User(base64.StdEncoding.EncodeToString(noise)))}
+	return client.Request{Threshold: 1e9, Transcript: Render("chat", User(noise(bytes)))}
 }
 
 func TestATenantThatFloodsTheResultsLosesOnlyItsOwn(t *testing.T) {

@@ -2,9 +2,7 @@ package worker_test
 
 import (
 	"context"
-	"encoding/base64"
 	"fmt"
-	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -28,11 +26,9 @@ func storeOn(t *testing.T, url string) *queue.Store {
 }
 
 func chunked(id string) client.Request {
-	noise := make([]byte, 2<<20)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	return client.Request{
 		JobID: id, Threshold: 3000,
-		Transcript: Render("chat", User("Go."), Tool("dump", base64.StdEncoding.EncodeToString(noise))),
+		Transcript: Render("chat", User("Go."), Tool("dump", noise(2<<20))),
 	}
 }
 

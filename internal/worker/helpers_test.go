@@ -2,7 +2,9 @@ package worker_test
 
 import (
 	"bytes"
+	"encoding/base64"
 	"log/slog"
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -25,6 +27,13 @@ func prunable() client.Request {
 
 func needsSummary(tag string) client.Request {
 	return client.Request{Transcript: Render("chat", User("Go."), Talk(tag, 12, 400)), Threshold: 3000}
+}
+
+// noise returns so many random bytes in base64, which is text that hardly compresses.
+func noise(bytes int) string {
+	data := make([]byte, bytes)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
+	return base64.StdEncoding.EncodeToString(data)
 }
 
 // stalledLLM answers once release is closed, and says on asked when a request has arrived.

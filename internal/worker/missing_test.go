@@ -1,9 +1,7 @@
 package worker_test
 
 import (
-	"encoding/base64"
 	"errors"
-	"math/rand/v2"
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -78,14 +76,16 @@ func lagLeader(t *testing.T, s *server.Server) (catchUp func()) {
 	return func() { s.GlobalAccount().RemoveMapping(lookUp) }
 }
 
+func chunkedForSummary() client.Request {
+	picture := Step{Role: "user", Text: "See this.", Image: noise(1200 << 10)}
+	return client.Request{Transcript: Render("chat", picture, Talk("kept", 12, 400)), Threshold: 3000}
+}
+
 func TestAJobSurvivesALeaderThatWronglyCallsItMissing(t *testing.T) {
 	t.Parallel()
-	noise := make([]byte, 1200<<10)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-	picture := Step{Role: "user", Text: "See this.", Image: base64.StdEncoding.EncodeToString(noise)}
 	for name, request := range map[string]client.Request{
 		"inline":    needsSummary("kept"),
-		"in chunks": {Transcript: Render("chat", picture, Talk("kept", 12, 400)), Threshold: 3000},
+		"in chunks": chunkedForSummary(),
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, ctx := rig.Configured(t, rig.TempFile(t, []byte("server_name: lagging"))), rig.Context(t)
@@ -108,4 +108,36 @@ func TestAJobSurvivesALeaderThatWronglyCallsItMissing(t *testing.T) {
 			Has(t, string(result.Transcript), "Talked")
 		})
 	}
+}
+
+func TestAHandOverReleasesTheChunksIfTheNextStageFinishedFirst(t *testing.T) {
+	t.Parallel()
+	s, ctx := rig.Configured(t, rig.TempFile(t, []byte("server_name: quick"))), rig.Context(t)
+	url := s.ClientURL()
+	standIn, _, _ := stalledLLM(t)
+	rig.Worker(t, url, worker.Config{Summarizer: rig.Summarizer(t, standIn, llm.Config{})})
+	request := chunkedForSummary()
+	request.JobID = "j"
+
+	// The test takes the hand-over, so that it can answer the job before it confirms that.
+	const subject = "compact.summarize.live.default.j"
+	nextStage, js := rig.Connect(t, url), jetStream(t, url)
+	diverted, err := nextStage.SubscribeSync("diverted")
+	Must(t, err)
+	Must(t, nextStage.Flush())
+	Must(t, s.GlobalAccount().AddMapping(subject, diverted.Subject))
+	job, err := rig.Client(t, url).Submit(ctx, request)
+	Must(t, err)
+	handOver, err := diverted.NextMsgWithContext(ctx)
+	Must(t, err)
+	chunks := func() uint64 { return streamInfo(t, js, "COMPACT_BLOB").State.Msgs }
+	Equal(t, "that the job has chunks", chunks() > 0, true)
+
+	result := events.NewResult()
+	result.InputDigest = job.Digest
+	result.Attempt = job.Attempt
+	_, err = storeOn(t, url).PutResult(ctx, &queue.Message{Subject: subject}, result)
+	Must(t, err)
+	Must(t, handOver.Respond([]byte(JSON(jetstream.PubAck{Stream: "COMPACT_SUMMARIZE_LIVE", Sequence: 1}))))
+	rig.Eventually(t, "the chunks are released", func() bool { return chunks() == 0 })
 }

@@ -2,9 +2,7 @@ package worker_test
 
 import (
 	"context"
-	"encoding/base64"
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -101,15 +99,13 @@ func TestPayloadsOfAnySizeWorkWithDefaultLimits(t *testing.T) {
 	url := rig.Server(t)
 	rig.Worker(t, url, worker.Config{})
 	c, js := rig.Client(t, url), jetStream(t, url)
-	noise := make([]byte, 3<<20)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	transcriptOf := func(text string) []byte {
 		return []byte(`[{"role":"user","content":"` + text + `"}]`)
 	}
 
 	for n, transcript := range [][]byte{
 		transcriptOf(strings.Repeat("fifty megabytes ", 50<<20/16)),
-		transcriptOf(base64.StdEncoding.EncodeToString(noise)),
+		transcriptOf(noise(3 << 20)),
 	} {
 		Equal(t, "chunks before the job that needs them", streamInfo(t, js, "COMPACT_BLOB").State.LastSeq, 0)
 		// The result of a job with a name holds its transcript even if that is unchanged.
